@@ -1,0 +1,33 @@
+cmake_minimum_required(VERSION 3.25)
+project(st5800 VERSION 1.0.0 LANGUAGES C CXX
+        DESCRIPTION "Client SDK for Sun StorageTek 5800 object archives")
+
+# As a subproject, only the SDK is built unless the parent asks for more.
+option(ST5800_BUILD_MOCK "Build the mock cell" ${PROJECT_IS_TOP_LEVEL})
+option(ST5800_BUILD_CLI "Build the st5800 tool" ${PROJECT_IS_TOP_LEVEL})
+option(ST5800_BUILD_TESTS "Build the tests and examples; needs every other part" OFF)
+option(ST5800_WERROR "Treat warnings as errors" OFF)
+if(PROJECT_IS_TOP_LEVEL)
+  option(BUILD_SHARED_LIBS "Build shared libraries" ON)
+  if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+    set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+  endif()
+  set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+  set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+  set(CMAKE_ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+endif()
+
+include(GNUInstallDirs)
+include(cmake/targets.cmake)
+
+add_subdirectory(sdk)
+if(ST5800_BUILD_MOCK)
+  add_subdirectory(mock-server)
+endif()
+if(ST5800_BUILD_CLI)
+  add_subdirectory(examples/cli)
+endif()
+if(ST5800_BUILD_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

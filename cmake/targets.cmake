@@ -1,0 +1,42 @@
+# How the project's own targets are compiled. None of it reaches a parent project or a user.
+
+function(st5800_compile_options target)
+  target_compile_features(${target} PRIVATE cxx_std_20)
+  target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
+  target_compile_options(${target} PRIVATE
+    -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wno-sign-conversion
+    $<$<BOOL:${ST5800_WERROR}>:-Werror>
+    # g++ 12 reports these falsely inside std::string and std::variant when it optimises.
+    $<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-restrict -Wno-maybe-uninitialized>)
+  set_target_properties(${target} PROPERTIES
+    CXX_EXTENSIONS OFF
+    CXX_VISIBILITY_PRESET hidden
+    VISIBILITY_INLINES_HIDDEN ON
+    POSITION_INDEPENDENT_CODE ON)
+endfunction()
+
+# st5800_library(NAME FILE_NAME SOURCE...) makes the public library st5800::NAME.
+function(st5800_library name file_name)
+  set(target st5800_${name})
+  add_library(${target} ${ARGN})
+  add_library(st5800::${name} ALIAS ${target})
+  st5800_compile_options(${target})
+  target_include_directories(${target} PUBLIC
+    $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
+    $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+  set_target_properties(${target} PROPERTIES
+    OUTPUT_NAME ${file_name}
+    EXPORT_NAME ${name}
+    VERSION ${PROJECT_VERSION}
+    SOVERSION ${PROJECT_VERSION_MAJOR})
+endfunction()
+
+# Links the SDK, and lets the target call the internals that a shared SDK hides. The linker takes
+# the public API from the SDK itself, and only the hidden parts from the archive that follows it.
+function(st5800_link_internals target)
+  target_link_libraries(${target} PUBLIC st5800::sdk PRIVATE spdlog::spdlog OpenSSL::Crypto)
+  if(BUILD_SHARED_LIBS)
+    target_link_libraries(${target} PRIVATE st5800_internals)
+    target_link_options(${target} PRIVATE LINKER:--exclude-libs,libst5800_internals.a)
+  endif()
+endfunction()

@@ -1,0 +1,120 @@
+#pragma once
+
+#include <st5800/error.hpp>
+#include <st5800/export.hpp>
+#include <st5800/io.hpp>
+#include <st5800/options.hpp>
+#include <st5800/query.hpp>
+#include <st5800/record.hpp>
+#include <st5800/results.hpp>
+#include <st5800/schema.hpp>
+
+#include <chrono>
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace st5800 {
+
+namespace client {
+class Session;
+}
+
+/// A new record. It is durable, and the cell's size and digest match what was sent.
+struct Stored : SystemRecord {
+  /// Whether queries find it yet. If not, call Client::check_indexed() later.
+  bool indexed = true;
+  /// The record was made by an earlier run, and found through StoreOptions::resume.
+  bool found = false;
+  /// Records that look like copies of this one, left by a lost reply. They were not deleted, since
+  /// they may be another writer's.
+  std::vector<ObjectId> possible_duplicates{};
+  /// Attempts whose reply was lost and whose record was not found. Each may have stored nothing, or
+  /// a copy that is not indexed yet.
+  int unsettled_attempts = 0;
+};
+
+enum class IndexState { already_indexed, indexed_now, not_indexed };
+
+struct CellStatus {
+  CellId id = 0;
+  std::string address{};             ///< The URL at which this client reaches it.
+  std::uint64_t used_capacity = 0;   ///< Only the ratio of these two has a meaning.
+  std::uint64_t total_capacity = 0;  ///< 0 if the cell does not say.
+  int nodes_seen = 0;                ///< Different nodes that have answered this process.
+  int request_limit = 0;             ///< How many requests the governor now allows at once.
+};
+
+/// Totals for one Client and its copies.
+struct Counters {
+  std::uint64_t attempts = 0;  ///< Requests begun.
+  std::uint64_t retries = 0;   ///< Failures after which a call tried again.
+  std::uint64_t bytes_sent = 0;
+  std::uint64_t bytes_received = 0;
+  std::chrono::nanoseconds time_queued{};  ///< Spent waiting for the governor.
+};
+
+/// A connection to a cell, and through it to the cell's whole hive.
+///
+/// Every call returns the right and whole answer, or throws Error. Calls retry through a failover
+/// and wait their turn when the cell has all the requests it should, so an application needs no
+/// retry loop or thread limit of its own. A Client is thread-safe and cheap to copy.
+class ST5800_API Client {
+ public:
+  /// `address` is `HOST`, `HOST:PORT` or a URL with `http://` or `https://`. The port defaults to
+  /// 8080, or 443 for https. Nothing is sent yet. Throws invalid_argument for a bad address or
+  /// option.
+  explicit Client(std::string_view address, ClientOptions options = {});
+
+  /// Stores a new object. `metadata` is checked against the schema first: see Schema::fit().
+  /// Any `st5800.store_id` in it is replaced, so another record's fields can be passed as they are.
+  Stored store(Source source, Metadata metadata = {}, const StoreOptions& options = {}) const;
+
+  /// Makes a new record for the data of `id`, with only these fields. The old record stays.
+  Stored store_metadata(const ObjectId& id, Metadata metadata,
+                        const StoreOptions& options = {}) const;
+
+  /// Sends an object's data to `sink`, checked against its size and digest, and returns those.
+  SystemRecord retrieve(const ObjectId& id, Sink sink, const RetrieveOptions& options = {}) const;
+  /// The same in one request fewer, for a caller that already has the system record.
+  void retrieve(const SystemRecord& record, Sink sink, const RetrieveOptions& options = {}) const;
+
+  Record retrieve_metadata(const ObjectId& id, const Context& context = {}) const;
+
+  /// Deletes a record. Its data goes with the last record that shares it.
+  /// Throws not_found if there was no such record.
+  void remove(const ObjectId& id, const Context& context = {}) const;
+
+  /// Has the cell index a record, if it has not yet.
+  IndexState check_indexed(const ObjectId& id, const Context& context = {}) const;
+
+  /// Checks and costs the query now, and throws invalid_argument if it is wrong or cannot be made
+  /// to fit the byte limit. Pages are fetched as the results are read.
+  [[nodiscard]] Results query(const Query& query, const QueryOptions& options = {}) const;
+
+  /// The different values of a field among the matching objects, in ascending order.
+  /// It reads a row for each object.
+  std::vector<Value> distinct(std::string_view name, const Query& query = {},
+                              const Context& context = {}) const;
+
+  /// st5800::budget() with the cell's schema and this client's byte limit.
+  Budget budget(const Query& query, const Context& context = {}) const;
+
+  /// Fetches the schema as it is now. Other calls keep a copy, and renew it when it lacks a field.
+  Schema schema(const Context& context = {}) const;
+
+  /// The clock of the cell at the client's address.
+  Timestamp date(const Context& context = {}) const;
+
+  /// The hive's cells as they are now, in order of id.
+  std::vector<CellStatus> cells(const Context& context = {}) const;
+
+  Counters counters() const;
+
+ private:
+  std::shared_ptr<client::Session> session_;
+};
+
+}  // namespace st5800

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <st5800/export.hpp>
+
+#include <memory>
+#include <stdexcept>
+#include <string>
+#include <string_view>
+
+namespace st5800 {
+
+enum class ErrorCode {
+  invalid_argument,   ///< Bad input, refused before it was sent. Nothing was changed.
+  not_found,          ///< There is no such object.
+  rejected,           ///< The cell refused the request, and would refuse it again.
+  full,               ///< No cell that may take the object has room for it.
+  unavailable,        ///< The cell kept failing until the retries ran out.
+  outcome_unknown,    ///< A store may or may not have happened.
+  integrity,          ///< Data did not match its size or digest.
+  incomplete,         ///< The cell's index is being rebuilt, so rows may be missing.
+  protocol,           ///< The reply is not one that a 5800 gives.
+  io,                 ///< A local file or stream failed.
+  busy,               ///< A call made from inside a source or sink found no free connection.
+  cancelled,          ///< The call's stop token fired.
+  deadline_exceeded,  ///< The call's deadline passed.
+};
+
+/// The enumerator's own name, such as "not_found".
+ST5800_API std::string_view to_string(ErrorCode code);
+
+/// What is known about the last exchange behind an Error. Zero or empty where it does not apply.
+struct ErrorDetail {
+  std::string cell_message{};    ///< The cell's own words. They may quote metadata values.
+  std::string node{};            ///< The node that answered.
+  int attempts = 0;              ///< How often the call was tried.
+  int http_status = 0;           ///< From the status line, or from the trailer of a late failure.
+  int transport_error = 0;       ///< A libcurl result code.
+  int os_error = 0;              ///< An errno value.
+  bool may_have_stored = false;  ///< A store failed, but may have left a whole object behind.
+};
+
+/// The one exception that the library throws. what() says what failed, why, and what to do.
+/// An exception from the application's own source, sink or progress callback passes unchanged.
+class ST5800_API Error : public std::runtime_error {
+ public:
+  Error(ErrorCode code, const std::string& message, ErrorDetail detail = {});
+
+  ErrorCode code() const noexcept { return code_; }
+  const ErrorDetail& detail() const noexcept { return *detail_; }
+
+ private:
+  ErrorCode code_;
+  std::shared_ptr<const ErrorDetail> detail_;  // Shared, so that copying cannot throw.
+};
+
+}  // namespace st5800

@@ -1,0 +1,4 @@
+#pragma once
+
+/// Marks what the shared libraries export. Everything else in them is hidden.
+#define ST5800_API __attribute__((visibility("default")))

@@ -1,0 +1,83 @@
+#pragma once
+
+#include <st5800/export.hpp>
+
+#include <cstddef>
+#include <cstdint>
+#include <filesystem>
+#include <functional>
+#include <iosfwd>
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+
+namespace st5800 {
+
+namespace client {
+class Reader;
+class Writer;
+}  // namespace client
+
+/// The data of one store. Sources, sinks and progress callbacks run on the calling thread.
+///
+/// A retry must send the data again from its start, and the cell must be told its size. A source
+/// that allows neither is first read to its end into a spool: memory, then a temporary file.
+class ST5800_API Source {
+ public:
+  /// Opens the file now, and throws invalid_argument if it cannot. If the file changes while it is
+  /// read, the store fails and leaves no object. A pipe or device is spooled.
+  static Source file(const std::filesystem::path& path);
+
+  /// Borrows `data`, which must outlive the store.
+  static Source memory(std::string_view data);
+  static Source memory(std::span<const std::byte> data);
+
+  /// From the stream's present position to its end. A stream that cannot seek is spooled.
+  static Source stream(std::istream& in);
+
+  /// `read` fills some of the buffer and returns how much, or 0 at the end. It is spooled.
+  static Source callback(std::function<std::size_t(std::span<char> buffer)> read);
+
+  /// `size` bytes, which `read` supplies from any offset, and again on a retry. It is not spooled.
+  static Source callback(
+      std::uint64_t size,
+      std::function<std::size_t(std::uint64_t offset, std::span<char> buffer)> read);
+
+  Source(Source&& other) noexcept;
+  Source& operator=(Source&& other) noexcept;
+  ~Source();
+
+ private:
+  friend class Client;
+  explicit Source(std::unique_ptr<client::Reader> reader);
+  std::unique_ptr<client::Reader> reader_;
+};
+
+/// Where the data of one retrieve goes.
+class ST5800_API Sink {
+ public:
+  /// Writes beside `path` and renames once the data is whole, checked and on disk, so a failure
+  /// leaves whatever was there before. Throws invalid_argument now if it cannot write there.
+  /// A pipe or device is written directly, like a stream.
+  static Sink file(const std::filesystem::path& path);
+
+  /// Replaces `data` once the object is whole and checked.
+  static Sink memory(std::string& data);
+
+  /// These get each byte once, in order, as it arrives. The digest can only be checked after the
+  /// last byte, so discard what they got if the retrieve throws.
+  static Sink stream(std::ostream& out);
+  static Sink callback(std::function<void(std::string_view data)> write);
+
+  Sink(Sink&& other) noexcept;
+  Sink& operator=(Sink&& other) noexcept;
+  ~Sink();
+
+ private:
+  friend class Client;
+  explicit Sink(std::unique_ptr<client::Writer> writer);
+  std::unique_ptr<client::Writer> writer_;
+};
+
+}  // namespace st5800

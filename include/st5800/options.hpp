@@ -1,0 +1,138 @@
+#pragma once
+
+#include <st5800/clock.hpp>
+#include <st5800/export.hpp>
+#include <st5800/object_id.hpp>
+#include <st5800/query.hpp>
+#include <st5800/record.hpp>
+
+#include <array>
+#include <chrono>
+#include <cstddef>
+#include <cstdint>
+#include <filesystem>
+#include <functional>
+#include <map>
+#include <memory>
+#include <optional>
+#include <stop_token>
+#include <string>
+
+namespace spdlog {
+class logger;
+}
+
+namespace st5800 {
+
+/// How long one attempt waits. An attempt that times out is retried like any other failure.
+struct Timeouts {
+  std::chrono::milliseconds connect = std::chrono::seconds{5};
+  /// With no byte moving. Time spent in the application's source or sink does not count.
+  std::chrono::milliseconds stall = std::chrono::seconds{20};
+  /// For the answer to a store, delete or check-indexed. A store gets 1 s more for each 16 MiB.
+  /// This wait and the next double each time they run out within a call.
+  std::chrono::milliseconds commit = std::chrono::seconds{40};
+  /// For the first byte of a page of results.
+  std::chrono::milliseconds query = std::chrono::seconds{40};
+};
+
+struct ClientOptions {
+  /// Nodes in each cell, which the protocol does not tell. Unset, it is the number of different
+  /// nodes that have answered so far. Clients of one cell share the lowest figure that any gives.
+  std::optional<int> nodes{};
+  /// Requests and connections for each node, over all clients in the process: 1 to 25.
+  int requests_per_node = 25;
+
+  /// How long a call keeps trying after its first failure. Zero turns retries off.
+  std::chrono::milliseconds retry_for = std::chrono::seconds{30};
+  Timeouts timeouts{};
+
+  /// Bytes of values in one query request, up to 8080.
+  std::size_t byte_limit = default_byte_limit;
+  /// The ceiling on QueryOptions::page_size. A live cell can run out of memory above 5000.
+  std::size_t max_page_size = 5000;
+
+  /// Where large sources of unknown size wait to be sent. Empty: the system's temporary directory.
+  std::filesystem::path spool_directory{};
+
+  /// For `https://` addresses, the authorities to trust instead of the system's.
+  std::filesystem::path ca_file{};
+  /// A proxy URL. Empty: none, whatever the environment says.
+  std::string proxy{};
+  /// In a hive, the address to use for each `HOST:PORT` that the cells give for themselves.
+  std::map<std::string, std::string> address_map{};
+
+  /// Gets retries at `warn` and requests at `debug`. Only `debug` and below can show metadata
+  /// values. Unset, the library logs nothing.
+  std::shared_ptr<spdlog::logger> logger{};
+  /// Unset: Clock::steady().
+  std::shared_ptr<Clock> clock{};
+  /// Fixes the jitter of retries and the choice among cells, so that a test can be replayed.
+  std::optional<std::uint64_t> seed{};
+};
+
+/// Ends a call early, whatever it is waiting for, with `cancelled` or `deadline_exceeded`.
+struct Context {
+  std::stop_token stop{};
+  std::optional<std::chrono::steady_clock::time_point> deadline{};
+};
+
+/// Called as data moves. `done` falls back if a transfer has to start again.
+using Progress = std::function<void(std::uint64_t done, std::uint64_t total)>;
+
+/// Tells one store from all others, in the field `st5800.store_id`.
+using StoreId = std::array<std::uint8_t, 16>;
+ST5800_API StoreId random_store_id();
+
+struct StoreOptions {
+  /// Store here, instead of in a cell chosen by free space.
+  std::optional<CellId> cell{};
+
+  /// For a caller with a journal: write a random_store_id() there, then pass it here. Use each for
+  /// one store only. It has no effect where the schema lacks `st5800.store_id`.
+  std::optional<StoreId> store_id{};
+  /// An earlier run may have made this store, so look before sending. If its record is found by
+  /// `store_id`, it is returned. Where the schema lacks that field, records with the same data and
+  /// fields are listed as possible duplicates of the new one.
+  bool resume = false;
+  /// Where a lost reply cannot be settled by `st5800.store_id`, throw outcome_unknown instead of
+  /// storing again.
+  bool at_most_once = false;
+
+  /// Throw `integrity`, and store nothing, unless the source has this digest.
+  std::optional<Sha1> sha1{};
+  /// Send fields that the schema calls read-only. The cell accepts them, so copies may need this.
+  bool allow_read_only = false;
+
+  Progress progress{};
+  Context context{};
+};
+
+/// Bytes `first` to `last` of an object, counted from 0, both included. A range is cut at the end
+/// of the object, so one that starts past the end is empty.
+struct Range {
+  std::uint64_t first = 0;
+  std::optional<std::uint64_t> last{};  ///< Unset: to the end.
+};
+
+struct RetrieveOptions {
+  /// A part of an object is checked by its length only: the cell has no digest of it.
+  Range range{};
+  Progress progress{};
+  Context context{};
+};
+
+struct QueryOptions {
+  /// Rows in a request, at most. Fewer are asked for when rows may be wide or a request fails.
+  std::size_t page_size = 4098;
+  /// Stop, and stop fetching, after this many rows.
+  std::optional<std::uint64_t> limit{};
+  /// End quietly even if the cell's index is incomplete. Results::complete() then tells.
+  bool accept_partial = false;
+  /// Go on after a Results::position() of the same query.
+  std::string resume_from{};
+  /// Applies to the whole life of the results.
+  Context context{};
+};
+
+}  // namespace st5800

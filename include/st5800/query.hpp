@@ -1,0 +1,76 @@
+#pragma once
+
+#include <st5800/condition.hpp>
+#include <st5800/export.hpp>
+#include <st5800/schema.hpp>
+#include <st5800/value.hpp>
+
+#include <cstddef>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace st5800 {
+
+/// Which objects to find, and which of their fields to fetch.
+class ST5800_API Query {
+ public:
+  /// Every object.
+  Query();
+  Query(Condition condition);
+  /// Short for Query{Condition::parse(where, parameters)}.
+  explicit Query(std::string_view where, std::vector<Value> parameters = {});
+
+  /// Text outside the grammar that the library checks, such as CASE or CAST, sent as it is. It is
+  /// costed from its tokens at the highest reading, and is never split.
+  static Query verbatim(std::string where, std::vector<Value> parameters = {});
+
+  /// A copy that also fetches `names`. It matches the same objects, so a row may lack them.
+  [[nodiscard]] Query select(const std::vector<std::string>& names) const;
+  /// A copy that also fetches `names`, and leaves out every object that lacks one of them.
+  [[nodiscard]] Query require(const std::vector<std::string>& names) const;
+
+  /// Selected and required fields, each once, in the order given.
+  const std::vector<std::string>& columns() const noexcept { return columns_; }
+  const std::vector<std::string>& required() const noexcept { return required_; }
+
+ private:
+  friend struct query::Access;
+
+  Condition condition_;
+  std::vector<std::string> columns_;
+  std::vector<std::string> required_;
+};
+
+/// The most bytes of values that every live cell is known to accept in one request.
+inline constexpr std::size_t default_byte_limit = 8000;
+
+/// What a query's values cost against the cell's limit.
+struct Budget {
+  struct Item {
+    std::string use{};  ///< Where the value stands, such as `dc.title = ?`.
+    Type type = Type::string;
+    std::size_t bytes = 0;
+  };
+
+  std::size_t bytes = 0;     ///< Of all values together.
+  std::size_t limit = 0;     ///< For one request.
+  std::size_t reserved = 0;  ///< The part of the limit that is kept for paging.
+  /// How many requests the first page takes on one cell: 1, or more if the query is split.
+  /// 0 if the query can neither be sent nor split; `refusal` then says why.
+  std::size_t requests = 0;
+  std::string refusal{};
+  std::vector<Item> items{};  ///< Each value, in the order written.
+};
+
+/// Checks `query` against `schema` and costs it, with no cell. Throws invalid_argument for a query
+/// that is wrong, but not for one that is only too large: see Budget::refusal.
+ST5800_API Budget budget(const Query& query, const Schema& schema,
+                         std::size_t limit = default_byte_limit);
+
+/// The budget of query text when each `?` is bound to a value of its field's declared length.
+ST5800_API Budget worst_case_budget(std::string_view where, const Schema& schema,
+                                    std::size_t limit = default_byte_limit);
+
+}  // namespace st5800

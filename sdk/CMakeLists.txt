@@ -1,0 +1,34 @@
+find_package(CURL 7.80 REQUIRED GLOBAL)
+find_package(EXPAT REQUIRED GLOBAL)
+find_package(OpenSSL 3 REQUIRED GLOBAL)
+find_package(spdlog REQUIRED GLOBAL)
+find_package(Threads REQUIRED GLOBAL)
+
+# Each folder is an object library, which sees only the packages that it names here.
+function(st5800_sdk_folder folder)
+  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+  add_library(st5800_${folder} OBJECT ${sources})
+  st5800_compile_options(st5800_${folder})
+  target_link_libraries(st5800_${folder} PRIVATE spdlog::spdlog ${ARGN})
+endfunction()
+
+st5800_sdk_folder(model EXPAT::EXPAT)
+st5800_sdk_folder(query)
+st5800_sdk_folder(wire OpenSSL::Crypto)
+st5800_sdk_folder(policy)
+st5800_sdk_folder(transport CURL::libcurl)
+st5800_sdk_folder(client OpenSSL::Crypto)
+
+set(stateless
+  $<TARGET_OBJECTS:st5800_model> $<TARGET_OBJECTS:st5800_query>
+  $<TARGET_OBJECTS:st5800_wire> $<TARGET_OBJECTS:st5800_policy>)
+
+st5800_library(sdk st5800
+  ${stateless} $<TARGET_OBJECTS:st5800_transport> $<TARGET_OBJECTS:st5800_client>)
+target_compile_features(st5800_sdk PUBLIC cxx_std_20)
+target_link_libraries(st5800_sdk PRIVATE
+  CURL::libcurl EXPAT::EXPAT OpenSSL::Crypto spdlog::spdlog Threads::Threads)
+
+# For the mock and the tests. It leaves out whatever a process must hold only once.
+add_library(st5800_internals STATIC EXCLUDE_FROM_ALL ${stateless})
+target_link_libraries(st5800_internals PRIVATE EXPAT::EXPAT OpenSSL::Crypto spdlog::spdlog)

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <cstddef>
+#include <stdexcept>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+namespace st5800::model {
+
+/// The cell's documents and schema files keep all their data in attributes, so text is dropped.
+struct XmlElement {
+  std::string name;
+  std::vector<std::pair<std::string, std::string>> attributes;
+  std::vector<XmlElement> children;
+  std::size_t line = 0;
+
+  /// Null if the element lacks the attribute.
+  const std::string* find(std::string_view attribute) const;
+};
+
+/// what() is "line N: CAUSE".
+class XmlError : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+inline constexpr std::size_t max_xml_depth = 64;
+
+/// The root of a document. Throws XmlError, also for a document that declares entities.
+XmlElement parse_xml(std::string_view text);
+
+/// The root of the first of several documents, which it removes from `text` with the white space
+/// that follows.
+XmlElement take_xml(std::string_view& text);
+
+/// `text` made safe for an attribute value, or for HTML.
+std::string escape_xml(std::string_view text);
+
+}  // namespace st5800::model

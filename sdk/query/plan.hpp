@@ -1,0 +1,49 @@
+#pragma once
+
+#include <st5800/query.hpp>
+
+#include <cstddef>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace st5800::query {
+
+/// A where clause and the values of its `?` marks, as they are sent.
+struct Request {
+  std::string where;
+  std::vector<Value> parameters;
+};
+
+/// How a query runs on one cell.
+struct Plan {
+  /// The query matches the union of these, which may overlap. None, if nothing on the cell can
+  /// match. Each is guarded against the early end of a select, and is within every limit even
+  /// after narrow() or with a cookie.
+  std::vector<Request> pieces;
+  /// Columns to select with each piece: every match has them, and together they fit a result row.
+  /// `system.object_id` is in neither list, since every row has it.
+  std::vector<std::string> direct;
+  /// The other columns. Each is fetched on its own, over the OID range of a page.
+  std::vector<std::string> separate;
+};
+
+/// Checks `query` against `schema`, and fits it to `byte_limit`. OIDs of cells other than `cell`
+/// are never sent. Throws model::SchemaMiss or another invalid_argument.
+Plan make_plan(const Query& query, const Schema& schema, std::size_t byte_limit, CellId cell);
+
+/// Conditions to add to a piece. The plan leaves room for `after` alone, or for all three if it
+/// has separate columns. It leaves none for a cookie as well.
+struct Narrowing {
+  std::optional<ObjectId> after{};
+  std::optional<ObjectId> through{};
+  std::optional<std::string> having{};  ///< A field that must not be null.
+};
+
+Request narrow(const Request& piece, const Narrowing& narrowing);
+
+/// Text that is the same for two queries exactly when they match by the same condition and
+/// required fields, in any process.
+std::string identity(const Query& query);
+
+}  // namespace st5800::query

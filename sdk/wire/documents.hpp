@@ -1,0 +1,81 @@
+#pragma once
+
+#include <st5800/record.hpp>
+#include <st5800/schema.hpp>
+
+#include <compare>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+/// The protocol's XML documents, in both directions. Readers throw Malformed.
+namespace st5800::wire {
+
+/// A metadata document before its names and values are decoded.
+struct RawMetadata {
+  struct Attribute {
+    std::string name;
+    std::string value;
+  };
+  std::vector<Attribute> attributes;
+  /// Base64 names and tagged values, as in protocol 1.1. Otherwise plain names and canonical text.
+  bool tagged = false;
+};
+
+/// An ObjectId is written as binary, which is how a cell takes one in a record.
+std::string write_metadata(const Metadata& metadata);
+/// Removes the document from the front of `text`.
+RawMetadata take_metadata(std::string_view& text);
+
+/// `value` as a field of `type` holds it, where the wire does not tell: ObjectId fields travel as
+/// binary, and old records as text.
+Value restore_type(Value value, Type type);
+
+/// The reply to a store.
+struct Receipt {
+  SystemRecord record;
+  ObjectId data;  ///< The id of the data behind the record.
+  bool indexed = false;
+};
+std::string write_receipt(const Receipt& receipt);
+Receipt read_receipt(std::string_view text);
+
+/// The reply to retrieve-metadata is a metadata document and then this.
+std::string write_system_record(const SystemRecord& record);
+/// Reads both. The reply does not repeat `id`.
+Record read_record(std::string_view text, const ObjectId& id, const Schema& schema);
+
+std::string write_schema(const Schema& schema);
+Schema read_schema(std::string_view text);
+
+/// The body of a query's first request.
+struct Statement {
+  std::string where;
+  std::vector<std::optional<Value>> parameters;  ///< A gap in the numbering binds SQL NULL.
+  std::vector<std::string> select;
+};
+std::string write_statement(const Statement& statement);
+Statement read_statement(std::string_view text);
+
+/// The hive's cells, which a reply starts with when the client's copy is out of date.
+struct Descriptor {
+  struct Version {
+    std::int64_t major = -1;
+    std::int64_t minor = 0;
+    friend auto operator<=>(const Version&, const Version&) = default;
+  };
+  struct Cell {
+    CellId id = 0;
+    std::string address;  ///< `HOST` or `HOST:PORT`.
+    std::uint64_t used_capacity = 0;
+    std::uint64_t total_capacity = 0;
+  };
+  Version version;
+  std::vector<Cell> cells;  ///< In order of id.
+};
+std::string write_descriptor(const Descriptor& descriptor);
+Descriptor read_descriptor(std::string_view text);
+
+}  // namespace st5800::wire

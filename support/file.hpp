@@ -1,0 +1,123 @@
+#pragma once
+
+#include <st5800/error.hpp>
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstddef>
+#include <cstdint>
+#include <filesystem>
+#include <span>
+#include <string>
+#include <string_view>
+#include <system_error>
+#include <utility>
+
+namespace st5800::support {
+
+/// Throws "cannot VERB PATH: CAUSE", with the cause taken from errno.
+[[noreturn]] inline void throw_errno(std::string_view verb, const std::filesystem::path& path,
+                                     ErrorCode code = ErrorCode::io) {
+  const int cause = errno;
+  throw Error{code,
+              "cannot " + std::string{verb} + ' ' + path.string() + ": " +
+                  std::generic_category().message(cause),
+              {.os_error = cause}};
+}
+
+/// An open file. Every failure is an Error that names it.
+class File {
+ public:
+  /// `flags` are those of open(2). `code` is thrown if the file cannot be opened.
+  File(std::filesystem::path path, int flags, ErrorCode code = ErrorCode::io, mode_t mode = 0666)
+      : path_{std::move(path)}, descriptor_{::open(path_.c_str(), flags | O_CLOEXEC, mode)} {
+    if (descriptor_ < 0) throw_errno((flags & O_CREAT) != 0 ? "create" : "open", path_, code);
+  }
+  /// Adopts `descriptor`. `path` only names it in errors.
+  File(int descriptor, std::filesystem::path path)
+      : path_{std::move(path)}, descriptor_{descriptor} {}
+  File(File&& other) noexcept
+      : path_{std::move(other.path_)}, descriptor_{std::exchange(other.descriptor_, -1)} {}
+  File& operator=(File&& other) noexcept {
+    std::swap(path_, other.path_);
+    std::swap(descriptor_, other.descriptor_);
+    return *this;
+  }
+  ~File() {
+    if (descriptor_ >= 0) ::close(descriptor_);
+  }
+
+  int descriptor() const noexcept { return descriptor_; }
+  const std::filesystem::path& path() const noexcept { return path_; }
+
+  struct stat status() const {
+    struct stat result {};
+    call("examine", [&] { return ::fstat(descriptor_, &result); });
+    return result;
+  }
+
+  /// These return how many bytes they read, or 0 at the end.
+  std::size_t read(std::span<char> buffer) const {
+    return call("read", [&] { return ::read(descriptor_, buffer.data(), buffer.size()); });
+  }
+  std::size_t read_at(std::uint64_t offset, std::span<char> buffer) const {
+    return call("read", [&] {
+      return ::pread(descriptor_, buffer.data(), buffer.size(), static_cast<off_t>(offset));
+    });
+  }
+
+  /// Writes all of `data`.
+  void write(std::string_view data) const {
+    while (!data.empty()) {
+      data.remove_prefix(
+          call("write", [&] { return ::write(descriptor_, data.data(), data.size()); }));
+    }
+  }
+
+  /// Empties the file, and goes back to its start.
+  void clear() const {
+    call("truncate", [&] { return ::ftruncate(descriptor_, 0); });
+    call("rewind", [&] { return ::lseek(descriptor_, 0, SEEK_SET); });
+  }
+
+  void sync() const {
+    call("write", [&] { return ::fsync(descriptor_); });
+  }
+
+ private:
+  template <typename SystemCall>
+  std::size_t call(std::string_view verb, SystemCall system_call) const {
+    while (true) {
+      const auto result = system_call();
+      if (result >= 0) return static_cast<std::size_t>(result);
+      if (errno != EINTR) throw_errno(verb, path_);
+    }
+  }
+
+  std::filesystem::path path_;
+  int descriptor_;
+};
+
+/// All of a file that the user named. Throws invalid_argument if it cannot be opened, or is a
+/// directory, or is longer than `limit`.
+inline std::string read_file(const std::filesystem::path& path, std::size_t limit) {
+  const File file{path, O_RDONLY, ErrorCode::invalid_argument};
+  if (S_ISDIR(file.status().st_mode)) {
+    throw Error{ErrorCode::invalid_argument, path.string() + " is a directory, not a file"};
+  }
+  std::string text;
+  std::string buffer(std::size_t{64} << 10, '\0');
+  while (const std::size_t count = file.read(buffer)) {
+    if (count > limit - text.size()) {
+      throw Error{ErrorCode::invalid_argument,
+                  path.string() + " is over the limit of " + std::to_string(limit) + " bytes"};
+    }
+    text.append(buffer, 0, count);
+  }
+  return text;
+}
+
+}  // namespace st5800::support
