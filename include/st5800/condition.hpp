@@ -4,6 +4,7 @@
 #include <st5800/value.hpp>
 
 #include <concepts>
+#include <cstddef>
 #include <initializer_list>
 #include <memory>
 #include <ranges>
@@ -19,11 +20,18 @@ struct Node;
 struct Access;
 }  // namespace query
 
+/// Building or parsing a condition throws invalid_argument past these limits. A chain of ANDs or of
+/// ORs is one level, however long it is. Each field, value and operator is a part.
+inline constexpr std::size_t max_condition_depth = 64;
+inline constexpr std::size_t max_condition_parts = 5'000'000;
+
 /// A test of an object's fields. Build one from field(), or parse one from text.
-/// Nothing is checked against a schema until the query is run or costed.
+/// Nothing is checked against a schema until the query is run or costed. Conditions and
+/// terms are immutable and cheap to copy.
 class ST5800_API Condition {
  public:
   /// Reads an SQL where clause, binding `parameters` to its `?` marks in order.
+  /// A backslash in a text literal is an ordinary character.
   /// Throws invalid_argument with the position of a syntax error.
   static Condition parse(std::string_view where, std::vector<Value> parameters = {});
 
@@ -35,6 +43,7 @@ class ST5800_API Condition {
 
 ST5800_API Condition operator&&(Condition left, Condition right);
 ST5800_API Condition operator||(Condition left, Condition right);
+/// As in SQL, an object that lacks a field meets neither a test of it nor the opposite.
 ST5800_API Condition operator!(Condition condition);
 
 /// One side of a comparison: a field, a value, or a function of those.

@@ -23,7 +23,8 @@ class ST5800_API Query {
   explicit Query(std::string_view where, std::vector<Value> parameters = {});
 
   /// Text outside the grammar that the library checks, such as CASE or CAST, sent as it is. It is
-  /// costed from its tokens at the highest reading, and is never split.
+  /// costed from its tokens at the highest reading, and is never split. Throws invalid_argument
+  /// for unbalanced brackets, a comment, a forbidden word or a wrong number of parameters.
   static Query verbatim(std::string where, std::vector<Value> parameters = {});
 
   /// A copy that also fetches `names`. It matches the same objects, so a row may lack them.
@@ -46,6 +47,9 @@ class ST5800_API Query {
 /// The most bytes of values that every live cell is known to accept in one request.
 inline constexpr std::size_t default_byte_limit = 8000;
 
+/// A query that would be split into more requests than this, on one cell, is refused.
+inline constexpr std::size_t max_query_requests = 20'000;
+
 /// What a query's values cost against the cell's limit.
 struct Budget {
   struct Item {
@@ -54,7 +58,7 @@ struct Budget {
     std::size_t bytes = 0;
   };
 
-  std::size_t bytes = 0;     ///< Of all values together.
+  std::size_t bytes = 0;     ///< Of all values as written, even if the query is split.
   std::size_t limit = 0;     ///< For one request.
   std::size_t reserved = 0;  ///< The part of the limit that is kept for paging.
   /// How many requests the first page takes on one cell: 1, or more if the query is split.

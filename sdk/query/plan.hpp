@@ -9,6 +9,9 @@
 
 namespace st5800::query {
 
+/// The longest where clause that Sun supports.
+inline constexpr std::size_t max_text_bytes = 8080;
+
 /// A where clause and the values of its `?` marks, as they are sent.
 struct Request {
   std::string where;
@@ -24,7 +27,8 @@ struct Plan {
   /// Columns to select with each piece: every match has them, and together they fit a result row.
   /// `system.object_id` is in neither list, since every row has it.
   std::vector<std::string> direct;
-  /// The other columns. Each is fetched on its own, over the OID range of a page.
+  /// The other columns. Both lists are the same for every cell. Each is fetched on its own, over
+  /// the OID range of a page.
   std::vector<std::string> separate;
 };
 

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <optional>
+#include <span>
+
+#include "sdk/query/tokens.hpp"
+#include "sdk/query/tree.hpp"
+
+namespace st5800::query {
+
+enum class Dialect {
+  portable,  ///< What the SDK checks and sends.
+  /// What the mock runs: also CASE, CAST, COALESCE, YEAR, MONTH and DAY, and room for the brackets
+  /// that the SDK adds.
+  cell,
+};
+
+/// The condition that `tokens` spell, with `parameters` in place of its `?` marks. Throws TooDeep,
+/// or invalid_argument with a position.
+NodePtr parse(std::span<const Token> tokens, std::span<const std::optional<Value>> parameters,
+              Dialect dialect);
+
+std::size_t count_marks(std::span<const Token> tokens);
+
+/// Throws invalid_argument unless there is a parameter for each `?`, and no more.
+void check_marks(std::span<const Token> tokens, std::size_t parameters);
+
+}  // namespace st5800::query

@@ -1,0 +1,266 @@
+#include "sdk/query/planner.hpp"
+
+#include <st5800/schema_design.hpp>
+
+#include <algorithm>
+#include <utility>
+
+#include "sdk/model/errors.hpp"
+#include "sdk/query/binder.hpp"
+#include "sdk/query/normal_form.hpp"
+#include "sdk/query/printer.hpp"
+
+namespace st5800::query {
+namespace {
+
+// Sun's emulator overflows its stack at 1400 values, and fails on 200 OR terms of two parts.
+constexpr std::size_t max_values = 1000;
+constexpr std::size_t max_or_terms = 100;
+
+// A result row is a row of the cell's database.
+constexpr std::size_t row_key_bytes = 78;
+constexpr std::size_t max_row_columns = 254;
+
+// Never true, and free, but it brings the field's table into the join.
+std::string join_guard(const std::string& name) {
+  return fmt::format(" OR {0} <> {0}", print_name(name));
+}
+
+std::string null_guard(const std::string& name) {
+  return fmt::format(" AND {} IS NOT NULL", print_name(name));
+}
+
+template <typename Visit>
+void for_each_value(const Node& node, const Visit& visit) {
+  if (node.op == Op::value) visit(node);
+  for (const NodePtr& child : node.children) for_each_value(*child, visit);
+}
+
+void add_items(const Node& node, std::vector<Budget::Item>& items) {
+  const Node& test = node.op == Op::negation ? *node.children.front() : node;
+  if (is_chain(test.op) || test.op == Op::negation) {
+    for (const NodePtr& child : node.children) add_items(*child, items);
+    return;
+  }
+  const bool list = test.op == Op::in;
+  const std::string text = print(list ? *test.children.front() : node).where;
+  for (std::size_t i = 0; i < test.children.size(); ++i) {
+    const std::string use =
+        !list || i == 0 ? text
+                        : fmt::format("{}{} IN, value {} of {}", text, &test == &node ? "" : " NOT",
+                                      i, test.children.size() - 1);
+    for_each_value(*test.children[i], [&](const Node& value) {
+      items.push_back({.use = use, .type = value.type, .bytes = value.bytes});
+    });
+  }
+}
+
+std::string name_largest(std::vector<Budget::Item> items) {
+  constexpr std::size_t shown = 3;
+  std::ranges::stable_sort(items, std::greater{}, &Budget::Item::bytes);
+  std::string text;
+  for (std::size_t i = 0; i < std::min(shown, items.size()); ++i) {
+    text += fmt::format("{}{} ({})", i == 0 ? "; largest: " : "; ", items[i].use, items[i].bytes);
+  }
+  return text;
+}
+
+}  // namespace
+
+Planner::Planner(const Query& query, const Schema& schema, std::size_t byte_limit)
+    : byte_limit_{byte_limit}, tree_{Access::node(query)} {
+  if (!tree_) model::refuse("a query or its condition was used after it was moved from");
+  if (tree_->op == Op::verbatim) {
+    survey_ = survey(*tree_, schema);
+  } else {
+    tree_ = bind(*tree_, schema, fit_exactly);
+    joined_ = fields_of(*tree_);
+    // Every object has a row in the system table.
+    std::erase_if(joined_, fields::is_system);
+  }
+  choose_columns(query, schema);
+}
+
+void Planner::choose_columns(const Query& query, const Schema& schema) {
+  Names needed = survey_ ? Names{} : fields_needed(*normalise(tree_, std::nullopt));
+  for (const std::string& name : query.required()) {
+    if (!fields::is_system(name) && needed.insert(name).second) guarded_.push_back(name);
+  }
+  std::size_t row_bytes = row_key_bytes;
+  for (const std::string& name : query.columns()) {
+    const std::size_t bytes = queryable_field(schema, name).max_bytes();
+    if (name == fields::object_id) continue;
+    const bool fits = row_bytes + bytes <= Table::max_row_bytes && direct_.size() < max_row_columns;
+    if (fits && (fields::is_system(name) || needed.contains(name))) {
+      direct_.push_back(name);
+      row_bytes += bytes;
+    } else {
+      separate_.push_back(name);
+    }
+  }
+}
+
+Plan Planner::plan(CellId cell) const {
+  Outcome outcome = arrange(cell);
+  if (!outcome.refusal.empty()) model::refuse("{}", outcome.refusal);
+  return {std::move(outcome.pieces), direct_, separate_};
+}
+
+Budget Planner::budget() const {
+  Budget budget{.bytes = whole().bytes,
+                .limit = byte_limit_,
+                .reserved = reserved(),
+                .requests = 1,
+                .items = items()};
+  // Cells differ only in which of the query's OIDs they are sent.
+  std::set<CellId> cells = survey_ ? survey_->cells : std::set<CellId>{};
+  for_each_value(*tree_, [&](const Node& node) {
+    if (node.value && node.value->type() == Type::object_id) {
+      cells.insert(node.value->as<ObjectId>().cell());
+    }
+  });
+  if (cells.empty()) cells.insert(0);
+  for (const CellId cell : cells) {
+    Outcome outcome = arrange(cell);
+    budget.refusal = std::move(outcome.refusal);
+    budget.requests = budget.refusal.empty() ? std::max(budget.requests, outcome.pieces.size()) : 0;
+    if (budget.requests == 0) break;
+  }
+  return budget;
+}
+
+Planner::Outcome Planner::arrange(CellId cell) const {
+  if (survey_) return arrange_verbatim(cell);
+  NodePtr tree = normalise(tree_, cell);
+  if (tree->children.empty()) {
+    if (tree->op == Op::disjunction) return {};
+    tree = Access::node(Query{});
+  }
+  const Names mentioned = fields_of(*tree);
+  Load all_guards;
+  Load missing_guards;
+  for (const std::string& name : joined_) {
+    const Load guard{.text = join_guard(name).size(), .ors = 1};
+    all_guards = all_guards + guard;
+    if (!mentioned.contains(name)) missing_guards = missing_guards + guard;
+  }
+  if ((load_of(*tree) + missing_guards).within(room())) return {.pieces = {finish(*tree)}};
+
+  const Division division = divide(tree, room() - all_guards);
+  const Load least = division.least + all_guards;
+  if (division.pieces.empty() || !least.within(room())) return {.refusal = explain(least, room())};
+  Outcome outcome;
+  for (const NodePtr& piece : division.pieces) outcome.pieces.push_back(finish(*piece));
+  return outcome;
+}
+
+Planner::Outcome Planner::arrange_verbatim(CellId cell) const {
+  for (const CellId other : survey_->cells) {
+    if (other == cell) continue;
+    return {.refusal = fmt::format("a verbatim query with an OID of cell {} cannot run on cell {}, "
+                                   "which would answer wrongly; use a query that is not verbatim",
+                                   other, cell)};
+  }
+  if (!whole().within(room())) return {.refusal = explain(whole(), room())};
+  return {.pieces = {finish(*tree_)}};
+}
+
+Request Planner::finish(const Node& piece) const {
+  Request request = print(piece);
+  const Names mentioned = fields_of(piece);
+  for (const std::string& name : joined_) {
+    if (!mentioned.contains(name)) request.where += join_guard(name);
+  }
+  if (!guarded_.empty()) request.where = '(' + request.where + ')';
+  for (const std::string& name : guarded_) request.where += null_guard(name);
+  return request;
+}
+
+std::size_t Planner::reserved() const { return object_id_cost * (separate_.empty() ? 1 : 2); }
+
+Load Planner::room() const {
+  Narrowing widest{.after = ObjectId{}};
+  for (const std::string& name : separate_) {
+    widest.through = ObjectId{};
+    if (!widest.having || print_name(name).size() > print_name(*widest.having).size()) {
+      widest.having = name;
+    }
+  }
+  Request overhead{.where = guarded_.empty() ? "" : "()", .parameters = {}};
+  for (const std::string& name : guarded_) overhead.where += null_guard(name);
+  overhead = narrow(overhead, widest);
+  return Load{byte_limit_, max_text_bytes, max_values, max_or_terms - 1} -
+         Load{reserved(), overhead.where.size(), overhead.parameters.size(), 0};
+}
+
+Load Planner::whole() const { return survey_ ? survey_->load : load_of(*tree_); }
+
+std::vector<Budget::Item> Planner::items() const {
+  if (survey_) return survey_->items;
+  std::vector<Budget::Item> found;
+  add_items(*tree_, found);
+  return found;
+}
+
+std::string Planner::explain(const Load& least, const Load& room) const {
+  const std::string_view way_out =
+      survey_ ? "a verbatim query is never split, so make it smaller"
+              : "only OR chains and IN lists can be split, so shorten the rest or test it on the "
+                "rows";
+  if (least.bytes > room.bytes) {
+    return fmt::format("query needs {} bytes and the limit is {} ({} are kept for paging){}; {}",
+                       whole().bytes, byte_limit_, reserved(), name_largest(items()), way_out);
+  }
+  if (least.values > room.values) {
+    return fmt::format("query needs {} values in one request and there is room for {}; {}",
+                       least.values, room.values, way_out);
+  }
+  if (least.text > room.text) {
+    return fmt::format(
+        "query needs {} bytes of text in one request and the limit is {} ({} are "
+        "kept for paging and required fields); {}",
+        least.text, max_text_bytes, max_text_bytes - room.text, way_out);
+  }
+  if (least.ors > room.ors) {
+    return fmt::format("query needs {} OR terms in one request and the limit is {}; {}",
+                       least.ors + 1, max_or_terms, way_out);
+  }
+  return fmt::format(
+      "query needs {} bytes and would be split into more than {} requests{}; run it "
+      "as several queries",
+      whole().bytes, max_query_requests, name_largest(items()));
+}
+
+Request narrow(const Request& piece, const Narrowing& narrowing) {
+  Request request{'(' + piece.where + ')', piece.parameters};
+  const auto bound = [&](std::string_view relation, const std::optional<ObjectId>& id) {
+    if (!id) return;
+    request.where += fmt::format(" AND {} {} ?", fields::object_id, relation);
+    request.parameters.emplace_back(*id);
+  };
+  bound(">", narrowing.after);
+  bound("<=", narrowing.through);
+  if (narrowing.having) request.where += null_guard(*narrowing.having);
+  return request;
+}
+
+Plan make_plan(const Query& query, const Schema& schema, std::size_t byte_limit, CellId cell) {
+  return Planner{query, schema, byte_limit}.plan(cell);
+}
+
+std::string identity(const Query& query) {
+  std::string text;
+  const auto add = [&](std::string_view kind, std::string_view part) {
+    text += fmt::format("{} {} {}\n", kind, part.size(), part);
+  };
+  const Node& tree = *Access::node(query);
+  const Request request = print(tree);
+  add(tree.op == Op::verbatim ? "verbatim" : "where", request.where);
+  for (const Value& value : request.parameters) add(to_string(value.type()), to_string(value));
+  for (const std::string& name : Names{query.required().begin(), query.required().end()}) {
+    add("require", name);
+  }
+  return text;
+}
+
+}  // namespace st5800::query

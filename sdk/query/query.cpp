@@ -1,0 +1,56 @@
+#include <st5800/query.hpp>
+
+#include <algorithm>
+#include <utility>
+
+#include "sdk/query/parser.hpp"
+#include "sdk/query/planner.hpp"
+#include "sdk/query/verbatim.hpp"
+
+namespace st5800 {
+namespace {
+
+using query::Access;
+
+void add_names(std::vector<std::string>& list, const std::vector<std::string>& names) {
+  for (const std::string& name : names) {
+    if (std::ranges::find(list, name) == list.end()) list.push_back(name);
+  }
+}
+
+}  // namespace
+
+Query::Query() : condition_{field(fields::object_id).is_not_null()} {}
+
+Query::Query(Condition condition) : condition_{std::move(condition)} {}
+
+Query::Query(std::string_view where, std::vector<Value> parameters)
+    : condition_{Condition::parse(where, std::move(parameters))} {}
+
+Query Query::verbatim(std::string where, std::vector<Value> parameters) {
+  return Access::condition(query::make_verbatim(std::move(where), std::move(parameters)));
+}
+
+Query Query::select(const std::vector<std::string>& names) const {
+  Query copy = *this;
+  add_names(copy.columns_, names);
+  return copy;
+}
+
+Query Query::require(const std::vector<std::string>& names) const {
+  Query copy = select(names);
+  add_names(copy.required_, names);
+  return copy;
+}
+
+Budget budget(const Query& query, const Schema& schema, std::size_t limit) {
+  return query::Planner{query, schema, limit}.budget();
+}
+
+Budget worst_case_budget(std::string_view where, const Schema& schema, std::size_t limit) {
+  const std::vector<query::Token> tokens = query::tokenize(where);
+  const std::vector<std::optional<Value>> unknown(query::count_marks(tokens));
+  return budget(Access::condition(parse(tokens, unknown, query::Dialect::portable)), schema, limit);
+}
+
+}  // namespace st5800
