@@ -1,0 +1,156 @@
+#include "mock-server/index/reader.hpp"
+
+#include <cmath>
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "sdk/model/errors.hpp"
+#include "sdk/query/binder.hpp"
+#include "sdk/query/parser.hpp"
+#include "sdk/wire/values.hpp"
+
+namespace st5800::mock::index {
+namespace {
+
+using query::Token;
+
+QueryFailure refusal(std::string_view cause, std::size_t budget = 0) {
+  return {400, fmt::format("com.sun.honeycomb.emd.common.EMDException: {}", cause), budget};
+}
+
+QueryFailure parse_failure(std::string_view cause) {
+  return refusal(fmt::format("Failed to parse the query [{}]", cause));
+}
+
+/// Runs one step of reading. What the step refuses is thrown as `failure(cause)`.
+template <typename Step, typename Failure>
+auto attempt(const Step& step, const Failure& failure) {
+  try {
+    return step();
+  } catch (const query::TooDeep&) {
+    throw QueryFailure{500, "java.lang.StackOverflowError"};
+  } catch (const Error& error) {
+    throw failure(error.what());
+  }
+}
+
+std::vector<Token> read_tokens(std::string_view where) {
+  const std::string text =
+      attempt([&] { return query::expand_escapes(where); },
+              [](std::string_view /*cause*/) {
+                return QueryFailure{500, "java.lang.Error: Invalid escape character"};
+              });
+  std::vector<Token> tokens = attempt([&] { return query::tokenize(text); }, parse_failure);
+  for (const Token& token : tokens) {
+    if (token.kind != Token::Kind::forbidden) continue;
+    throw parse_failure(fmt::format("Query contains forbidden word: '{}'", token.text));
+  }
+  attempt([&] { query::check_structure(tokens); }, parse_failure);
+  return tokens;
+}
+
+// The server reads the literals of its own types. It leaves the others to the database.
+void check_literal(const Token& token) {
+  const std::optional<Type> type = parse_type(token.prefix);
+  if (!type) return;
+  attempt([&] { query::literal(token); },
+          [&](std::string_view /*cause*/) {
+            if (!query::is_number(*type))
+              return QueryFailure{400, "java.lang.IllegalArgumentException"};
+            return QueryFailure{
+                400, fmt::format("java.lang.NumberFormatException: For input string: \"{}\"",
+                                 token.text)};
+          });
+}
+
+void check_queryable(const Field& field) {
+  if (!field.queryable) throw QueryFailure{500, "java.lang.NullPointerException"};
+}
+
+void check_names(const std::vector<Token>& tokens, const wire::Statement& statement,
+                 const Schema& schema) {
+  for (const Token& token : tokens) {
+    check_literal(token);
+    if (token.kind != Token::Kind::name) continue;
+    const Field* const field = schema.find(token.text);
+    if (field == nullptr) throw refusal(fmt::format("No such attribute: '{}'", token.text));
+    check_queryable(*field);
+  }
+  for (const std::string& name : statement.select) {
+    const Field* const field = schema.find(name);
+    if (field == nullptr) throw refusal(fmt::format("Attribute [{}] does not exist", name));
+    check_queryable(*field);
+  }
+}
+
+Value convert_number(const Value& value, Type type) {
+  if (const auto* const integer = value.get_if<std::int64_t>()) {
+    return type == Type::real ? Value{static_cast<double>(*integer)} : value;
+  }
+  const double real = value.as<double>();
+  if (!std::isfinite(real)) model::refuse("{} is out of range", to_string(value));
+  const bool whole = std::trunc(real) == real && std::abs(real) < 0x1p63;
+  return type == Type::integer && whole ? Value{static_cast<std::int64_t>(real)} : value;
+}
+
+// The internal form of an OID does not name its cell, so another cell's OID passes for one of ours.
+ObjectId internalise(const ObjectId& id, CellId cell) {
+  auto bytes = id.bytes();
+  bytes[2] = static_cast<std::uint8_t>(cell);
+  return ObjectId::from_bytes(bytes).value_or(id);
+}
+
+/// What the database makes of an operand.
+Value convert(const Value& value, Type type, CellId cell) {
+  const bool bytes = type == Type::binary || type == Type::object_id;
+  if (const auto* const text = value.get_if<std::string>()) {
+    if (query::is_text(type)) return value;
+    // The database knows SQL's form of a timestamp, and not the canonical one.
+    const bool canonical = type == Type::timestamp && text->find(' ') == std::string::npos;
+    if (!bytes && !canonical) return convert(query::parse_operand(type, *text), type, cell);
+  }
+  if (query::is_number(type) && query::is_number(value.type())) return convert_number(value, type);
+  if (bytes && value.type() == Type::object_id) return internalise(value.as<ObjectId>(), cell);
+  if (value.type() == (bytes ? Type::binary : type)) return value;
+  model::refuse("cannot convert {} to {}", to_string(value.type()), to_string(type));
+}
+
+}  // namespace
+
+query::NodePtr read_condition(const wire::Statement& statement, const Schema& schema, CellId cell) {
+  const std::vector<Token> tokens = read_tokens(statement.where);
+  check_names(tokens, statement, schema);
+  const std::size_t marks = query::count_marks(tokens);
+  const std::size_t given = statement.parameters.size();
+  if (given < marks) throw refusal(fmt::format("too few parameters at index {}", given));
+  if (given > marks) throw refusal("Query specified too many dynamic parameters");
+
+  const query::NodePtr tree = attempt(
+      [&] { return query::parse(tokens, statement.parameters, query::Dialect::cell); },
+      [&](std::string_view cause) { return database_failure(statement, Hadb::syntax, cause); });
+  const auto fit = [cell](const Value& value, const Field& target) {
+    return convert(value, target.type, cell);
+  };
+  return attempt([&] { return query::bind(*tree, schema, fit); },
+                 [&](std::string_view cause) {
+                   return database_failure(statement, Hadb::type_mismatch, cause);
+                 });
+}
+
+QueryFailure database_failure(const wire::Statement& statement, Hadb code, std::string_view cause,
+                              std::size_t budget) {
+  std::vector<std::string> values;
+  for (const std::optional<Value>& value : statement.parameters) {
+    values.push_back(
+        value ? fmt::format("{}'{}'", wire::encode_value(*value).front(), to_string(*value))
+              : "NULL");
+  }
+  // The message travels in a status line, so what it quotes is cut short.
+  return refusal(
+      fmt::format("SQL query failed [{:.1000}]:[HADB-E-{:05}: {}]:[{:.1000}]", statement.where,
+                  static_cast<int>(code), cause, fmt::to_string(fmt::join(values, ", "))),
+      budget);
+}
+
+}  // namespace st5800::mock::index

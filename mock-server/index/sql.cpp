@@ -1,0 +1,151 @@
+#include "mock-server/index/sql.hpp"
+
+#include <fmt/format.h>
+#include <st5800/record.hpp>
+
+#include <algorithm>
+#include <chrono>
+#include <utility>
+
+#include "sdk/query/printer.hpp"
+#include "sdk/query/signatures.hpp"
+
+namespace st5800::mock::index {
+namespace {
+
+using query::Node;
+using query::NodePtr;
+using query::Op;
+
+Value now(Type type) {
+  using namespace std::chrono;
+  const auto instant = floor<milliseconds>(system_clock::now());
+  if (type == Type::date) return Date{floor<days>(instant)};
+  if (type == Type::time) return floor<seconds>(instant - floor<days>(instant));
+  return instant;
+}
+
+}  // namespace
+
+void Sql::write_field(std::string_view name) {
+  if (name == fields::object_id) return write(key_table_ + ".oid");
+  const Column& column = layout_.columns.find(name)->second;
+  write(column.table + '.' + column.name);
+}
+
+void Sql::write_all(query::Nodes conditions) { chain(Op::conjunction, std::move(conditions)); }
+
+support::sqlite::Statement Sql::prepare(const support::sqlite::Database& database) const {
+  support::sqlite::Statement statement = database.prepare(text_);
+  int place = 0;
+  for (const std::optional<Value>& bound : values_) {
+    ++place;
+    if (bound) bind_value(statement, place, *bound);
+  }
+  return statement;
+}
+
+// SQLite's parser has a stack of 100, and a bracket takes one place if it comes first but three if
+// it comes later.
+void Sql::chain(Op op, query::Nodes all) {
+  std::ranges::stable_sort(all, std::greater{}, &Node::depth);
+  links(op, all);
+}
+
+// SQLite counts each link of a chain as a level of nesting, so a long one is written in groups.
+void Sql::links(Op op, std::span<const NodePtr> all) {
+  constexpr std::size_t most_groups = 16;
+  const std::size_t each = (all.size() + most_groups - 1) / most_groups;
+  for (std::size_t first = 0; first < all.size(); first += each) {
+    if (first != 0) write(fmt::format(" {} ", query::spelling(op)));
+    const auto group = all.subspan(first, std::min(each, all.size() - first));
+    write("(");
+    if (group.size() == 1) {
+      condition(*group.front());
+    } else {
+      links(op, group);
+    }
+    write(")");
+  }
+}
+
+void Sql::condition(const Node& node) {
+  if (query::is_chain(node.op)) return chain(node.op, node.children);
+  if (node.op != Op::negation) return predicate(node);
+  write("(");
+  condition(*node.children.front());
+  write(") = 0");
+}
+
+void Sql::predicate(const Node& node) {
+  const query::Nodes& sides = node.children;
+  // SQL compares a long with a double as two doubles, where SQLite would compare them exactly.
+  const bool real = std::ranges::any_of(
+      sides, [](const NodePtr& side) { return side->op != Op::value && side->type == Type::real; });
+  const auto side = [&](std::size_t i, std::string_view before) {
+    write(before);
+    term(*sides[i]);
+    if (real && sides[i]->type == Type::integer) write(" * 1.0");
+  };
+
+  side(0, "");
+  if (node.op == Op::not_null) return write(" IS NOT NULL");
+  if (node.op == Op::like) {
+    side(1, " GLOB " + sql_name("LIKE") + '(');
+    return write(")");
+  }
+  // A column has this collation already.
+  if (sides.front()->op != Op::field) write(" COLLATE RTRIM");
+  if (node.op == Op::in) {
+    for (std::size_t i = 1; i < sides.size(); ++i) side(i, i == 1 ? " IN (" : ", ");
+    write(")");
+  } else if (node.op == Op::between) {
+    side(1, " BETWEEN ");
+    side(2, " AND ");
+  } else {
+    side(1, fmt::format(" {} ", query::spelling(node.op)));
+  }
+}
+
+void Sql::term(const Node& node) {
+  if (node.op == Op::field) return write_field(node.name);
+  if (node.op == Op::value) return value(node.value);
+  if (node.op == Op::interval) return value(node.name);
+  if (node.children.empty()) return value(now(node.type));
+  if (node.name == query::forms::choice) return choice(node);
+  call(node);
+}
+
+void Sql::call(const Node& node) {
+  const bool coalesce = node.name == query::forms::coalesce;
+  write(coalesce ? "coalesce" : sql_name(node.name));
+  for (const NodePtr& argument : node.children) {
+    write(&argument == node.children.data() ? "(" : ", ");
+    term(*argument);
+    // Functions take every kind of time in milliseconds.
+    if (!coalesce && argument->type == Type::time) write(" * 1000");
+    if (!coalesce && argument->type == Type::date) write(" * 86400000");
+  }
+  write(")");
+}
+
+void Sql::choice(const Node& node) {
+  const query::Nodes& parts = node.children;
+  write("CASE");
+  for (std::size_t i = 0; i + 1 < parts.size(); i += 2) {
+    write(" WHEN ");
+    condition(*parts[i]);
+    write(" THEN ");
+    term(*parts[i + 1]);
+  }
+  write(" ELSE ");
+  term(*parts.back());
+  write(" END");
+}
+
+void Sql::value(std::optional<Value> value) {
+  write("?");
+  values_.push_back(std::move(value));
+}
+
+}  // namespace st5800::mock::index
