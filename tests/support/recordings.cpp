@@ -1,0 +1,44 @@
+#include "tests/support/recordings.hpp"
+
+#include "sdk/model/text.hpp"
+#include "tests/support/helpers.hpp"
+
+#include <nlohmann/json.hpp>
+
+#include <sstream>
+
+namespace st5800::test {
+namespace {
+
+/// The files have a code point for each byte.
+std::string to_bytes(const nlohmann::json& text) {
+  const std::u32string points = model::decode_utf8(text.get_ref<const std::string&>()).value();
+  return {points.begin(), points.end()};
+}
+
+}  // namespace
+
+std::filesystem::path recording_path(std::string_view file) {
+  return source_file("tests/conformance/recordings") / file;
+}
+
+std::vector<RecordedCase> load_recording(std::string_view file) {
+  std::vector<RecordedCase> cases;
+  std::istringstream lines{read_file(recording_path(file))};
+  for (std::string line; std::getline(lines, line);) {
+    const auto json = nlohmann::json::parse(line);
+    RecordedCase& added = cases.emplace_back();
+    added.name = json.at("name");
+    added.calls = json.value("calls", nlohmann::json::array()).dump();
+    for (const auto& exchange : json.at("exchanges")) {
+      added.exchanges.push_back({exchange.at("n"), exchange.value("port", 0),
+                                 to_bytes(exchange.at("request")),
+                                 to_bytes(exchange.at("response"))});
+    }
+  }
+  return cases;
+}
+
+SchemaDesign recorded_schema() { return SchemaDesign{}.with_file(recording_path("schema.xml")); }
+
+}  // namespace st5800::test
