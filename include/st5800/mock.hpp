@@ -35,6 +35,7 @@ class ST5800_API SimulatedClock final : public Clock {
   void sleep_for(Duration duration, const std::stop_token& stop) override;
 
  private:
+  friend class Cell;
   struct Impl;
   std::unique_ptr<Impl> impl_;
 };
@@ -71,6 +72,10 @@ enum class Effect {
   rebuild_index,    ///< A query reports that the index is incomplete.
 };
 
+/// The enumerator's own name.
+ST5800_API std::string_view to_string(Operation operation);
+ST5800_API std::string_view to_string(Effect effect);
+
 /// A fault, as data. It applies to the requests that meet all its conditions.
 struct Fault {
   Effect effect = Effect::error;
@@ -96,6 +101,12 @@ struct Fault {
 };
 
 using FaultId = int;
+
+/// Reads a fault as `st5800-cell --fault` takes it: `cut_reply,operation=retrieve,offset=1000`.
+/// `message=` takes the rest of the text. Throws invalid_argument.
+ST5800_API Fault parse_fault(std::string_view text);
+/// Reads `500ms`, `20s`, `5min` or `1h`. Throws invalid_argument.
+ST5800_API std::chrono::milliseconds parse_duration(std::string_view text);
 
 struct Counters {
   std::uint64_t requests = 0;
@@ -135,6 +146,8 @@ struct Options {
   std::optional<std::uint64_t> capacity{};
   /// How long a new record takes to reach the index by itself.
   std::chrono::milliseconds index_lag{};
+  /// How long, in real time, a request past 25 x nodes waits for its turn before it is reset.
+  std::chrono::milliseconds overload_timeout = std::chrono::seconds{30};
 
   std::shared_ptr<Clock> clock{};  ///< Unset: Clock::steady().
   std::uint64_t seed = 1;          ///< For Fault::probability.
@@ -150,7 +163,10 @@ class ST5800_API Cell {
 
   /// `HOST:PORT` of the first cell, or of the one named.
   std::string address(std::optional<CellId> cell = {}) const;
+  /// In order. A `data` directory brings back every cell that it has held.
+  std::vector<CellId> cells() const;
 
+  /// Throws invalid_argument for a fault that could never fire.
   FaultId inject(const Fault& fault);
   /// How often a fault has fired. `refuse` fires once, when the port closes.
   int fired(FaultId fault) const;

@@ -1,0 +1,136 @@
+#include "mock-server/admin/status_page.hpp"
+
+#include "mock-server/protocol/failure.hpp"
+#include "sdk/model/text.hpp"
+#include "sdk/model/xml.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+namespace st5800::mock {
+namespace {
+
+constexpr std::string_view top = R"(<!DOCTYPE html>
+<html lang="en">
+<meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<title>st5800 mock cell</title>
+<style>
+:root { color-scheme: light dark; }
+body { font: 15px/1.45 system-ui, sans-serif; max-width: 76rem; margin: 2rem auto; padding: 0 1rem; }
+h1 { margin-bottom: 0; }
+h2 { margin: 2rem 0 .5rem; }
+meter { width: 14rem; }
+.wide { overflow-x: auto; }
+table { border-collapse: collapse; width: 100%; font-variant-numeric: tabular-nums; }
+th, td { padding: .25rem 1rem .25rem 0; border-bottom: 1px solid #8884; text-align: left; vertical-align: top; }
+th { white-space: nowrap; }
+td.text { font: 13px/1.6 ui-monospace, monospace; overflow-wrap: anywhere; min-width: 12rem; }
+.nodes { display: grid; grid-template-columns: repeat(auto-fill, minmax(8.5rem, 1fr)); gap: .5rem; padding: 0; }
+.nodes li { list-style: none; padding: .3rem .6rem; border: 1px solid #8886; border-left: 4px solid #2a8a4a; }
+.nodes li.down { border-left-color: #d03030; }
+.nodes small { display: block; }
+</style>
+<h1>st5800 mock cell</h1>
+)";
+
+/// Text from a request can be cut in mid-character, or not be UTF-8 at all.
+std::string html(std::string_view text) {
+  for (std::size_t cut = 0; cut < 4 && cut <= text.size(); ++cut) {
+    const std::string_view whole = text.substr(0, text.size() - cut);
+    if (model::decode_utf8(whole)) return model::escape_xml(whole);
+  }
+  return model::escape_xml(java::escape(text));
+}
+
+std::string counted(std::uint64_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
+
+std::string or_blank(const std::optional<std::size_t>& number) {
+  return number ? std::to_string(*number) : "";
+}
+
+std::string table(std::initializer_list<std::string_view> headings, std::string_view rows) {
+  return fmt::format("<div class=wide><table>\n<tr><th>{}\n{}</table></div>\n",
+                     fmt::join(headings, "<th>"), rows);
+}
+
+std::string summary(Hive& hive) {
+  const Counters counters = hive.monitor().counters();
+  return fmt::format(
+      "<p>{} on {} so far, at most {} at once. Largest page: {}. Largest budget: {}. Quirks are "
+      "{}.\n",
+      counted(counters.requests, "request"), counted(counters.connections, "connection"),
+      counters.peak_requests, counted(counters.largest_page, "row"),
+      counted(counters.largest_budget, "byte"), hive.options().quirks ? "on" : "off");
+}
+
+std::string cell_section(Hive& hive, const Member& cell) {
+  std::string nodes;
+  int load = 0;
+  int number = 0;
+  for (const Switch::Node& node : cell.front.nodes()) {
+    load += node.requests;
+    nodes +=
+        fmt::format("<li class={0}><b>{1}</b> {0}<small>{2}</small><small>{3}</small>\n",
+                    node.up ? "up" : "down", node_name(number++), counted(node.requests, "request"),
+                    counted(node.connections, "connection"));
+  }
+  const auto [used, capacity] = cell.archive.usage();
+  return fmt::format(
+      "<h2>Cell {0} on {1}{2}</h2>\n"
+      "<p><meter aria-label=Load max={4} value={3}></meter> Load: {3} of {4} requests ({5} &times; "
+      "{6}). "
+      "Data: {7}{8}.\n<ul class=nodes>\n{9}</ul>\n",
+      cell.id, html(to_string(cell.front.endpoint())),
+      hive.faults().refusing(cell.id) ? ", refusing connections" : "", load,
+      Switch::requests_per_node * number, Switch::requests_per_node, counted(number, "node"),
+      counted(used, "byte"), capacity ? fmt::format(" of {}", *capacity) : "", nodes);
+}
+
+std::string requests_section(Hive& hive) {
+  const auto& limit = hive.options().byte_limit;
+  std::string rows;
+  for (const Visit& visit : hive.monitor().recent()) {
+    std::vector<std::string_view> faults(visit.faults.size());
+    std::ranges::transform(visit.faults, faults.begin(), [](Effect one) { return to_string(one); });
+    rows +=
+        fmt::format("<tr><td>{}<td>{}<td>{}<td class=text>{}<td>{}<td>{}<td class=text>{}<td>{}\n",
+                    visit.cell, node_name(visit.node), to_string(visit.operation),
+                    html(visit.subject), or_blank(visit.budget), or_blank(visit.page_size),
+                    html(visit.outcome), fmt::join(faults, ", "));
+  }
+  if (rows.empty()) return "<h2>Recent requests</h2>\n<p>None yet.\n";
+  return fmt::format("<h2>Recent requests</h2>\n<p>The newest first. A query's budget {}.\n{}",
+                     limit ? fmt::format("can be {} bytes at most", *limit) : "has no limit",
+                     table({"Cell", "Node", "Operation", "Object or query", "Budget", "Page size",
+                            "Answer", "Fault"},
+                           rows));
+}
+
+std::string schema_section(const SchemaDesign& design) {
+  std::map<std::string_view, std::string_view> tables{{fields::object_id, "key of every table"}};
+  for (const Table& each : design.tables()) {
+    for (const std::string& column : each.columns) tables[column] = each.name;
+  }
+  std::string rows;
+  for (const Field& field : design.schema().fields()) {
+    rows += fmt::format("<tr><td class=text>{}<td>{}<td>{}<td>{}<td>{}\n", html(field.name),
+                        to_string(field.type), field.length > 0 ? std::to_string(field.length) : "",
+                        field.queryable ? html(tables[field.name]) : "not queryable",
+                        field.writable ? "yes" : "no");
+  }
+  return "<h2>Schema</h2>\n" + table({"Field", "Type", "Length", "Table", "Writable"}, rows);
+}
+
+}  // namespace
+
+std::string status_page(Hive& hive) {
+  std::string page = std::string{top} + summary(hive);
+  for (const Member* cell : hive.members()) page += cell_section(hive, *cell);
+  return page + requests_section(hive) + schema_section(hive.design()) + "</html>\n";
+}
+
+}  // namespace st5800::mock

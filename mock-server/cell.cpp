@@ -1,0 +1,115 @@
+#include <st5800/mock.hpp>
+
+#include "mock-server/admin/control.hpp"
+#include "mock-server/admin/status_page.hpp"
+#include "mock-server/hive/hive.hpp"
+#include "mock-server/net/http.hpp"
+#include "mock-server/protocol/dispatch.hpp"
+#include "mock-server/protocol/reply.hpp"
+#include "mock-server/simulated_clock.hpp"
+
+namespace st5800::mock {
+namespace {
+
+#include "archive_schema.inc"
+
+void route(Hive& hive, Member& cell, Connection& connection, Request& request) {
+  Socket& socket = connection.socket();
+  if (request.path().starts_with(control_prefix)) {
+    cell.front.spare(connection);
+    serve_control(hive, request, socket);
+  } else if (request.path() == "/") {
+    cell.front.spare(connection);
+    send_plain(request, socket, "200 OK", "text/html; charset=utf-8", status_page(hive));
+  } else if (sent_by_web_page(request)) {
+    // A cell echoes a request's text into the head of its reply, where it could pose as a page.
+    send_plain(request, socket, "403 Forbidden", "text/plain", "The mock answers no web page.\n");
+  } else {
+    dispatch(hive, cell, connection, request);
+  }
+}
+
+void serve(Hive& hive, Member& cell, Connection& connection) {
+  serve_requests(connection.socket(),
+                 [&](Request& request) { route(hive, cell, connection, request); });
+}
+
+}  // namespace
+
+SchemaDesign archive_schema() {
+  static const SchemaDesign design = SchemaDesign{}.with(archive_xml, "archive.xml");
+  return design;
+}
+
+struct Cell::Impl {
+  explicit Impl(Options options)
+      : hive{std::move(options), serve},
+        simulated{dynamic_cast<SimulatedClock*>(hive.options().clock.get())} {
+    if (simulated == nullptr) return;
+    // A port must be open again by the time that a client wakes from its back-off.
+    const std::scoped_lock lock{simulated->impl_->mutex};
+    simulated->impl_->watchers[this] = [this] { hive.update_ports(); };
+  }
+
+  ~Impl() {
+    if (simulated == nullptr) return;
+    const std::scoped_lock lock{simulated->impl_->mutex};
+    simulated->impl_->watchers.erase(this);
+  }
+
+  Hive hive;
+  SimulatedClock* const simulated;
+};
+
+Cell::Cell(Options options) : impl_{std::make_unique<Impl>(std::move(options))} {}
+
+Cell::~Cell() = default;
+
+std::string Cell::address(std::optional<CellId> cell) const {
+  return to_string(impl_->hive.member(cell).front.endpoint());
+}
+
+std::vector<CellId> Cell::cells() const {
+  std::vector<CellId> ids;
+  for (const Member* member : impl_->hive.members()) ids.push_back(member->id);
+  return ids;
+}
+
+FaultId Cell::inject(const Fault& fault) { return impl_->hive.inject(fault); }
+
+int Cell::fired(FaultId fault) const { return impl_->hive.faults().fired(fault); }
+
+void Cell::clear_faults() { impl_->hive.clear_faults(); }
+
+void Cell::stop_node(int node, std::optional<CellId> cell) {
+  impl_->hive.set_node(node, cell, false);
+}
+
+void Cell::start_node(int node, std::optional<CellId> cell) {
+  impl_->hive.set_node(node, cell, true);
+}
+
+CellId Cell::add_cell() { return impl_->hive.add_cell(); }
+
+void Cell::set_capacity(CellId cell, std::uint64_t bytes) { impl_->hive.set_capacity(cell, bytes); }
+
+void Cell::extend_schema(std::string_view xml) { impl_->hive.extend_schema(xml); }
+
+std::vector<ObjectId> Cell::records() const {
+  std::vector<ObjectId> all;
+  for (Member* member : impl_->hive.members()) {
+    const std::vector<ObjectId> ids = member->archive.records();
+    all.insert(all.end(), ids.begin(), ids.end());
+  }
+  return all;
+}
+
+void Cell::corrupt(const ObjectId& id, std::uint64_t offset) {
+  impl_->hive.member(id.cell()).archive.corrupt(id, offset);
+}
+
+Counters Cell::counters() const { return impl_->hive.monitor().counters(); }
+
+void Cell::reset_counters() { impl_->hive.monitor().reset(); }
+
+}  // namespace st5800::mock

@@ -1,0 +1,104 @@
+#include <st5800/mock.hpp>
+
+#include "mock-server/hive/faults.hpp"
+#include "sdk/model/errors.hpp"
+#include "sdk/model/text.hpp"
+#include "support/bytes.hpp"
+
+#include <algorithm>
+
+namespace st5800::mock {
+namespace {
+
+using model::quoted;
+
+template <typename Enum, std::size_t Size>
+Enum named(const std::array<std::string_view, Size>& names, std::string_view kind,
+           std::string_view name) {
+  const auto found = std::ranges::find(names, name);
+  if (found == names.end()) {
+    model::refuse("there is no {} {}; choose from {}", kind, quoted(name), fmt::join(names, ", "));
+  }
+  return static_cast<Enum>(found - names.begin());
+}
+
+template <typename Number>
+Number number(std::string_view key, std::string_view text) {
+  const auto parsed = support::parse_number<Number>(text);
+  if (!parsed) model::refuse("a fault's {} must be a number, not {}", key, quoted(text));
+  return *parsed;
+}
+
+void set(Fault& fault, std::string_view key, std::string_view value) {
+  if (key == "operation") {
+    fault.operation = named<Operation>(operation_names, "operation", value);
+  } else if (key == "cell") {
+    fault.cell = number<CellId>(key, value);
+  } else if (key == "node") {
+    fault.node = number<int>(key, value);
+  } else if (key == "skip") {
+    fault.skip = number<int>(key, value);
+  } else if (key == "count") {
+    fault.count = value == "always" ? Fault::always : number<int>(key, value);
+  } else if (key == "duration") {
+    fault.duration = parse_duration(value);
+  } else if (key == "probability") {
+    fault.probability = number<double>(key, value);
+  } else if (key == "offset") {
+    fault.offset = number<std::uint64_t>(key, value);
+  } else if (key == "status") {
+    fault.status = number<int>(key, value);
+  } else if (key == "delay") {
+    fault.delay = parse_duration(value);
+  } else {
+    model::refuse(
+        "a fault has no setting {}; write NAME=VALUE with one of operation, cell, node, skip, "
+        "count, duration, probability, offset, status, delay, message",
+        quoted(key));
+  }
+}
+
+}  // namespace
+
+std::string_view to_string(Operation operation) {
+  return operation_names.at(static_cast<std::size_t>(operation));
+}
+
+std::string_view to_string(Effect effect) {
+  return effect_names.at(static_cast<std::size_t>(effect));
+}
+
+std::chrono::milliseconds parse_duration(std::string_view text) {
+  using namespace std::chrono_literals;
+  constexpr std::array<std::pair<std::string_view, std::chrono::milliseconds>, 4> units{
+      {{"ms", 1ms}, {"s", 1s}, {"min", 1min}, {"h", 1h}}};
+  const std::size_t digits = std::min(text.find_first_not_of("0123456789"), text.size());
+  const auto count = support::parse_number<std::uint32_t>(text.substr(0, digits));
+  for (const auto& [name, unit] : units) {
+    if (count && text.substr(digits) == name) return *count * unit;
+  }
+  model::refuse(
+      "{} is not a duration; write a whole number and a unit, as in 500ms, 20s, 5min or 1h",
+      quoted(text));
+}
+
+Fault parse_fault(std::string_view text) {
+  const auto take_until = [&](char separator) {
+    const std::string_view taken = text.substr(0, text.find(separator));
+    text.remove_prefix(std::min(taken.size() + 1, text.size()));
+    return taken;
+  };
+  Fault fault{.effect = named<Effect>(effect_names, "fault", take_until(','))};
+  while (!text.empty()) {
+    text.remove_prefix(std::min(text.find_first_not_of(' '), text.size()));
+    const std::string_view key = take_until('=');
+    if (key == "message") {
+      fault.message = std::exchange(text, {});
+    } else {
+      set(fault, key, take_until(','));
+    }
+  }
+  return fault;
+}
+
+}  // namespace st5800::mock

@@ -1,0 +1,174 @@
+#include "mock-server/hive/faults.hpp"
+
+#include "sdk/model/errors.hpp"
+
+#include <algorithm>
+
+namespace st5800::mock {
+namespace {
+
+Stage stage_of(Effect effect) {
+  switch (effect) {
+    case Effect::refuse:
+    case Effect::not_ready:
+    case Effect::error:
+    case Effect::silence:
+    case Effect::delay:
+      return Stage::arrival;
+    case Effect::reset_upload:
+    case Effect::close_upload:
+    case Effect::flip_upload:
+      return Stage::upload;
+    case Effect::skip_index:
+    case Effect::rebuild_index:
+      return Stage::index;
+    case Effect::error_after:
+    case Effect::lose_reply:
+      return Stage::done;
+    default:
+      return Stage::reply;
+  }
+}
+
+bool applies(Effect effect, Operation operation) {
+  const bool stores = operation == Operation::store || operation == Operation::store_metadata;
+  switch (effect) {
+    case Effect::reset_upload:
+    case Effect::close_upload:
+      return stores;
+    case Effect::flip_upload:
+      return operation == Operation::store;
+    case Effect::skip_index:
+      return stores || operation == Operation::check_indexed;
+    case Effect::rebuild_index:
+      return operation == Operation::query;
+    default:
+      return true;
+  }
+}
+
+bool ends_request(Effect effect) {
+  return effect != Effect::delay && effect != Effect::flip_upload && effect != Effect::flip_reply;
+}
+
+bool matches(const Fault& fault, const Target& target) {
+  return applies(fault.effect, target.operation) &&
+         fault.operation.value_or(target.operation) == target.operation &&
+         fault.cell.value_or(target.cell) == target.cell &&
+         fault.node.value_or(target.node) == target.node;
+}
+
+int most_firings(const Fault& fault) {
+  if (fault.effect == Effect::refuse) return 1;
+  return fault.count.value_or(fault.duration || fault.probability ? Fault::always : 1);
+}
+
+void validate(const Fault& fault, int nodes) {
+  constexpr std::chrono::milliseconds longest = std::chrono::years{100};
+  const auto require = [&](bool holds, std::string_view rule) {
+    if (holds) return;
+    model::refuse("cannot inject the fault {}: {}", to_string(fault.effect), rule);
+  };
+  if (fault.operation) {
+    require(applies(fault.effect, *fault.operation),
+            fmt::format("it does not apply to the operation {}", to_string(*fault.operation)));
+  }
+  require(!fault.node || (*fault.node >= 0 && *fault.node < nodes),
+          fmt::format("node must be from 0 to {}", nodes - 1));
+  require(!fault.node || fault.effect != Effect::refuse,
+          "it closes the port of a whole cell; to lose one node, stop that node");
+  require(fault.skip >= 0 && fault.count.value_or(0) >= 0, "skip and count cannot be negative");
+  for (const auto time : {fault.delay, fault.duration.value_or(fault.delay)}) {
+    require(time.count() >= 0 && time <= longest, "a duration or delay must be 0 to 100 years");
+  }
+  const double probability = fault.probability.value_or(1);
+  require(probability >= 0 && probability <= 1, "probability must be from 0 to 1");
+  require(fault.status >= 400 && fault.status <= 599, "status must be from 400 to 599");
+}
+
+}  // namespace
+
+Faults::Faults(const Options& options)
+    : clock_{options.clock}, nodes_{options.nodes}, random_{options.seed} {}
+
+FaultId Faults::add(const Fault& fault) {
+  validate(fault, nodes_);
+  const std::scoped_lock lock{mutex_};
+  const std::size_t index = entries_.size();
+  Entry& entry = entries_.emplace_back(Entry{.fault = fault, .end = {}});
+  if (fault.duration) entry.end = clock_->now() + *fault.duration;
+
+  const bool waits_for_request = fault.operation || fault.skip > 0 || fault.probability;
+  if (fault.effect == Effect::refuse && !waits_for_request) {
+    entry.fired = 1;
+    refusals_.push_back(index);
+  } else {
+    const auto offset = [&](std::size_t other) { return entries_[other].fault.offset; };
+    live_.insert(std::ranges::upper_bound(live_, fault.offset, {}, offset), index);
+    any_ = true;
+  }
+  return static_cast<FaultId>(index + 1);
+}
+
+void Faults::clear() {
+  const std::scoped_lock lock{mutex_};
+  live_.clear();
+  refusals_.clear();
+  any_ = false;
+}
+
+int Faults::fired(FaultId id) const {
+  const std::scoped_lock lock{mutex_};
+  if (id < 1 || std::cmp_greater(id, entries_.size())) model::refuse("there is no fault {}", id);
+  return entries_[id - 1].fired;
+}
+
+std::vector<int> Faults::all_fired() const {
+  const std::scoped_lock lock{mutex_};
+  std::vector<int> counts(entries_.size());
+  std::ranges::transform(entries_, counts.begin(), &Entry::fired);
+  return counts;
+}
+
+bool Faults::current(const Entry& entry) const { return !entry.end || clock_->now() < *entry.end; }
+
+bool Faults::strikes(Entry& entry) {
+  if (entry.fault.skip > 0) {
+    --entry.fault.skip;
+    return false;
+  }
+  return !entry.fault.probability || std::bernoulli_distribution{*entry.fault.probability}(random_);
+}
+
+std::vector<Fault> Faults::fire(Stage stage, const Target& target,
+                                const std::function<bool(const Fault&)>& within) {
+  if (!any_) return {};
+  const std::scoped_lock lock{mutex_};
+  std::erase_if(live_, [&](std::size_t index) {
+    return !current(entries_[index]) ||
+           entries_[index].fired >= most_firings(entries_[index].fault);
+  });
+  any_ = !live_.empty();
+
+  std::vector<Fault> fired;
+  for (const std::size_t index : live_) {
+    Entry& entry = entries_[index];
+    const Fault& fault = entry.fault;
+    if (stage_of(fault.effect) != stage || !matches(fault, target)) continue;
+    if ((within && !within(fault)) || !strikes(entry)) continue;
+    ++entry.fired;
+    fired.push_back(fault);
+    if (fault.effect == Effect::refuse) refusals_.push_back(index);
+    if (ends_request(fault.effect)) break;
+  }
+  return fired;
+}
+
+bool Faults::refusing(CellId cell) const {
+  const std::scoped_lock lock{mutex_};
+  return std::ranges::any_of(refusals_, [&](std::size_t index) {
+    return entries_[index].fault.cell.value_or(cell) == cell && current(entries_[index]);
+  });
+}
+
+}  // namespace st5800::mock

@@ -1,0 +1,193 @@
+#include "mock-server/hive/hive.hpp"
+
+#include "sdk/model/errors.hpp"
+
+#include <algorithm>
+
+namespace st5800::mock {
+namespace {
+
+constexpr CellId last_cell_id = 127;
+constexpr int last_port = 65535;
+/// What a cell without a limit reports. Clients weigh cells by the share that is free.
+constexpr std::uint64_t nominal_capacity = std::uint64_t{1} << 50;
+
+Options checked(Options options) {
+  const auto require = [](std::string_view name, std::int64_t value, std::int64_t least,
+                          std::int64_t most) {
+    if (value >= least && value <= most) return;
+    model::refuse("the mock's {} must be from {} to {}, not {}", name, least, most, value);
+  };
+  constexpr std::chrono::milliseconds longest = std::chrono::years{100};
+  require("cells", options.cells, 1, last_cell_id);
+  require("port", options.port, 0, last_port + 1 - options.cells);
+  require("nodes", options.nodes, 1, 128);
+  require("threads per node", options.threads_per_node.value_or(1), 1, 1'000'000);
+  require("index lag in ms", options.index_lag.count(), 0, longest.count());
+  require("overload timeout in ms", options.overload_timeout.count(), 0, longest.count());
+  if (!options.clock) options.clock = Clock::steady();
+  return options;
+}
+
+wire::Descriptor::Cell describe(const Member& member) {
+  const auto [used, capacity] = member.archive.usage();
+  // A total of 0 would mean "unknown", so a cell with no room at all is 1 byte and full.
+  const std::uint64_t total =
+      std::clamp<std::uint64_t>(capacity.value_or(nominal_capacity), 1, nominal_capacity);
+  return {.id = member.id,
+          .address = to_string(member.front.endpoint()),
+          .used_capacity = capacity == 0 ? total : std::min(used, total),
+          .total_capacity = total};
+}
+
+}  // namespace
+
+Hive::Hive(Options options, Serve serve)
+    : options_{checked(std::move(options))},
+      serve_{std::move(serve)},
+      directory_{options_.data},
+      faults_{options_},
+      design_{directory_.adopt(options_.schema)} {
+  std::vector<CellId> cells = directory_.cells();
+  if (cells.empty()) cells.push_back(options_.cells == 1 ? 0 : 1);
+  while (std::ssize(cells) < options_.cells) cells.push_back(cells.back() + 1);
+  for (const CellId cell : cells) open_cell(cell);
+
+  minor_version_ = cells.size() > 1 ? 1 : 0;
+  published_fullness_ = fullness();
+  try {
+    for (Member* member : members()) start(*member);
+  } catch (const std::exception&) {
+    stop();
+    throw;
+  }
+}
+
+Hive::~Hive() { stop(); }
+
+// Every connection ends before any cell goes, since a request on one cell looks at the others.
+void Hive::stop() {
+  {
+    const std::scoped_lock lock{growth_mutex_};
+    stopping_ = true;
+  }
+  for (Member* member : members()) member->front.stop();
+}
+
+Member& Hive::open_cell(CellId cell) {
+  const int port = options_.port == 0 ? 0 : options_.port + static_cast<int>(members_.size());
+  if (cell < 0 || cell > last_cell_id || port > last_port) {
+    model::refuse("cannot open cell {}: ids end at {}, and ports at {}", cell, last_cell_id,
+                  last_port);
+  }
+  std::unique_ptr<Member> member{new Member{cell,
+                                            {cell, port, options_, faults_, monitor_},
+                                            {cell, directory_.cell_path(cell), design_, options_}}};
+  const std::scoped_lock lock{mutex_};
+  return *members_.emplace_back(std::move(member));
+}
+
+void Hive::start(Member& member) {
+  member.front.start(
+      [this, &member](Connection& connection) { serve_(*this, member, connection); });
+}
+
+std::vector<Member*> Hive::members() const {
+  const std::scoped_lock lock{mutex_};
+  std::vector<Member*> members(members_.size());
+  std::ranges::transform(members_, members.begin(), [](const auto& one) { return one.get(); });
+  return members;
+}
+
+Member* Hive::find(CellId cell) const {
+  const std::scoped_lock lock{mutex_};
+  const auto found = std::ranges::find(members_, cell, &Member::id);
+  return found == members_.end() ? nullptr : found->get();
+}
+
+Member& Hive::member(std::optional<CellId> cell) const {
+  if (!cell) return *members().front();
+  if (Member* found = find(*cell)) return *found;
+  model::refuse("there is no cell {}; the cells are {} to {}", *cell, members().front()->id,
+                members().back()->id);
+}
+
+SchemaDesign Hive::design() const {
+  const std::scoped_lock lock{mutex_};
+  return design_;
+}
+
+// In whole percent, which is all that clients go by. They have no choice to make with one cell.
+std::vector<int> Hive::fullness() const {
+  std::vector<int> percentages;
+  if (members_.size() == 1) return percentages;
+  for (const auto& member : members_) {
+    const wire::Descriptor::Cell cell = describe(*member);
+    percentages.push_back(static_cast<int>(cell.used_capacity * 100 / cell.total_capacity));
+  }
+  return percentages;
+}
+
+std::optional<wire::Descriptor> Hive::descriptor_after(wire::Descriptor::Version held) {
+  const std::scoped_lock lock{mutex_};
+  if (auto now = fullness(); now != published_fullness_) {
+    published_fullness_ = std::move(now);
+    ++minor_version_;
+  }
+  // A hive only grows, so its size is a major version that holds across restarts.
+  wire::Descriptor descriptor{.version = {std::ssize(members_), minor_version_}, .cells = {}};
+  if (held >= descriptor.version) return std::nullopt;
+  for (const auto& member : members_) descriptor.cells.push_back(describe(*member));
+  return descriptor;
+}
+
+FaultId Hive::inject(const Fault& fault) {
+  member(fault.cell);
+  const FaultId id = faults_.add(fault);
+  if (fault.effect == Effect::refuse) {
+    update_ports();
+    for (Member* each : members()) each->front.await_resets();
+  }
+  return id;
+}
+
+void Hive::clear_faults() {
+  faults_.clear();
+  update_ports();
+}
+
+void Hive::update_ports() const {
+  for (Member* each : members()) each->front.update_port();
+}
+
+void Hive::set_node(int node, std::optional<CellId> cell, bool up) const {
+  Switch& front = member(cell).front;
+  front.set_node(node, up);
+  front.await_resets();
+}
+
+CellId Hive::add_cell() {
+  const std::scoped_lock lock{growth_mutex_};
+  if (stopping_) model::refuse("cannot add a cell: the hive is stopping");
+  Member& added = open_cell(members_.back()->id + 1);
+  start(added);
+  return added.id;
+}
+
+void Hive::set_capacity(CellId cell, std::uint64_t bytes) {
+  member(cell).archive.set_capacity(bytes);
+  const std::scoped_lock lock{mutex_};
+  published_fullness_ = fullness();
+  ++minor_version_;
+}
+
+void Hive::extend_schema(std::string_view xml) {
+  const std::scoped_lock growing{growth_mutex_};
+  // The fields are kept and have their tables before any request can use them.
+  SchemaDesign grown = directory_.adopt(design_.with(xml));
+  for (Member* each : members()) each->archive.extend(grown);
+  const std::scoped_lock lock{mutex_};
+  design_ = std::move(grown);
+}
+
+}  // namespace st5800::mock

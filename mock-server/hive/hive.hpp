@@ -1,0 +1,82 @@
+#pragma once
+
+#include <st5800/mock.hpp>
+
+#include "mock-server/hive/faults.hpp"
+#include "mock-server/hive/monitor.hpp"
+#include "mock-server/hive/switch.hpp"
+#include "mock-server/store/archive.hpp"
+#include "mock-server/store/directory.hpp"
+#include "sdk/wire/documents.hpp"
+
+#include <functional>
+#include <memory>
+#include <mutex>
+#include <vector>
+
+namespace st5800::mock {
+
+/// One cell of a hive. It lives as long as the hive.
+struct Member {
+  CellId id;
+  Switch front;
+  Archive archive;
+};
+
+/// The cells, and what they share: options, schema, descriptor, faults and counters. Thread-safe.
+class Hive {
+ public:
+  using Serve = std::function<void(Hive&, Member&, Connection&)>;
+
+  /// `serve` runs on each connection's own thread. Throws invalid_argument for bad options.
+  Hive(Options options, Serve serve);
+  ~Hive();
+
+  const Options& options() const noexcept { return options_; }
+  Faults& faults() noexcept { return faults_; }
+  Monitor& monitor() noexcept { return monitor_; }
+
+  /// In order of id.
+  std::vector<Member*> members() const;
+  /// Null if there is no such cell.
+  Member* find(CellId cell) const;
+  /// The first, or the one named. Throws invalid_argument if there is no such cell.
+  Member& member(std::optional<CellId> cell) const;
+
+  SchemaDesign design() const;
+  /// Nothing if `held` is up to date.
+  std::optional<wire::Descriptor> descriptor_after(wire::Descriptor::Version held);
+
+  // As in Cell.
+  FaultId inject(const Fault& fault);
+  void clear_faults();
+  void set_node(int node, std::optional<CellId> cell, bool up) const;
+  CellId add_cell();
+  void set_capacity(CellId cell, std::uint64_t bytes);
+  void extend_schema(std::string_view xml);
+
+  /// Closes or opens each port, as the faults now require.
+  void update_ports() const;
+
+ private:
+  Member& open_cell(CellId cell);
+  void start(Member& member);
+  void stop();
+  std::vector<int> fullness() const;
+
+  const Options options_;
+  const Serve serve_;
+  const DataDirectory directory_;
+  Faults faults_;
+  Monitor monitor_;
+
+  std::mutex growth_mutex_;  // Held while a cell or fields are added. Taken before mutex_.
+  bool stopping_ = false;
+  mutable std::mutex mutex_;
+  SchemaDesign design_;
+  std::vector<std::unique_ptr<Member>> members_;
+  std::int64_t minor_version_ = 0;
+  std::vector<int> published_fullness_;
+};
+
+}  // namespace st5800::mock

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <st5800/object_id.hpp>
+
+#include "sdk/wire/documents.hpp"
+
+#include <string>
+#include <string_view>
+
+namespace st5800::mock {
+
+/// All that the next page of a query needs. It never expires, and works on any node and after a
+/// restart. The exception is a statement too long for a cookie's 65,535 characters, which only a
+/// mock without the byte limit takes: the process remembers the latest few of those.
+struct Cookie {
+  ObjectId after;
+  wire::Statement statement;
+};
+
+/// Hex text.
+std::string write_cookie(const Cookie& cookie);
+/// Throws Failure.
+Cookie read_cookie(std::string_view hex);
+
+}  // namespace st5800::mock

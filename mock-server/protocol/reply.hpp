@@ -1,0 +1,25 @@
+#pragma once
+
+#include "mock-server/protocol/call.hpp"
+#include "mock-server/protocol/failure.hpp"
+
+#include <string_view>
+
+/// Replies as a cell writes them. Each function first skips what is unread of the request.
+namespace st5800::mock {
+
+/// Applies the faults that act on a reply's body.
+void send_answer(Call& call, const Answer& answer);
+void send_failure(Call& call, const Failure& failure);
+/// For a failure that comes before the handler, which the web server turns into its own 404.
+void send_unhandled(Call& call, std::string_view message);
+/// The failure that a fault asks for.
+Failure failure_of(const Fault& fault, Operation operation);
+
+/// The web server's page for a path that nothing serves.
+void send_no_such_path(Request& request, Socket& socket);
+/// An ordinary HTTP reply, for what is not part of the protocol. `status` has the code and reason.
+void send_plain(Request& request, Socket& socket, std::string_view status,
+                std::string_view content_type, std::string_view body);
+
+}  // namespace st5800::mock

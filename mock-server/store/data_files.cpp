@@ -1,0 +1,107 @@
+#include "mock-server/store/data_files.hpp"
+
+#include "mock-server/store/directory.hpp"
+#include "support/bytes.hpp"
+
+#include <fmt/format.h>
+
+namespace st5800::mock {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::size_t largest_in_memory = std::size_t{64} << 10;
+
+void make_directory(const fs::path& path) {
+  if (::mkdir(path.c_str(), 0777) != 0 && errno != EEXIST) support::throw_errno("create", path);
+}
+
+}  // namespace
+
+DataFiles::DataFiles(fs::path directory, bool durable)
+    : directory_{std::move(directory)}, durable_{durable} {
+  for (const char* name : {"", "objects", "in-doubt"}) make_directory(directory_ / name);
+  if (durable_) {
+    sync_directory(directory_);
+    sync_directory(directory_.parent_path());
+  }
+}
+
+// The layout map id is a hash, so runs of stores spread over the hundred directories.
+fs::path DataFiles::path(const ObjectId& data) const {
+  return directory_ / fmt::format("objects/{:02}/{}", data.layout_map() % 100, to_string(data));
+}
+
+fs::path DataFiles::mark(const ObjectId& data) const {
+  return directory_ / "in-doubt" / to_string(data);
+}
+
+support::File DataFiles::create(const ObjectId& data) const {
+  doubt(data);
+  make_directory(path(data).parent_path());
+  return {path(data), O_WRONLY | O_CREAT | O_EXCL};
+}
+
+void DataFiles::flush(const support::File& file) const {
+  if (!durable_) return;
+  file.sync();
+  sync_directory(file.path().parent_path());
+  sync_directory(file.path().parent_path().parent_path());
+}
+
+void DataFiles::doubt(const ObjectId& data) const {
+  const support::File created{mark(data), O_WRONLY | O_CREAT};
+}
+
+std::vector<ObjectId> DataFiles::in_doubt() const {
+  std::vector<ObjectId> ids;
+  for (const fs::directory_entry& entry : fs::directory_iterator{directory_ / "in-doubt"}) {
+    const auto bytes = support::from_hex(entry.path().filename().native());
+    if (const auto id = ObjectId::from_bytes(bytes.value_or(Bytes{}))) ids.push_back(*id);
+  }
+  return ids;
+}
+
+void DataFiles::settle(const ObjectId& data, bool keep) const noexcept {
+  std::error_code error;
+  if (!keep) fs::remove(path(data), error);
+  if (!error) fs::remove(mark(data), error);
+}
+
+Upload::~Upload() {
+  if (size_ > largest_in_memory) files_.settle(id_, stored_);
+}
+
+void Upload::add(std::string_view data) {
+  hasher_.add(data);
+  size_ += data.size();
+  buffer_ += data;
+  if (buffer_.size() <= largest_in_memory) return;
+  if (!file_) file_ = files_.create(id_);
+  file_->write(buffer_);
+  buffer_.clear();
+}
+
+Sha1 Upload::finish() {
+  if (file_) {
+    file_->write(std::exchange(buffer_, {}));
+    files_.flush(*file_);
+  }
+  return hasher_.finish();
+}
+
+Content::Content(support::File file)
+    : size_{static_cast<std::uint64_t>(file.status().st_size)}, file_{std::move(file)} {}
+
+std::string Content::read(std::uint64_t offset, std::size_t count) const {
+  if (!file_) return bytes_.substr(offset, count);
+  std::string data(count, '\0');
+  for (std::span<char> rest{data}; !rest.empty();) {
+    const std::size_t read = file_->read_at(offset + count - rest.size(), rest);
+    if (read == 0) throw Error{ErrorCode::io, file_->path().string() + " shrank while it was read"};
+    rest = rest.subspan(read);
+  }
+  return data;
+}
+
+}  // namespace st5800::mock

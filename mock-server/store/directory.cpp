@@ -1,0 +1,230 @@
+#include "mock-server/store/directory.hpp"
+
+#include "sdk/model/errors.hpp"
+#include "sdk/model/text.hpp"
+#include "sdk/model/xml.hpp"
+#include "support/bytes.hpp"
+
+#include <sys/file.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <map>
+
+namespace st5800::mock {
+namespace {
+
+namespace fs = std::filesystem;
+using model::escape_xml;
+
+constexpr std::string_view manifest_name = "st5800-cell.xml";
+constexpr std::string_view draft_name = "st5800-cell.xml.new";
+constexpr std::string_view cell_prefix = "cell-";
+
+/// What the manifest keeps of a field: all that stored records and index rows depend on.
+struct KeptField {
+  Field field;
+  std::string table;
+  bool indexed = false;
+};
+
+fs::path make_directory(const fs::path& path) {
+  if (path.empty()) {
+    std::error_code error;
+    std::string name = fs::temp_directory_path(error) / "st5800-cell-XXXXXX";
+    if (error)
+      model::refuse("cannot use the temporary directory: {}; check TMPDIR", error.message());
+    if (::mkdtemp(name.data()) == nullptr) support::throw_errno("create", name);
+    return fs::absolute(name);
+  }
+  std::error_code error;
+  if (fs::create_directories(path, error)) sync_directory(path / "..");
+  if (error) model::refuse("cannot keep data in {}: {}", path.string(), error.message());
+  return fs::absolute(path);
+}
+
+void require_unused(const fs::path& directory) {
+  for (const fs::directory_entry& entry : fs::directory_iterator{directory}) {
+    const std::string name = entry.path().filename();
+    if (name == draft_name || name == "lost+found") continue;
+    model::refuse(
+        "{} is not a mock cell's directory, since it holds {} and no {}; name an empty or "
+        "new directory",
+        directory.string(), model::quoted(name), manifest_name);
+  }
+}
+
+std::vector<KeptField> fields_of(const SchemaDesign& design) {
+  std::map<std::string_view, std::string_view> tables;
+  for (const Table& table : design.tables()) {
+    for (const std::string& column : table.columns) tables[column] = table.name;
+  }
+  std::vector<KeptField> fields;
+  for (const Field& field : design.schema().fields()) {
+    const bool indexed = std::ranges::any_of(design.indexes(), [&](const auto& index) {
+      return !index.columns.empty() && index.columns.front() == field.name;
+    });
+    fields.push_back({field, std::string{tables[field.name]}, indexed});
+  }
+  return fields;
+}
+
+std::string write_manifest(const std::vector<KeptField>& fields) {
+  std::string text = fmt::format("<st5800-cell format=\"{}\">\n", DataDirectory::format_version);
+  for (const auto& [field, table, indexed] : fields) {
+    text += fmt::format(
+        R"(  <field name="{}" type="{}" length="{}" queryable="{}" writable="{}" indexed="{}" table="{}"/>)"
+        "\n",
+        escape_xml(field.name), to_string(field.type), field.length, field.queryable,
+        field.writable, indexed, escape_xml(table));
+  }
+  return text + "</st5800-cell>\n";
+}
+
+std::vector<KeptField> read_manifest(const fs::path& path) {
+  const auto required = [](auto found, std::string_view name) {
+    if (!found) throw model::XmlError{fmt::format("its {} is missing or wrong", name)};
+    return *found;
+  };
+  try {
+    const model::XmlElement root =
+        model::parse_xml(support::read_file(path, std::size_t{64} << 20));
+    const int format =
+        required(support::parse_number<int>(required(root.find("format"), "format")), "format");
+    if (format != DataDirectory::format_version) {
+      model::refuse("{} has format version {}, and this release reads version {}; use a newer one",
+                    path.parent_path().string(), format, DataDirectory::format_version);
+    }
+    std::vector<KeptField> fields;
+    for (const model::XmlElement& element : root.children) {
+      const auto text = [&](std::string_view name) { return required(element.find(name), name); };
+      const Field field{
+          .name = text("name"),
+          .type = required(parse_type(text("type")), "type"),
+          .length = required(support::parse_number<std::size_t>(text("length")), "length"),
+          .queryable = text("queryable") == "true",
+          .writable = text("writable") == "true"};
+      fields.push_back({field, text("table"), text("indexed") == "true"});
+    }
+    return fields;
+  } catch (const model::XmlError& error) {
+    model::refuse("{} is damaged: {}", path.string(), error.what());
+  }
+}
+
+/// A schema file that declares `fields`, each within its own run of namespaces.
+std::string write_overlay(const std::vector<KeptField>& fields) {
+  std::string schema;
+  std::map<std::string, std::string> columns;
+  for (const auto& [field, table, indexed] : fields) {
+    std::string_view name = field.name;
+    std::string closing;
+    for (auto dot = name.find('.'); dot != std::string_view::npos; dot = name.find('.')) {
+      const bool innermost = dot == name.rfind('.');
+      schema += fmt::format(R"(<namespace name="{}" writable="{}">)",
+                            escape_xml(name.substr(0, dot)), field.writable || !innermost);
+      closing += "</namespace>";
+      name.remove_prefix(dot + 1);
+    }
+    schema += fmt::format(
+        R"(<field name="{}" type="{}" length="{}" queryable="{}" indexed="{}"/>{})",
+        escape_xml(name), to_string(field.type), field.length, field.queryable, indexed, closing);
+    // A field that is alone in the table named after it needs no column, whose name might be too
+    // long.
+    std::string own_table = field.name;
+    std::ranges::replace(own_table, '.', '_');
+    const auto sharers = std::ranges::count(fields, table, &KeptField::table);
+    if (!table.empty() && (table != own_table || sharers > 1)) {
+      columns[table] += fmt::format(R"(<column name="{}"/>)", escape_xml(field.name));
+    }
+  }
+  std::string tables;
+  for (const auto& [table, text] : columns) {
+    tables += fmt::format(R"(<table name="{}">{}</table>)", escape_xml(table), text);
+  }
+  return fmt::format("<metadataConfig><schema>{}</schema><tables>{}</tables></metadataConfig>",
+                     schema, tables);
+}
+
+std::string describe(const KeptField& kept) {
+  const Field& field = kept.field;
+  return fmt::format("{}{} {}", to_string(field.type),
+                     field.length > 0 ? fmt::format("({})", field.length) : "",
+                     field.queryable ? "in the table " + kept.table : "and not queryable");
+}
+
+SchemaDesign merge(const SchemaDesign& design, const std::vector<KeptField>& kept,
+                   const fs::path& directory) {
+  const std::vector<KeptField> given = fields_of(design);
+  std::vector<KeptField> missing;
+  for (const KeptField& old : kept) {
+    const auto now = std::ranges::find(given, old.field.name,
+                                       [](const KeptField& one) { return one.field.name; });
+    if (now == given.end()) {
+      missing.push_back(old);
+    } else if (now->field.type != old.field.type || now->field.length != old.field.length ||
+               (old.field.queryable && now->table != old.table)) {
+      model::refuse(
+          "the schema conflicts with the one kept in {}: {} is {} there, and cannot become {}; a "
+          "schema can only grow, so restore the field or use a new directory",
+          directory.string(), old.field.name, describe(old), describe(*now));
+    }
+  }
+  if (missing.empty()) return design;
+  return design.with(write_overlay(missing), "the schema kept in " + directory.string());
+}
+
+}  // namespace
+
+void sync_directory(const fs::path& path) { support::File{path, O_RDONLY | O_DIRECTORY}.sync(); }
+
+DataDirectory::DataDirectory(const fs::path& path)
+    : durable_{!path.empty()},
+      lock_{make_directory(path), O_RDONLY | O_DIRECTORY, ErrorCode::invalid_argument} {
+  if (::flock(lock_.descriptor(), LOCK_EX | LOCK_NB) != 0) {
+    if (errno != EWOULDBLOCK) support::throw_errno("lock", lock_.path());
+    model::refuse("{} is in use by another mock cell; stop that one, or name another directory",
+                  lock_.path().string());
+  }
+  if (!fs::exists(lock_.path() / manifest_name)) require_unused(lock_.path());
+}
+
+DataDirectory::~DataDirectory() {
+  // A child process that has not yet reached exec() shares the descriptor, and so the lock.
+  ::flock(lock_.descriptor(), LOCK_UN);
+  std::error_code ignored;
+  if (!durable_) fs::remove_all(lock_.path(), ignored);
+}
+
+std::vector<CellId> DataDirectory::cells() const {
+  std::vector<CellId> cells;
+  for (const fs::directory_entry& entry : fs::directory_iterator{lock_.path()}) {
+    const std::string name = entry.path().filename();
+    if (!name.starts_with(cell_prefix)) continue;
+    const auto cell = support::parse_number<CellId>(name.substr(cell_prefix.size()));
+    if (cell && entry.path() == cell_path(*cell)) cells.push_back(*cell);
+  }
+  std::ranges::sort(cells);
+  return cells;
+}
+
+fs::path DataDirectory::cell_path(CellId cell) const {
+  return lock_.path() / fmt::format("{}{}", cell_prefix, cell);
+}
+
+SchemaDesign DataDirectory::adopt(const SchemaDesign& design) const {
+  if (!durable_) return design;
+  const fs::path manifest = lock_.path() / manifest_name;
+  SchemaDesign merged =
+      fs::exists(manifest) ? merge(design, read_manifest(manifest), lock_.path()) : design;
+
+  const support::File draft{lock_.path() / draft_name, O_WRONLY | O_CREAT | O_TRUNC};
+  draft.write(write_manifest(fields_of(merged)));
+  draft.sync();
+  if (::rename(draft.path().c_str(), manifest.c_str()) != 0)
+    support::throw_errno("write", manifest);
+  lock_.sync();
+  return merged;
+}
+
+}  // namespace st5800::mock

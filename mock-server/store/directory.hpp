@@ -1,0 +1,44 @@
+#pragma once
+
+#include <st5800/object_id.hpp>
+#include <st5800/schema_design.hpp>
+
+#include "support/file.hpp"
+
+#include <filesystem>
+#include <vector>
+
+namespace st5800::mock {
+
+/// Makes the creation, renaming or removal of a directory's entries durable.
+void sync_directory(const std::filesystem::path& path);
+
+/// Where a hive keeps everything: a manifest, and a directory for each cell. It is locked for as
+/// long as this lives.
+class DataDirectory {
+ public:
+  static constexpr int format_version = 1;
+
+  /// An empty path gives a temporary directory, which goes with this. Throws invalid_argument if
+  /// the directory is in use, holds something else, or has a newer format.
+  explicit DataDirectory(const std::filesystem::path& path);
+  ~DataDirectory();
+  DataDirectory(const DataDirectory&) = delete;
+  DataDirectory& operator=(const DataDirectory&) = delete;
+
+  bool durable() const noexcept { return durable_; }
+
+  /// The cells that have a directory, in order.
+  std::vector<CellId> cells() const;
+  std::filesystem::path cell_path(CellId cell) const;
+
+  /// `design` with whatever it lacks of the schema that is kept here, which the result replaces.
+  /// Throws invalid_argument, with nothing changed, if the two conflict.
+  SchemaDesign adopt(const SchemaDesign& design) const;
+
+ private:
+  const bool durable_;
+  const support::File lock_;
+};
+
+}  // namespace st5800::mock

@@ -1,0 +1,48 @@
+#include "mock-server/store/ids.hpp"
+
+#include "sdk/wire/values.hpp"
+#include "support/bytes.hpp"
+#include "support/digest.hpp"
+#include "support/file.hpp"
+
+#include <unistd.h>
+
+namespace st5800::mock {
+namespace {
+
+enum class Kind : char { null = 0, data = 1, record = 2 };
+
+ObjectId assemble(CellId cell, int silo, std::string_view uuid, std::int32_t layout_map,
+                  Kind kind) {
+  std::string bytes{2, 0, static_cast<char>(cell), static_cast<char>(silo >> 8),
+                    static_cast<char>(silo)};
+  bytes += uuid;
+  wire::append_i32(bytes, layout_map);
+  bytes += static_cast<char>(kind);
+  wire::append_i32(bytes, kind == Kind::null ? -1 : 0);
+  return ObjectId::from_bytes(support::as_bytes(bytes)).value();
+}
+
+ObjectId new_id(CellId cell, std::optional<int> silo, Kind kind) {
+  std::string uuid(16, '\0');
+  if (::getentropy(uuid.data(), uuid.size()) != 0) support::throw_errno("make", "an object id");
+  const auto digest = support::Sha1Hasher::of(uuid);
+  std::string_view bytes = support::as_chars(digest);
+  const auto hash = static_cast<std::uint64_t>(wire::take_i64(bytes));
+  return assemble(cell, silo.value_or(32767 - 327 * static_cast<int>(hash % 100)), uuid,
+                  static_cast<std::int32_t>(hash / 100 % 10'000), kind);
+}
+
+}  // namespace
+
+ObjectId new_data_id(CellId cell) { return new_id(cell, std::nullopt, Kind::data); }
+
+ObjectId new_record_id(const ObjectId& data) {
+  return new_id(data.cell(), data.bytes()[3] << 8 | data.bytes()[4], Kind::record);
+}
+
+ObjectId null_id(CellId cell) { return assemble(cell, -1, std::string(16, '\0'), -1, Kind::null); }
+
+std::string internal_hex(const ObjectId& id) { return to_string(id).replace(2, 4, "0101"); }
+
+}  // namespace st5800::mock

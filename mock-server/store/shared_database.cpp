@@ -1,0 +1,67 @@
+#include "mock-server/store/shared_database.hpp"
+
+#include <utility>
+
+namespace st5800::mock {
+
+SharedDatabase::SharedDatabase(const std::filesystem::path& path, bool durable,
+                               const std::string& setup)
+    : database_{path},
+      savepoint_{database_.prepare("SAVEPOINT job")},
+      release_{database_.prepare("RELEASE job")} {
+  database_.execute(
+      "PRAGMA locking_mode = EXCLUSIVE; PRAGMA temp_store = MEMORY; PRAGMA cache_size = -65536");
+  database_.execute(durable ? "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL"
+                            : "PRAGMA journal_mode = MEMORY; PRAGMA synchronous = OFF");
+  write([&] { database_.execute(setup); });
+}
+
+void SharedDatabase::write(const std::function<void()>& writer) {
+  Job job{writer};
+  std::unique_lock lock{queue_mutex_};
+  queue_.push_back(&job);
+  batch_done_.wait(lock, [&] { return job.done || !committing_; });
+  if (!job.done) {
+    // This thread commits for all that have queued, while the next batch gathers.
+    committing_ = true;
+    const std::vector<Job*> batch = std::exchange(queue_, {});
+    lock.unlock();
+    commit(batch);
+    lock.lock();
+    for (Job* each : batch) each->done = true;
+    committing_ = false;
+    batch_done_.notify_all();
+  }
+  if (job.failure) std::rethrow_exception(job.failure);
+}
+
+void SharedDatabase::commit(const std::vector<Job*>& batch) {
+  const std::scoped_lock lock{database_mutex_};
+  try {
+    support::sqlite::Transaction transaction{database_};
+    for (Job* job : batch) run(*job);
+    transaction.commit();
+  } catch (const std::exception& error) {
+    // An exception object of its own for each thread that will throw it.
+    const auto* const known = dynamic_cast<const Error*>(&error);
+    for (Job* job : batch) {
+      job->failure = std::make_exception_ptr(
+          Error{ErrorCode::io, error.what(), known != nullptr ? known->detail() : ErrorDetail{}});
+    }
+  }
+}
+
+void SharedDatabase::run(Job& job) {
+  savepoint_.with().step();
+  try {
+    job.writer();
+  } catch (const std::exception&) {
+    // On a full disk SQLite may have rolled back the whole transaction.
+    if (sqlite3_get_autocommit(database_.handle()) != 0) throw;
+    job.failure = std::current_exception();
+    database_.execute("ROLLBACK TO job");
+  }
+  release_.with().step();
+}
+
+}  // namespace st5800::mock

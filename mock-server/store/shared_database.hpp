@@ -1,0 +1,54 @@
+#pragma once
+
+#include "support/sqlite.hpp"
+
+#include <condition_variable>
+#include <exception>
+#include <functional>
+#include <mutex>
+#include <vector>
+
+namespace st5800::mock {
+
+/// One SQLite connection for many threads. Writes that arrive together share a transaction, and so
+/// one sync.
+class SharedDatabase {
+ public:
+  /// Runs `setup`, which has no parameters, in a transaction.
+  SharedDatabase(const std::filesystem::path& path, bool durable, const std::string& setup);
+
+  /// For use inside read() and write(), or before there are other threads.
+  const support::sqlite::Database& connection() const noexcept { return database_; }
+
+  /// Runs `reader` alone. It sees only what is committed.
+  auto read(const auto& reader) {
+    const std::scoped_lock lock{database_mutex_};
+    return reader();
+  }
+
+  /// Runs `writer` alone, perhaps on another thread, and returns once its work is committed. If
+  /// this throws, none of that work is kept.
+  void write(const std::function<void()>& writer);
+
+ private:
+  struct Job {
+    const std::function<void()>& writer;
+    std::exception_ptr failure{};
+    bool done = false;
+  };
+
+  void commit(const std::vector<Job*>& batch);
+  void run(Job& job);
+
+  std::mutex database_mutex_;
+  const support::sqlite::Database database_;
+  support::sqlite::Statement savepoint_;
+  support::sqlite::Statement release_;
+
+  std::mutex queue_mutex_;
+  std::condition_variable batch_done_;
+  std::vector<Job*> queue_;
+  bool committing_ = false;
+};
+
+}  // namespace st5800::mock
