@@ -16,15 +16,14 @@ namespace {
 
 constexpr std::size_t max_request_line = 4096;  // A live node's.
 constexpr std::size_t max_head = std::size_t{128} << 10;
+constexpr std::size_t longest_parsed_line = 8192;  // The library refuses a longer one.
 constexpr std::size_t max_chunk_line = 4096;
 constexpr std::size_t max_skipped = std::size_t{16} << 20;
 
-// Kept from the library, which would refuse Sun's ranges, unpack forms and compressed bodies,
-// decode
-// `%` and cap lines at 8192 bytes.
-constexpr std::array<std::string_view, 6> verbatim_headers{
-    "Range",        "Content-Type",  "Content-Encoding",
-    "where-clause", "select-clause", "honeycomb-query-cookie"};
+// Kept from the library, which would refuse Sun's ranges, unpack forms and compressed bodies, and
+// decode the `%` of a LIKE.
+constexpr std::array<std::string_view, 4> verbatim_headers{"Range", "Content-Type",
+                                                           "Content-Encoding", "where-clause"};
 
 [[noreturn]] void refuse(Socket& socket, std::string_view status) {
   socket.write(
@@ -41,11 +40,11 @@ struct Head {
     const auto is_name = [&](std::string_view one) {
       return model::equal_ignoring_case(one, name);
     };
-    if (std::ranges::none_of(verbatim_headers, is_name)) {
+    if (line.size() <= longest_parsed_line && std::ranges::none_of(verbatim_headers, is_name)) {
       text += line;
       return;
     }
-    line.remove_prefix(name.size() + 1);
+    line.remove_prefix(std::min(name.size() + 1, line.size()));
     line = line.substr(0, line.find_last_not_of(" \t\r\n") + 1);
     line.remove_prefix(std::min(line.find_first_not_of(" \t"), line.size()));
     verbatim.emplace(name, line);

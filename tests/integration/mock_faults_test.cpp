@@ -1,0 +1,337 @@
+// Each fault as it shows on the wire, and nodes under load.
+
+#include "tests/integration/mock_requests.hpp"
+
+#include <sys/resource.h>
+
+#include <algorithm>
+#include <map>
+
+namespace st5800::test {
+namespace {
+
+using namespace std::chrono_literals;
+using mock::Cell;
+using mock::Effect;
+using mock::Fault;
+using mock::Operation;
+
+class MockFaults : public testing::Test {
+ protected:
+  /// The reply to `request` under a fault, which must have fired once by then.
+  HttpMessage under(const Fault& fault, const std::string& request) {
+    const mock::FaultId injected = cell.inject(fault);
+    RawConnection connection{cell.address()};
+    HttpMessage reply = connection.exchange(request);
+    was_reset = connection.was_reset();
+    EXPECT_EQ(cell.fired(injected), 1);
+    return reply;
+  }
+
+  const std::shared_ptr<mock::SimulatedClock> clock = std::make_shared<mock::SimulatedClock>();
+  Cell cell{{.clock = clock}};
+  const std::string data = pattern(600'000);
+  const ObjectId id = store(cell.address(), data).record.id;
+  bool was_reset = false;
+};
+
+bool refuses(const Cell& cell) {
+  try {
+    const RawConnection connection{cell.address()};
+    return false;
+  } catch (const Error& error) {
+    return error.detail().os_error == ECONNREFUSED;
+  }
+}
+
+std::string node_of(RawConnection& connection) {
+  return connection.exchange(date_request).header("Honeycomb-Node").value_or("").substr(0, 6);
+}
+
+std::vector<RawConnection> connect(const Cell& cell, int count) {
+  std::vector<RawConnection> connections;
+  for (int i = 0; i < count; ++i) node_of(connections.emplace_back(cell.address()));
+  return connections;
+}
+
+TEST_F(MockFaults, RefusesUntilItsTimeAndKeepsThePort) {
+  RawConnection open{cell.address()};
+  node_of(open);
+  const mock::FaultId fault = cell.inject({.effect = Effect::refuse, .duration = 20s});
+  EXPECT_EQ(cell.fired(fault), 1);
+  EXPECT_EQ(open.read_some(), "");
+  EXPECT_TRUE(open.was_reset());
+
+  clock->sleep_for(19s, {});
+  EXPECT_TRUE(refuses(cell));
+  const int port = std::stoi(cell.address().substr(cell.address().find(':') + 1));
+  EXPECT_ERROR(io, "in use", Cell{{.port = port}});
+  clock->sleep_for(1s, {});
+  EXPECT_EQ(ask(cell.address(), date_request).status(), 200);
+}
+
+TEST_F(MockFaults, RefusesFromAMatchingRequestUntilCleared) {
+  cell.inject({.effect = Effect::refuse, .operation = Operation::date, .skip = 1});
+  EXPECT_EQ(ask(cell.address(), date_request).status(), 200);
+  EXPECT_EQ(ask(cell.address(), date_request).status(), 0);
+  EXPECT_TRUE(refuses(cell));
+  cell.clear_faults();
+  EXPECT_EQ(ask(cell.address(), date_request).status(), 200);
+}
+
+TEST(MockRealClock, ListensAgainByItself) {
+  Cell cell;
+  cell.inject({.effect = Effect::refuse, .duration = 50ms});
+  EXPECT_TRUE(eventually([&] { return !refuses(cell); }));
+}
+
+TEST_F(MockFaults, AnswersNotReadyAsA404) {
+  const HttpMessage reply = under({.effect = Effect::not_ready}, store_request("x"));
+  EXPECT_EQ(reply.start, "HTTP/1.1 404 %2Fstore%2Dboth+Not+Found");
+  EXPECT_TRUE(reply.body.starts_with("server request handling disabled\n<html>"));
+  EXPECT_TRUE(reply.header("error-string-in-body") && reply.header("Content-Length"));
+  EXPECT_EQ(cell.records().size(), 1);
+}
+
+TEST_F(MockFaults, FailsBeforeOrAfterTheWork) {
+  EXPECT_TRUE(
+      holds(under({.effect = Effect::error, .status = 400}, store_request("x")).start,
+            "400 com.sun.honeycomb.common.ArchiveException: Failed to create the fragments"));
+  EXPECT_EQ(cell.records().size(), 1);
+
+  const HttpMessage after =
+      under({.effect = Effect::error_after, .message = "é\n蜂"}, store_request("x"));
+  EXPECT_EQ(after.start, "HTTP/1.1 500 \xe9\n?");
+  EXPECT_EQ(after.body, "\\u00e9\n\\u8702\n");
+  EXPECT_EQ(under({.effect = Effect::lose_reply}, store_request("x")).status(), 0);
+  EXPECT_TRUE(was_reset);
+  EXPECT_EQ(cell.records().size(), 3);
+}
+
+TEST_F(MockFaults, CutsAnUploadAndStoresNothing) {
+  for (const std::uint64_t offset : {0, 4096, 300'000, 600'000}) {
+    EXPECT_EQ(
+        under({.effect = Effect::reset_upload, .offset = offset}, store_request(data)).status(), 0);
+    EXPECT_TRUE(was_reset);
+    EXPECT_EQ(
+        under({.effect = Effect::close_upload, .offset = offset}, store_request(data)).status(), 0);
+    EXPECT_FALSE(was_reset);
+  }
+  EXPECT_EQ(cell.records().size(), 1);
+}
+
+TEST_F(MockFaults, FlipsOneByteGoingUpOrDown) {
+  for (const std::uint64_t offset : {0, 131'072, 599'999}) {
+    std::string flipped = data;
+    flipped[offset] ^= 1;
+    const auto receipt = wire::read_receipt(
+        under({.effect = Effect::flip_upload, .offset = offset}, store_request(data)).body);
+    EXPECT_TRUE(succeed(cell.address(), about("/retrieve", receipt.record.id)) == flipped);
+    EXPECT_TRUE(under({.effect = Effect::flip_reply, .offset = offset},
+                      about("/retrieve", id, wants_descriptor))
+                    .content() == flipped);
+  }
+}
+
+TEST_F(MockFaults, DeliversEveryByteBeforeACut) {
+  for (const std::uint64_t offset : {0, 1, 500'000, 600'000}) {
+    const HttpMessage reply = under({.effect = Effect::cut_reply, .offset = offset},
+                                    about("/retrieve", id, wants_descriptor));
+    EXPECT_EQ(reply.status(), 200);
+    EXPECT_EQ(reply.content().size(), offset);
+    EXPECT_TRUE(!reply.complete && was_reset);
+  }
+}
+
+TEST_F(MockFaults, CountsARetrievesOffsetFromTheObjectsFirstByte) {
+  const mock::FaultId fault = cell.inject({.effect = Effect::short_reply, .offset = 100});
+  EXPECT_EQ(succeed(cell.address(), about("/retrieve", id, "Range: 0-99\r\n")).size(), 100);
+  EXPECT_EQ(succeed(cell.address(), about("/retrieve", id, "Range: 101-200\r\n")).size(), 100);
+  EXPECT_EQ(cell.fired(fault), 0);
+  const HttpMessage reply = ask(cell.address(), about("/retrieve", id, "Range: 90-\r\n"));
+  EXPECT_EQ(reply.body, data.substr(90, 10));
+  EXPECT_EQ(reply.trailer("trailer-status"), "200");
+}
+
+TEST_F(MockFaults, ShowsALateFailureAccordingToTheUserAgent) {
+  const Fault late{
+      .effect = Effect::fail_in_trailer, .offset = 10, .status = 424, .message = "rot"};
+  std::string request = about("/retrieve", id);
+  const HttpMessage reply = under(late, request);
+  EXPECT_EQ(reply.body, data.substr(0, 10));
+  EXPECT_EQ(reply.trailer("trailer-status"), "424");
+  EXPECT_EQ(reply.trailer("trailer-reason"), *reply.header("Honeycomb-Node") + " rot");
+
+  request.insert(request.find("st5800 tests"), "Honeycomb C API Client 1.1 ");
+  EXPECT_FALSE(under(late, request).complete);
+}
+
+TEST_F(MockFaults, FallsSilentYetStopsAtOnce) {
+  auto quiet = std::make_unique<Cell>();
+  const mock::FaultId silence =
+      quiet->inject({.effect = Effect::silence, .operation = Operation::store});
+  const mock::FaultId delay =
+      quiet->inject({.effect = Effect::delay, .operation = Operation::schema, .delay = 1h});
+  const mock::FaultId stall = quiet->inject({.effect = Effect::stall_reply, .offset = 3});
+  std::vector<RawConnection> connections;
+  for (const std::string& request : {store_request(data), http_request("/get-configuration"),
+                                     date_request, std::string{"GET /"}}) {
+    connections.emplace_back(quiet->address()).send(request);
+  }
+  ASSERT_TRUE(eventually(
+      [&] { return quiet->fired(silence) + quiet->fired(delay) + quiet->fired(stall) == 3; }));
+  EXPECT_EQ(parse_http(connections[2].read_some()).body.size(), 3);
+  EXPECT_TRUE(quiet->records().empty());
+  quiet.reset();
+  for (RawConnection& connection : connections) EXPECT_EQ(connection.read_some(), "");
+}
+
+TEST_F(MockFaults, ServesARequestAfterItsDelay) {
+  const auto start = std::chrono::steady_clock::now();
+  EXPECT_EQ(under({.effect = Effect::delay, .delay = 30ms}, date_request).status(), 200);
+  EXPECT_GE(std::chrono::steady_clock::now() - start, 30ms);
+}
+
+TEST_F(MockFaults, LeavesTheIndexBehind) {
+  const Fault skip{.effect = Effect::skip_index};
+  const wire::Receipt receipt = wire::read_receipt(under(skip, store_request("x")).body);
+  const std::string check = about("/check-indexed", receipt.record.id);
+  EXPECT_FALSE(receipt.indexed);
+  EXPECT_EQ(under(skip, check).body, std::string(4, '\0'));
+  EXPECT_EQ(find(cell.address()).ids, std::vector{id});
+  EXPECT_EQ(succeed(cell.address(), check), std::string("\0\0\0\1", 4));
+
+  cell.inject({.effect = Effect::rebuild_index});
+  EXPECT_EQ(find(cell.address()).integrity_time, 0);
+  EXPECT_EQ(find(cell.address()).ids, cell.records());
+}
+
+TEST_F(MockFaults, FiresBySkipCountNodeDurationAndChance) {
+  const auto failures = [&](const std::string& fault, int requests) {
+    cell.clear_faults();
+    cell.inject(mock::parse_fault(fault));
+    std::string marks;
+    for (int i = 0; i < requests; ++i) {
+      marks += ask(cell.address(), date_request).status() == 200 ? '.' : 'x';
+      clock->sleep_for(1s, {});
+    }
+    return marks;
+  };
+  EXPECT_EQ(failures("error", 3), "x..");
+  EXPECT_EQ(failures("error,skip=1,count=2", 4), ".xx.");
+  EXPECT_EQ(failures("error,count=always", 3), "xxx");
+  EXPECT_EQ(failures("error,duration=2s", 4), "xx..");
+  EXPECT_EQ(failures("error,operation=query", 1), ".");
+  EXPECT_NEAR(static_cast<double>(std::ranges::count(failures("error,probability=0.25", 200), 'x')),
+              50, 25);
+
+  cell.clear_faults();
+  cell.inject({.effect = Effect::error, .node = 2, .count = Fault::always});
+  for (RawConnection& connection : connect(cell, 16)) {
+    EXPECT_EQ(connection.exchange(date_request).status() == 500, node_of(connection) == "hcb103");
+  }
+}
+
+TEST_F(MockFaults, RefusesAFaultThatCannotBeReadOrCouldNeverFire) {
+  const std::pair<const char*, const char*> cases[] = {
+      {"cut", "choose from refuse, not_ready"},
+      {"error,op=store", "no setting 'op'"},
+      {"error,count=many", "must be a number"},
+      {"refuse,duration=5", "500ms"},
+      {"error,status=200", "400 to 599"},
+      {"error,node=16", "0 to 15"},
+      {"error,cell=1", "no cell 1"},
+      {"error,probability=2", "0 to 1"},
+      {"refuse,node=1", "stop that node"},
+      {"flip_upload,operation=query", "does not apply"}};
+  for (const auto& each : cases) {
+    EXPECT_ERROR(invalid_argument, each.second, cell.inject(mock::parse_fault(each.first)));
+  }
+  EXPECT_EQ(mock::parse_fault("error,message=a, b=c").message, "a, b=c");
+}
+
+TEST(MockNodes, ShareConnectionsEvenlyAndGoDownAndComeBack) {
+  Cell cell{{.nodes = 3}};
+  const auto shares = [](std::vector<RawConnection>& connections) {
+    std::map<std::string, int> counts;
+    for (RawConnection& connection : connections) ++counts[node_of(connection)];
+    return counts;
+  };
+  using Shares = std::map<std::string, int>;
+  auto first = connect(cell, 6);
+  EXPECT_EQ(shares(first), (Shares{{"hcb101", 2}, {"hcb102", 2}, {"hcb103", 2}}));
+  cell.stop_node(1);
+  EXPECT_EQ(shares(first), (Shares{{"hcb101", 2}, {"", 2}, {"hcb103", 2}}));
+  auto second = connect(cell, 2);
+  EXPECT_EQ(shares(second), (Shares{{"hcb101", 1}, {"hcb103", 1}}));
+  cell.start_node(1);
+  auto third = connect(cell, 3);
+  EXPECT_EQ(shares(third), (Shares{{"hcb102", 3}}));
+}
+
+TEST(MockNodes, CloseConnectionsWhenOutOfThreadsAndWithQuirksResetLongReplies) {
+  for (const bool quirks : {false, true}) {
+    const Cell cell{{.nodes = 1, .quirks = quirks, .threads_per_node = 2}};
+    const std::string retrieve =
+        about("/retrieve", store(cell.address(), pattern(100'000)).record.id);
+    auto held = connect(cell, 2);
+    EXPECT_FALSE(held[1].exchange(retrieve).header("Connection"));
+    const HttpMessage extra = ask(cell.address(), retrieve);
+    EXPECT_EQ(extra.header("Connection"), "close");
+    EXPECT_EQ(extra.complete, !quirks);
+  }
+}
+
+TEST(MockNodes, MakeRequestsPastTheirShareWaitAndTimeOut) {
+  for (const auto timeout : {100ms, 60'000ms}) {
+    Cell cell{{.nodes = 1, .overload_timeout = timeout}};
+    const mock::FaultId silence = cell.inject({.effect = Effect::silence, .count = 25});
+    std::vector<RawConnection> busy;
+    for (int i = 0; i < 25; ++i) busy.emplace_back(cell.address()).send(date_request);
+    ASSERT_TRUE(eventually([&] { return cell.fired(silence) == 25; }));
+
+    RawConnection extra{cell.address()};
+    extra.send(date_request);
+    ASSERT_TRUE(eventually([&] { return cell.counters().peak_requests == 26; }));
+    if (timeout > 1s) busy.pop_back();
+    EXPECT_EQ(extra.read_reply().status(), timeout > 1s ? 200 : 0);
+  }
+}
+
+TEST(MockNodes, CountNoConnectionOrRequestThatTheClientIsDoneWith) {
+  const Cell cell;
+  std::vector<std::jthread> clients(4);
+  for (std::jthread& client : clients) {
+    client = std::jthread{[&] {
+      for (int i = 0; i < 300; ++i) succeed(cell.address(), date_request);
+    }};
+  }
+  clients.clear();
+  const mock::Counters counters = cell.counters();
+  EXPECT_EQ(counters.connections, 1200);
+  EXPECT_EQ(counters.by_operation.at(Operation::date), 1200);
+  EXPECT_LE(counters.peak_connections, 4);
+  EXPECT_LE(counters.peak_requests, 4);
+
+  const Cell other;
+  auto two = connect(other, 2);
+  for (int i = 0; i < 500; ++i) node_of(two[i % 2]);
+  EXPECT_EQ(other.counters().peak_requests, 1);
+}
+
+TEST(MockNodes, HoldOverAThousandConnections) {
+  rlimit limit{};
+  ASSERT_EQ(::getrlimit(RLIMIT_NOFILE, &limit), 0);
+  if (limit.rlim_max < 2500) GTEST_SKIP() << "too few descriptors are allowed";
+  limit.rlim_cur = limit.rlim_max;
+  ASSERT_EQ(::setrlimit(RLIMIT_NOFILE, &limit), 0);
+
+  const Cell cell;
+  auto connections = connect(cell, 1100);
+  EXPECT_EQ(cell.counters().peak_connections, 1100);
+  EXPECT_GT(connections.back().descriptor(), 1024);
+  EXPECT_EQ(connections.back().exchange(store_request("x")).status(), 200);
+}
+
+}  // namespace
+}  // namespace st5800::test

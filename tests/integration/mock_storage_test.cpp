@@ -1,0 +1,243 @@
+// The data directory, and the program st5800-cell.
+
+#include "tests/integration/mock_requests.hpp"
+#include "tests/support/process.hpp"
+
+#include <algorithm>
+#include <csignal>
+#include <map>
+#include <mutex>
+
+namespace st5800::test {
+namespace {
+
+namespace fs = std::filesystem;
+using mock::Cell;
+
+constexpr std::size_t large = 200'000;  // Too large for the database, so it gets a file.
+
+class CellProgram {
+ public:
+  explicit CellProgram(std::vector<std::string> arguments, const ProcessOptions& options = {})
+      : process{command(std::move(arguments)), options}, first_line{process.read_line()} {}
+
+  static std::vector<std::string> command(std::vector<std::string> arguments) {
+    arguments.insert(arguments.begin(), {program("st5800-cell"), "--port", "0"});
+    return arguments;
+  }
+
+  std::string address() const { return first_line.substr(first_line.rfind(' ') + 1); }
+
+  Process process;
+  const std::string first_line;
+};
+
+/// Of objects, and of their marks.
+std::size_t object_files(const fs::path& data) {
+  return std::ranges::count_if(fs::recursive_directory_iterator{data}, [](const auto& entry) {
+    return entry.path().filename().native().size() == 2 * ObjectId::size;
+  });
+}
+
+std::string book_schema(const std::string& fields, const std::string& tables = "") {
+  return R"(<metadataConfig><schema><namespace name="book">)" + fields +
+         "</namespace></schema><tables>" + tables + "</tables></metadataConfig>";
+}
+
+/// Stores from eight threads until the cell dies, and returns the sizes of what it acknowledged.
+std::map<ObjectId, std::size_t> kill_under_load(CellProgram& cell) {
+  std::mutex mutex;
+  std::map<ObjectId, std::size_t> sizes;
+  const auto keep_storing = [&](RawConnection connection) {
+    for (std::size_t n = 0;; ++n) {
+      const std::size_t size = n % 5 == 0 ? large + n : n;
+      const HttpMessage reply =
+          connection.exchange(store_request(pattern(size), Metadata{{"dc.title", "kept"}}));
+      if (!reply.complete) return;
+      const std::scoped_lock lock{mutex};
+      sizes[wire::read_receipt(reply.body).record.id] = size;
+    }
+  };
+  std::vector<std::jthread> writers(8);
+  for (std::jthread& writer : writers)
+    writer = std::jthread{keep_storing, RawConnection{cell.address()}};
+  EXPECT_TRUE(eventually([&] {
+    const std::scoped_lock lock{mutex};
+    return sizes.size() >= 100;
+  }));
+  cell.process.signal(SIGKILL);
+  writers.clear();
+  EXPECT_EQ(cell.process.wait().signal, SIGKILL);
+  return sizes;
+}
+
+TEST(MockStorage, KeepsEveryAcknowledgedObjectThroughKillsAndReclaimsTheRest) {
+  const TempDir data;
+  std::map<ObjectId, std::size_t> acknowledged;
+  for (int round = 0; round < 3; ++round) {
+    CellProgram cell{{"--data", data.path(), "--index-lag", round == 1 ? "1h" : "0s"}};
+    const std::size_t before = object_files(data.path());
+    RawConnection unfinished{cell.address()};
+    unfinished.send(store_request(pattern(2 * large)).substr(0, large));
+    ASSERT_TRUE(eventually([&] { return object_files(data.path()) > before; }));
+    acknowledged.merge(kill_under_load(cell));
+  }
+
+  const Cell cell{{.data = data.path()}};
+  for (const auto& [id, size] : acknowledged) {
+    EXPECT_TRUE(succeed(cell.address(), about("/retrieve", id)) == pattern(size));
+  }
+  EXPECT_EQ(find(cell.address(), "dc.title = 'kept'").ids, cell.records());
+  EXPECT_EQ(object_files(data.path()),
+            find(cell.address(), "system.object_size >= 200000").ids.size());
+}
+
+TEST(MockStorage, FreesSharedDataWithItsLastRecord) {
+  for (const std::size_t size : {std::size_t{10}, large}) {
+    const TempDir data;
+    const Cell cell{{.data = data.path()}};
+    const wire::Receipt first = store(cell.address(), pattern(size));
+    const wire::Receipt second = wire::read_receipt(succeed(
+        cell.address(), about("/store-metadata", first.record.id, "", wire::write_metadata({}))));
+    EXPECT_EQ(second.data, first.data);
+    EXPECT_EQ(ask(cell.address(), about("/delete", first.data)).status(), 400);
+
+    succeed(cell.address(), about("/delete", first.record.id));
+    EXPECT_TRUE(succeed(cell.address(), about("/retrieve", second.record.id)) == pattern(size));
+    EXPECT_EQ(object_files(data.path()), size == large ? 1 : 0);
+    succeed(cell.address(), about("/delete", second.record.id));
+    EXPECT_EQ(ask(cell.address(), about("/retrieve", first.data)).status(), 404);
+    EXPECT_EQ(object_files(data.path()), 0);
+  }
+}
+
+TEST(MockStorage, LeavesNoFileOfAStoreThatFails) {
+  const TempDir data;
+  const Cell cell{{.data = data.path(), .capacity = large}};
+  EXPECT_EQ(ask(cell.address(), store_request(pattern(large + 1))).status(), 400);
+  EXPECT_EQ(object_files(data.path()), 0);
+}
+
+TEST(MockStorage, CorruptsOneByteOnRequest) {
+  Cell cell;
+  for (const std::size_t size : {std::size_t{10}, large}) {
+    std::string data = pattern(size);
+    const ObjectId id = store(cell.address(), data).record.id;
+    cell.corrupt(id, size - 1);
+    data.back() ^= 1;
+    EXPECT_TRUE(succeed(cell.address(), about("/retrieve", id)) == data);
+    EXPECT_ERROR(invalid_argument, "cannot corrupt", cell.corrupt(id, size));
+  }
+}
+
+TEST(MockStorage, LocksItsDirectoryAgainstASecondProcess) {
+  const TempDir data;
+  const Cell cell{{.data = data.path()}};
+  const Outcome second = run(CellProgram::command({"--data", data.path()}));
+  EXPECT_EQ(second.exit_code, 2);
+  EXPECT_TRUE(holds(second.err, "in use by another mock cell"));
+  EXPECT_ERROR(invalid_argument, "in use", Cell{{.data = data.path()}});
+}
+
+TEST(MockStorage, RefusesADirectoryThatItDoesNotUnderstand) {
+  const TempDir data;
+  write_file(data / "other/notes.txt", "mine");
+  EXPECT_ERROR(invalid_argument, "holds 'notes.txt'", Cell{{.data = data / "other"}});
+  EXPECT_EQ(std::distance(fs::directory_iterator{data / "other"}, {}), 1);
+  EXPECT_ERROR(invalid_argument, "cannot keep data in", Cell{{.data = data / "other/notes.txt"}});
+
+  write_file(data / "newer/st5800-cell.xml", R"(<st5800-cell format="2"/>)");
+  EXPECT_ERROR(invalid_argument, "format version 2", Cell{{.data = data / "newer"}});
+  write_file(data / "damaged/st5800-cell.xml", "<st5800-cell");
+  EXPECT_ERROR(invalid_argument, "is damaged", Cell{{.data = data / "damaged"}});
+}
+
+TEST(MockStorage, KeepsItsSchemaWhichCanOnlyGrow) {
+  const TempDir data;
+  const std::string title = R"(<field name="title" type="string" length="20"/>)";
+  const std::string year = R"(<field name="year" type="long"/>)";
+  const auto open = [&](const std::string& xml) {
+    return Cell{{.data = data.path(), .schema = SchemaDesign{}.with(xml)}};
+  };
+  store(open(book_schema(title)).address(), "", {{"book.title", "Emma"}});
+  EXPECT_ERROR(invalid_argument, "book.title is string(20)",
+               open(book_schema(R"(<field name="title" type="string" length="21"/>)")));
+  EXPECT_ERROR(
+      invalid_argument, "in the table books",
+      open(book_schema(title, R"(<table name="books"><column name="book.title"/></table>)")));
+  {
+    Cell grown = open(book_schema(title + year));
+    grown.extend_schema(book_schema(
+        R"(<field name="a" type="date" indexed="true"/><field name="b" type="long"/><field name="c" type="char" queryable="false"/>)",
+        R"(<table name="ab"><column name="book.a"/><column name="book.b"/></table>)"));
+    store(grown.address(), "", {{"book.title", "Emma"}, {"book.year", 1815}, {"book.b", 2}});
+  }
+  // Fields that are left out come back from the directory.
+  const Cell reopened{{.data = data.path()}};
+  EXPECT_EQ(find(reopened.address(), "book.title = 'Emma'").ids.size(), 2);
+  EXPECT_EQ(find(reopened.address(), "book.year = 1815 AND book.b = 2").ids.size(), 1);
+  EXPECT_TRUE(store(reopened.address(), "", {{"book.c", "note"}, {"dc.title", "new"}}).indexed);
+}
+
+TEST(MockStorage, BringsBackEveryCellAndItsFullness) {
+  const TempDir data;
+  const ObjectId id = store(Cell{{.data = data.path(), .cells = 2}}.address(2), "12345").record.id;
+  const Cell reopened{{.data = data.path(), .capacity = 6}};
+  EXPECT_EQ(reopened.cells(), (std::vector{1, 2}));
+  EXPECT_EQ(succeed(reopened.address(2), about("/retrieve", id)), "12345");
+  EXPECT_EQ(ask(reopened.address(2), store_request("67")).status(), 400);
+}
+
+TEST(CellProgram, StopsOnASignalAndRemovesItsTemporaryDirectory) {
+  for (const int signal : {SIGINT, SIGTERM}) {
+    const TempDir temporary;
+    CellProgram cell{{}, {.environment = {{"TMPDIR", temporary.path()}}}};
+    EXPECT_TRUE(cell.first_line.starts_with("listening on 127.0.0.1:"));
+    store(cell.address(), pattern(large), {{"dc.title", "built in"}});
+    const RawConnection idle{cell.address()};
+    EXPECT_FALSE(fs::is_empty(temporary.path()));
+    cell.process.signal(signal);
+    EXPECT_EQ(cell.process.wait().exit_code, 0);
+    EXPECT_TRUE(fs::is_empty(temporary.path()));
+  }
+}
+
+TEST(CellProgram, TakesSchemasFaultsAndCells) {
+  const TempDir files;
+  write_file(files / "book.xml", book_schema(R"(<field name="year" type="long"/>)"));
+  CellProgram hive{{"--schema", files / "book.xml", "--cells", "2", "--nodes", "010", "--fault",
+                    "error,status=503", "--fault", "error,node=9,message=tenth, by decimal"}};
+  EXPECT_EQ(hive.process.read_line(), "cell 1 on " + hive.address());
+  EXPECT_EQ(ask(hive.address(), date_request).status(), 503);
+  EXPECT_EQ(store(hive.address(), "", {{"book.year", 1}}).record.id.cell(), 1);
+  EXPECT_TRUE(holds(ask(hive.address(), store_request("", Metadata{{"dc.title", "x"}})).start,
+                    "does not exist"));
+  EXPECT_TRUE(eventually(
+      [&] { return ask(hive.address(), date_request).reason() == "tenth, by decimal"; }));
+}
+
+TEST(CellProgram, NamesWhatIsWrongWithItsCommandLine) {
+  const TempDir files;
+  const std::pair<std::vector<std::string>, std::string> cases[] = {
+      {{"--nodes", "0"}, "nodes must be from 1"},
+      {{"--capacity", "-1"}, "--capacity: '-1' is not a whole number"},
+      {{"--index-lag", "5"}, "--index-lag: '5' is not a duration"},
+      {{"--fault", "crash"}, "there is no fault 'crash'"},
+      {{"--fault", "error", "stray"}, "stray"},
+      {{"--schema", files / "missing.xml"}, "missing.xml"},
+      {{"--data", ""}, "--data"}};
+  for (const auto& [arguments, message] : cases) {
+    const Outcome outcome = run(CellProgram::command(arguments));
+    EXPECT_EQ(outcome.exit_code, 2) << message;
+    EXPECT_TRUE(holds(outcome.err, message));
+  }
+
+  const Cell holder;
+  const Outcome taken = run(
+      {program("st5800-cell"), "--port", holder.address().substr(holder.address().find(':') + 1)});
+  EXPECT_EQ(taken.exit_code, 1);
+  EXPECT_TRUE(holds(taken.err, "choose another port"));
+}
+
+}  // namespace
+}  // namespace st5800::test
