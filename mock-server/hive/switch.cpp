@@ -117,10 +117,13 @@ std::optional<int> Switch::choose_node() {
 
 // A client's close can be ahead of the thread that will notice it, so this asks the kernel.
 int Switch::count_live(const Selector& selects) const {
-  return static_cast<int>(std::ranges::count_if(connections_, [&](const Connection& connection) {
-    return connection.state_ != Connection::State::administering && selects(connection) &&
-           !connection.socket_.hung_up();
-  }));
+  std::vector<const Socket*> sockets;
+  for (const Connection& connection : connections_) {
+    if (connection.state_ != Connection::State::administering && selects(connection)) {
+      sockets.push_back(&connection.socket_);
+    }
+  }
+  return Socket::count_open(sockets);
 }
 
 void Switch::reset_connections(const Selector& selects) {

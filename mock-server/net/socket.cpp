@@ -15,6 +15,7 @@
 #include <algorithm>
 #include <array>
 #include <memory>
+#include <vector>
 
 namespace st5800::mock {
 namespace {
@@ -177,7 +178,13 @@ void Socket::abort() noexcept {
   ::shutdown(file_.descriptor(), SHUT_RD);  // This sends nothing.
 }
 
-bool Socket::hung_up() const noexcept { return wait_for(hang_up, 0) != 0; }
+int Socket::count_open(std::span<const Socket* const> sockets) {
+  std::vector<pollfd> watched;
+  for (const Socket* socket : sockets) watched.push_back({socket->file_.descriptor(), hang_up, 0});
+  while (::poll(watched.data(), watched.size(), 0) < 0 && errno == EINTR) {
+  }
+  return static_cast<int>(std::ranges::count(watched, 0, &pollfd::revents));
+}
 
 // A socket keeps its port after it stops listening only if it asked for that port by number. So a
 // first socket finds a free one, and holds it until the second is bound.

@@ -6,6 +6,7 @@
 #include <chrono>
 #include <cstddef>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -61,8 +62,8 @@ class Socket {
   /// Wakes the connection's thread, and makes the close that follows a reset.
   void abort() noexcept;
   bool aborted() const noexcept { return aborted_; }
-  /// True once the peer has closed or abort() was called, whether or not the thread has noticed.
-  bool hung_up() const noexcept;
+  /// How many the peer has not closed and nobody has aborted, whatever their threads have noticed.
+  static int count_open(std::span<const Socket* const> sockets);
 
  private:
   int wait_for(int events, int timeout_ms) const noexcept;
