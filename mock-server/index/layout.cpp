@@ -19,6 +19,15 @@ constexpr std::string_view catalogue =
     "SELECT field, type, owner, 'c' || id, 'index_t' || min(id) OVER (PARTITION BY owner) "
     "FROM index_columns ORDER BY id";
 
+// Not a count of days, which would lose the leap days that only the cell's Julian calendar has.
+int date_number(Date date) {
+  return int{date.year()} * 10'000 +
+         static_cast<int>(unsigned{date.month()} * 100 + unsigned{date.day()});
+}
+Date date_from_number(int number) {
+  return std::chrono::year{number / 10'000} / (number / 100 % 100) / (number % 100);
+}
+
 void add_column(const Database& database, const Field& field, const std::string& owner) {
   database.prepare("INSERT INTO index_columns (field, type, owner) VALUES (?, ?, ?)")
       .with(field.name, to_string(field.type), owner)
@@ -100,7 +109,7 @@ void bind_value(Statement& statement, int place, const Value& value) {
         } else if constexpr (std::is_same_v<T, ObjectId>) {
           statement.bind(place, std::span<const std::uint8_t>{held.bytes()});
         } else if constexpr (std::is_same_v<T, Date>) {
-          statement.bind(place, std::chrono::sys_days{held}.time_since_epoch().count());
+          statement.bind(place, date_number(held));
         } else if constexpr (std::is_same_v<T, TimeOfDay>) {
           statement.bind(place, held.count());
         } else if constexpr (std::is_same_v<T, Timestamp>) {
@@ -119,7 +128,7 @@ Value read_value(const Statement& statement, int column, Type type) {
     case Type::real:
       return statement.real(column);
     case Type::date:
-      return Date{std::chrono::sys_days{std::chrono::days{statement.integer(column)}}};
+      return date_from_number(static_cast<int>(statement.integer(column)));
     case Type::time:
       return TimeOfDay{statement.integer(column)};
     case Type::timestamp:

@@ -118,13 +118,19 @@ void Sql::term(const Node& node) {
 
 void Sql::call(const Node& node) {
   const bool coalesce = node.name == query::forms::coalesce;
+  if (!coalesce && node.children.front()->type == Type::date) {
+    write("(");
+    term(*node.children.front());
+    return write(node.name == "YEAR"    ? " / 10000)"
+                 : node.name == "MONTH" ? " / 100 % 100)"
+                                        : " % 100)");
+  }
   write(coalesce ? "coalesce" : sql_name(node.name));
   for (const NodePtr& argument : node.children) {
     write(&argument == node.children.data() ? "(" : ", ");
     term(*argument);
-    // Functions take every kind of time in milliseconds.
+    // Functions take a time, like a timestamp, in milliseconds.
     if (!coalesce && argument->type == Type::time) write(" * 1000");
-    if (!coalesce && argument->type == Type::date) write(" * 86400000");
   }
   write(")");
 }
