@@ -34,7 +34,7 @@ std::pair<std::size_t, bool> find_or_add_table(SchemaDraft& draft, const std::st
 void add_column(SchemaDraft& draft, std::size_t table, SchemaDraft::Member& member) {
   member.table = table;
   draft.tables[table].columns.push_back(member.field.name);
-  draft.tables[table].row_bytes += column_bytes(member.field);
+  draft.tables[table].row_bytes += member.field.max_bytes();
 }
 
 SchemaDraft::Member& read_column(SchemaDraft& draft, const SchemaElement& column) {
@@ -64,9 +64,7 @@ void check_size(const SchemaDraft& draft, const Table& table, const SchemaElemen
                                table.columns.size(), max_columns));
   }
 
-  const auto bytes = [&](const std::string& column) {
-    return column_bytes(draft.at(column).field);
-  };
+  const auto bytes = [&](const std::string& column) { return draft.at(column).field.max_bytes(); };
   if (table.row_bytes > Table::max_row_bytes) {
     const std::string& widest = *std::ranges::max_element(table.columns, {}, bytes);
     element.refuse(fmt::format(

@@ -134,7 +134,7 @@ class IndexPlanner {
   void add_column(Index& index, const std::string& place, const SchemaDraft::Member& member) {
     const std::string& column = member.field.name;
     if (index.table.empty()) index.table = draft_.tables[*member.table].name;
-    index.wanted_bytes += column_bytes(member.field);
+    index.wanted_bytes += member.field.max_bytes();
     if (index.omitted.empty()) {
       const std::string reason = reason_to_stop(draft_, index, member);
       if (reason.empty()) {

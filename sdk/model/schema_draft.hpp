@@ -16,9 +16,6 @@ namespace st5800::model {
 /// What the OID key takes of a table row or an index key.
 inline constexpr std::size_t oid_key_bytes = 78;
 
-/// What a column adds to a table row or an index key.
-inline std::size_t column_bytes(const Field& field) { return 2 + field.max_bytes(); }
-
 /// All that a cell remembers of the schema files applied so far.
 /// A `place` is "ORIGIN: line N", where the thing was declared.
 struct SchemaDraft {
