@@ -3,6 +3,7 @@
 #include <st5800/error.hpp>
 
 #include "mock-server/protocol/failure.hpp"
+#include "sdk/model/calendar.hpp"
 #include "sdk/model/text.hpp"
 #include "sdk/wire/documents.hpp"
 #include "sdk/wire/values.hpp"
@@ -45,6 +46,10 @@ std::optional<std::string> canonical(Type type, std::string_view text) {
   switch (type) {
     case Type::date:
       if (const auto n = split_numbers<3>(text, "--")) {
+        // A Julian leap day exists for a cell, and must not be carried into March.
+        const bool leap_day = (*n)[1] == 2 && (*n)[2] == 29;
+        const Date given = chrono::year{(*n)[0]} / 2 / 29;
+        if (leap_day && model::is_cell_date(given)) return to_string(Value{given});
         return to_string(Value{Date{carried_day((*n)[0], (*n)[1], (*n)[2])}});
       }
       return std::nullopt;
