@@ -141,6 +141,7 @@ query::NodePtr read_condition(const wire::Statement& statement, const Schema& sc
 QueryFailure database_failure(const wire::Statement& statement, Hadb code, std::string_view cause,
                               std::size_t budget) {
   std::vector<std::string> values;
+  values.reserve(statement.parameters.size());
   for (const std::optional<Value>& value : statement.parameters) {
     values.push_back(
         value ? fmt::format("{}'{}'", wire::encode_value(*value).front(), to_string(*value))

@@ -20,8 +20,8 @@ Condition condition(Op op, Parts... parts) {
 }
 
 template <typename... Terms>
-Term call(std::string name, Terms... arguments) {
-  return Access::term(query::make_call(std::move(name), {Access::take(std::move(arguments))...}));
+Term call(const char* name, Terms... arguments) {
+  return Access::term(query::make_call(name, {Access::take(std::move(arguments))...}));
 }
 
 Term word_for(fn::Interval unit) {

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <string>
+
+#include "sdk/wire/documents.hpp"
+#include "sdk/wire/pages.hpp"
+#include "tests/support/raw_http.hpp"
+
+namespace st5800::test {
+
+struct QueryReply {
+  int status = 0;
+  std::string message{};
+  wire::Page page{};  ///< Empty unless the status is 200.
+};
+
+/// Sends a statement as it is, with none of the SDK's checks. A `cookie` asks for a later page.
+inline QueryReply send_statement(const std::string& address, const wire::Statement& statement,
+                                 int max_rows = -1, const std::string& cookie = {}) {
+  const std::string target =
+      std::string{statement.select.empty() ? "/query" : "/query-select"} +
+      "?metadata-type=extended&binary=true&maxresults=" + std::to_string(max_rows);
+  const HttpMessage reply =
+      ask(address, cookie.empty()
+                       ? http_request(target, wire::write_statement(statement),
+                                      "query-body-content: xml-in-body\r\n")
+                       : http_request(target, cookie, "query-body-content: cookie-in-body\r\n"));
+  if (reply.status() != 200) return {reply.status(), reply.reason()};
+  return {200, "", wire::read_binary_page(reply.content(), statement.select)};
+}
+
+}  // namespace st5800::test
