@@ -72,13 +72,21 @@ std::optional<std::string> canonical(Type type, std::string_view text) {
   }
 }
 
-std::optional<Value> parse_leniently(Type type, std::string_view text) {
+std::optional<Value> parse_strictly(Type type, std::string_view text) {
   try {
-    if (const auto strict = canonical(type, text)) return Value::parse(type, *strict);
-    return std::nullopt;
+    return Value::parse(type, text);
   } catch (const Error&) {
     return std::nullopt;
   }
+}
+
+std::optional<Value> parse_leniently(Type type, std::string_view text) {
+  // Carrying would lose a leap day that only the cell's Julian calendar has.
+  if (type == Type::date) {
+    if (auto date = parse_strictly(type, text)) return date;
+  }
+  const auto strict = canonical(type, text);
+  return strict ? parse_strictly(type, *strict) : std::nullopt;
 }
 
 std::string require_utf8(std::string text) {

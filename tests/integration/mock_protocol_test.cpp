@@ -125,6 +125,7 @@ TEST(MockProtocol, IsAsLenientAboutValuesAsACell) {
   const std::array<std::string, 3> cases[] = {
       {"type_date", "d2007-02-31", "d2007-03-03"},
       {"type_date", "d2007-1-2", "d2007-01-02"},
+      {"type_date", "d1500-02-29", "d1500-02-29"},
       {"type_date", "S" + wire::encode_base64("2007-13-01"), "d2008-01-01"},
       {"type_time", "t1:02:61", "t01:03:01"},
       {"type_double", "D1", "D0000000000000001"},
