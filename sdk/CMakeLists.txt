@@ -12,7 +12,7 @@ function(st5800_sdk_folder folder)
   target_link_libraries(st5800_${folder} PRIVATE spdlog::spdlog ${ARGN})
 endfunction()
 
-st5800_sdk_folder(model EXPAT::EXPAT)
+st5800_sdk_folder(model EXPAT::EXPAT OpenSSL::Crypto)
 st5800_sdk_folder(query)
 st5800_sdk_folder(wire OpenSSL::Crypto)
 st5800_sdk_folder(policy)

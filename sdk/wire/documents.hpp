@@ -44,7 +44,7 @@ Receipt read_receipt(std::string_view text);
 
 /// The reply to retrieve-metadata is a metadata document and then this.
 std::string write_system_record(const SystemRecord& record);
-/// Reads both. The reply does not repeat `id`.
+/// Reads both. The reply does not repeat `id`. Throws model::SchemaMiss for an unknown field.
 Record read_record(std::string_view text, const ObjectId& id, const Schema& schema);
 
 std::string write_schema(const Schema& schema);

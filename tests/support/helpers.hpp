@@ -47,9 +47,9 @@ Error expect_error(ErrorCode code, std::string_view part, const std::function<vo
 }  // namespace st5800::test
 
 /// expect_error() for a statement, reported at the caller's line.
-#define EXPECT_ERROR(code, part, ...)                                         \
-  do {                                                                        \
-    SCOPED_TRACE(#__VA_ARGS__);                                               \
-    ::st5800::test::expect_error(::st5800::ErrorCode::code, part,             \
-                                 [&] { static_cast<void>(__VA_ARGS__); });    \
+#define EXPECT_ERROR(code, part, ...)                                      \
+  do {                                                                     \
+    SCOPED_TRACE(#__VA_ARGS__);                                            \
+    ::st5800::test::expect_error(::st5800::ErrorCode::code, part,          \
+                                 [&] { static_cast<void>(__VA_ARGS__); }); \
   } while (false)

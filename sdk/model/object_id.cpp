@@ -1,0 +1,53 @@
+#include <st5800/object_id.hpp>
+
+#include "sdk/model/errors.hpp"
+#include "sdk/model/text.hpp"
+#include "support/bytes.hpp"
+
+#include <algorithm>
+#include <ostream>
+
+namespace st5800 {
+namespace {
+
+constexpr std::size_t layout_map_at = 21;
+constexpr std::size_t kind_at = 25;
+constexpr std::uint8_t record_kind = 2;
+
+}  // namespace
+
+ObjectId ObjectId::parse(std::string_view hex) {
+  if (hex.size() != 2 * size) {
+    model::refuse("{} is not an OID: it has {} characters, and an OID is {} hex digits",
+                  model::quoted(hex), hex.size(), 2 * size);
+  }
+  const auto bytes = support::from_hex(hex);
+  if (!bytes) model::refuse("{} is not an OID: it holds more than hex digits", model::quoted(hex));
+  const auto id = from_bytes(*bytes);
+  if (!id) {
+    model::refuse("{} is not an OID: an OID starts with 0200 and a cell number from 00 to 7f",
+                  model::quoted(hex));
+  }
+  return *id;
+}
+
+std::optional<ObjectId> ObjectId::from_bytes(std::span<const std::uint8_t> bytes) noexcept {
+  if (bytes.size() != size || bytes[0] != 2 || bytes[1] != 0 || bytes[2] > 127) return std::nullopt;
+  ObjectId id;
+  std::ranges::copy(bytes, id.bytes_.begin());
+  return id;
+}
+
+std::int32_t ObjectId::layout_map() const noexcept {
+  std::uint32_t map = 0;
+  for (const std::uint8_t byte : std::span{bytes_}.subspan(layout_map_at, 4)) map = map << 8 | byte;
+  return static_cast<std::int32_t>(map);
+}
+
+bool ObjectId::is_record() const noexcept { return bytes_[kind_at] == record_kind; }
+
+std::string to_string(const ObjectId& id) { return support::to_hex(id.bytes()); }
+
+std::ostream& operator<<(std::ostream& out, const ObjectId& id) { return out << to_string(id); }
+
+}  // namespace st5800

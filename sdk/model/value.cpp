@@ -1,0 +1,46 @@
+#include <st5800/value.hpp>
+
+#include "sdk/model/errors.hpp"
+
+#include <algorithm>
+#include <array>
+
+namespace st5800 {
+namespace {
+
+// In the order of Type.
+constexpr std::array<std::string_view, 9> type_words{
+    "long", "double", "string", "char", "binary", "date", "time", "timestamp", "objectid"};
+
+}  // namespace
+
+std::string_view to_string(Type type) { return type_words.at(static_cast<std::size_t>(type)); }
+
+std::optional<Type> parse_type(std::string_view word) {
+  const auto* const found = std::ranges::find(type_words, word);
+  if (found == type_words.end()) return std::nullopt;
+  return static_cast<Type>(found - type_words.begin());
+}
+
+Type Value::type() const noexcept {
+  // In the order of Variant.
+  constexpr std::array types{Type::integer, Type::real, Type::string,    Type::binary,
+                             Type::date,    Type::time, Type::timestamp, Type::object_id};
+  return types[variant_.index()];
+}
+
+bool Value::operator==(const Value& other) const { return variant_ == other.variant_; }
+
+std::partial_ordering Value::operator<=>(const Value& other) const {
+  return variant_ <=> other.variant_;
+}
+
+void Value::throw_too_large(std::uint64_t number) {
+  model::refuse("{} is too large for a long, which has 64 bits and a sign", number);
+}
+
+void Value::throw_wrong_type(Type wanted) const {
+  model::refuse("a value of type {} was read as {}", to_string(type()), to_string(wanted));
+}
+
+}  // namespace st5800

@@ -1,0 +1,171 @@
+// Values as the cell's canonical text, in both directions.
+
+#include <st5800/value.hpp>
+
+#include "sdk/model/calendar.hpp"
+#include "sdk/model/errors.hpp"
+#include "sdk/model/text.hpp"
+#include "support/bytes.hpp"
+
+#include <cmath>
+#include <ostream>
+
+namespace st5800 {
+namespace {
+
+using namespace std::chrono;
+
+std::string text_of(std::int64_t number) { return std::to_string(number); }
+std::string text_of(const std::string& text) { return text; }
+std::string text_of(const Bytes& bytes) { return support::to_hex(bytes); }
+std::string text_of(const ObjectId& id) { return to_string(id); }
+
+/// The shortest digits that read back exactly, laid out as Java does.
+std::string text_of(double number) {
+  if (std::isnan(number)) return "NaN";
+  if (std::isinf(number)) return number < 0 ? "-Infinity" : "Infinity";
+  const bool plain = number == 0 || (std::abs(number) >= 1e-3 && std::abs(number) < 1e7);
+  std::array<char, 32> buffer{};
+  char* const end = std::to_chars(buffer.data(), buffer.data() + buffer.size(), number,
+                                  plain ? std::chars_format::fixed : std::chars_format::scientific)
+                        .ptr;
+  const std::string text{buffer.data(), end};
+  const std::size_t exponent_at = text.find('e');
+  std::string digits = text.substr(0, exponent_at);
+  if (digits.find('.') == std::string::npos) digits += ".0";
+  return plain ? digits : fmt::format("{}E{}", digits, std::stoi(text.substr(exponent_at + 1)));
+}
+
+std::string text_of(Date date) {
+  return fmt::format("{:04}-{:02}-{:02}", static_cast<int>(date.year()),
+                     static_cast<unsigned>(date.month()), static_cast<unsigned>(date.day()));
+}
+
+std::string text_of(TimeOfDay time) {
+  const auto total = time.count();
+  return fmt::format("{}{:02}:{:02}:{:02}", total < 0 ? "-" : "", std::abs(total / 3600),
+                     std::abs(total / 60 % 60), std::abs(total % 60));
+}
+
+std::string text_of(Timestamp instant) {
+  const auto day = floor<days>(instant);
+  const auto time = (instant.time_since_epoch() % days{1} + days{1}) % days{1};
+  return fmt::format("{}T{}.{:03}Z", text_of(Date{day}), text_of(floor<seconds>(time)),
+                     time.count() % 1000);
+}
+
+/// Reads the numbers and marks of a date or time from left to right, and remembers any mismatch.
+class Scanner {
+ public:
+  explicit Scanner(std::string_view text) : rest_{text} {}
+
+  bool matched_all() const { return matched_ && rest_.empty(); }
+
+  Date date() {
+    const int y = digits(4, 4);
+    expect('-');
+    const int m = digits(1, 2);
+    expect('-');
+    return year{y} / m / digits(1, 2);
+  }
+
+  TimeOfDay time() {
+    const hours h{digits(1, 2)};
+    expect(':');
+    const minutes m{digits(1, 2)};
+    expect(':');
+    const seconds s{digits(1, 2)};
+    matched_ &= h < 24h && m < 60min && s < 60s;
+    return h + m + s;
+  }
+
+  Timestamp timestamp() {
+    const Date day = date();
+    matched_ &= day.ok();
+    expect('T');
+    const TimeOfDay time_of_day = time();
+    // Exactly three digits, since the cell reads ".5" as 5 ms where ISO 8601 means 500.
+    const milliseconds fraction{accept('.') ? digits(3, 3) : 0};
+    expect('Z');
+    return matched_ ? sys_days{day} + time_of_day + fraction : Timestamp{};
+  }
+
+ private:
+  int digits(std::size_t fewest, std::size_t most) {
+    int number = 0;
+    std::size_t count = 0;
+    for (; count < most && !rest_.empty() && rest_[0] >= '0' && rest_[0] <= '9'; ++count) {
+      number = number * 10 + (rest_[0] - '0');
+      rest_.remove_prefix(1);
+    }
+    matched_ &= count >= fewest;
+    return number;
+  }
+
+  bool accept(char mark) {
+    if (!rest_.starts_with(mark)) return false;
+    rest_.remove_prefix(1);
+    return true;
+  }
+
+  void expect(char mark) { matched_ &= accept(mark); }
+
+  std::string_view rest_;
+  bool matched_ = true;
+};
+
+template <typename Number>
+Value parse_signed(std::string_view text, std::string_view what) {
+  const bool plus = text.starts_with('+') && !text.starts_with("+-");
+  const auto number = support::parse_number<Number>(text.substr(plus ? 1 : 0));
+  if (!number) model::refuse("{} is not {}", model::quoted(text), what);
+  return *number;
+}
+
+template <typename Result>
+Value parse_calendar(std::string_view text, Result (Scanner::*read)(), std::string_view example) {
+  Scanner scanner{text};
+  Value value{(scanner.*read)()};
+  if (!scanner.matched_all()) {
+    model::refuse("{} is not a {}: write one like {}", model::quoted(text), to_string(value.type()),
+                  example);
+  }
+  if (const auto fault = model::calendar_fault(value)) {
+    model::refuse("{} is not a {}: {}", model::quoted(text), to_string(value.type()), *fault);
+  }
+  return value;
+}
+
+}  // namespace
+
+Value Value::parse(Type type, std::string_view text) {
+  switch (type) {
+    case Type::integer:
+      return parse_signed<std::int64_t>(text, "a long: write a whole number that fits 64 bits");
+    case Type::real:
+      return parse_signed<double>(text, "a double: write a number like -1.5 or 2.5E10");
+    case Type::binary:
+      if (auto bytes = support::from_hex(text)) return std::move(*bytes);
+      model::refuse("{} is not binary: write two hex digits for each byte", model::quoted(text));
+    case Type::date:
+      return parse_calendar(text, &Scanner::date, "2008-06-10");
+    case Type::time:
+      return parse_calendar(text, &Scanner::time, "17:26:59");
+    case Type::timestamp:
+      return parse_calendar(text, &Scanner::timestamp, "2008-06-10T17:26:59.120Z");
+    case Type::object_id:
+      return ObjectId::parse(text);
+    case Type::string:
+    case Type::latin1:
+      break;
+  }
+  return text;
+}
+
+std::string to_string(const Value& value) {
+  return std::visit([](const auto& held) { return text_of(held); }, value.variant());
+}
+
+std::ostream& operator<<(std::ostream& out, const Value& value) { return out << to_string(value); }
+
+}  // namespace st5800

@@ -1,0 +1,24 @@
+#include <st5800/clock.hpp>
+
+#include <condition_variable>
+#include <mutex>
+
+namespace st5800 {
+namespace {
+
+class SteadyClock final : public Clock {
+ public:
+  TimePoint now() const override { return std::chrono::steady_clock::now(); }
+
+  void sleep_for(Duration duration, const std::stop_token& stop) override {
+    std::mutex mutex;
+    std::unique_lock lock{mutex};
+    std::condition_variable_any{}.wait_for(lock, stop, duration, [] { return false; });
+  }
+};
+
+}  // namespace
+
+std::shared_ptr<Clock> Clock::steady() { return std::make_shared<SteadyClock>(); }
+
+}  // namespace st5800

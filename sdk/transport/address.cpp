@@ -1,0 +1,52 @@
+#include "sdk/transport/address.hpp"
+
+#include "sdk/model/errors.hpp"
+#include "sdk/model/text.hpp"
+
+#include <curl/curl.h>
+
+#include <memory>
+#include <optional>
+
+namespace st5800::transport {
+namespace {
+
+std::optional<std::string> part_of(CURLU* url, CURLUPart part) {
+  char* text = nullptr;
+  if (curl_url_get(url, part, &text, 0) != CURLUE_OK) return std::nullopt;
+  const std::unique_ptr<char, decltype(&curl_free)> owner{text, curl_free};
+  return text;
+}
+
+}  // namespace
+
+Address Address::parse(std::string_view text, bool tls) {
+  const auto refuse = [&](std::string_view cause) {
+    // What precedes an "@" may be a password.
+    model::refuse("{} is not a cell's address: {}; write HOST, HOST:PORT or https://HOST:PORT",
+                  model::quoted(text.substr(text.rfind('@') + 1)), cause);
+  };
+  if (text.find('\0') != std::string_view::npos) refuse("it holds a null character");
+
+  const bool has_scheme = text.find("://") != std::string_view::npos;
+  const std::string full = fmt::format("{}{}", has_scheme ? "" : "http://", text);
+  const std::unique_ptr<CURLU, decltype(&curl_url_cleanup)> url{curl_url(), curl_url_cleanup};
+  const CURLUcode result = curl_url_set(url.get(), CURLUPART_URL, full.c_str(), 0);
+  if (result != CURLUE_OK) refuse(curl_url_strerror(result));
+
+  const auto part = [&](CURLUPart name) { return part_of(url.get(), name); };
+  const auto scheme = part(CURLUPART_SCHEME);
+  if (scheme != "http" && scheme != "https") refuse("its scheme is not http or https");
+  if (part(CURLUPART_USER)) refuse("a cell takes no login");
+  if (part(CURLUPART_PATH) != "/" || part(CURLUPART_QUERY) || part(CURLUPART_FRAGMENT)) {
+    refuse("something follows the port");
+  }
+  if (part(CURLUPART_PORT) == "0") refuse("its port is 0");
+
+  std::string host = part(CURLUPART_HOST).value_or("");
+  for (char& c : host) c = c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
+  if (has_scheme) tls = scheme == "https";
+  return {tls, host + ':' + part(CURLUPART_PORT).value_or(tls ? "443" : "8080")};
+}
+
+}  // namespace st5800::transport
