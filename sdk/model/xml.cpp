@@ -41,7 +41,12 @@ class TreeBuilder {
     const auto status = XML_Parse(parser_.get(), text.data(), static_cast<int>(text.size()), 1);
     if (failure_) std::rethrow_exception(failure_);
     if (status != XML_STATUS_OK && !(root_ && more_follows)) {
-      fail(XML_ErrorString(XML_GetErrorCode(parser_.get())));
+      const XML_Error code = XML_GetErrorCode(parser_.get());
+      if (code == XML_ERROR_NO_ELEMENTS || code == XML_ERROR_UNCLOSED_TOKEN ||
+          code == XML_ERROR_PARTIAL_CHAR) {
+        fail<XmlEndsEarly>(XML_ErrorString(code));
+      }
+      fail(XML_ErrorString(code));
     }
     text.remove_prefix(end_);
     return std::move(*root_);
@@ -86,8 +91,9 @@ class TreeBuilder {
     if (stop_at_end_) XML_StopParser(parser_.get(), XML_FALSE);
   }
 
+  template <typename Kind = XmlError>
   [[noreturn]] void fail(std::string_view cause) const {
-    throw XmlError{fmt::format("line {}: {}", XML_GetCurrentLineNumber(parser_.get()), cause)};
+    throw Kind{fmt::format("line {}: {}", XML_GetCurrentLineNumber(parser_.get()), cause)};
   }
 
   std::unique_ptr<XML_ParserStruct, decltype(&XML_ParserFree)> parser_{XML_ParserCreate(nullptr),

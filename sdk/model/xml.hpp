@@ -26,6 +26,12 @@ class XmlError : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+/// The document was well-formed as far as it went.
+class XmlEndsEarly : public XmlError {
+ public:
+  using XmlError::XmlError;
+};
+
 inline constexpr std::size_t max_xml_depth = 64;
 
 /// The root of a document. Throws XmlError, also for a document that declares entities.

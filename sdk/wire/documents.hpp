@@ -44,6 +44,8 @@ Receipt read_receipt(std::string_view text);
 
 /// The reply to retrieve-metadata is a metadata document and then this.
 std::string write_system_record(const SystemRecord& record);
+/// Reads only the second, so data can be checked even if its user fields cannot be decoded.
+SystemRecord read_system_record(std::string_view text, const ObjectId& id);
 /// Reads both. The reply does not repeat `id`. Throws model::SchemaMiss for an unknown field.
 Record read_record(std::string_view text, const ObjectId& id, const Schema& schema);
 

@@ -22,6 +22,8 @@ inline model::XmlElement take_document(std::string_view& text, std::string_view 
     model::XmlElement root = model::take_xml(text);
     if (root.name == name) return root;
     throw Malformed{fmt::format("it holds {} instead of '{}'", model::quoted(root.name), name)};
+  } catch (const model::XmlEndsEarly&) {
+    throw Truncated{fmt::format("'{}' ends early", name)};
   } catch (const model::XmlError& error) {
     throw Malformed{fmt::format("bad XML for '{}' at {}", name, error.what())};
   }

@@ -134,9 +134,9 @@ std::string message_of(const Complaint& complaint) {
   constexpr std::size_t longest = 16'384;
   std::string_view words = complaint.reason;
   if (complaint.from_handler && !complaint.body.empty()) {
-    const std::size_t start = complaint.body.find(complaint.reason.substr(0, 24));
-    words = complaint.body.substr(start == std::string_view::npos ? 0 : start);
-    words = words.substr(0, words.find("\n<html>"));
+    words = complaint.body.substr(0, complaint.body.find("\n<html>"));
+    const std::size_t start = words.find(complaint.reason.substr(0, 24));
+    if (start != std::string_view::npos) words.remove_prefix(start);
   }
   words = words.substr(0, std::min(words.find_last_not_of("\r\n ") + 1, longest));
   std::string message;

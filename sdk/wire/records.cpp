@@ -129,6 +129,13 @@ std::string write_system_record(const SystemRecord& record) {
   return write_system_document(record, attributes);
 }
 
+SystemRecord read_system_record(std::string_view text, const ObjectId& id) {
+  const std::size_t start = text.rfind("<systemMD");
+  if (start != std::string_view::npos) return SystemDocument{text.substr(start)}.record(id);
+  take_metadata(text);  // Tells a reply that is cut from one that is wrong.
+  return SystemDocument{text}.record(id);
+}
+
 Record read_record(std::string_view text, const ObjectId& id, const Schema& schema) {
   RawMetadata raw = take_metadata(text);
   Record record{.system = SystemDocument{text}.record(id)};

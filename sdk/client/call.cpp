@@ -1,0 +1,158 @@
+#include "sdk/client/call.hpp"
+
+#include "sdk/model/text.hpp"
+
+#include <spdlog/logger.h>
+
+#include <algorithm>
+
+namespace st5800::client {
+namespace {
+
+constexpr int most_suspect_replies = 3;
+
+/// The start of the cell's words, on one line, for a message.
+std::string excerpt(std::string_view cell_message) {
+  constexpr std::size_t longest = 400;
+  const std::u32string characters = model::decode_utf8(cell_message).value_or(U"");
+  std::string text;
+  for (const char32_t c : characters.substr(0, longest)) {
+    model::append_utf8(text, c < 0x20 || (c >= 0x7f && c < 0xa0) ? U' ' : c);
+  }
+  return characters.size() > longest ? text + "..." : text;
+}
+
+std::string describe(const Failure& last, Clock::Duration tried_for) {
+  std::string cause = last.cause;
+  if (last.code != ErrorCode::not_found && !last.detail.cell_message.empty()) {
+    cause += fmt::format(" ({})", excerpt(last.detail.cell_message));
+  }
+  if (last.code != ErrorCode::unavailable) return cause;
+  return fmt::format("the cell is unavailable after {} attempt{} in {:.0f} s; last cause: {}",
+                     last.detail.attempts, last.detail.attempts == 1 ? "" : "s",
+                     std::chrono::duration<double>{tried_for}.count(), cause);
+}
+
+}  // namespace
+
+void Call::retry(const std::function<void()>& attempt,
+                 const std::function<void(Failure&)>& explain) {
+  const Clock& clock = *session_.options.clock;
+  schedule_.emplace(session_.options.retry_for, session_.dice);
+  const Clock::TimePoint start = clock.now();
+  int suspect_replies = 0;
+  for (int attempts = 1;; ++attempts) {
+    const Clock::TimePoint began = attempts == 1 ? start : clock.now();
+    try {
+      check(context_);
+      attempt();
+      return;
+    } catch (Failure& failure) {
+      if (failure.outlook == Failure::Outlook::suspect) ++suspect_replies;
+      const bool may_pass =
+          failure.outlook != Failure::Outlook::final && suspect_replies < most_suspect_replies;
+      const auto wait = may_pass ? schedule_->after_failure(began, clock.now()) : std::nullopt;
+      if (!wait) {
+        failure.detail.attempts = attempts;
+        const std::string cause = describe(failure, clock.now() - start);
+        if (explain) explain(failure);
+        fail(failure.code, cause + failure.note, std::move(failure.detail));
+      }
+      note_retry(attempts, failure.cause);
+      pause(*wait);
+    }
+  }
+}
+
+void Call::note_retry(int attempts, std::string_view cause) {
+  ++session_.retries;
+  if (const auto& logger = session_.options.logger) {
+    logger->warn("attempt {} to {} failed, retrying: {}", attempts, action_, cause);
+  }
+  caution_.new_connection = true;
+}
+
+void Call::pause(Clock::Duration duration) const {
+  if (context_.deadline) {
+    duration = std::min(duration, *context_.deadline - std::chrono::steady_clock::now());
+  }
+  if (duration > Clock::Duration{}) session_.options.clock->sleep_for(duration, context_.stop);
+}
+
+void Call::send(const Exchange& exchange) {
+  try {
+    perform(session_, exchange, context_, caution_);
+  } catch (const Failure& failure) {
+    const bool unreachable = failure.code == ErrorCode::unavailable && !failure.maybe_done &&
+                             failure.detail.transport_error != 0;
+    if (unreachable && exchange.cell) look_for_moved_cell(*exchange.cell);
+    throw;
+  }
+}
+
+/// A cell that has changed its address cannot tell us so itself.
+void Call::look_for_moved_cell(CellId cell) {
+  const auto view = session_.hive.view();
+  const HiveView::Cell* known = view->find(cell);
+  if (known != nullptr && known->route->url == session_.hive.entry().url) return;
+  try {
+    fetch_descriptor();
+  } catch (const Failure&) {
+    return;  // The failure to report is the one that led here.
+  }
+}
+
+Schema Call::fetch_schema() {
+  Schema schema;
+  send({.request = wire::schema_request(),
+        .decode = [&](std::string_view data) { schema = wire::read_schema(data); }});
+  require_hive();
+  session_.cache_schema(schema);
+  schema_is_fresh_ = true;
+  return schema;
+}
+
+void Call::fetch_descriptor() {
+  send({.request = wire::date_request(), .wants_descriptor = true});
+  require_hive();
+}
+
+/// A node that cannot get the descriptor sends none. Going on without it would make the objects of
+/// other cells seem not to exist.
+void Call::require_hive() const {
+  if (session_.hive.view()->cells.empty()) {
+    throw Failure::passing(session_.hive.entry().url + " does not say which cells its hive has");
+  }
+}
+
+Schema Call::schema() {
+  std::optional<Schema> schema = session_.cached_schema();
+  if (!schema) retry([&] { schema = fetch_schema(); });
+  return *schema;
+}
+
+bool Call::has_cell(CellId cell) {
+  if (session_.hive.view()->find(cell) != nullptr) return true;
+  schema();
+  if (!schema_is_fresh_) retry([&] { fetch_descriptor(); });
+  return session_.hive.view()->find(cell) != nullptr;
+}
+
+void Call::check_record(const ObjectId& id) {
+  // Deleting bare data would pull it from under the records that share it.
+  if (!id.is_record()) {
+    fail(ErrorCode::invalid_argument,
+         "it is not the OID of a record, as stores and queries return");
+  }
+  if (!has_cell(id.cell())) {
+    fail(ErrorCode::not_found,
+         fmt::format("there is no such object: it is from cell {}, which is not in this hive",
+                     id.cell()));
+  }
+}
+
+void Call::fail(ErrorCode code, std::string_view cause, ErrorDetail detail) const {
+  throw Error{code, fmt::format("cannot {}: {}", action_, cause), std::move(detail)};
+}
+
+}  // namespace st5800::client

@@ -1,0 +1,79 @@
+#pragma once
+
+#include "sdk/client/exchange.hpp"
+#include "sdk/model/errors.hpp"
+
+#include <functional>
+#include <optional>
+#include <string>
+
+namespace st5800::client {
+
+/// One call of the public API: its context, its name for errors, and the retry loop that all its
+/// requests pass through. The functions marked "in an attempt" throw Failure, and belong inside
+/// retry(). The others throw Error.
+class Call {
+ public:
+  /// `action` completes "cannot ...". The other arguments must outlive the call.
+  Call(Session& session, std::string action, const Context& context)
+      : session_{session}, action_{std::move(action)}, context_{context} {}
+
+  Session& session() const noexcept { return session_; }
+  const Context& context() const noexcept { return context_; }
+
+  /// Runs `attempt` until it ends without a Failure, or the failure is final, or time is up.
+  /// The attempt itself must see to it that a repeat is safe. `explain` may amend the last failure.
+  void retry(const std::function<void()>& attempt,
+             const std::function<void(Failure& last)>& explain = {});
+
+  /// Counts and logs that the call is trying again, and moves it to a new connection.
+  void note_retry(int attempts, std::string_view cause);
+
+  /// In an attempt: makes one request.
+  void send(const Exchange& exchange);
+  /// In an attempt: notes how far it got. Getting further than before renews the time to retry.
+  void reached(std::uint64_t progress) { schedule_->reached(progress); }
+  /// In an attempt: fetch and keep the schema, or the hive's descriptor.
+  Schema fetch_schema();
+  void fetch_descriptor();
+
+  /// The schema, fetched on a client's first call. That also makes the hive known.
+  Schema schema();
+
+  /// Returns `use(schema)`, trying again with a fresh schema if the kept one lacks a field.
+  template <typename Use>
+  auto with_schema(Use use) {
+    while (true) {
+      const Schema current = schema();
+      try {
+        return use(current);
+      } catch (const Error& error) {
+        const bool miss = dynamic_cast<const model::SchemaMiss*>(&error) != nullptr;
+        if (!miss || schema_is_fresh_) fail(error.code(), error.what());
+      }
+      retry([&] { fetch_schema(); });
+    }
+  }
+
+  /// Whether the hive has this cell, asking again before it says no.
+  bool has_cell(CellId cell);
+  /// Throws unless `id` can name a record in this hive.
+  void check_record(const ObjectId& id);
+
+  /// Throws "cannot ACTION: CAUSE".
+  [[noreturn]] void fail(ErrorCode code, std::string_view cause, ErrorDetail detail = {}) const;
+
+ private:
+  void pause(Clock::Duration duration) const;
+  void look_for_moved_cell(CellId cell);
+  void require_hive() const;
+
+  Session& session_;
+  std::string action_;
+  const Context& context_;
+  std::optional<policy::RetrySchedule> schedule_;
+  Caution caution_;
+  bool schema_is_fresh_ = false;
+};
+
+}  // namespace st5800::client

@@ -1,0 +1,131 @@
+#include <st5800/client.hpp>
+
+#include "sdk/client/fetcher.hpp"
+#include "sdk/client/operations.hpp"
+#include "sdk/client/retrieve.hpp"
+#include "sdk/client/store.hpp"
+
+#include <set>
+
+namespace st5800 {
+
+using client::Call;
+using client::Failure;
+
+Client::Client(std::string_view address, ClientOptions options)
+    : session_{std::make_shared<client::Session>(address, std::move(options))} {}
+
+Stored Client::store(Source source, Metadata metadata, const StoreOptions& options) const {
+  Call call{*session_, "store " + source.reader_->name(), options.context};
+  return client::store(call, *source.reader_, std::move(metadata), options);
+}
+
+Stored Client::store_metadata(const ObjectId& id, Metadata metadata,
+                              const StoreOptions& options) const {
+  Call call{*session_, "store metadata for " + to_string(id), options.context};
+  call.check_record(id);
+  return client::store_metadata(call, id, std::move(metadata), options);
+}
+
+SystemRecord Client::retrieve(const ObjectId& id, Sink sink, const RetrieveOptions& options) const {
+  Call call{*session_, "retrieve " + to_string(id), options.context};
+  const auto writer = std::move(sink.writer_);
+  return client::retrieve(call, id, std::nullopt, *writer, options);
+}
+
+void Client::retrieve(const SystemRecord& record, Sink sink, const RetrieveOptions& options) const {
+  Call call{*session_, "retrieve " + to_string(record.id), options.context};
+  const auto writer = std::move(sink.writer_);
+  client::retrieve(call, record.id, record, *writer, options);
+}
+
+Record Client::retrieve_metadata(const ObjectId& id, const Context& context) const {
+  Call call{*session_, "retrieve the metadata of " + to_string(id), context};
+  call.check_record(id);
+  Record record;
+  call.retry([&] { record = client::fetch_record(call, id); });
+  return record;
+}
+
+void Client::remove(const ObjectId& id, const Context& context) const {
+  Call call{*session_, "delete " + to_string(id), context};
+  call.check_record(id);
+  bool maybe_deleted = false;
+  call.retry([&] {
+    try {
+      client::delete_record(call, id);
+    } catch (const Failure& failure) {
+      if (failure.code == ErrorCode::not_found && maybe_deleted) return;
+      maybe_deleted |= failure.maybe_done;
+      throw;
+    }
+  });
+}
+
+IndexState Client::check_indexed(const ObjectId& id, const Context& context) const {
+  Call call{*session_, "index " + to_string(id), context};
+  call.check_record(id);
+  IndexState state{};
+  call.retry([&] { state = client::check_indexed(call, id); });
+  return state;
+}
+
+Results Client::query(const Query& query, const QueryOptions& options) const {
+  return Results{std::make_unique<client::Fetcher>(session_, query, options)};
+}
+
+std::vector<Value> Client::distinct(std::string_view name, const Query& query,
+                                    const Context& context) const {
+  // The cell's own /get-values takes no parameters, and does not say if its index is complete.
+  std::set<Value> values;
+  for (const Row& row : this->query(query.require({std::string{name}}), {.context = context})) {
+    values.insert(row.at(name));
+  }
+  return {values.begin(), values.end()};
+}
+
+Budget Client::budget(const Query& query, const Context& context) const {
+  return Call{*session_, "cost the query", context}.with_schema([&](const Schema& schema) {
+    return st5800::budget(query, schema, session_->options.byte_limit);
+  });
+}
+
+Schema Client::schema(const Context& context) const {
+  Call call{*session_, "fetch the schema", context};
+  Schema schema;
+  call.retry([&] { schema = call.fetch_schema(); });
+  return schema;
+}
+
+Timestamp Client::date(const Context& context) const {
+  Call call{*session_, "read the cell's clock", context};
+  Timestamp date;
+  call.retry([&] { date = client::fetch_date(call, std::nullopt); });
+  return date;
+}
+
+std::vector<CellStatus> Client::cells(const Context& context) const {
+  Call call{*session_, "list the hive's cells", context};
+  call.retry([&] { call.fetch_descriptor(); });
+  const auto view = session_->hive.view();
+  std::vector<CellStatus> cells;
+  for (const client::HiveView::Cell& cell : view->cells) {
+    cells.push_back({.id = cell.id,
+                     .address = cell.route->url,
+                     .used_capacity = cell.used_capacity,
+                     .total_capacity = cell.total_capacity,
+                     .nodes_seen = cell.route->claim.nodes_seen(),
+                     .request_limit = cell.route->claim.limit()});
+  }
+  return cells;
+}
+
+Counters Client::counters() const {
+  return {.attempts = session_->attempts,
+          .retries = session_->retries,
+          .bytes_sent = session_->bytes_sent,
+          .bytes_received = session_->bytes_received,
+          .time_queued = std::chrono::nanoseconds{session_->nanoseconds_queued}};
+}
+
+}  // namespace st5800

@@ -1,0 +1,280 @@
+#include "sdk/client/exchange.hpp"
+
+#include "sdk/wire/reply.hpp"
+#include "sdk/wire/values.hpp"
+
+#include <fmt/format.h>
+#include <spdlog/logger.h>
+
+#include <algorithm>
+#include <array>
+
+namespace st5800::client {
+namespace {
+
+using namespace std::chrono_literals;
+using transport::Ending;
+using wire::Meaning;
+
+std::optional<Failure> interruption(const Context& context) {
+  if (context.stop.stop_requested()) {
+    return Failure::final(ErrorCode::cancelled, "the call was cancelled");
+  }
+  if (context.deadline && std::chrono::steady_clock::now() >= *context.deadline) {
+    return Failure::final(ErrorCode::deadline_exceeded, "the call's deadline passed");
+  }
+  return std::nullopt;
+}
+
+Failure failure_of(const wire::Malformed& error) {
+  if (dynamic_cast<const wire::Truncated*>(&error) == nullptr)
+    return Failure::suspect(error.what());
+  return Failure::passing(fmt::format("the reply was cut: {}", error.what()));
+}
+
+Failure failure_of(Meaning meaning, int status, std::string_view url) {
+  switch (meaning) {
+    case Meaning::not_ready:
+      return Failure::passing(fmt::format("{} is not ready", url));
+    case Meaning::no_such_object:
+      return Failure::final(ErrorCode::not_found, "there is no such object");
+    case Meaning::full:
+      return Failure::final(ErrorCode::full, "the cell is full");
+    case Meaning::corrupt:
+      return Failure::final(ErrorCode::integrity, "the cell found its copy damaged");
+    case Meaning::refused:
+      return Failure::final(ErrorCode::rejected, "the cell refused it");
+    case Meaning::not_a_cell:
+      return Failure::final(
+          ErrorCode::protocol,
+          fmt::format("{} answered {} and does not seem to be a 5800; check the address and port",
+                      url, status));
+    case Meaning::passing:
+      break;
+  }
+  return Failure::passing(fmt::format("{} failed with status {}", url, status));
+}
+
+/// One attempt at an exchange.
+class Attempt final : transport::Handler {
+ public:
+  Attempt(Session& session, const Exchange& exchange, const Context& context)
+      : session_{session},
+        exchange_{exchange},
+        context_{context},
+        view_{session.hive.view()},
+        route_{route()} {}
+
+  void run(Caution& caution) {
+    transfer(caution);
+    try {
+      if (!failure_) learn_descriptor();
+      if (!failure_ && exchange_.decode) exchange_.decode(data_);
+    } catch (const wire::Malformed& error) {
+      failure_ = failure_of(error);
+      failure_->maybe_done = true;
+    }
+    if (const auto& logger = session_.options.logger;
+        logger && logger->should_log(spdlog::level::debug)) {
+      logger->debug("{}{}: {} {}", route_.url, exchange_.request.target, reply_.status(),
+                    failure_ ? failure_->cause + ' ' + failure_->detail.cell_message : "");
+    }
+    if (failure_) fail();
+  }
+
+ private:
+  const Route& route() const {
+    if (!exchange_.cell) return session_.hive.entry();
+    if (const HiveView::Cell* cell = view_->find(*exchange_.cell)) return *cell->route;
+    throw Failure::passing(fmt::format("cell {} has left the hive", *exchange_.cell));
+  }
+
+  /// The slot is held for this long only.
+  void transfer(Caution& caution) {
+    Lease lease{route_.claim, context_};
+    session_.nanoseconds_queued += lease.time_queued().count();
+    check(context_);
+    if (!lease) {
+      throw Failure::final(ErrorCode::busy,
+                           "every connection to the cell is in use, and a call from inside a "
+                           "source, sink or progress callback cannot wait for one");
+    }
+    ++session_.attempts;
+    // A busy node closes a connection after 2 s of idleness.
+    const std::chrono::milliseconds reusable = exchange_.stores ? 1s : 1min;
+    const bool fresh = std::exchange(caution.new_connection, false);
+    send(lease.connect(session_.settings, fresh ? 0s : reusable), caution);
+
+    if (result_.ending == Ending::no_reply && exchange_.reply_timeout) caution.patience *= 2;
+    if (!failure_) failure_ = judge();
+    // The head of most errors quotes the caller's data unescaped, so nothing in it is trusted.
+    const bool trusted = reply_.status() == 200 || reply_.status() == 404;
+    if (trusted) lease.answered_by(reply_.node());
+    if (result_.ending == Ending::no_descriptors ||
+        (trusted && reply_.closes_connection() && !reply_.node().empty())) {
+      lease.overloaded();
+    } else if (!failure_ || (trusted && failure_->code == ErrorCode::not_found)) {
+      lease.keep();
+    }
+  }
+
+  void send(transport::Connection& connection, const Caution& caution) {
+    static const std::string no_version = wire::version_header({});
+    const wire::Request& wanted = exchange_.request;
+    const auto& [major, minor, agent] = wire::common_headers;
+    const std::array headers{
+        major, minor, agent,
+        (exchange_.wants_descriptor ? no_version : view_->version_header).c_str(),
+        wanted.header.c_str()};
+    const Timeouts& timeouts = session_.options.timeouts;
+    transport::Request request{
+        .url = route_.url + wanted.target,
+        .headers = std::span{headers}.first(headers.size() - (wanted.header.empty() ? 1 : 0)),
+        .connect_timeout = timeouts.connect,
+        .stall_timeout = timeouts.stall,
+        .reply_timeout =
+            exchange_.reply_timeout ? *exchange_.reply_timeout * caution.patience : timeouts.stall};
+    if (exchange_.upload) {
+      unsent_body_ = *wanted.body;
+      request.streamed_size = unsent_body_.size() + exchange_.upload_size;
+    } else if (wanted.body) {
+      request.body = *wanted.body;
+    }
+    result_ = connection.perform(request, *this, context_, sent_);
+    session_.bytes_sent += sent_.bytes;
+  }
+
+  std::size_t read(std::span<char> buffer) override {
+    if (unsent_body_.empty()) return exchange_.upload(buffer);
+    const std::size_t count = unsent_body_.copy(buffer.data(), buffer.size());
+    unsent_body_.remove_prefix(count);
+    return count;
+  }
+
+  bool on_line(std::string_view line) override {
+    try {
+      reply_.take_line(line);
+    } catch (const wire::Malformed& error) {
+      if (!reply_.complaint()) reject(error.what());
+      return false;
+    }
+    return !reply_.hopeless();
+  }
+
+  bool on_body(std::string_view bytes) override {
+    session_.bytes_received += bytes.size();
+    const std::string_view data = reply_.take_body(bytes);
+    if (exchange_.download) {
+      if (!data.empty()) exchange_.download(data);
+    } else if (data.size() > exchange_.most_bytes - data_.size()) {
+      reject(fmt::format("it is longer than {} bytes", exchange_.most_bytes));
+    } else {
+      data_ += data;
+    }
+    return !failure_ && !reply_.hopeless();
+  }
+
+  void reject(const std::string& cause) {
+    failure_ = Failure::suspect(cause);
+    failure_->maybe_done = sent_.whole;
+  }
+
+  /// Nothing if the reply is a whole and successful one.
+  std::optional<Failure> judge() const {
+    const bool whole = result_.ending == Ending::finished && reply_.framed();
+    // An error stands even if its reply is broken, since its own message may have broken it.
+    // A 404 does not: only the rest of the reply tells a missing object from a starting node.
+    const auto complaint = reply_.complaint();
+    if (complaint && (complaint->status != 404 || whole || reply_.hopeless())) {
+      wire::Diagnosis diagnosis = wire::diagnose(*complaint);
+      Failure failure = failure_of(diagnosis.meaning, complaint->status, route_.url);
+      failure.detail.cell_message = std::move(diagnosis.message);
+      failure.detail.http_status = complaint->status;
+      failure.maybe_done = sent_.whole && diagnosis.meaning == Meaning::passing;
+      return failure;
+    }
+    if (whole) return std::nullopt;
+    Failure failure = transport_failure();
+    failure.maybe_done = sent_.whole;
+    return failure;
+  }
+
+  Failure transport_failure() const {
+    const std::string cause =
+        fmt::format("{}: {}", route_.url,
+                    result_.ending == Ending::finished ? "the reply was cut" : result_.cause);
+    switch (result_.ending) {
+      case Ending::interrupted:
+        return *interruption(context_);
+      case Ending::untrusted:
+        return Failure::final(ErrorCode::rejected,
+                              cause + "; check the host name, or give the file of the CA to trust");
+      case Ending::not_http:
+        return Failure::suspect(route_.url + " does not speak HTTP; check the address and port");
+      case Ending::unresolved:
+        // A name that has never worked is far more often misspelt than unlucky.
+        if (view_->cells.empty()) return Failure::final(ErrorCode::unavailable, cause);
+        [[fallthrough]];
+      default:
+        return Failure::passing(cause);
+    }
+  }
+
+  void learn_descriptor() const {
+    if (!reply_.descriptor().empty()) {
+      session_.hive.update(wire::read_descriptor(reply_.descriptor()));
+    }
+  }
+
+  /// Whether a "no such object" came from where the object's cell no longer is.
+  bool misrouted() const {
+    if (reply_.status() != 404 || !exchange_.cell) return false;
+    try {
+      learn_descriptor();
+    } catch (const wire::Malformed&) {
+      return true;
+    }
+    const auto view = session_.hive.view();
+    const HiveView::Cell* cell = view->find(*exchange_.cell);
+    return cell != nullptr && cell->route->url != route_.url;
+  }
+
+  [[noreturn]] void fail() {
+    if (failure_->code == ErrorCode::not_found && misrouted()) {
+      failure_ = Failure::passing("the object's cell has moved");
+    }
+    ErrorDetail& detail = failure_->detail;
+    detail.node = reply_.node();
+    if (detail.http_status == 0) {
+      detail.http_status = reply_.status();
+      detail.transport_error = result_.curl_code;
+      detail.os_error = result_.os_error;
+    }
+    throw Failure{std::move(*failure_)};
+  }
+
+  Session& session_;
+  const Exchange& exchange_;
+  const Context& context_;
+  std::shared_ptr<const HiveView> view_;  // Keeps the route alive.
+  const Route& route_;
+
+  std::string_view unsent_body_;
+  transport::Sent sent_;
+  transport::Result result_;
+  wire::Reply reply_;
+  std::string data_;
+  std::optional<Failure> failure_;
+};
+
+}  // namespace
+
+void perform(Session& session, const Exchange& exchange, const Context& context, Caution& caution) {
+  Attempt{session, exchange, context}.run(caution);
+}
+
+void check(const Context& context) {
+  if (auto failure = interruption(context)) throw Failure{std::move(*failure)};
+}
+
+}  // namespace st5800::client

@@ -1,0 +1,105 @@
+#include "sdk/client/hive.hpp"
+
+#include "sdk/wire/requests.hpp"
+#include "sdk/wire/values.hpp"
+
+#include <st5800/error.hpp>
+
+#include <algorithm>
+
+namespace st5800::client {
+namespace {
+
+using transport::Address;
+
+/// From 0 to 1. A cell that gives no capacity counts as empty.
+double free_share(const HiveView::Cell& cell) {
+  if (cell.total_capacity == 0) return 1;
+  const std::uint64_t used = std::min(cell.used_capacity, cell.total_capacity);
+  return 1 - static_cast<double>(used) / static_cast<double>(cell.total_capacity);
+}
+
+/// Draws two cells. Each point of lead in free space adds a point to the emptier one's chance, so
+/// cells even out without every client turning to the same one.
+CellId draw(std::vector<const HiveView::Cell*> cells, policy::Dice& dice) {
+  const auto take = [&] {
+    const auto index = static_cast<std::size_t>(dice.roll() * static_cast<double>(cells.size()));
+    std::swap(cells[index], cells.back());
+    const HiveView::Cell* taken = cells.back();
+    cells.pop_back();
+    return taken;
+  };
+  const HiveView::Cell* first = take();
+  if (cells.empty()) return first->id;
+  const HiveView::Cell* second = take();
+  return dice.roll() < 0.5 + free_share(*first) - free_share(*second) ? first->id : second->id;
+}
+
+}  // namespace
+
+const HiveView::Cell* HiveView::find(CellId id) const {
+  const auto found = std::ranges::find(cells, id, &Cell::id);
+  return found == cells.end() ? nullptr : &*found;
+}
+
+Hive::Hive(std::string_view address, const ClientOptions& options)
+    : options_{options},
+      entry_address_{Address::parse(address)},
+      entry_{std::make_shared<Route>(entry_address_, options)},
+      view_{std::make_shared<HiveView>(HiveView{{}, wire::version_header({}), {}})} {
+  for (const auto& [given, wanted] : options.address_map) {
+    address_map_.emplace(Address::parse(given).authority,
+                         Address::parse(wanted, entry_address_.tls));
+  }
+}
+
+std::shared_ptr<const HiveView> Hive::view() const {
+  const std::lock_guard lock{mutex_};
+  return view_;
+}
+
+void Hive::update(const wire::Descriptor& descriptor) {
+  auto view = std::make_shared<HiveView>();
+  view->version = descriptor.version;
+  view->version_header = wire::version_header(descriptor.version);
+  for (const wire::Descriptor::Cell& cell : descriptor.cells) {
+    // A lone cell is reached as the application said, so that tunnels and proxies work.
+    const bool alone = descriptor.cells.size() == 1;
+    view->cells.push_back(
+        {cell, alone ? entry_ : std::make_shared<const Route>(address_of(cell), options_)});
+  }
+  std::shared_ptr<const HiveView> replaced = std::move(view);
+  const std::lock_guard lock{mutex_};
+  if (descriptor.version >= view_->version) view_.swap(replaced);
+}
+
+Address Hive::address_of(const wire::Descriptor::Cell& cell) const {
+  try {
+    const auto mapped = address_map_.find(Address::parse(cell.address).authority);
+    if (mapped != address_map_.end()) return mapped->second;
+    return {entry_address_.tls, Address::parse(cell.address, entry_address_.tls).authority};
+  } catch (const Error& error) {
+    throw wire::Malformed{error.what()};
+  }
+}
+
+std::optional<CellId> Hive::choose(const std::set<CellId>& excluded, policy::Dice& dice) const {
+  const std::lock_guard lock{mutex_};
+  std::vector<const HiveView::Cell*> preferred;
+  std::vector<const HiveView::Cell*> others;
+  for (const HiveView::Cell& cell : view_->cells) {
+    if (excluded.contains(cell.id)) continue;
+    const auto avoided = avoided_until_.find(cell.id);
+    const bool avoid = avoided != avoided_until_.end() && options_.clock->now() < avoided->second;
+    (avoid || free_share(cell) == 0 ? others : preferred).push_back(&cell);
+  }
+  if (preferred.empty() && others.empty()) return std::nullopt;
+  return draw(std::move(preferred.empty() ? others : preferred), dice);
+}
+
+void Hive::avoid(CellId cell, Clock::Duration duration) {
+  const std::lock_guard lock{mutex_};
+  avoided_until_[cell] = options_.clock->now() + duration;
+}
+
+}  // namespace st5800::client

@@ -1,0 +1,74 @@
+#pragma once
+
+#include "sdk/client/gate.hpp"
+#include "sdk/policy/retry_schedule.hpp"
+#include "sdk/transport/address.hpp"
+#include "sdk/wire/documents.hpp"
+
+#include <map>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+namespace st5800::client {
+
+/// The way to one cell.
+struct Route {
+  Route(const transport::Address& to, const ClientOptions& options)
+      : url{to.url()}, claim{to.authority, options} {}
+
+  std::string url;
+  Claim claim;
+};
+
+/// The hive as one descriptor describes it.
+struct HiveView {
+  struct Cell : wire::Descriptor::Cell {
+    std::shared_ptr<const Route> route;
+  };
+
+  wire::Descriptor::Version version;
+  std::string version_header;
+  std::vector<Cell> cells;  ///< In order of id. Empty until a descriptor has arrived.
+
+  /// Null if the hive has no such cell.
+  const Cell* find(CellId id) const;
+};
+
+/// Which cells there are, how to reach them, and where to store next. Thread-safe.
+class Hive {
+ public:
+  /// Throws invalid_argument for a bad address. `options` must outlive the hive.
+  Hive(std::string_view address, const ClientOptions& options);
+
+  /// The address that the application gave.
+  const Route& entry() const noexcept { return *entry_; }
+
+  std::shared_ptr<const HiveView> view() const;
+
+  /// Ignores a descriptor older than the one held. Throws wire::Malformed for a bad address.
+  void update(const wire::Descriptor& descriptor);
+
+  /// A cell for a new object, favouring free space. Nothing if all are `excluded`.
+  std::optional<CellId> choose(const std::set<CellId>& excluded, policy::Dice& dice) const;
+
+  /// Makes a cell the last resort of choose() for a while.
+  void avoid(CellId cell, Clock::Duration duration);
+
+ private:
+  transport::Address address_of(const wire::Descriptor::Cell& cell) const;
+
+  const ClientOptions& options_;
+  transport::Address entry_address_;
+  std::map<std::string, transport::Address> address_map_;
+  std::shared_ptr<const Route> entry_;
+
+  mutable std::mutex mutex_;
+  std::shared_ptr<const HiveView> view_;
+  std::map<CellId, Clock::TimePoint> avoided_until_;
+};
+
+}  // namespace st5800::client

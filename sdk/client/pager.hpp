@@ -1,0 +1,74 @@
+#pragma once
+
+#include "sdk/client/call.hpp"
+#include "sdk/policy/page_size.hpp"
+#include "sdk/query/plan.hpp"
+#include "sdk/wire/pages.hpp"
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+namespace st5800::client {
+
+/// What the pagers of one query on one cell share.
+struct Paging {
+  CellId cell;
+  query::Plan plan;
+  policy::PageSize size;
+  std::optional<std::int64_t> integrity_time{};  ///< The lowest that any page has given.
+};
+
+/// The rows of one piece of a plan, in OID order, a page at a time.
+class Pager {
+ public:
+  /// The references must outlive the pager. Its rows start behind `after`.
+  Pager(Paging& paging, const query::Request& piece, std::optional<ObjectId> after)
+      : paging_{&paging}, piece_{&piece}, cursor_{.after = after} {}
+
+  /// Replaces an exhausted page with up to `most_rows` more rows. False at the end. If it throws,
+  /// nothing has changed.
+  bool refill(Call& call, std::size_t most_rows);
+
+  bool exhausted() const noexcept { return row_ == rows_.ids.size(); }
+
+  /// The current row. Its values may be moved from.
+  const ObjectId& id() const { return rows_.ids[row_]; }
+  Value& direct(std::size_t column) {
+    return rows_.values[row_ * paging_->plan.direct.size() + column];
+  }
+  std::optional<Value>& separate(std::size_t column) { return rows_.separate[column][row_]; }
+
+  void advance() noexcept;
+
+ private:
+  struct Cursor {
+    std::optional<ObjectId> after{};
+    std::string cookie{};
+    bool finished = false;
+  };
+
+  struct Rows {
+    std::vector<ObjectId> ids;
+    std::vector<Value> values;
+    std::vector<std::vector<std::optional<Value>>> separate;  ///< Column by column.
+    std::vector<bool> deleted;                                ///< Empty if none is.
+  };
+
+  wire::Page fetch(Call& call, Cursor& cursor, const query::Narrowing& range,
+                   const std::vector<std::string>& select, std::size_t most_rows) const;
+  std::vector<std::optional<Value>> fetch_column(Call& call, std::span<const ObjectId> ids,
+                                                 const std::string& name) const;
+  void fetch_separate(Call& call, Rows& rows) const;
+  void skip_deleted() noexcept;
+
+  Paging* paging_;
+  const query::Request* piece_;
+  Cursor cursor_;
+  Rows rows_;
+  std::size_t row_ = 0;
+};
+
+}  // namespace st5800::client

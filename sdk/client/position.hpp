@@ -1,0 +1,26 @@
+#pragma once
+
+#include <st5800/query.hpp>
+
+#include <cstdint>
+#include <optional>
+#include <set>
+#include <string>
+#include <string_view>
+
+namespace st5800::client {
+
+/// How far a query has got. It holds no cookie, so it outlasts a change of page size or of plan.
+struct Position {
+  std::set<CellId> finished_cells;
+  std::optional<ObjectId> last;  ///< The last row handed out, if its cell is not finished.
+  std::optional<std::int64_t> integrity_time;  ///< The lowest that any page has given.
+};
+
+/// The text ends with a digest of itself and the query, so a position that was damaged, or is
+/// another query's, is refused instead of skipping rows.
+std::string write_position(const Position& position, std::string_view query_identity);
+/// Throws invalid_argument.
+Position read_position(std::string_view text, std::string_view query_identity);
+
+}  // namespace st5800::client

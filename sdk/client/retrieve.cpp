@@ -1,0 +1,116 @@
+#include "sdk/client/retrieve.hpp"
+
+#include "sdk/client/operations.hpp"
+#include "support/digest.hpp"
+
+#include <algorithm>
+
+namespace st5800::client {
+namespace {
+
+/// One pass over a range of an object. Data never changes, so after any failure it can ask for the
+/// rest, and the sink sees each byte once.
+class Download {
+ public:
+  Download(Call& call, const SystemRecord& record, Writer& sink, const RetrieveOptions& options)
+      : call_{call},
+        record_{record},
+        sink_{sink},
+        progress_{options.progress},
+        first_{std::min(options.range.first, record.size)},
+        end_{options.range.last && *options.range.last < record.size ? *options.range.last + 1
+                                                                     : record.size},
+        next_{first_} {}
+
+  /// Nothing if the data matched the record, or else how it differed.
+  std::optional<std::string> run() {
+    sink_.expect(end_ - first_);
+    call_.retry([&] { attempt(); });
+    if (overran_) {
+      return fmt::format("the cell sent more than the {} bytes expected", end_ - first_);
+    }
+    if (!whole()) return std::nullopt;
+    const Sha1 digest = hasher_.finish();
+    if (digest == record_.sha1) return std::nullopt;
+    return fmt::format("its data has the SHA-1 {}, and its record says {}", to_string(digest),
+                       to_string(record_.sha1));
+  }
+
+ private:
+  /// Thrown to end a transfer that may be endless.
+  struct Overrun : std::exception {};
+
+  bool whole() const { return first_ == 0 && end_ == record_.size; }
+
+  void attempt() {
+    // Even with nothing left to fetch, the cell is asked: the object may be gone.
+    const std::uint64_t last = end_ == record_.size ? end_ : end_ - 1;
+    const wire::Request request = whole() && next_ == 0
+                                      ? wire::retrieve_request(record_.id)
+                                      : wire::range_request(record_.id, next_, last);
+    try {
+      call_.send({.request = request,
+                  .cell = record_.id.cell(),
+                  .download = [&](std::string_view data) { take(data); }});
+    } catch (const Overrun&) {
+      overran_ = true;
+      return;
+    } catch (const Failure& failure) {
+      // A failure after the last byte takes nothing away.
+      if (next_ == end_ && next_ != first_ && failure.code == ErrorCode::unavailable) return;
+      throw;
+    }
+    // The cell's storage layer can come up short, and still end its reply as a whole one.
+    if (next_ != end_) {
+      throw Failure::passing(
+          fmt::format("the data ended after {} of {} bytes", next_ - first_, end_ - first_));
+    }
+  }
+
+  void take(std::string_view data) {
+    if (data.size() > end_ - next_) throw Overrun{};
+    if (whole()) hasher_.add(data);
+    sink_.write(data);
+    next_ += data.size();
+    call_.reached(next_ - first_);
+    if (progress_) progress_(next_ - first_, end_ - first_);
+    check(call_.context());
+  }
+
+  Call& call_;
+  const SystemRecord& record_;
+  Writer& sink_;
+  const Progress& progress_;
+  std::uint64_t first_;
+  std::uint64_t end_;  // One past the last byte wanted.
+  std::uint64_t next_;
+  bool overran_ = false;
+  support::Sha1Hasher hasher_;
+};
+
+}  // namespace
+
+SystemRecord retrieve(Call& call, const ObjectId& id, const std::optional<SystemRecord>& known,
+                      Writer& sink, const RetrieveOptions& options) {
+  if (const Range& range = options.range; range.last && *range.last < range.first) {
+    call.fail(ErrorCode::invalid_argument,
+              fmt::format("the range {}-{} ends before it starts", range.first, *range.last));
+  }
+  call.check_record(id);
+  for (int pass = 1;; ++pass) {
+    // Fetched on each pass, since it may be the record that was damaged on the way.
+    SystemRecord record = known.value_or(SystemRecord{});
+    if (!known) call.retry([&] { record = fetch_system_record(call, id); });
+
+    const auto mismatch = Download{call, record, sink, options}.run();
+    if (!mismatch) {
+      sink.commit();
+      return record;
+    }
+    if (pass == 2 || !sink.restart())
+      call.fail(ErrorCode::integrity, *mismatch, {.attempts = pass});
+    call.note_retry(pass, *mismatch);
+  }
+}
+
+}  // namespace st5800::client

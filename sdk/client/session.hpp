@@ -1,0 +1,41 @@
+#pragma once
+
+#include "sdk/client/hive.hpp"
+
+#include <st5800/options.hpp>
+#include <st5800/schema.hpp>
+
+#include <atomic>
+#include <cstdint>
+#include <mutex>
+#include <optional>
+
+namespace st5800::client {
+
+/// What a Client and its copies share. Thread-safe.
+class Session {
+ public:
+  /// Throws invalid_argument for a bad address or option.
+  Session(std::string_view address, ClientOptions given);
+
+  /// Nothing until one has been fetched.
+  std::optional<Schema> cached_schema() const;
+  void cache_schema(const Schema& schema);
+
+  const ClientOptions options;  ///< With `clock` always set.
+  const transport::Settings settings;
+  Hive hive;
+  policy::Dice dice;
+
+  std::atomic<std::uint64_t> attempts = 0;
+  std::atomic<std::uint64_t> retries = 0;
+  std::atomic<std::uint64_t> bytes_sent = 0;
+  std::atomic<std::uint64_t> bytes_received = 0;
+  std::atomic<std::int64_t> nanoseconds_queued = 0;
+
+ private:
+  mutable std::mutex mutex_;
+  std::optional<Schema> schema_;
+};
+
+}  // namespace st5800::client

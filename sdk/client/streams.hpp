@@ -1,0 +1,56 @@
+#pragma once
+
+#include <st5800/options.hpp>
+
+#include <cstddef>
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+
+namespace st5800::client {
+
+/// What stands behind a Source.
+class Reader {
+ public:
+  virtual ~Reader() = default;
+
+  /// For errors, such as a file's path.
+  virtual std::string name() const = 0;
+
+  /// Called once, before any read. Nothing if the data can only be read once, in order.
+  virtual std::optional<std::uint64_t> start() = 0;
+
+  /// Returns how many bytes it put in `buffer`, or 0 at the end.
+  virtual std::size_t read(std::uint64_t offset, std::span<char> buffer) = 0;
+
+  /// Waits a moment for read() not to block, and says whether it will not.
+  virtual bool await_data() { return true; }
+
+  /// Asked after the last byte is read: whether all that was read belongs together.
+  virtual bool unchanged() { return true; }
+};
+
+/// A reader of what `sequential` holds, with a size and from any offset. Throws Failure if
+/// `context` ends first.
+std::unique_ptr<Reader> spool(Reader& sequential, const std::filesystem::path& directory,
+                              const Context& context);
+
+/// What stands behind a Sink. Destroyed without commit(), it undoes what it can.
+class Writer {
+ public:
+  virtual ~Writer() = default;
+
+  /// Announces how many bytes will come.
+  virtual void expect(std::uint64_t /*size*/) {}
+  virtual void write(std::string_view data) = 0;
+  /// Takes back all that was written, if it can.
+  virtual bool restart() { return false; }
+  /// The data is whole and checked.
+  virtual void commit() {}
+};
+
+}  // namespace st5800::client

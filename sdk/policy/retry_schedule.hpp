@@ -1,0 +1,43 @@
+#pragma once
+
+#include <st5800/clock.hpp>
+
+#include <atomic>
+#include <cstdint>
+#include <optional>
+
+namespace st5800::policy {
+
+/// Seeded random numbers that many threads can share.
+class Dice {
+ public:
+  explicit Dice(std::uint64_t seed) : state_{seed} {}
+
+  /// From 0 up to, but not including, 1.
+  double roll() noexcept;
+
+ private:
+  std::atomic<std::uint64_t> state_;
+};
+
+/// When to try again: at once, then after jittered pauses that grow to 2 s, and for the last time
+/// when `window` has passed since the first failure.
+class RetrySchedule {
+ public:
+  RetrySchedule(Clock::Duration window, Dice& dice) : window_{window}, dice_{dice} {}
+
+  /// The pause after an attempt that `began` and has failed `now`, or nothing if it was the last.
+  std::optional<Clock::Duration> after_failure(Clock::TimePoint began, Clock::TimePoint now);
+
+  /// Notes how far an attempt got. Getting further than any before starts the schedule afresh.
+  void reached(std::uint64_t progress);
+
+ private:
+  Clock::Duration window_;
+  Dice& dice_;
+  std::optional<Clock::TimePoint> last_try_;
+  Clock::Duration pause_{};
+  std::uint64_t furthest_ = 0;
+};
+
+}  // namespace st5800::policy
