@@ -1,0 +1,117 @@
+// get and meta.
+
+#include "examples/cli/commands/commands.hpp"
+#include "examples/cli/connect.hpp"
+#include "examples/cli/console.hpp"
+#include "examples/cli/files.hpp"
+#include "examples/cli/interrupt.hpp"
+#include "examples/cli/printer.hpp"
+#include "examples/cli/progress.hpp"
+#include "examples/cli/text.hpp"
+
+#include <memory>
+
+namespace st5800::cli {
+namespace {
+
+Range read_range(const Arguments& arguments) {
+  if (!arguments.has("--range")) return {};
+  const std::string text = arguments.text("--range");
+  const std::size_t dash = text.find('-');
+  const auto first = support::parse_number<std::uint64_t>(text.substr(0, dash));
+  const auto last = support::parse_number<std::uint64_t>(text.substr(dash + 1));
+  if (dash == std::string::npos || !first || (!last && dash + 1 < text.size())) {
+    refuse("--range takes FIRST-LAST or FIRST-, such as 0-1023, not '{}'", text);
+  }
+  if (last && *last < *first) refuse("--range {} ends before it begins", text);
+  return {*first, last};
+}
+
+Sink open_sink(const std::string& name) {
+  // As a path, /dev/stdout would replace the file that output is being added to.
+  if (name == "-" || name == "/dev/stdout") return Sink::callback(print);
+  if (!can_block(name)) return Sink::file(name);
+  const auto file = std::make_shared<support::File>(name, O_WRONLY, ErrorCode::invalid_argument);
+  return Sink::callback([file](std::string_view data) { write_all(*file, data); });
+}
+
+/// Prints an object as text, so that a look at it cannot drive the terminal.
+void show(const Client& client, const ObjectId& id, const RetrieveOptions& options) {
+  constexpr std::string_view layout = "\n\t";
+  std::string unshown;
+  const auto write = [&](std::string_view data) {
+    unshown += data;
+    const std::size_t whole = whole_characters(unshown);
+    print(printable(std::string_view{unshown}.substr(0, whole), layout));
+    unshown.erase(0, whole);
+  };
+  client.retrieve(id, Sink::callback(write), options);
+  print(printable(unshown, layout));
+}
+
+Exit get(const Arguments& arguments) {
+  const ObjectId id = ObjectId::parse(arguments.text("OID"));
+  RetrieveOptions options{.range = read_range(arguments), .context = interruptible()};
+  const Client client = connect(arguments);
+  if (!arguments.has("FILE") && output_is_terminal()) {
+    show(client, id, options);
+    return Exit::done;
+  }
+  const std::string name = arguments.has("FILE") ? arguments.text("FILE") : "-";
+  ProgressBar bar{"fetching"};
+  if (name != "-" || !output_is_terminal()) options.progress = bar.callback();
+  client.retrieve(id, open_sink(name), options);
+  return Exit::done;
+}
+
+Exit meta(const Arguments& arguments) {
+  const Format format = format_of(arguments);
+  const ObjectId id = ObjectId::parse(arguments.text("OID"));
+  auto [system, metadata] = connect(arguments).retrieve_metadata(id, interruptible());
+
+  // As in a query, the time is a count of milliseconds. Only a table is for people.
+  metadata.emplace(fields::object_ctime, format == Format::table
+                                             ? Value{system.created}
+                                             : Value{system.created.time_since_epoch().count()});
+  metadata.emplace(fields::object_hash, to_string(system.sha1));
+  metadata.emplace(fields::object_size, system.size);
+
+  std::vector<std::string> names;
+  Entries row{id};
+  for (const auto& [name, value] : metadata) {
+    names.push_back(name);
+    row.emplace_back(value);
+  }
+  Listing listing{record_columns(names), {row}};
+  if (format == Format::table) {
+    Listing upright{{"field", "value"}};
+    for (std::size_t i = 0; i < row.size(); ++i) {
+      upright.rows.push_back({listing.columns[i], to_string(std::get<Value>(row[i]))});
+    }
+    listing = std::move(upright);
+  }
+  print_listing(format, listing);
+  return Exit::done;
+}
+
+}  // namespace
+
+Command get_command() {
+  return {.name = "get",
+          .summary = "Fetch an object's data, and check it",
+          .parameters = {{.name = "OID", .help = "The object", .required = true},
+                         {.name = "FILE", .help = "Where to write it; - or none: standard output"},
+                         {"--range", "FIRST-[LAST]", "Only these bytes, counted from 0"}},
+          .examples = {"st5800 get $OID harbour.tif", "st5800 get $OID --range 0-1023 | file -"},
+          .run = get};
+}
+
+Command meta_command() {
+  return {.name = "meta",
+          .summary = "Print all the fields of a record",
+          .parameters = {{.name = "OID", .help = "The record", .required = true}},
+          .examples = {"st5800 meta $OID --format json"},
+          .run = meta};
+}
+
+}  // namespace st5800::cli

@@ -1,0 +1,109 @@
+// schema and schema check.
+
+#include "examples/cli/commands/commands.hpp"
+#include "examples/cli/connect.hpp"
+#include "examples/cli/console.hpp"
+#include "examples/cli/inputs.hpp"
+#include "examples/cli/interrupt.hpp"
+#include "examples/cli/printer.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+namespace st5800::cli {
+namespace {
+
+Exit list_fields(const Arguments& arguments) {
+  const Format format = format_of(arguments);
+  const Schema schema = connect(arguments).schema(interruptible());
+  std::vector<Field> fields{schema.fields().begin(), schema.fields().end()};
+  std::ranges::sort(fields, {}, &Field::name);
+
+  Listing listing{{"name", "type", "length", "queryable", "writable"}};
+  for (const Field& field : fields) {
+    listing.rows.push_back({field.name, Value{to_string(field.type)},
+                            field.length == 0 ? Entry{} : Value{field.length}, field.queryable,
+                            field.writable});
+  }
+  print_listing(format, listing);
+  return Exit::done;
+}
+
+Entries measure(std::string_view kind, const std::string& name, std::size_t bytes,
+                std::size_t limit, const std::string& remark) {
+  return {Value{kind}, name, Value{bytes}, Value{limit}, remark};
+}
+
+std::string count_of(std::size_t count, std::string_view thing) {
+  return fmt::format("{} {}{}", count, thing, count == 1 ? "" : "s");
+}
+
+std::string remark_on(const Index& index) {
+  if (index.columns.empty()) return "not built";
+  if (index.omitted.empty()) return count_of(index.columns.size(), "column");
+  return fmt::format("leaves out {}", fmt::join(index.omitted, ", "));
+}
+
+/// The tables and indexes that the user's files add to the factory's.
+Listing measure_layout(const SchemaDesign& design) {
+  const SchemaDesign factory;
+  Listing listing{{"kind", "name", "bytes", "limit", "note"}};
+  for (const Table& table : design.tables().subspan(factory.tables().size())) {
+    listing.rows.push_back(measure("table", table.name, table.row_bytes, Table::max_row_bytes,
+                                   count_of(table.columns.size(), "column")));
+  }
+  for (const Index& index : design.indexes()) {
+    if (std::ranges::count(factory.indexes(), index.name, &Index::name) > 0) continue;
+    listing.rows.push_back(
+        measure("index", index.name, index.wanted_bytes, Index::max_key_bytes, remark_on(index)));
+  }
+  return listing;
+}
+
+Exit check(const Arguments& arguments) {
+  const Format format = format_of(arguments);
+  const SchemaDesign design = read_schema_files(arguments.all("FILE"));
+  Listing listing = measure_layout(design);
+  Exit result = Exit::done;
+  for (const std::string& where : arguments.all("--query")) {
+    try {
+      const Budget cost = worst_case_budget(read_where(where), design.schema());
+      listing.rows.push_back(
+          measure("query", where, cost.bytes, cost.limit,
+                  cost.requests == 0 ? "refused" : count_of(cost.requests, "request")));
+      if (cost.requests == 0) refuse("{}", cost.refusal);
+    } catch (const Error& error) {
+      throw_if_interrupted();
+      result = report({error.code(), fmt::format("--query \"{}\": {}", where, error.what())});
+    }
+  }
+  print_listing(format, listing);
+  return result;
+}
+
+}  // namespace
+
+Command schema_command() {
+  return {.name = "schema",
+          .summary = "List the cell's fields, or check a schema file",
+          .examples = {"st5800 schema", "st5800 schema check archive.xml"},
+          .run = list_fields};
+}
+
+Command schema_check_command() {
+  return {.name = "schema check",
+          .summary = "Check a schema file against the limits of a cell",
+          .parameters = {{.name = "FILE",
+                          .help = "The file, after any that the cell has already",
+                          .required = true,
+                          .repeats = true},
+                         {.name = "--query",
+                          .value = "WHERE",
+                          .help = "A query to cost at full field lengths",
+                          .repeats = true}},
+          .examples = {"st5800 schema check archive.xml --query 'file.path = ? AND dc.title = ?'"},
+          .run = check};
+}
+
+}  // namespace st5800::cli

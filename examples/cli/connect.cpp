@@ -1,0 +1,62 @@
+#include "examples/cli/connect.hpp"
+
+#include "examples/cli/console.hpp"
+
+#include <spdlog/details/null_mutex.h>
+#include <spdlog/logger.h>
+#include <spdlog/sinks/base_sink.h>
+
+#include <chrono>
+#include <memory>
+
+namespace st5800::cli {
+namespace {
+
+constexpr int max_nodes = 1000;
+constexpr double max_retry_seconds = 7 * 24 * 3600;
+
+// note() has its own lock.
+class NoteSink final : public spdlog::sinks::base_sink<spdlog::details::null_mutex> {
+  void sink_it_(const spdlog::details::log_msg& message) override {
+    note({message.payload.data(), message.payload.size()});
+  }
+  void flush_() override {}
+};
+
+}  // namespace
+
+std::vector<Parameter> connection_flags() {
+  return {
+      {.name = "--cell",
+       .value = "ADDRESS",
+       .help = "HOST, HOST:PORT or a URL",
+       .variable = "ST5800_CELL"},
+      {.name = "--nodes", .value = "N", .help = "Nodes in each cell", .variable = "ST5800_NODES"},
+      {"--retry-for", "SECONDS", "How long to keep trying after a failure (30)"},
+      {"--ca-file", "FILE", "For https, the authorities to trust"},
+      {"--proxy", "URL", "An HTTP proxy; none is used otherwise"},
+  };
+}
+
+Client connect(const Arguments& arguments) {
+  if (!arguments.has("--cell")) {
+    refuse("no cell is given; pass --cell HOST:PORT, or set ST5800_CELL");
+  }
+  return connect(arguments, arguments.text("--cell"));
+}
+
+Client connect(const Arguments& arguments, std::string_view address) {
+  ClientOptions options{
+      .nodes = arguments.number("--nodes", 1, max_nodes),
+      .ca_file = arguments.text("--ca-file"),
+      .proxy = arguments.text("--proxy"),
+      .logger = std::make_shared<spdlog::logger>("st5800", std::make_shared<NoteSink>())};
+  options.logger->set_level(spdlog::level::warn);
+  if (const auto seconds = arguments.number("--retry-for", 0.0, max_retry_seconds)) {
+    options.retry_for =
+        std::chrono::ceil<std::chrono::milliseconds>(std::chrono::duration<double>{*seconds});
+  }
+  return Client{address, std::move(options)};
+}
+
+}  // namespace st5800::cli

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <st5800/client.hpp>
+
+#include "examples/cli/command.hpp"
+
+#include <string_view>
+#include <vector>
+
+namespace st5800::cli {
+
+/// The global flags that the functions below read.
+std::vector<Parameter> connection_flags();
+
+/// A client of the cell that the user gave. It says on standard error when it retries.
+Client connect(const Arguments& arguments);
+/// The same for another cell.
+Client connect(const Arguments& arguments, std::string_view address);
+
+}  // namespace st5800::cli

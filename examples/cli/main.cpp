@@ -1,0 +1,89 @@
+// st5800: a command-line tool for StorageTek 5800 archives, built on the SDK's public API.
+
+#include "examples/cli/command_line.hpp"
+#include "examples/cli/commands/commands.hpp"
+#include "examples/cli/connect.hpp"
+#include "examples/cli/console.hpp"
+#include "examples/cli/interrupt.hpp"
+
+#include <fcntl.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <exception>
+#include <functional>
+
+namespace st5800::cli {
+namespace {
+
+Command tool() {
+  std::vector<Parameter> flags = connection_flags();
+  flags.push_back({"--format", "FORMAT", "table (the default), csv or json"});
+  return {.name = "st5800",
+          .summary = "Store, find and fetch objects in a StorageTek 5800 archive",
+          .parameters = std::move(flags),
+          .examples = {"export ST5800_CELL=hc-data:8080",
+                       "OID=$(st5800 put harbour.tif -m dc.title=Harbour)",
+                       "st5800 query 'dc.title = ?' -p Harbour", "st5800 get $OID copy.tif",
+                       "st5800 query --help"}};
+}
+
+std::vector<Command> commands() {
+  return {put_command(),    get_command(),          meta_command(),  annotate_command(),
+          rm_command(),     reindex_command(),      query_command(), explain_command(),
+          schema_command(), schema_check_command(), status_command()};
+}
+
+void prepare_process() {
+  // A socket would take the number of a closed standard stream, and get its output. This fills the
+  // gap with a file that is open the wrong way round, so that using the stream still fails.
+  for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
+    if (::fcntl(stream, F_GETFD) >= 0) continue;
+    ::open("/dev/null", stream == STDIN_FILENO ? O_WRONLY : O_RDONLY);
+  }
+
+  // A hive can take more connections than the usual limit of 1024.
+  if (rlimit limit{}; ::getrlimit(RLIMIT_NOFILE, &limit) == 0) {
+    limit.rlim_cur = limit.rlim_max;
+    ::setrlimit(RLIMIT_NOFILE, &limit);
+  }
+
+  // These become failed writes, after which partial files are removed.
+  std::signal(SIGPIPE, SIG_IGN);
+  std::signal(SIGXFSZ, SIG_IGN);
+  watch_for_interrupts();
+}
+
+/// Turns what `step` throws into a message and an exit code.
+Exit attempt(const std::function<Exit()>& step) {
+  try {
+    return step();
+  } catch (const OutputClosed&) {
+    die_by(interrupt_signal() != 0 ? interrupt_signal() : SIGPIPE);
+  } catch (const Error& error) {
+    if (interrupt_signal() != 0 && !error.detail().may_have_stored) return Exit::failed;
+    return report(error);
+  } catch (const std::exception& error) {
+    note(error.what());
+    return Exit::failed;
+  }
+}
+
+Exit run(const std::vector<std::string>& words) {
+  const Exit result = attempt([&] { return dispatch(tool(), commands(), words); });
+  const Exit flushed = attempt([] {
+    flush_output();
+    return Exit::done;
+  });
+  if (const int signal = interrupt_signal()) die_by(signal);
+  return flushed == Exit::done ? result : flushed;
+}
+
+}  // namespace
+}  // namespace st5800::cli
+
+int main(int argc, char** argv) {
+  st5800::cli::prepare_process();
+  return static_cast<int>(st5800::cli::run({argv + 1, argv + argc}));
+}

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <st5800/options.hpp>
+
+#include <chrono>
+#include <cstdint>
+#include <mutex>
+#include <string>
+
+namespace st5800::cli {
+
+/// Such as `512 B` or `1.5 GiB`.
+std::string format_bytes(std::uint64_t bytes);
+
+/// A bar with the rate and the time left, shown while the object lives if standard error is a
+/// terminal. Thread-safe.
+class ProgressBar {
+ public:
+  /// `verb` is a word of the tool's own, such as "storing".
+  explicit ProgressBar(std::string verb);
+  ~ProgressBar();
+  ProgressBar(const ProgressBar&) = delete;
+  ProgressBar& operator=(const ProgressBar&) = delete;
+
+  /// In bytes. It may be called as often as they move.
+  void update(std::uint64_t done, std::uint64_t total);
+
+  Progress callback() {
+    return [this](std::uint64_t done, std::uint64_t total) { update(done, total); };
+  }
+
+ private:
+  using TimePoint = std::chrono::steady_clock::time_point;
+
+  std::string verb_;
+  std::mutex mutex_;
+  TimePoint started_{};
+  TimePoint next_draw_{};
+  std::uint64_t first_done_ = 0;
+  std::uint64_t last_done_ = 0;
+};
+
+}  // namespace st5800::cli
