@@ -12,7 +12,7 @@
 namespace st5800::cli {
 namespace {
 
-constexpr int max_nodes = 1000;
+constexpr int max_nodes = 1024;
 constexpr double max_retry_seconds = 7 * 24 * 3600;
 
 // note() has its own lock.
