@@ -3,8 +3,9 @@ project(st5800 VERSION 1.0.0 LANGUAGES C CXX
         DESCRIPTION "Client SDK for Sun StorageTek 5800 object archives")
 
 # As a subproject, only the SDK is built unless the parent asks for more.
+option(ST5800_BUILD_BULK "Build st5800::bulk, for whole collections" ${PROJECT_IS_TOP_LEVEL})
 option(ST5800_BUILD_MOCK "Build the mock cell" ${PROJECT_IS_TOP_LEVEL})
-option(ST5800_BUILD_CLI "Build the st5800 tool" ${PROJECT_IS_TOP_LEVEL})
+option(ST5800_BUILD_CLI "Build the st5800 tool, and st5800::bulk for it" ${PROJECT_IS_TOP_LEVEL})
 option(ST5800_BUILD_TESTS "Build the tests and examples; needs every other part" OFF)
 option(ST5800_WERROR "Treat warnings as errors" OFF)
 if(PROJECT_IS_TOP_LEVEL)
@@ -21,6 +22,9 @@ include(GNUInstallDirs)
 include(cmake/targets.cmake)
 
 add_subdirectory(sdk)
+if(ST5800_BUILD_BULK OR ST5800_BUILD_CLI)
+  add_subdirectory(sdk/bulk)
+endif()
 if(ST5800_BUILD_MOCK)
   add_subdirectory(mock-server)
 endif()

@@ -15,7 +15,7 @@ target_compile_definitions(test_support PUBLIC
   ST5800_BINARY_DIR="${PROJECT_BINARY_DIR}")
 target_link_libraries(test_support PUBLIC
   GTest::gmock GTest::gtest_main nlohmann_json::nlohmann_json rapidcheck
-  $<TARGET_NAME_IF_EXISTS:st5800::mock>)
+  $<TARGET_NAME_IF_EXISTS:st5800::bulk> $<TARGET_NAME_IF_EXISTS:st5800::mock>)
 
 # Each FOLDER/NAME_test.cpp is the program NAME_test, and the test FOLDER/NAME.
 file(GLOB test_sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */*_test.cpp)

@@ -1,0 +1,15 @@
+find_package(ICU REQUIRED COMPONENTS uc i18n GLOBAL)
+find_package(SQLite3 REQUIRED GLOBAL)
+find_package(nlohmann_json REQUIRED)
+
+# libcsv comes with neither a CMake package nor a .pc file.
+find_path(LIBCSV_INCLUDE_DIR csv.h REQUIRED)
+find_library(LIBCSV_LIBRARY csv REQUIRED)
+
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+st5800_library(bulk st5800-bulk ${sources})
+target_include_directories(st5800_bulk SYSTEM PRIVATE ${LIBCSV_INCLUDE_DIR})
+target_link_libraries(st5800_bulk
+  PUBLIC st5800::sdk
+  PRIVATE ICU::uc ICU::i18n OpenSSL::Crypto SQLite::SQLite3 spdlog::spdlog Threads::Threads
+          ${LIBCSV_LIBRARY} $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
