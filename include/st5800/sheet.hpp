@@ -1,0 +1,50 @@
+#pragma once
+
+#include <st5800/export.hpp>
+#include <st5800/record.hpp>
+#include <st5800/schema.hpp>
+
+#include <cstddef>
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace st5800::bulk {
+
+/// Which of 03/04/2007's first two numbers is the day.
+enum class DateOrder { day_first, month_first };
+
+enum class DecimalMark { point, comma };
+
+/// What a sheet cannot always tell by itself. Each is needed only when an error asks for it, and
+/// errors call it by the flag of `st5800 ingest` that is named here.
+struct SheetOptions {
+  /// `--encoding NAME`: for a file with no byte order mark, any name that ICU knows, such as
+  /// `windows-1252`. Empty means UTF-8.
+  std::string encoding{};
+  /// `--date-order dmy|mdy`
+  std::optional<DateOrder> date_order{};
+  /// `--decimal point|comma`
+  std::optional<DecimalMark> decimal{};
+  /// `--time-zone ZONE`: for timestamps that name none. `UTC`, `Europe/Oslo` or `+01:00`.
+  std::string time_zone{};
+};
+
+struct SheetRow {
+  std::size_t row = 0;  ///< As a spreadsheet numbers it, from 1.
+  /// Never empty, and different in each row. It has `/` between names, and no `./`. It has not
+  /// been compared with any files, and may be absolute or hold `..`.
+  std::string path{};
+  Metadata metadata{};  ///< Fitted to the schema. An empty cell leaves its field out.
+};
+
+/// Reads a CSV file that has a `path` column and a column for each field to be set.
+///
+/// The whole sheet is checked. If anything in it is wrong or could be read in two ways, this throws
+/// invalid_argument: a first line, then a line for each fault (up to 20) with its row and column.
+/// Throws io if the file cannot be read.
+ST5800_API std::vector<SheetRow> read_sheet(const std::filesystem::path& file, const Schema& schema,
+                                            const SheetOptions& options = {});
+
+}  // namespace st5800::bulk
