@@ -3,10 +3,9 @@
 #include "examples/cli/console.hpp"
 #include "examples/cli/json.hpp"
 #include "examples/cli/text.hpp"
+#include "support/formula.hpp"
 
 #include <algorithm>
-#include <array>
-#include <cmath>
 #include <utility>
 
 namespace st5800::cli {
@@ -27,23 +26,15 @@ bool is_number(const Entry& entry) {
   return value != nullptr && (value->type() == Type::integer || value->type() == Type::real);
 }
 
-bool looks_like_formula(std::string_view text) {
-  if (text.starts_with('\t') || text.starts_with('\r')) return true;
-  const auto number = support::parse_number<double>(text);
-  if (number && std::isfinite(*number)) return false;
-  text.remove_prefix(std::min(text.find_first_not_of(" \t\r\n"), text.size()));
-  // Spreadsheets for East Asia take the full-width signs too.
-  constexpr std::array signs{"=", "+", "-", "@", "\uff1d", "\uff0b", "\uff0d", "\uff20"};
-  return std::ranges::any_of(signs, [&](const char* sign) { return text.starts_with(sign); });
-}
-
 std::string csv_field(const Entry& entry) {
   if (std::holds_alternative<std::monostate>(entry)) return "";
   std::string text = text_of(entry);
-  if (looks_like_formula(text)) text.insert(0, "'");
+  if (support::needs_formula_guard(text)) text.insert(0, "'");
   if (output_is_terminal()) text = printable(text);
-  // Quotes tell empty text from none. Some spreadsheets also divide at semicolons and tabs.
-  if (!text.empty() && text.find_first_of(",;\t\"\r\n") == std::string::npos) return text;
+  // Quotes tell empty text from none. Some spreadsheets also divide at semicolons and tabs, and
+  // some readers drop the spaces around a cell.
+  const bool bare = !text.empty() && text.front() != ' ' && text.back() != ' ';
+  if (bare && text.find_first_of(",;\t\"\r\n") == std::string::npos) return text;
   std::string field = "\"";
   for (const char character : text) field.append(character == '"' ? 2 : 1, character);
   return field + '"';

@@ -6,6 +6,7 @@
 
 #include <cstddef>
 #include <filesystem>
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -42,9 +43,16 @@ struct SheetRow {
 /// Reads a CSV file that has a `path` column and a column for each field to be set.
 ///
 /// The whole sheet is checked. If anything in it is wrong or could be read in two ways, this throws
-/// invalid_argument: a first line, then a line for each fault (up to 20) with its row and column.
-/// Throws io if the file cannot be read.
+/// invalid_argument: a first line, then a line for each fault (up to 40) with its row and column.
+/// The file may have up to 256 MiB.
 ST5800_API std::vector<SheetRow> read_sheet(const std::filesystem::path& file, const Schema& schema,
                                             const SheetOptions& options = {});
+
+using SheetVisitor = std::function<void(SheetRow&& row)>;
+
+/// The same for a large sheet, whose rows would take about 150 bytes for each cell. `visit` gets
+/// each row as it is read, before the rest is checked: act on none until this has returned.
+ST5800_API void read_sheet(const std::filesystem::path& file, const Schema& schema,
+                           const SheetOptions& options, const SheetVisitor& visit);
 
 }  // namespace st5800::bulk
