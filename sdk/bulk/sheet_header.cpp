@@ -56,6 +56,14 @@ bool is_from_query(std::string_view text, const Header& header, const Schema& sc
   return listed;
 }
 
+const Field& exact_field(const std::string& name, const Schema& schema) {
+  try {
+    return schema.at(name);
+  } catch (const Error& error) {
+    refuse("{} (correct the heading, or remove the column)", error.what());
+  }
+}
+
 }  // namespace
 
 std::optional<char> take_separator(std::string_view& text) {
@@ -101,7 +109,7 @@ const Field& field_for(std::string_view heading, const Schema& schema) {
       found = &field;
     }
   }
-  const Field& field = found != nullptr ? *found : schema.at(name);
+  const Field& field = found != nullptr ? *found : exact_field(name, schema);
   if (!field.writable && !field.name.starts_with("system.test.")) {
     refuse("{} is read-only in the schema; remove the column", field.name);
   }

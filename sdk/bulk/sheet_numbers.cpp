@@ -1,6 +1,7 @@
 #include "sdk/bulk/sheet_numbers.hpp"
 
 #include "sdk/bulk/sheet_text.hpp"
+#include "support/bytes.hpp"
 
 #include <algorithm>
 #include <string>
@@ -83,16 +84,20 @@ Value assemble(Type type, const Numeral& numeral, bool decimals, std::string_vie
     return Value::parse(type,
                         numeral.sign + whole + (decimals ? "." : "") + fraction + numeral.exponent);
   }
-  if (!numeral.exponent.empty() || (decimals && whole.size() > exact_digits)) {
+  // 1.234E+03 shows every digit down to the units, and 1.2E+03 does not.
+  std::string_view exponent = numeral.exponent;
+  exponent.remove_prefix(std::min<std::size_t>(exponent.find('+') == 1 ? 2 : 1, exponent.size()));
+  const auto shift = support::parse_number<std::size_t>(numeral.exponent.empty() ? "0" : exponent);
+  if (!shift || *shift > fraction.size() || (decimals && whole.size() + *shift > exact_digits)) {
     refuse(
         "{} may have lost digits to rounding; format the column as text, and enter the whole "
         "number again",
         shown(text));
   }
-  if (fraction.find_first_not_of('0') != std::string::npos) {
+  if (fraction.find_first_not_of('0', *shift) != std::string::npos) {
     refuse("{} is not a whole number, which a long must be", shown(text));
   }
-  return Value::parse(type, numeral.sign + whole);
+  return Value::parse(type, numeral.sign + whole + fraction.substr(0, *shift));
 }
 
 }  // namespace
