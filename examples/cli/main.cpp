@@ -30,9 +30,9 @@ Command tool() {
 }
 
 std::vector<Command> commands() {
-  return {put_command(),    get_command(),          meta_command(),  annotate_command(),
-          rm_command(),     reindex_command(),      query_command(), explain_command(),
-          schema_command(), schema_check_command(), status_command()};
+  return {put_command(),    get_command(),          meta_command(),   annotate_command(),
+          rm_command(),     reindex_command(),      query_command(),  explain_command(),
+          schema_command(), schema_check_command(), status_command(), stats_command()};
 }
 
 void prepare_process() {

@@ -21,6 +21,9 @@ Command status_command();
 Command query_command();
 Command explain_command();
 
+// stats.cpp
+Command stats_command();
+
 // schema.cpp
 Command schema_command();
 Command schema_check_command();

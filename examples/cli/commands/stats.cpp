@@ -1,0 +1,191 @@
+// stats.
+
+#include <st5800/stats.hpp>
+
+#include "examples/cli/commands/commands.hpp"
+#include "examples/cli/connect.hpp"
+#include "examples/cli/console.hpp"
+#include "examples/cli/inputs.hpp"
+#include "examples/cli/interrupt.hpp"
+#include "examples/cli/json.hpp"
+#include "examples/cli/printer.hpp"
+#include "examples/cli/progress.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace st5800::cli {
+namespace {
+
+using bulk::Evenness;
+using bulk::Stats;
+using bulk::Tally;
+
+/// One way of dividing the objects.
+struct Group {
+  std::string name;
+  std::string key;  ///< What its first column is called in JSON.
+  std::vector<std::pair<Value, Tally>> rows{};
+};
+
+std::vector<Group> groups(const Stats& stats) {
+  std::vector<Group> all{{"cell", "cell"}, {"size", "least_size"}, {"month", "month"}};
+  for (const auto& [cell, tally] : stats.by_cell) all[0].rows.emplace_back(cell, tally);
+  for (const auto& [least, tally] : stats.by_size) all[1].rows.emplace_back(least, tally);
+  for (const auto& [month, tally] : stats.by_month) {
+    all[2].rows.emplace_back(to_string(Value{month / 1}).substr(0, 7), tally);
+  }
+  return all;
+}
+
+Listing list_evenness(const Stats& stats) {
+  Listing listing{{"over", "cell", "objects", "places", "used", "random_used", "variation",
+                   "random_variation", "random_limit", "even"}};
+  const auto add = [&](const char* over, const Entry& cell, const Evenness& spread) {
+    listing.rows.push_back({Value{over}, cell, Value{spread.objects}, Value{spread.places},
+                            Value{spread.used}, Value{spread.random_used}, Value{spread.variation},
+                            Value{spread.random_variation}, Value{spread.random_limit},
+                            Entry{std::in_place_type<bool>, spread.even()}});
+  };
+  add("cells", {}, stats.over_cells);
+  for (const auto& [cell, spread] : stats.over_layout_maps) add("layout_maps", Value{cell}, spread);
+  return listing;
+}
+
+void print_json(const Stats& stats) {
+  std::map<std::string, Listing> nested{{"evenness", list_evenness(stats)}};
+  for (const Group& group : groups(stats)) {
+    Listing& listing = nested["by_" + group.name] = {{group.key, "objects", "bytes"}};
+    for (const auto& [key, tally] : group.rows) {
+      listing.rows.push_back({key, Value{tally.objects}, Value{tally.bytes}});
+    }
+  }
+  print(json_line(
+      {"objects", "bytes", "integrity_time"},
+      {Value{stats.total.objects}, Value{stats.total.bytes}, entry(stats.integrity_time)}, nested));
+}
+
+/// One table, in which each row leaves empty the columns that do not apply to it.
+void print_csv(const Stats& stats) {
+  Listing listing = list_evenness(stats);
+  listing.columns[0] = "group";
+  listing.columns[1] = "key";
+  listing.columns.insert(listing.columns.begin() + 3, "bytes");
+  for (Entries& row : listing.rows) row.insert(row.begin() + 3, Entry{});
+
+  std::vector<Entries> tallies;
+  const auto add = [&](const std::string& group, const Entry& key, const Tally& tally) {
+    tallies.push_back({Value{group}, key, Value{tally.objects}, Value{tally.bytes}});
+    tallies.back().resize(listing.columns.size());
+  };
+  add("total", {}, stats.total);
+  for (const Group& group : groups(stats)) {
+    for (const auto& [key, tally] : group.rows) add(group.name, key, tally);
+  }
+  listing.rows.insert(listing.rows.begin(), tallies.begin(), tallies.end());
+  print_listing(Format::csv, listing);
+}
+
+/// Only on a terminal. Anything above nothing shows.
+std::string bar(std::uint64_t part, std::uint64_t most) {
+  constexpr double width = 36;
+  if (part == 0 || !output_is_terminal()) return "";
+  const double length = std::ceil(width * static_cast<double>(part) / static_cast<double>(most));
+  return "  " + std::string(static_cast<std::size_t>(length), '#');
+}
+
+void print_group(const Group& group) {
+  std::uint64_t most = 0;
+  for (const auto& [key, tally] : group.rows) most = std::max(most, tally.objects);
+  print(fmt::format("\n{:<15} {:>11} {:>11}\n", group.name, "objects", "bytes"));
+  for (const auto& [key, tally] : group.rows) {
+    std::string label = to_string(key);
+    if (group.name == "size") {
+      const std::int64_t least = key.as<std::int64_t>();
+      label = least == 0 ? "empty" : "from " + format_bytes(least);
+    }
+    print(fmt::format("{:<15} {:>11} {:>11}{}\n", label, tally.objects, format_bytes(tally.bytes),
+                      bar(tally.objects, most)));
+  }
+}
+
+void print_evenness(const Stats& stats) {
+  constexpr std::string_view line = "{:<20} {:>14} {:>9} {:>10} {:>9}  {}\n";
+  const auto add = [&](const std::string& over, const Evenness& spread) {
+    print(fmt::format(
+        line, over, fmt::format("{} of {}", spread.used, spread.places),
+        std::llround(spread.random_used), fmt::format("{:.1f}%", 100 * spread.variation),
+        fmt::format("{:.1f}%", 100 * spread.random_variation), spread.even() ? "even" : "uneven"));
+  };
+  print('\n' +
+        fmt::format(line, "spread over", "used", "if random", "variation", "if random", "verdict"));
+  if (stats.over_cells.places > 1) add("cells", stats.over_cells);
+  bool one_map = false;
+  for (const auto& [cell, spread] : stats.over_layout_maps) {
+    add(fmt::format("cell {} layout maps", cell), spread);
+    one_map = one_map || (spread.used == 1 && !spread.even());
+  }
+  if (one_map) print("Sun's emulator puts every object in one layout map; a live cell does not.\n");
+}
+
+void print_table(const Stats& stats) {
+  print(fmt::format("{} {}, {}\n", stats.total.objects,
+                    stats.total.objects == 1 ? "object" : "objects",
+                    format_bytes(stats.total.bytes)));
+  if (stats.integrity_time) {
+    print(
+        fmt::format("The index is complete up to {}.\n", to_string(Value{*stats.integrity_time})));
+  }
+  if (stats.total.objects == 0) return;
+  for (const Group& group : groups(stats)) print_group(group);
+  print_evenness(stats);
+}
+
+Query read_query(const Arguments& arguments) {
+  const std::vector<std::string> values = arguments.all("--param");
+  if (arguments.has("--where")) {
+    return Query{read_where(arguments.text("--where")), {values.begin(), values.end()}};
+  }
+  if (!values.empty()) refuse("--param fills a ? in --where, which is not given");
+  return {};
+}
+
+Stats collect(const Client& client, const Query& query) {
+  struct Status {
+    ~Status() { show_status(""); }
+  } const status;
+  const auto progress = [](const Tally& so_far) {
+    if (so_far.objects % 1000 != 0) return;
+    show_status(
+        fmt::format("counting: {} objects, {}", so_far.objects, format_bytes(so_far.bytes)));
+  };
+  return bulk::collect_stats(client, query, {.progress = progress, .context = interruptible()});
+}
+
+Exit run_stats(const Arguments& arguments) {
+  const Format format = format_of(arguments);
+  const Query query = read_query(arguments);
+  const Stats stats = collect(connect(arguments), query);
+  if (format == Format::table) print_table(stats);
+  if (format == Format::csv) print_csv(stats);
+  if (format == Format::json) print_json(stats);
+  return Exit::done;
+}
+
+}  // namespace
+
+Command stats_command() {
+  return {
+      .name = "stats",
+      .summary = "Count objects and bytes by cell, size and month",
+      .parameters = {{"--where", "WHERE", "Only what this where clause, or @FILE, matches"},
+                     {.name = "--param",
+                      .value = "VALUE",
+                      .help = "The value of the next ?",
+                      .alias = "-p",
+                      .repeats = true}},
+      .examples = {"st5800 stats", "st5800 stats --where 'dc.date < ?' -p 1920-01-01 --format csv"},
+      .run = run_stats};
+}
+
+}  // namespace st5800::cli
