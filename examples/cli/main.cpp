@@ -32,7 +32,8 @@ Command tool() {
 std::vector<Command> commands() {
   return {put_command(),    get_command(),          meta_command(),   annotate_command(),
           rm_command(),     reindex_command(),      query_command(),  explain_command(),
-          schema_command(), schema_check_command(), status_command(), stats_command()};
+          schema_command(), schema_check_command(), status_command(), ingest_command(),
+          export_command(), verify_command(),       mirror_command(), stats_command()};
 }
 
 void prepare_process() {

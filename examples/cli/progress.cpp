@@ -23,7 +23,7 @@ std::string format_bar(std::uint64_t done, std::uint64_t total) {
   const double share = done >= total ? 1 : static_cast<double>(done) / static_cast<double>(total);
   std::string bar(static_cast<std::size_t>(share * bar_columns), '#');
   bar.resize(bar_columns, '-');
-  return fmt::format("[{}] {:3}% of {}", bar, static_cast<int>(share * 100), format_bytes(total));
+  return fmt::format("[{}] {:3}%", bar, static_cast<int>(share * 100));
 }
 
 }  // namespace
@@ -37,9 +37,13 @@ std::string format_bytes(std::uint64_t bytes) {
   return fmt::format("{:.1f} {}", amount, units[unit]);
 }
 
-ProgressBar::ProgressBar(std::string verb) : verb_{std::move(verb)} {}
+ProgressBar::ProgressBar(std::string verb, Unit unit) : verb_{std::move(verb)}, unit_{unit} {}
 
 ProgressBar::~ProgressBar() { show_status(""); }
+
+std::string ProgressBar::format_amount(std::uint64_t amount) const {
+  return unit_ == Unit::bytes ? format_bytes(amount) : std::to_string(amount);
+}
 
 void ProgressBar::update(std::uint64_t done, std::uint64_t total) {
   const TimePoint now = std::chrono::steady_clock::now();
@@ -53,12 +57,12 @@ void ProgressBar::update(std::uint64_t done, std::uint64_t total) {
   if (now < next_draw_ && done != total) return;
   next_draw_ = now + redraw_interval;
 
-  std::string line = verb_ + ' ' + format_bar(done, total);
+  std::string line = verb_ + ' ' + format_bar(done, total) + " of " + format_amount(total);
   if (now - started_ >= redraw_interval) {
     const std::chrono::duration<double> elapsed = now - started_;
     const auto rate =
         static_cast<std::uint64_t>(static_cast<double>(done - first_done_) / elapsed.count());
-    line += fmt::format(", {}/s", format_bytes(rate));
+    line += fmt::format(", {}/s", format_amount(rate));
     if (rate > 0 && done < total) line += ", " + format_duration((total - done) / rate) + " left";
   }
   show_status(line);

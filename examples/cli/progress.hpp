@@ -16,13 +16,15 @@ std::string format_bytes(std::uint64_t bytes);
 /// terminal. Thread-safe.
 class ProgressBar {
  public:
+  enum class Unit { bytes, items };
+
   /// `verb` is a word of the tool's own, such as "storing".
-  explicit ProgressBar(std::string verb);
+  explicit ProgressBar(std::string verb, Unit unit = Unit::bytes);
   ~ProgressBar();
   ProgressBar(const ProgressBar&) = delete;
   ProgressBar& operator=(const ProgressBar&) = delete;
 
-  /// In bytes. It may be called as often as they move.
+  /// It may be called as often as anything moves.
   void update(std::uint64_t done, std::uint64_t total);
 
   Progress callback() {
@@ -32,7 +34,10 @@ class ProgressBar {
  private:
   using TimePoint = std::chrono::steady_clock::time_point;
 
+  std::string format_amount(std::uint64_t amount) const;
+
   std::string verb_;
+  Unit unit_;
   std::mutex mutex_;
   TimePoint started_{};
   TimePoint next_draw_{};

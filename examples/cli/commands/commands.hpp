@@ -24,6 +24,12 @@ Command explain_command();
 // stats.cpp
 Command stats_command();
 
+// collections.cpp
+Command ingest_command();
+Command export_command();
+Command verify_command();
+Command mirror_command();
+
 // schema.cpp
 Command schema_command();
 Command schema_check_command();

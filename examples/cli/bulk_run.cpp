@@ -1,0 +1,86 @@
+#include "examples/cli/bulk_run.hpp"
+
+#include "examples/cli/console.hpp"
+#include "examples/cli/interrupt.hpp"
+
+namespace st5800::cli {
+
+std::vector<Parameter> with_bulk_flags(std::vector<Parameter> own) {
+  own.push_back({.name = "--field",
+                 .value = "NAME=FIELD",
+                 .help = "The cell's field for NAME, or nothing to leave it out",
+                 .repeats = true});
+  own.push_back({"--jobs", "N", "Items at once (16)"});
+  return own;
+}
+
+BulkRun::BulkRun(const Arguments& arguments, std::vector<std::string> columns)
+    : format_{format_of(arguments)},
+      columns_{std::move(columns)},
+      jobs_{arguments.number("--jobs", 1, bulk::RunOptions::max_jobs)
+                .value_or(bulk::RunOptions{}.jobs)} {
+  for (const std::string& text : arguments.all("--field")) {
+    const std::size_t sign = text.find('=');
+    if (sign == 0 || sign == std::string::npos) refuse("--field takes NAME=FIELD, not '{}'", text);
+    if (!fields_.emplace(text.substr(0, sign), text.substr(sign + 1)).second) {
+      refuse("--field is given twice for {}", text.substr(0, sign));
+    }
+  }
+}
+
+bulk::RunOptions BulkRun::options() {
+  return {
+      .jobs = jobs_,
+      .on_progress = [this](const bulk::Status& status) { show(status); },
+      .on_failure =
+          [this](const Error& error) { first_failure_ = first_failure_.value_or(report(error)); },
+      .on_notice = note,
+      .context = interruptible()};
+}
+
+void BulkRun::show(const bulk::Status& status) {
+  const bool by_bytes = status.bytes > 0;
+  if (std::exchange(stage_, status.stage) != status.stage) {
+    bar_.emplace(std::string{stage_},
+                 by_bytes ? ProgressBar::Unit::bytes : ProgressBar::Unit::items);
+  }
+  bar_->update(by_bytes ? status.bytes_done : status.items_done,
+               by_bytes ? status.bytes : status.items);
+}
+
+void BulkRun::print(const Entries& row) {
+  if (!printer_) printer_.emplace(format_, columns_);
+  printer_->add(row);
+}
+
+Exit BulkRun::finish(std::string headline, const bulk::Summary& summary) {
+  bar_.reset();
+  if (!printer_ && !columns_.empty() && format_ == Format::csv) printer_.emplace(format_, columns_);
+  if (printer_) printer_->finish();
+  flush_output();
+
+  for (const auto& [number, what] : {std::pair{summary.skipped, "skipped"},
+                                     {summary.renamed, "renamed"},
+                                     {summary.duplicates, "with a possible duplicate"},
+                                     {summary.unindexed, "not indexed"},
+                                     {summary.left, "not tried"}}) {
+    if (number > 0) headline += fmt::format(", {} {}", number, what);
+  }
+  note(headline);
+  if (!summary.index_complete) {
+    note("the cell's index is being rebuilt, so objects may be missing; run this again later");
+  } else if (summary.integrity_time) {
+    note(fmt::format("the cell's integrity time is {}: what was stored later may be missing",
+                     to_string(*summary.integrity_time)));
+  }
+  if (summary.stopped) {
+    const Exit cause = interrupt_signal() != 0 ? Exit::failed : report(*summary.stopped);
+    note("stopped early; run this again to go on");
+    return cause;
+  }
+  if (summary.whole()) return Exit::done;
+  return summary.done + summary.unchanged > 0 ? Exit::partial
+                                              : first_failure_.value_or(Exit::partial);
+}
+
+}  // namespace st5800::cli

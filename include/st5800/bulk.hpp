@@ -1,0 +1,156 @@
+#pragma once
+
+/// Work on whole collections. Link st5800::bulk, and see docs/collections.md.
+///
+/// Each call first checks what it can, and throws Error if it cannot begin. It then works on many
+/// items at once, goes on past one that fails, and returns a Summary. It may be stopped or killed
+/// at any moment: the same call again goes on from there. Callbacks run on the calling thread.
+
+#include <st5800/client.hpp>
+#include <st5800/error.hpp>
+#include <st5800/export.hpp>
+#include <st5800/sheet.hpp>
+
+#include <cstdint>
+#include <filesystem>
+#include <functional>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace st5800::bulk {
+
+/// How far the present stage of a run has come.
+struct Status {
+  std::string_view stage{};  ///< Such as "storing". It is a literal, so it may be kept.
+  std::uint64_t items_done = 0;
+  std::uint64_t items = 0;
+  std::uint64_t bytes_done = 0;
+  std::uint64_t bytes = 0;  ///< 0 in a stage that moves no data.
+};
+
+struct RunOptions {
+  static constexpr int max_jobs = 400;
+
+  /// Items at once. The governor may let fewer of them through to the cell.
+  int jobs = 16;
+  std::function<void(const Status&)> on_progress{};
+  /// For each item that fails. The message names it.
+  std::function<void(const Error&)> on_failure{};
+  /// For what is no failure but should be known, such as a skipped link or a possible duplicate.
+  std::function<void(const std::string&)> on_notice{};
+  Context context{};
+};
+
+struct Summary {
+  std::uint64_t done = 0;       ///< Items that this run stored, wrote or found good.
+  std::uint64_t bytes = 0;      ///< Their size.
+  std::uint64_t unchanged = 0;  ///< Items that an earlier run had done.
+  std::uint64_t failed = 0;
+  std::uint64_t left = 0;  ///< Items that were not tried, because the run or their cell stopped.
+
+  std::uint64_t skipped = 0;     ///< Links and special files.
+  std::uint64_t renamed = 0;     ///< Files that are in a bag under another name than their own.
+  std::uint64_t duplicates = 0;  ///< Items that have, or may have, a second record.
+  std::uint64_t unindexed = 0;   ///< Items that are stored, but that queries miss so far.
+
+  /// Where a cell was listed: objects stored after this time may have been missed.
+  std::optional<Timestamp> integrity_time{};
+  /// False if a cell was listed while its index was being rebuilt.
+  bool index_complete = true;
+  /// Why the run ended early: the cell stayed down, a disk filled up, or the context ended it.
+  std::optional<Error> stopped{};
+
+  bool whole() const noexcept { return failed == 0 && left == 0 && index_complete && !stopped; }
+};
+
+/// The cell's name for a field, by its usual or former name: `{"file.path", "doc.where"}`. An empty
+/// name leaves the field out, and `{"file.*", "doc.*"}` or `{"file.*", ""}` covers a namespace.
+using FieldMap = std::map<std::string, std::string>;
+
+/// Where journals and reports go unless a place is given: `$XDG_STATE_HOME/st5800`, or
+/// `~/.local/state/st5800`.
+ST5800_API std::filesystem::path state_directory();
+
+struct IngestedFile {
+  /// Within the tree, or within a bag's payload. It is UTF-8, escaped as `file.path` is.
+  std::string path{};
+  std::optional<ObjectId> id{};  ///< Unset in a dry run, for a file that would be stored.
+  bool unchanged = false;
+};
+
+struct IngestOptions {
+  std::filesystem::path journal{};  ///< Outside the tree. Empty: one in state_directory().
+  std::filesystem::path sheet{};    ///< A CSV file of fields: see read_sheet().
+  SheetOptions sheet_options{};
+  FieldMap fields{};
+  bool plain = false;    ///< Take a BagIt bag as any other tree, tag files and all.
+  bool dry_run = false;  ///< Check and count, but change neither the cell nor the journal.
+  std::function<void(const IngestedFile&)> on_file{};
+  RunOptions run{};
+};
+
+/// Stores each regular file under `tree` that the cell does not have from an earlier run.
+[[nodiscard]] ST5800_API Summary ingest(const Client& archive, const std::filesystem::path& tree,
+                                        const IngestOptions& options = {});
+
+struct ExportOptions {
+  std::string where{};  ///< A where clause. Empty: every object.
+  FieldMap fields{};    ///< Where the cell keeps `file.path` and `file.mtime`.
+  RunOptions run{};
+};
+
+/// Writes objects and their records as a BagIt bag. `bag` must be new, empty, or from an earlier
+/// export of the same objects, which is then checked, repaired and added to.
+[[nodiscard]] ST5800_API Summary export_bag(const Client& archive, const std::filesystem::path& bag,
+                                            const ExportOptions& options = {});
+
+enum class Verdict { good, corrupt, missing, not_checked, not_in_bag };
+
+/// Such as "not checked".
+ST5800_API std::string_view to_string(Verdict verdict);
+
+struct Finding {
+  std::optional<ObjectId> id{};  ///< Unset for a file of the bag that no object matches.
+  std::string path{};            ///< Escaped as `file.path` is. Empty if there is none.
+  Verdict verdict = Verdict::not_checked;
+  std::string detail{};
+  Timestamp checked{};                ///< By this machine's clock.
+  std::optional<ObjectId> twin_of{};  ///< An older record with the same `st5800.store_id`.
+};
+
+struct VerifyOptions {
+  std::string where{};              ///< Empty: what `bag` was exported with, or else every object.
+  std::filesystem::path bag{};      ///< A bag that should hold just what the cell does.
+  FieldMap fields{};                ///< Where the cell keeps `file.path` and `file.sha256`.
+  std::filesystem::path journal{};  ///< Empty: one in state_directory().
+  std::filesystem::path report{};   ///< A new file. Empty: a dated one in state_directory().
+  bool restart = false;             ///< Forget what an unfinished run found.
+  /// For each line of the report, at the end of the run.
+  std::function<void(const Finding&)> on_finding{};
+  RunOptions run{};
+};
+
+struct Verification : Summary {
+  std::map<Verdict, std::uint64_t> counts{};  ///< Every verdict has an entry.
+  std::filesystem::path report{};
+};
+
+/// Reads objects back and checks them against their digests. It changes nothing in the cell.
+[[nodiscard]] ST5800_API Verification verify(const Client& archive,
+                                             const VerifyOptions& options = {});
+
+struct MirrorOptions {
+  std::filesystem::path journal{};  ///< Empty: one in state_directory().
+  FieldMap fields{};                ///< The target's names for the source's fields.
+  /// For each object that has a copy, whichever run made it.
+  std::function<void(const ObjectId& original, const ObjectId& copy)> on_copy{};
+  RunOptions run{};
+};
+
+/// Copies each object of `source` that `target` does not have yet, with its fields.
+[[nodiscard]] ST5800_API Summary mirror(const Client& source, const Client& target,
+                                        const MirrorOptions& options = {});
+
+}  // namespace st5800::bulk

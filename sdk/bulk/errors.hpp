@@ -1,0 +1,40 @@
+#pragma once
+
+#include <st5800/error.hpp>
+#include <st5800/options.hpp>
+
+#include <fmt/core.h>
+
+#include <chrono>
+#include <string_view>
+#include <utility>
+
+namespace st5800::bulk {
+
+template <typename... Args>
+Error make_error(ErrorCode code, fmt::format_string<Args...> message, Args&&... args) {
+  return Error{code, fmt::format(message, std::forward<Args>(args)...)};
+}
+
+/// Throws the error for bad input.
+template <typename... Args>
+[[noreturn]] void refuse(fmt::format_string<Args...> message, Args&&... args) {
+  throw make_error(ErrorCode::invalid_argument, message, std::forward<Args>(args)...);
+}
+
+/// Refuses stored data of a format that is newer than `known`.
+inline void check_format(std::string_view what, std::int64_t version, std::int64_t known) {
+  if (version <= known) return;
+  refuse("{} has format version {}, and this st5800 reads up to {}; use a newer one", what, version,
+         known);
+}
+
+/// Lets a context end local work, as it ends a call to the cell.
+inline void throw_if_ended(const Context& context) {
+  if (context.stop.stop_requested()) throw Error{ErrorCode::cancelled, "the run was cancelled"};
+  if (context.deadline && std::chrono::steady_clock::now() >= *context.deadline) {
+    throw Error{ErrorCode::deadline_exceeded, "the run's deadline passed"};
+  }
+}
+
+}  // namespace st5800::bulk

@@ -1,0 +1,338 @@
+#include <st5800/bulk.hpp>
+
+#include "sdk/bulk/bag_names.hpp"
+#include "sdk/bulk/bag_reader.hpp"
+#include "sdk/bulk/bag_writer.hpp"
+#include "sdk/bulk/errors.hpp"
+#include "sdk/bulk/field_map.hpp"
+#include "sdk/bulk/objects.hpp"
+
+#include <sys/file.h>
+
+namespace st5800::bulk {
+namespace {
+
+namespace fs = std::filesystem;
+
+// `record` is null until it is fetched, `file` until a name is chosen, and `sums` until the file
+// has been written. No row says that a file is there: each run reads the file to find out.
+constexpr const char* table = R"(
+  CREATE TABLE IF NOT EXISTS objects (
+    id TEXT UNIQUE, created INTEGER, size INTEGER, record TEXT, file TEXT, sums TEXT, error TEXT))";
+
+Folder make_folder(const fs::path& path) {
+  std::error_code error;
+  fs::create_directories(path, error);
+  if (error) refuse("cannot create the directory '{}': {}", path.string(), error.message());
+  Folder folder{path};
+  if (::flock(folder.descriptor(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
+    refuse("another export is writing {}; wait for it to end", path.string());
+  }
+  return folder;
+}
+
+std::string in_workshop(std::string_view name) {
+  return fmt::format("{}/{}", tag_files::workshop, name);
+}
+
+void set_mtime(const File& file, Timestamp mtime) {
+  const auto seconds = std::chrono::floor<std::chrono::seconds>(mtime);
+  const std::array<timespec, 2> times{
+      {{0, UTIME_OMIT},
+       {seconds.time_since_epoch().count(), (mtime - seconds).count() * 1'000'000}}};
+  ::futimens(file.descriptor(), times.data());  // The record has it, if the file system cannot.
+}
+
+/// A bag may be the last copy of its objects, so a later export never takes one out or renames it.
+class Export {
+ public:
+  Export(const Client& archive, const fs::path& path, const ExportOptions& options)
+      : archive_{archive},
+        options_{options},
+        schema_{archive.schema(options.run.context)},
+        file_fields_{schema_, options.fields},
+        inventory_{archive, options.where, options.run.context},
+        cell_{address_of(archive, options.run.context)},
+        bag_{make_folder(path)},
+        run_{options.run, {archive}, summary_} {}
+
+  Summary run() {
+    try {
+      open_workshop();
+      list();
+      schema_ = archive_.schema(run_.context());  // It may have grown for an object just listed.
+    } catch (const Error&) {
+      if (journal_ && bag_.has(tag_files::declaration)) close_workshop();  // It is as it was.
+      throw;
+    }
+    bag_.remove(tag_files::declaration);
+    fetch_records();
+    if (run_.stopped()) return summary_;
+    choose_names();
+    fetch_files();
+    if (run_.stopped()) return summary_;
+    report_strays();
+    write_tags();
+    close_workshop();
+    return summary_;
+  }
+
+ private:
+  const Database& database() const { return journal_->database(); }
+
+  void check_where(const std::string& earlier) const {
+    if (earlier == options_.where) return;
+    refuse("{} holds an export of {}; repeat that, or give a new directory", bag_.path().string(),
+           earlier.empty() ? "every object" : "--where " + earlier);
+  }
+
+  void open_workshop() {
+    std::optional<BagReader> finished;
+    std::vector<std::string> entries = bag_.list("");
+    std::erase(entries, "lost+found");
+    if (std::error_code ignored;
+        bag_.has(tag_files::declaration) && exists(bag_.path() / tag_files::origin, ignored)) {
+      finished.emplace(bag_, run_.context());
+    }
+    const bool unfinished = bag_.has(tag_files::workshop) && !bag_.has(tag_files::declaration);
+    if (finished && finished->origin()) {
+      check_where(finished->origin()->where);
+      close_workshop();
+    } else if (!entries.empty() && !unfinished) {
+      refuse("{} is neither empty nor a bag that st5800 exported; give a new directory",
+             bag_.path().string());
+    }
+
+    bag_.make_directory(tag_files::workshop);
+    for (const std::string& name : bag_.list(tag_files::workshop)) {
+      const bool is_link = fs::is_symlink(bag_.path() / in_workshop(name));
+      if (is_link || !name.starts_with("journal.db")) bag_.remove(in_workshop(name));
+    }
+    journal_.emplace(bag_.path() / in_workshop("journal.db"), "export");
+    database().execute(table);
+    check_where(journal_->setting("where").value_or(options_.where));
+    journal_->durably([&] {
+      journal_->set("where", options_.where);
+      database().execute("UPDATE objects SET error = NULL WHERE error IS NOT NULL");
+      if (finished) adopt(*finished);
+    });
+  }
+
+  void close_workshop() {
+    journal_.reset();
+    std::error_code error;
+    fs::remove_all(bag_.path() / tag_files::workshop, error);
+    if (error)
+      run_.notice(fmt::format("cannot remove {}: {}", tag_files::workshop, error.message()));
+  }
+
+  void adopt(const BagReader& finished) {
+    Tree payload;
+    finished.annotate(payload);
+    Statement insert = database().prepare("INSERT INTO objects VALUES (?, 0, ?, ?, ?, ?, NULL)");
+    for (auto file = payload.after(""); file; file = payload.after(file->path)) {
+      if (file->record.empty() || file->sums.empty()) {
+        refuse("the manifests and the records of {} differ on data/{}; give a new directory",
+               bag_.path().string(), file->path);
+      }
+      const SystemRecord system = parse_record(file->record).record.system;
+      insert.with(to_string(system.id), system.size, file->record, file->path, file->sums).step();
+    }
+  }
+
+  void list() {
+    journal_->durably([&] {
+      const std::uint64_t known = count(database(), "SELECT count(*) FROM objects");
+      std::uint64_t met_again = 0;
+      Statement insert = database().prepare("INSERT OR IGNORE INTO objects (id) VALUES (?)");
+      inventory_.read(summary_, [&](const ObjectId& id, std::uint64_t /*size*/) {
+        insert.with(to_string(id)).step();
+        met_again += sqlite3_changes(database().handle()) == 0 ? 1 : 0;
+      });
+      if (known == met_again) return;
+      Statement oldest = database().prepare("SELECT id FROM objects ORDER BY rowid LIMIT 1");
+      oldest.step();
+      if (met_again == 0 &&
+          !find_record(archive_, ObjectId::parse(oldest.text(0)), run_.context())) {
+        refuse("{} holds objects of another cell, or that are all gone; give a new directory",
+               bag_.path().string());
+      }
+      run_.notice(
+          fmt::format("objects that stay in the bag though the cell no longer lists them: {}",
+                      known - met_again));
+    });
+  }
+
+  /// Submits an item for each row that meets `condition`. It holds no cursor open meanwhile, which
+  /// would keep SQLite from ever folding its log into the database.
+  void run_stage(std::string_view stage, std::string_view condition,
+                 const std::function<Run::Work(const ObjectId&, const Statement& row)>& work) {
+    const auto total = [&](std::string_view what) {
+      return count(database(), fmt::format("SELECT {} FROM objects WHERE {}", what, condition));
+    };
+    run_.begin(stage, total("count(*)"), total("sum(size)"));
+    Statement next = database().prepare(fmt::format(
+        "SELECT id, size, record, file FROM objects WHERE id > ? AND {} ORDER BY id LIMIT 1",
+        condition));
+    for (std::string id; !run_.stopped() && next.with(id).step();) {
+      id = next.text(0);
+      const ObjectId object = ObjectId::parse(id);
+      Run::Item item{.bytes = static_cast<std::uint64_t>(next.integer(1)),
+                     .cell = object.cell(),
+                     .work = work(object, next),
+                     .on_failure = [this, id, file = std::string{next.text(3)}](
+                                       const Error& error) { fail(id, file, error); }};
+      next.reset();
+      run_.submit(std::move(item));
+    }
+    run_.wait();
+  }
+
+  void fail(const std::string& id, const std::string& file, const Error& error) {
+    const std::string message = file.empty() ? error.what() : file + ": " + error.what();
+    database().prepare("UPDATE objects SET error = ? WHERE id = ?").with(message, id).step();
+    run_.fail({error.code(), message, error.detail()});
+  }
+
+  void fetch_records() {
+    Statement update =
+        database().prepare("UPDATE objects SET created = ?, size = ?, record = ? WHERE id = ?");
+    run_stage("reading records", "record IS NULL", [&](const ObjectId& id, const Statement&) {
+      return [this, id, &update](const Progress&) -> Run::Finish {
+        const Record record = archive_.retrieve_metadata(id, run_.context());
+        const std::string json = to_json(BagRecord{record, file_fields_.path(record.fields)});
+        return [&update, system = record.system, json] {
+          update
+              .with(system.created.time_since_epoch().count(), system.size, json,
+                    to_string(system.id))
+              .step();
+        };
+      };
+    });
+  }
+
+  /// Newest first, so that of a file's versions it is the latest that keeps the name.
+  void choose_names() {
+    BagNames names{bag_.has(".ST5800-EXPORT")};  // Only a file system that folds case finds it.
+    Statement taken = database().prepare("SELECT file FROM objects WHERE file IS NOT NULL");
+    while (taken.step()) names.reserve(std::string{taken.text(0)});
+    journal_->durably([&] {
+      Statement unnamed = database().prepare(
+          "SELECT id, record FROM objects WHERE file IS NULL AND record IS NOT NULL "
+          "ORDER BY created DESC, id");
+      Statement update = database().prepare("UPDATE objects SET file = ? WHERE id = ?");
+      while (unnamed.step()) {
+        throw_if_ended(run_.context());
+        const BagRecord entry = parse_record(unnamed.text(1));
+        update.with(names.claim(entry.path, entry.record.system.id), unnamed.text(0)).step();
+      }
+    });
+  }
+
+  void fetch_files() {
+    Statement update = database().prepare("UPDATE objects SET sums = ? WHERE id = ?");
+    run_stage("exporting", "file IS NOT NULL", [&](const ObjectId& id, const Statement& row) {
+      return [this, id, &update, json = std::string{row.text(2)},
+              name = "data/" + std::string{row.text(3)}](const Progress& progress) -> Run::Finish {
+        const Record record = parse_record(json).record;
+        const std::optional<Sums> present = examine(name, record.system);
+        const std::string sums = pack(present ? *present : download(name, record, progress));
+        return [this, id, &update, sums, size = record.system.size, fresh = !present] {
+          update.with(sums, to_string(id)).step();
+          ++(fresh ? summary_.done : summary_.unchanged);
+          summary_.bytes += fresh ? size : 0;
+        };
+      };
+    });
+  }
+
+  /// The digests of the file, if it is there and is the object's data.
+  std::optional<Sums> examine(const std::string& name, const SystemRecord& system) const {
+    if (::faccessat(bag_.descriptor(), name.c_str(), F_OK, 0) != 0) return std::nullopt;
+    Algorithms algorithms = bag_algorithms();
+    algorithms.insert("sha1");
+    try {
+      Sums sums = sums_of(bag_.open(name), algorithms, run_.context());
+      if (sums.extract("sha1").mapped() == to_string(system.sha1)) return sums;
+    } catch (const Error& error) {
+      if (error.code() != ErrorCode::io) throw;
+    }
+    return std::nullopt;
+  }
+
+  Sums download(const std::string& name, const Record& record, const Progress& progress) const {
+    const std::string draft = in_workshop(to_string(record.system.id));
+    try {
+      std::optional<File> file;
+      std::optional<Digests> digests;
+      const auto start = [&] {
+        file = bag_.create(draft);
+        digests.emplace(bag_algorithms());
+        return Sink::callback([&](std::string_view data) {
+          file->write(data);
+          digests->add(data);
+        });
+      };
+      fetch(archive_, record.system, start, {.progress = progress, .context = run_.context()});
+      if (const auto mtime = file_fields_.mtime(record.fields)) set_mtime(*file, *mtime);
+      bag_.rename(draft, name);
+      return digests->finish();
+    } catch (const Error&) {
+      bag_.remove(draft);
+      throw;
+    }
+  }
+
+  /// They are not ours to delete, but the bag does not validate with them.
+  void report_strays() {
+    if (!bag_.has("data")) return;
+    database().execute("CREATE INDEX IF NOT EXISTS files ON objects (file)");
+    Statement ours =
+        database().prepare("SELECT 1 FROM objects WHERE file = ? AND sums IS NOT NULL");
+    const auto visit = [&](const std::string& name, const struct stat& /*status*/) {
+      if (ours.with(name).step()) return;
+      run_.fail(make_error(ErrorCode::io,
+                           "data/{} is no part of the export; move it out of the bag", name));
+    };
+    bag_.walk("data", run_.context(), visit, [&](const Error& error) { run_.fail(error); });
+  }
+
+  void write_tags() {
+    BagWriter writer{bag_};
+    Statement rows =
+        database().prepare("SELECT id, record, file, sums, error FROM objects ORDER BY file");
+    while (rows.step()) {
+      throw_if_ended(run_.context());
+      if (rows.is_null(3) || !rows.is_null(4)) {
+        writer.add_failure(rows.text(0), rows.is_null(4) ? "it was not tried" : rows.text(4));
+      }
+      if (rows.is_null(3)) continue;
+      BagRecord entry = parse_record(rows.text(1));
+      entry.file = rows.text(2);
+      writer.add(entry, unpack(rows.text(3)));
+      if (entry.path.empty() || entry.path == entry.file) continue;
+      ++summary_.renamed;
+      run_.notice(fmt::format("{} is written as data/{}", entry.path, entry.file));
+    }
+    writer.finish({cell_, options_.where, summary_.integrity_time, summary_.whole()}, schema_);
+  }
+
+  const Client& archive_;
+  const ExportOptions& options_;
+  Schema schema_;
+  FileFields file_fields_;
+  Inventory inventory_;
+  std::string cell_;
+  Folder bag_;
+  Summary summary_;
+  std::optional<Journal> journal_;
+  Run run_;
+};
+
+}  // namespace
+
+Summary export_bag(const Client& archive, const fs::path& bag, const ExportOptions& options) {
+  return Export{archive, bag, options}.run();
+}
+
+}  // namespace st5800::bulk

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <st5800/bulk.hpp>
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace st5800::bulk {
+
+/// The cell's name for the field `name`. Empty if it is left out.
+std::string mapped(const FieldMap& map, std::string_view name);
+
+/// `fields` under the cell's names, without those that the cell or the SDK fills in.
+Metadata mapped(const FieldMap& map, const Metadata& fields);
+
+/// Refuses unless each of `source` can be copied to `target` without loss. A shorter field is
+/// accepted if `map` names it. `whose` is such as "the bag's".
+void check_schemas(const std::vector<Field>& source, std::string_view whose, const Schema& target,
+                   const FieldMap& map);
+
+/// The fields that describe a file, as one cell names and types them.
+class FileFields {
+ public:
+  /// Refuses a `map` that leads to no field, or to one of the wrong type.
+  FileFields(Schema schema, FieldMap map);
+
+  /// Refuses unless the cell has each field that is not left out.
+  void require_all() const;
+
+  /// `sha256` is in hex. The name is cut to fit its field, if the path is stored too.
+  Metadata describe(std::string_view path, Timestamp mtime, std::string_view sha256) const;
+
+  /// These are empty if `fields` does not tell.
+  std::string path(const Metadata& fields) const;
+  std::optional<Timestamp> mtime(const Metadata& fields) const;
+  std::string sha256(const Metadata& fields) const;
+
+ private:
+  const Field* field(std::string_view usual_name) const;
+  const Value* find(const Metadata& fields, std::string_view usual_name) const;
+
+  Schema schema_;
+  FieldMap map_;
+};
+
+}  // namespace st5800::bulk

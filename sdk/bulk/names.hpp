@@ -1,0 +1,36 @@
+#pragma once
+
+// A file's name is any bytes. A cell and a BagIt manifest can each hold only some of them.
+
+#include <st5800/value.hpp>
+
+#include <string>
+#include <string_view>
+
+namespace st5800::bulk {
+
+bool is_utf8(std::string_view text);
+
+/// Unicode's composed form, and if asked with case folded. What is not UTF-8 comes back as it is.
+std::string normalised(std::string_view text, bool fold_case = false);
+
+/// `path` as a text field of `type` can hold it. In a name that has something else, that and any
+/// `%` become `%XX` for each byte. Other names stay as they are, unless they would be taken for an
+/// escaped one.
+std::string path_for_cell(std::string_view path, Type type = Type::string);
+/// The inverse. A name that path_for_cell() would not have written is not touched.
+std::string path_from_cell(std::string_view text, Type type = Type::string);
+
+/// `path` made relative and fit for a manifest and a file system, with `~XX` for each byte that is
+/// not. Empty if nothing is left of it, or too much.
+std::string path_for_bag(std::string_view path);
+
+/// `name` with `~MARK` before its extension, and cut short if it would be too long for a file.
+std::string marked(std::string_view name, std::string_view mark);
+
+/// A path as a manifest spells it.
+std::string path_for_manifest(std::string_view path);
+/// The inverse. BagIt 1.0 has `%25` for `%`, but the commonest tools do not.
+std::string path_from_manifest(std::string_view text, bool percent_is_escaped);
+
+}  // namespace st5800::bulk

@@ -1,0 +1,90 @@
+#pragma once
+
+#include <st5800/bulk.hpp>
+
+#include <atomic>
+#include <condition_variable>
+#include <deque>
+#include <exception>
+#include <mutex>
+#include <thread>
+#include <vector>
+
+namespace st5800::bulk {
+
+/// Works through items on several threads, and keeps the tally.
+///
+/// Only an item's Work runs on another thread. What it returns runs on the owner's, inside submit()
+/// or wait(), so journals and callbacks need no locks. Declare a Run after all that its work uses:
+/// its destructor is what ends the threads.
+class Run {
+ public:
+  using Finish = std::function<void()>;
+  using Work = std::function<Finish(const Progress&)>;
+
+  struct Item {
+    std::string name{};  ///< Goes before its error. Empty where errors name it themselves.
+    std::uint64_t bytes = 0;
+    std::optional<CellId> cell{};  ///< The one that it is read from.
+    Work work{};
+    /// Takes a failure instead of fail().
+    std::function<void(const Error&)> on_failure{};
+  };
+
+  /// The run stops when one of `clients` no longer answers.
+  Run(const RunOptions& options, std::vector<Client> clients, Summary& summary);
+  ~Run();
+  Run(const Run&) = delete;
+  Run& operator=(const Run&) = delete;
+
+  /// For every call that work makes.
+  const Context& context() const noexcept { return context_; }
+  bool stopped() const noexcept { return summary_.stopped.has_value(); }
+
+  void begin(std::string_view stage, std::uint64_t items, std::uint64_t bytes);
+  /// Waits while enough is queued.
+  void submit(Item item);
+  /// Ends the stage. Items of it that were not submitted or not tried count as left.
+  void wait();
+
+  void fail(const Error& error);
+  void notice(const std::string& message) const;
+
+ private:
+  struct Outcome {
+    Item item{};
+    Finish finish{};
+    std::exception_ptr thrown{};
+    bool cell_is_down = false;
+  };
+
+  void serve(const std::stop_token& quit);
+  Outcome attempt(Item item);
+  bool all_answer() const;
+  void collect(std::size_t most_outstanding);
+  void settle(const Outcome& outcome);
+  void settle_failure(const Outcome& outcome, const Error& error);
+  void stop(const Error& cause);
+
+  const RunOptions& options_;
+  std::vector<Client> clients_;
+  Summary& summary_;
+  std::stop_source stop_;
+  std::stop_callback<std::function<void()>> forward_stop_;
+  Context context_;
+
+  Status status_;
+  std::atomic<std::uint64_t> bytes_done_ = 0;
+  std::size_t outstanding_ = 0;
+  std::map<std::optional<CellId>, std::size_t> failures_in_a_row_;
+  std::size_t patience_;
+
+  std::mutex mutex_;
+  std::condition_variable_any has_work_;
+  std::condition_variable has_outcome_;
+  std::deque<Item> queue_;
+  std::vector<Outcome> outcomes_;
+  std::vector<std::jthread> workers_;
+};
+
+}  // namespace st5800::bulk

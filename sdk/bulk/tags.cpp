@@ -1,0 +1,161 @@
+#include "sdk/bulk/tags.hpp"
+
+#include "sdk/bulk/errors.hpp"
+#include "sdk/bulk/names.hpp"
+#include "support/bytes.hpp"
+
+#include <nlohmann/json.hpp>
+
+#include <algorithm>
+
+namespace st5800::bulk {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+constexpr int bag_format = 1;
+constexpr int report_format = 1;
+constexpr std::string_view payload = "data/";
+
+// Only messages can hold bytes that are not UTF-8. Names and values that do are written in hex.
+std::string line(const Json& json) {
+  return json.dump(-1, ' ', false, Json::error_handler_t::replace) + '\n';
+}
+
+template <typename T>
+Json text_or_null(const std::optional<T>& value) {
+  return value ? Json(to_string(*value)) : Json();
+}
+
+std::string text(const Json& json, const char* key) { return json.at(key).get<std::string>(); }
+
+std::string unhex(const Json& json, const char* key) {
+  const auto bytes = support::from_hex(text(json, key));
+  if (!bytes) refuse("{} is not hex", key);
+  return std::string{support::as_chars(*bytes)};
+}
+
+Type type_of(const Json& json) {
+  const auto type = parse_type(text(json, "type"));
+  if (!type) refuse("'{}' is not a type", text(json, "type"));
+  return *type;
+}
+
+Json write_value(const Value& value) {
+  const std::string canonical = to_string(value);
+  Json json{{"type", to_string(value.type())}};
+  if (is_utf8(canonical)) {
+    json["value"] = canonical;
+  } else {
+    json["value_hex"] = support::to_hex(support::as_bytes(canonical));
+  }
+  return json;
+}
+
+Value read_value(const Json& json) {
+  if (json.contains("value_hex")) return unhex(json, "value_hex");
+  return Value::parse(type_of(json), text(json, "value"));
+}
+
+template <typename Read>
+auto parse(std::string_view source, Read read) {
+  try {
+    return read(Json::parse(source));
+  } catch (const Json::exception& error) {
+    refuse("{}", error.what());
+  }
+}
+
+Json write_origin(const Origin& origin, int format) {
+  return {{"format", format},
+          {"cell", origin.cell},
+          {"where", origin.where},
+          {"integrity_time", text_or_null(origin.integrity_time)},
+          {"complete", origin.complete}};
+}
+
+}  // namespace
+
+std::string to_json(const Origin& origin) { return line(write_origin(origin, bag_format)); }
+
+Origin parse_origin(std::string_view json) {
+  return parse(json, [](const Json& origin) {
+    check_format("the bag", origin.at("format").get<std::int64_t>(), bag_format);
+    return Origin{.cell = text(origin, "cell"),
+                  .where = text(origin, "where"),
+                  .complete = origin.at("complete").get<bool>()};
+  });
+}
+
+std::string to_json(const Field& field) {
+  return line({{"name", field.name},
+               {"type", to_string(field.type)},
+               {"length", field.length},
+               {"queryable", field.queryable},
+               {"writable", field.writable}});
+}
+
+Field parse_field(std::string_view json) {
+  return parse(json, [](const Json& field) {
+    return Field{text(field, "name"), type_of(field), field.at("length").get<std::size_t>(),
+                 field.at("queryable").get<bool>(), field.at("writable").get<bool>()};
+  });
+}
+
+std::string to_json(const BagRecord& entry) {
+  const SystemRecord& system = entry.record.system;
+  Json json{{"id", to_string(system.id)},
+            {"file", std::string{payload} + entry.file},
+            {"size", system.size},
+            {"sha1", to_string(system.sha1)},
+            {"created", to_string(system.created)}};
+  if (entry.path != entry.file) json["path_hex"] = support::to_hex(support::as_bytes(entry.path));
+  Json& values = json["fields"] = Json::object();
+  for (const auto& [name, value] : entry.record.fields) values[name] = write_value(value);
+  return line(json);
+}
+
+BagRecord parse_record(std::string_view json) {
+  return parse(json, [](const Json& source) {
+    BagRecord entry{.file = text(source, "file")};
+    if (!entry.file.starts_with(payload)) refuse("{} is not under data/", entry.file);
+    entry.file.erase(0, payload.size());
+    entry.path = source.contains("path_hex") ? unhex(source, "path_hex") : entry.file;
+
+    SystemRecord& system = entry.record.system;
+    system.id = ObjectId::parse(text(source, "id"));
+    system.size = source.at("size").get<std::uint64_t>();
+    system.created = Value::parse(Type::timestamp, text(source, "created")).as<Timestamp>();
+    const std::string sha1 = unhex(source, "sha1");
+    if (sha1.size() != system.sha1.size()) refuse("sha1 does not have 40 digits");
+    std::ranges::copy(support::as_bytes(sha1), system.sha1.begin());
+    for (const auto& field : source.at("fields").items()) {
+      entry.record.fields.emplace(field.key(), read_value(field.value()));
+    }
+    return entry;
+  });
+}
+
+std::string failure_json(std::string_view id, std::string_view message) {
+  return line({{"id", id}, {"error", message}});
+}
+
+std::string to_json(const Finding& finding) {
+  return line({{"id", text_or_null(finding.id)},
+               {"verdict", to_string(finding.verdict)},
+               {"checked", to_string(finding.checked)},
+               {"path", finding.path},
+               {"twin_of", text_or_null(finding.twin_of)},
+               {"detail", finding.detail}});
+}
+
+std::string report_heading(const Origin& origin, const Verification& result, Timestamp date) {
+  Json json = write_origin(origin, report_format);
+  json["date"] = to_string(date);
+  for (const auto& [verdict, number] : result.counts)
+    json[std::string{to_string(verdict)}] = number;
+  json["twins"] = result.duplicates;
+  return line(json);
+}
+
+}  // namespace st5800::bulk

@@ -1,0 +1,379 @@
+#include <st5800/bulk.hpp>
+
+#include "sdk/bulk/bag_reader.hpp"
+#include "sdk/bulk/errors.hpp"
+#include "sdk/bulk/field_map.hpp"
+#include "sdk/bulk/names.hpp"
+#include "sdk/bulk/objects.hpp"
+
+#include <algorithm>
+
+namespace st5800::bulk {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::array verdicts{Verdict::good, Verdict::corrupt, Verdict::missing,
+                              Verdict::not_checked, Verdict::not_in_bag};
+
+constexpr const char* not_tried = "the run did not get to it";
+
+// What an unfinished run has found.
+constexpr const char* journal_table = R"(
+  CREATE TABLE IF NOT EXISTS checks (
+    id TEXT PRIMARY KEY, verdict INTEGER, detail TEXT, checked INTEGER, path TEXT, sums TEXT,
+    store_id TEXT, created INTEGER) WITHOUT ROWID)";
+
+// `objects` is what there is to check. `findings` is the report: a row for each of them, and for
+// each file of the bag that is damaged or matches none.
+constexpr const char* scratch_tables = R"(
+  CREATE TABLE objects (id TEXT PRIMARY KEY, size INTEGER, listed INTEGER) WITHOUT ROWID;
+  CREATE TABLE findings (
+    id TEXT UNIQUE, verdict INTEGER, detail TEXT, checked INTEGER, path TEXT, sums TEXT,
+    store_id TEXT, created INTEGER, in_bag INTEGER DEFAULT 0))";
+
+/// What is known of one object, or of one file of the bag.
+struct Check {
+  std::string id{};
+  Verdict verdict = Verdict::not_checked;
+  std::string detail{};
+  std::int64_t checked = now().time_since_epoch().count();
+  std::string path{};
+  std::string sums{};  ///< Of its data, by the bag's algorithms.
+  std::string store_id{};
+  std::int64_t created = 0;
+};
+
+void write(Statement& insert, const Check& check) {
+  insert
+      .with(check.id, static_cast<int>(check.verdict), check.detail, check.checked, check.path,
+            check.sums, check.store_id, check.created)
+      .step();
+}
+
+Check read(const Statement& row) {
+  return {std::string{row.text(0)}, static_cast<Verdict>(row.integer(1)),
+          std::string{row.text(2)}, row.integer(3),
+          std::string{row.text(4)}, std::string{row.text(5)},
+          std::string{row.text(6)}, row.integer(7)};
+}
+
+Database make_scratch() {
+  Database database = scratch_database();
+  database.execute(scratch_tables);
+  return database;
+}
+
+/// The id and the true path that the bag has for one of its files.
+Check identify(const Tree::Listed& file) {
+  if (file.record.empty()) return {.path = file.path};
+  const BagRecord entry = parse_record(file.record);
+  return {.id = to_string(entry.record.system.id), .path = entry.path};
+}
+
+class Verify {
+ public:
+  Verify(const Client& archive, const VerifyOptions& options)
+      : archive_{archive},
+        options_{options},
+        where_{options.where},
+        file_fields_{archive.schema(options.run.context), options.fields},
+        cell_{address_of(archive, options.run.context)},
+        run_{options.run, {archive}, result_} {}
+
+  Verification run() {
+    if (!options_.bag.empty()) read_bag();
+    place_report();
+    open_journal();
+    list();
+    check_objects();
+    if (bag_) {
+      reconcile();
+      check_bag_files();
+    }
+    write_report();
+    if (!run_.stopped()) journal_->database().execute("DELETE FROM checks");
+    return result_;
+  }
+
+ private:
+  void read_bag() {
+    folder_.emplace(options_.bag);
+    bag_.emplace(*folder_, run_.context());
+    payload_.scan(*folder_, "data", run_, result_);
+    bag_->annotate(payload_);
+    algorithms_ = bag_->algorithms();
+    if (where_.empty() && bag_->origin()) where_ = bag_->origin()->where;
+  }
+
+  /// Before the work, which may take days.
+  void place_report() {
+    std::string date = to_string(now());
+    std::erase(date, ':');
+    result_.report = options_.report.empty()
+                         ? state_directory() / fmt::format("verify-{}-{}.jsonl", date, ::getpid())
+                         : fs::absolute(options_.report);
+    if (std::error_code ignored; fs::exists(fs::symlink_status(result_.report, ignored))) {
+      refuse("{} exists; give a new name for the report", result_.report.string());
+    }
+    make_parents(result_.report);
+    if (::access(result_.report.parent_path().c_str(), W_OK) != 0) {
+      support::throw_errno("write", result_.report, ErrorCode::invalid_argument);
+    }
+  }
+
+  void open_journal() {
+    // What was found with other settings is of no use, since other things were read.
+    std::string subject = where_ + '\0';
+    for (const std::string& algorithm : algorithms_) subject += algorithm + '\0';
+    for (const auto& [from, to] : options_.fields) subject += fmt::format("{}={} ", from, to);
+    subject = fingerprint(subject);
+    journal_.emplace(journal_path(options_.journal, "verify", cell_ + subject), "verify");
+    journal_->database().execute(journal_table);
+    if (options_.restart || journal_->setting("subject") != subject) {
+      journal_->database().execute("DELETE FROM checks");
+    }
+    journal_->set("subject", subject);
+    if (const auto began = count(journal_->database(), "SELECT min(checked) FROM checks")) {
+      run_.notice(fmt::format("going on with the run of {}; --restart reads everything again",
+                              to_string(Timestamp{std::chrono::milliseconds{began}})));
+    }
+  }
+
+  /// The bag's objects are asked for by id too, in case the index misses them.
+  void list() {
+    Statement insert = scratch_.prepare("INSERT OR IGNORE INTO objects VALUES (?, ?, ?)");
+    Inventory{archive_, where_, run_.context()}.read(result_, [&](const ObjectId& id, auto size) {
+      insert.with(to_string(id), size, true).step();
+    });
+    each_file([&](const Tree::Listed& file) {
+      if (!file.record.empty()) insert.with(identify(file).id, 0, false).step();
+    });
+  }
+
+  void each_file(const std::function<void(const Tree::Listed&)>& visit) {
+    for (auto file = payload_.after(""); file; file = payload_.after(file->path)) visit(*file);
+  }
+
+  void check_objects() {
+    Statement earlier = journal_->database().prepare("SELECT * FROM checks WHERE id = ?");
+    Statement listed = scratch_.prepare("SELECT id, size FROM objects WHERE listed");
+    while (listed.step()) {
+      if (!earlier.with(listed.text(0)).step()) continue;
+      write(add_finding_, read(earlier));
+      result_.unchanged += read(earlier).verdict == Verdict::good ? 1 : 0;
+    }
+    earlier.reset();
+    scratch_.execute("DELETE FROM objects WHERE id IN (SELECT id FROM findings)");
+
+    Statement remember =
+        journal_->database().prepare("REPLACE INTO checks VALUES (?, ?, ?, ?, ?, ?, ?, ?)");
+    run_.begin("verifying", count(scratch_, "SELECT count(*) FROM objects"),
+               count(scratch_, "SELECT sum(size) FROM objects"));
+    Statement objects = scratch_.prepare("SELECT id, size, listed FROM objects");
+    while (objects.step()) {
+      const std::string id{objects.text(0)};
+      write(add_finding_, {.id = id, .detail = not_tried});
+      if (!run_.stopped()) submit(id, objects.integer(1), objects.integer(2) != 0, remember);
+    }
+    run_.wait();
+  }
+
+  void submit(const std::string& id, std::uint64_t size, bool listed, Statement& remember) {
+    const auto work = [this, id, size, listed, &remember](const Progress& progress) -> Run::Finish {
+      return [this, size, listed, &remember, check = check_object(id, progress)] {
+        if (check.verdict == Verdict::missing && !listed) {
+          scratch_.prepare("DELETE FROM findings WHERE id = ?").with(check.id).step();
+          return;  // A copy may be there under another id.
+        }
+        write(add_finding_, check);
+        write(remember, check);
+        if (check.verdict != Verdict::good) return;
+        ++result_.done;
+        result_.bytes += size;
+      };
+    };
+    run_.submit({.bytes = size,
+                 .cell = ObjectId::parse(id).cell(),
+                 .work = work,
+                 .on_failure = [this, id](const Error& error) {
+                   write(add_finding_, {.id = id, .detail = error.what()});
+                 }});
+  }
+
+  /// Runs on a worker. It throws where it cannot tell.
+  Check check_object(const std::string& id, const Progress& progress) const {
+    Check check{.id = id, .verdict = Verdict::good};
+    try {
+      const Record record = archive_.retrieve_metadata(ObjectId::parse(id), run_.context());
+      check.path = file_fields_.path(record.fields);
+      check.created = record.system.created.time_since_epoch().count();
+      if (const Value* store_id = record.find(fields::store_id))
+        check.store_id = to_string(*store_id);
+      check.sums = pack(read_data(record, progress));
+    } catch (const Error& error) {
+      if (error.code() != ErrorCode::integrity && error.code() != ErrorCode::not_found) throw;
+      check.verdict = error.code() == ErrorCode::integrity ? Verdict::corrupt : Verdict::missing;
+      check.detail = error.what();
+    }
+    return check;
+  }
+
+  Sums read_data(const Record& record, const Progress& progress) const {
+    const std::string expected = file_fields_.sha256(record.fields);
+    Algorithms algorithms = algorithms_;
+    if (!expected.empty()) algorithms.insert("sha256");
+    std::optional<Digests> digests;
+    const auto start = [&] {
+      digests.emplace(algorithms);
+      return Sink::callback([&](std::string_view data) { digests->add(data); });
+    };
+    fetch(archive_, record.system, start, {.progress = progress, .context = run_.context()});
+    Sums sums = digests->finish();
+    if (!expected.empty() && sums.at("sha256") != expected) {
+      throw make_error(ErrorCode::integrity, "its data has the SHA-256 {}, and its record says {}",
+                       sums.at("sha256"), expected);
+    }
+    if (!algorithms_.contains("sha256")) sums.erase("sha256");
+    return sums;
+  }
+
+  /// Pairs each file with one object: by id, or else, as after a migration, by path and digests.
+  void reconcile() {
+    scratch_.execute("CREATE INDEX paths ON findings (path, in_bag, sums)");
+    Statement by_id = scratch_.prepare("SELECT * FROM findings WHERE id = ?");
+    Statement pair = scratch_.prepare("UPDATE findings SET in_bag = 1 WHERE id = ?");
+    const auto is_there = [&](const Check& file) { return by_id.with(file.id).step(); };
+    each_file([&](const Tree::Listed& file) {
+      if (!is_there(identify(file))) return;
+      Check object = read(by_id);
+      if (object.verdict == Verdict::good && !agree(unpack(object.sums), unpack(file.sums))) {
+        object.verdict = Verdict::corrupt;
+        object.detail = "the bag's manifest has another digest for it";
+        write(add_finding_, object);
+      }
+      pair.with(object.id).step();
+    });
+
+    const bool saw_all = result_.index_complete && total(Verdict::not_checked) == 0;
+    each_file([&](const Tree::Listed& file) {
+      const Check wanted = identify(file);
+      if (file.sums.empty() || is_there(wanted)) return;
+      if (const auto copy = find_copy(wanted.path, unpack(file.sums))) {
+        pair.with(*copy).step();
+        return;
+      }
+      write(add_finding_, {.verdict = saw_all ? Verdict::missing : Verdict::not_checked,
+                           .detail = fmt::format("no object {}matches the bag's data/{}",
+                                                 saw_all ? "" : "that was read ", file.path),
+                           .path = wanted.path});
+    });
+    scratch_.prepare("UPDATE findings SET verdict = ? WHERE verdict = ? AND NOT in_bag")
+        .with(static_cast<int>(Verdict::not_in_bag), static_cast<int>(Verdict::good))
+        .step();
+  }
+
+  std::optional<std::string> find_copy(const std::string& path, const Sums& sums) {
+    Statement candidates = scratch_.prepare(
+        "SELECT id, sums FROM findings WHERE path = ? AND in_bag = 0 AND sums >= ?2 AND sums < ?2 "
+        "|| '~'");
+    // Objects with no path are told apart by their first digest, where the file has that one.
+    const bool has_first = sums.contains(*algorithms_.begin());
+    const std::string first = has_first ? pack({*sums.begin()}) : "";
+    for (candidates.with(path, first); candidates.step();) {
+      if (agree(unpack(candidates.text(1)), sums)) return std::string{candidates.text(0)};
+    }
+    return std::nullopt;
+  }
+
+  void check_bag_files() {
+    run_.begin("reading the bag", payload_.files(), payload_.bytes());
+    each_file([&](const Tree::Listed& file) {
+      if (run_.stopped()) return;
+      const auto work = [this, file](const Progress&) -> Run::Finish {
+        BagReader::check_listed(file);
+        bag_->check(file, folder_->open("data/" + file.path), {});
+        return [] {};
+      };
+      const auto on_failure = [this, file](const Error& error) {
+        const bool damaged = error.code() == ErrorCode::integrity;
+        write(add_finding_, {.verdict = damaged ? Verdict::corrupt : Verdict::not_checked,
+                             .detail = fmt::format("data/{}: {}", file.path, error.what()),
+                             .path = identify(file).path});
+      };
+      run_.submit({.bytes = file.size, .work = work, .on_failure = on_failure});
+    });
+    run_.wait();
+  }
+
+  std::uint64_t total(Verdict verdict) const {
+    return count(scratch_, fmt::format("SELECT count(*) FROM findings WHERE verdict = {}",
+                                       static_cast<int>(verdict)));
+  }
+
+  void write_report() {
+    scratch_.execute(
+        "CREATE INDEX store_ids ON findings (store_id, created, id);"
+        "CREATE VIEW report AS SELECT *, nullif((SELECT id FROM findings WHERE store_id = "
+        "f.store_id"
+        "  AND store_id <> '' ORDER BY created, id LIMIT 1), id) AS twin_of FROM findings AS f");
+    result_.duplicates = count(scratch_, "SELECT count(twin_of) FROM report");
+    for (const Verdict verdict : verdicts) result_.counts[verdict] = total(verdict);
+    const std::uint64_t untried = count(
+        scratch_, fmt::format("SELECT count(*) FROM findings WHERE detail = '{}'", not_tried));
+    result_.failed +=
+        count(scratch_, "SELECT count(*) FROM findings") - total(Verdict::good) - untried;
+
+    const File report{result_.report, O_WRONLY | O_CREAT | O_EXCL};
+    report.write(report_heading(
+        {cell_, where_, result_.integrity_time, result_.index_complete && !run_.stopped()}, result_,
+        now()));
+    each_finding([&](const Finding& finding) { report.write(to_json(finding)); });
+    report.sync();
+    if (options_.on_finding) each_finding(options_.on_finding);
+  }
+
+  void each_finding(const std::function<void(const Finding&)>& visit) const {
+    Statement rows = scratch_.prepare("SELECT * FROM report ORDER BY verdict, path, id");
+    while (rows.step()) {
+      const Check check = read(rows);
+      Finding finding{.path = path_for_cell(check.path),
+                      .verdict = check.verdict,
+                      .detail = check.detail,
+                      .checked = Timestamp{std::chrono::milliseconds{check.checked}}};
+      if (!check.id.empty()) finding.id = ObjectId::parse(check.id);
+      if (!rows.is_null(9)) finding.twin_of = ObjectId::parse(rows.text(9));
+      visit(finding);
+    }
+  }
+
+  const Client& archive_;
+  const VerifyOptions& options_;
+  std::string where_;
+  FileFields file_fields_;
+  std::string cell_;
+  Verification result_;
+  std::optional<Folder> folder_;
+  std::optional<BagReader> bag_;
+  Algorithms algorithms_;
+  Tree payload_;
+  std::optional<Journal> journal_;
+  Database scratch_ = make_scratch();
+  Statement add_finding_ =
+      scratch_.prepare("REPLACE INTO findings VALUES (nullif(?, ''), ?, ?, ?, ?, ?, ?, ?, 0)");
+  Run run_;
+};
+
+}  // namespace
+
+std::string_view to_string(Verdict verdict) {
+  constexpr std::array<std::string_view, verdicts.size()> names{"good", "corrupt", "missing",
+                                                                "not checked", "not in bag"};
+  return names.at(static_cast<std::size_t>(verdict));
+}
+
+Verification verify(const Client& archive, const VerifyOptions& options) {
+  return Verify{archive, options}.run();
+}
+
+}  // namespace st5800::bulk
