@@ -29,13 +29,15 @@ BulkRun::BulkRun(const Arguments& arguments, std::vector<std::string> columns)
 }
 
 bulk::RunOptions BulkRun::options() {
-  return {
-      .jobs = jobs_,
-      .on_progress = [this](const bulk::Status& status) { show(status); },
-      .on_failure =
-          [this](const Error& error) { first_failure_ = first_failure_.value_or(report(error)); },
-      .on_notice = note,
-      .context = interruptible()};
+  return {.jobs = jobs_,
+          .on_progress = [this](const bulk::Status& status) { show(status); },
+          .on_failure =
+              [this](const Error& error) {
+                const Exit code = report(error);
+                if (!first_failure_) first_failure_ = code;
+              },
+          .on_notice = note,
+          .context = interruptible()};
 }
 
 void BulkRun::show(const bulk::Status& status) {

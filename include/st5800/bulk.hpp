@@ -108,6 +108,7 @@ struct ExportOptions {
 
 enum class Verdict { good, corrupt, missing, not_checked, not_in_bag };
 
+using st5800::to_string;  // Or the next would hide the others.
 /// Such as "not checked".
 ST5800_API std::string_view to_string(Verdict verdict);
 

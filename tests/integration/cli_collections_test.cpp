@@ -1,0 +1,97 @@
+#include "tests/support/collections.hpp"
+
+#include <algorithm>
+#include <csignal>
+#include <thread>
+
+namespace st5800::test {
+namespace {
+
+using namespace std::chrono_literals;
+using mock::Effect;
+using mock::Operation;
+
+class Collections : public ToolTest {
+ protected:
+  Collections() { ::setenv("XDG_STATE_HOME", (directory / "state").c_str(), 1); }
+
+  /// Runs the tool until `victim` leaves a request of `operation` unanswered, and signals it.
+  Outcome interrupt(const Words& words, mock::Cell& victim, Operation operation, int signal) const {
+    const auto hang =
+        victim.inject({.effect = Effect::silence, .operation = operation, .skip = 60});
+    Process process = start(words, {.output = "/dev/null", .errors = "/dev/null"});
+    for (int waited = 0; victim.fired(hang) == 0 && waited < 60'000; ++waited) {
+      std::this_thread::sleep_for(1ms);
+    }
+    EXPECT_EQ(victim.fired(hang), 1);
+    process.signal(signal);
+    return process.wait();
+  }
+};
+
+TEST_F(Collections, ATreeComesThroughFaultsAndAKillInEachStep) {
+  const Files files = numbered_files(200);
+  write_tree(directory / "tree", files);
+  mock::Cell target{{.cells = 2, .quirks = true}};
+  std::vector<std::pair<mock::Cell*, mock::FaultId>> faults;
+  for (mock::Cell* each : {&cell, &target}) {
+    for (const char* fault :
+         {"lose_reply,operation=store,skip=5,count=3", "not_ready,probability=0.03",
+          "flip_upload,skip=20", "reset_upload,offset=100,skip=30",
+          "flip_reply,operation=retrieve,skip=10",
+          "cut_reply,operation=retrieve,offset=100,probability=0.05"}) {
+      faults.emplace_back(each, each->inject(mock::parse_fault(fault)));
+    }
+  }
+  const Words ingest{"ingest", "tree"};
+  const Words mirror{"mirror", "--to", target.address()};
+  const Words export_bag{"export", "bag", "--cell", target.address()};
+
+  EXPECT_EQ(interrupt(ingest, cell, Operation::store, SIGKILL).signal, SIGKILL);
+  EXPECT_TRUE(ended(tool(ingest), 0, "0 failed"));
+  EXPECT_EQ(interrupt(mirror, target, Operation::store, SIGKILL).signal, SIGKILL);
+  const Outcome mirrored = tool(mirror);
+  EXPECT_TRUE(ended(mirrored, 0, "0 failed"));
+  EXPECT_EQ(interrupt(export_bag, target, Operation::retrieve, SIGKILL).signal, SIGKILL);
+  EXPECT_TRUE(ended(tool({"ingest", "bag"}), 2, "unfinished bag"));
+  EXPECT_TRUE(ended(tool(export_bag), 0, "integrity time"));
+
+  EXPECT_EQ(cell.records().size(), files.size());
+  EXPECT_EQ(target.records().size(), files.size());
+  EXPECT_EQ(std::ranges::count(mirrored.out, '\n'), 1 + files.size());
+  EXPECT_TRUE(read_tree(directory / "bag/data") == files);
+  EXPECT_TRUE(ended(tool({"verify", "--bag", "bag"}), 0, "200 good, 0 corrupt"));
+  for (const auto& [where, fault] : faults) EXPECT_GT(where->fired(fault), 0) << fault;
+}
+
+TEST_F(Collections, CtrlCStopsARunAndTheNextGoesOn) {
+  write_tree(directory / "tree", numbered_files(100));
+  EXPECT_EQ(interrupt({"ingest", "tree"}, cell, Operation::store, SIGINT).signal, SIGINT);
+  EXPECT_TRUE(ended(tool({"ingest", "tree"}), 0, "0 failed"));
+  EXPECT_TRUE(ended(tool({"ingest", "tree"}), 0, "0 stored (0 B), 100 unchanged"));
+  EXPECT_EQ(cell.records().size(), 100);
+}
+
+TEST_F(Collections, TheExitCodeTellsHowItWent) {
+  write_tree(
+      directory.path(),
+      {{"tree/a\x1b[2J", "aaa"}, {"tree/b", "b"}, {"sheet.csv", "path,dc.date\nb,03/04/2007\n"}});
+  EXPECT_TRUE(ended(tool({"ingest", "nowhere"}), 2, "nowhere"));
+  EXPECT_TRUE(ended(tool({"export", "bag", "--where", ""}), 2, "--where is empty"));
+  EXPECT_TRUE(ended(tool({"ingest", "tree", "--sheet", "sheet.csv"}), 2, "--date-order"));
+  const Outcome stored = tool({"ingest", "tree", "--sheet", "sheet.csv", "--date-order", "mdy"});
+  EXPECT_TRUE(ended(stored, 0, "the journal is"));
+  EXPECT_TRUE(holds(stored.out, "a%1B[2J"));
+  EXPECT_NE(client.query(Query{"dc.date = ?", {2007y / 3 / 4}}).next(), nullptr);
+
+  cell.corrupt(cell.records().front());
+  const Outcome verified = tool({"verify", "--format", "json"});
+  EXPECT_TRUE(ended(verified, 5, "1 good, 1 corrupt"));
+  EXPECT_TRUE(holds(verified.out, R"("verdict":"corrupt")"));
+  EXPECT_TRUE(ended(tool({"export", "bag"}), 6, "1 failed"));
+  cell.inject({.effect = Effect::refuse, .operation = Operation::retrieve});
+  EXPECT_TRUE(ended(tool({"export", "bag2", "--retry-for", "0"}), 4, "stopped early"));
+}
+
+}  // namespace
+}  // namespace st5800::test
