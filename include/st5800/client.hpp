@@ -99,6 +99,11 @@ class ST5800_API Client {
   std::vector<Value> distinct(std::string_view name, const Query& query = {},
                               const Context& context = {}) const;
 
+  /// The OIDs that each cell's system cache gives for one of its own commands, which are not SQL.
+  /// Sun's C API sends `queryHold TAG` this way.
+  std::vector<ObjectId> query_system_cache(std::string_view command,
+                                           const Context& context = {}) const;
+
   /// st5800::budget() with the cell's schema and this client's byte limit.
   Budget budget(const Query& query, const Context& context = {}) const;
 

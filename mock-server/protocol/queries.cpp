@@ -93,8 +93,17 @@ Archive::Found search(Call& call, const Question& question) {
   }
 }
 
+/// Release 1.1 cannot place a legal hold, so the one command that clients send finds nothing.
+Archive::Found search_system_cache(const Question& question) {
+  const std::string& text = question.statement.where;
+  const std::string command = text.substr(0, text.find(' '));
+  if (command != "queryHold") throw Failure{400, "{}: Unknown query type [{}]", java::emd, command};
+  return {};
+}
+
 Answer answer_query(Call& call, bool selects) {
-  call.require_metadata_type();
+  const bool system_cache = call.request.parameter("metadata-type") == "system";
+  if (!system_cache) call.require_metadata_type();
   call.visit.page_size = page_size(call.request);
   Question question = read_question(call);
   call.visit.subject = question.statement.where;
@@ -106,7 +115,8 @@ Answer answer_query(Call& call, bool selects) {
   if (!selects) select.clear();
   if (selects && select.empty()) select.emplace_back(fields::object_id);
 
-  auto [matches, integrity_time] = search(call, question);
+  auto [matches, integrity_time] =
+      system_cache ? search_system_cache(question) : search(call, question);
   wire::Page page{.ids = std::move(matches.ids), .values = std::move(matches.values), .cookie = {}};
   if (matches.full) page.cookie = write_cookie({page.ids.back(), question.statement});
   if (call.fire(Stage::index).empty())

@@ -84,6 +84,18 @@ std::vector<Value> Client::distinct(std::string_view name, const Query& query,
   return {values.begin(), values.end()};
 }
 
+std::vector<ObjectId> Client::query_system_cache(std::string_view command,
+                                                 const Context& context) const {
+  Call call{*session_, "query the system cache", context};
+  call.schema();
+  std::vector<ObjectId> ids;
+  const auto view = session_->hive.view();
+  for (const client::HiveView::Cell& cell : view->cells) {
+    client::fetch_system_cache(call, cell.id, command, ids);
+  }
+  return ids;
+}
+
 Budget Client::budget(const Query& query, const Context& context) const {
   return Call{*session_, "cost the query", context}.with_schema([&](const Schema& schema) {
     return st5800::budget(query, schema, session_->options.byte_limit);

@@ -116,4 +116,23 @@ wire::Page fetch_page(Call& call, CellId cell, const wire::Statement& statement,
   return page;
 }
 
+void fetch_system_cache(Call& call, CellId cell, std::string_view command,
+                        std::vector<ObjectId>& ids) {
+  const wire::Statement statement{.where = std::string{command}, .parameters = {}, .select = {}};
+  const std::size_t rows = call.session().options.max_page_size;
+  wire::Page page;
+  do {
+    const std::string cookie = page.cookie;
+    call.retry([&] {
+      call.send(
+          {.request = wire::page_request(statement, cookie, rows, "system"),
+           .cell = cell,
+           .reply_timeout = call.session().options.timeouts.query,
+           .decode = [&](std::string_view data) { page = wire::read_binary_page(data, {}); }});
+      if (!cookie.empty() && page.cookie == cookie) throw Failure::suspect("its cookie is stuck");
+    });
+    ids.insert(ids.end(), page.ids.begin(), page.ids.end());
+  } while (!page.cookie.empty());
+}
+
 }  // namespace st5800::client

@@ -18,4 +18,8 @@ void delete_record(Call& call, const ObjectId& id);
 wire::Page fetch_page(Call& call, CellId cell, const wire::Statement& statement,
                       std::string_view cookie, std::size_t rows);
 
+/// Adds one cell's whole answer to `ids`, retrying each page.
+void fetch_system_cache(Call& call, CellId cell, std::string_view command,
+                        std::vector<ObjectId>& ids);
+
 }  // namespace st5800::client

@@ -46,11 +46,12 @@ Request check_indexed_request(const ObjectId& id) {
   return {.target = "/check-indexed?metadata-type=extended&id=" + to_string(id)};
 }
 
-Request page_request(const Statement& statement, std::string_view cookie, std::size_t rows) {
+Request page_request(const Statement& statement, std::string_view cookie, std::size_t rows,
+                     std::string_view cache) {
   // Binary results, since their framing shows a cut.
   return {
-      .target = fmt::format("/{}?metadata-type=extended&maxresults={}&binary=true",
-                            statement.select.empty() ? "query" : "query-select", rows),
+      .target = fmt::format("/{}?metadata-type={}&maxresults={}&binary=true",
+                            statement.select.empty() ? "query" : "query-select", cache, rows),
       .header = fmt::format("query-body-content: {}-in-body", cookie.empty() ? "xml" : "cookie"),
       .body = cookie.empty() ? write_statement(statement) : std::string{cookie}};
 }

@@ -40,7 +40,8 @@ Request retrieve_metadata_request(const ObjectId& id);
 Request delete_request(const ObjectId& id);
 Request check_indexed_request(const ObjectId& id);
 /// Asks for the page that `cookie` names, or without one for the first page of `statement`.
-Request page_request(const Statement& statement, std::string_view cookie, std::size_t rows);
+Request page_request(const Statement& statement, std::string_view cookie, std::size_t rows,
+                     std::string_view cache = "extended");
 
 /// The replies that are one number. These throw Malformed.
 Timestamp read_date(std::string_view bytes);
