@@ -31,3 +31,5 @@ foreach(source IN LISTS test_sources)
   add_test(NAME ${name} COMMAND ${program} --gtest_brief=1)
   set_tests_properties(${name} PROPERTIES TIMEOUT 600)
 endforeach()
+
+add_subdirectory(capi)

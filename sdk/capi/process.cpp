@@ -1,0 +1,142 @@
+#include "sdk/capi/process.hpp"
+
+#include "sdk/capi/boundary.hpp"
+#include "support/bytes.hpp"
+
+#include <spdlog/details/null_mutex.h>
+#include <spdlog/logger.h>
+#include <spdlog/sinks/base_sink.h>
+
+#include <algorithm>
+#include <atomic>
+#include <bit>
+#include <cstdarg>
+#include <cstdio>
+#include <cstdlib>
+
+namespace st5800::capi {
+namespace {
+
+using std::chrono::seconds;
+
+constexpr seconds longest_wait = std::chrono::days{365};
+
+std::atomic<seconds> chosen_low_speed_time{};
+std::atomic<hc_debug_function_t> debug_function{hc_printf};
+
+class DebugSink final : public spdlog::sinks::base_sink<spdlog::details::null_mutex> {
+  void sink_it_(const spdlog::details::log_msg& message) override {
+    debug_function.load()("%s",
+                          std::string{message.payload.begin(), message.payload.end()}.c_str());
+  }
+  void flush_() override {}
+};
+
+const std::shared_ptr<spdlog::logger>& logger() {
+  // Never destroyed, since other threads may still be in a call when the program exits.
+  static const auto* const instance = [] {
+    auto made = std::make_shared<spdlog::logger>("honeycomb", std::make_shared<DebugSink>());
+    made->set_level(spdlog::level::off);
+    return new std::shared_ptr{std::move(made)};
+  }();
+  return *instance;
+}
+
+const char* variable(const char* name) {
+  const char* const value = std::getenv(name);
+  return value != nullptr && *value != '\0' ? value : nullptr;
+}
+
+template <typename Number>
+std::optional<Number> number_variable(const char* name, int lowest, int highest) {
+  const char* const text = variable(name);
+  if (text == nullptr) return std::nullopt;
+  const auto number = support::parse_number<Number>(text);
+  if (number && *number >= lowest && *number <= highest) return number;
+  std::fprintf(stderr, "libhoneycomb: %s must be a %snumber from %d to %d, or unset\n", name,
+               std::integral<Number> ? "whole " : "", lowest, highest);
+  throw Refusal{HCERR_ILLEGAL_ARGUMENT};
+}
+
+hcerr_t set_low_speed_time(seconds time) {
+  if (time < seconds{}) return HCERR_ILLEGAL_ARGUMENT;
+  chosen_low_speed_time = time == seconds{} ? longest_wait : std::min(time, longest_wait);
+  return HCERR_OK;
+}
+
+}  // namespace
+
+ClientOptions options_from_environment() {
+  ClientOptions options{.nodes = number_variable<int>("ST5800_NODES", 1, 1024), .logger = logger()};
+  if (const auto time = number_variable<double>("ST5800_RETRY_FOR", 0, longest_wait.count())) {
+    options.retry_for =
+        std::chrono::ceil<std::chrono::milliseconds>(std::chrono::duration<double>{*time});
+  }
+  if (const char* const directory = variable("ST5800_SPOOL_DIR")) {
+    options.spool_directory = directory;
+  }
+  if (const char* const proxy = variable("ST5800_PROXY")) options.proxy = proxy;
+  return options;
+}
+
+std::optional<seconds> low_speed_time() {
+  const seconds time = chosen_low_speed_time;
+  return time == seconds{} ? std::nullopt : std::optional{time};
+}
+
+void log_failure(std::string_view message) noexcept {
+  guarded([&] { logger()->log(spdlog::level::err, message); });
+}
+
+}  // namespace st5800::capi
+
+using namespace st5800::capi;
+
+void hc_printf(const char* format, ...) {
+  if (format == nullptr) return;
+  std::va_list arguments;
+  va_start(arguments, format);
+  ::flockfile(stdout);
+  std::vprintf(format, arguments);
+  std::putchar('\n');
+  ::funlockfile(stdout);
+  va_end(arguments);
+}
+
+hcerr_t hc_set_debug_function(hc_debug_function_t fn) {
+  debug_function = fn != nullptr ? fn : hc_printf;
+  return HCERR_OK;
+}
+
+hcerr_t hc_set_debug_flags(hc_long_t flags) {
+  using namespace spdlog::level;
+  return guarded([&] { logger()->set_level(flags == 0 ? off : flags == 1 ? warn : debug); });
+}
+
+hcerr_t hc_set_global_parameter(hc_option option, ...) {
+  std::va_list arguments;
+  va_start(arguments, option);
+  hcerr_t result = HCERR_ILLEGAL_ARGUMENT;
+  const int which = std::bit_cast<int>(option);
+  if (which == HCOPT_DEBUG_FLAGS) {
+    // Programs pass an int as often as an hc_long_t, which leaves the high bits undefined.
+    result = hc_set_debug_flags(va_arg(arguments, hc_long_t) & 0xffff'ffff);
+  } else if (which == HCOPT_DEBUG_FUNCTION) {
+    result = hc_set_debug_function(va_arg(arguments, hc_debug_function_t));
+  } else if (which == HCOPT_LOW_SPEED_TIME) {
+    result = set_low_speed_time(seconds{va_arg(arguments, long)});
+  }
+  va_end(arguments);
+  return result;
+}
+
+hcerr_t hcoa_get_platform_name(char* name, int len) {
+  return guarded([&] {
+    utsname host{};
+    require(::uname(&host) == 0, HCERR_PLATFORM_GENERAL_ERROR);
+    const std::string text =
+        fmt::format("{} Release {} Version {}", host.sysname, host.release, host.version);
+    require(std::ssize(text) < len, HCERR_BUFFER_OVERFLOW);
+    std::copy_n(text.c_str(), text.size() + 1, &at(name));
+  });
+}
