@@ -6,7 +6,6 @@
 
 #include <cstddef>
 #include <filesystem>
-#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -40,19 +39,28 @@ struct SheetRow {
   Metadata metadata{};  ///< Fitted to the schema. An empty cell leaves its field out.
 };
 
+/// A sheet's rows, in order. They are kept packed, in about the size of the file.
+class ST5800_API Sheet {
+ public:
+  std::size_t size() const noexcept { return rows_.size(); }
+  /// Unpacks a row. Throws std::out_of_range past the last.
+  SheetRow operator[](std::size_t index) const;
+
+ private:
+  friend Sheet read_sheet(const std::filesystem::path& file, const Schema& schema,
+                          const SheetOptions& options);
+  void add(const SheetRow& row);
+
+  Schema schema_;
+  std::vector<std::string> rows_;
+};
+
 /// Reads a CSV file that has a `path` column and a column for each field to be set.
 ///
 /// The whole sheet is checked. If anything in it is wrong or could be read in two ways, this throws
 /// invalid_argument: a first line, then a line for each fault (up to 40) with its row and column.
 /// The file may have up to 256 MiB.
-ST5800_API std::vector<SheetRow> read_sheet(const std::filesystem::path& file, const Schema& schema,
-                                            const SheetOptions& options = {});
-
-using SheetVisitor = std::function<void(SheetRow&& row)>;
-
-/// The same for a large sheet, whose rows would take about 150 bytes for each cell. `visit` gets
-/// each row as it is read, before the rest is checked: act on none until this has returned.
-ST5800_API void read_sheet(const std::filesystem::path& file, const Schema& schema,
-                           const SheetOptions& options, const SheetVisitor& visit);
+ST5800_API Sheet read_sheet(const std::filesystem::path& file, const Schema& schema,
+                            const SheetOptions& options = {});
 
 }  // namespace st5800::bulk

@@ -98,7 +98,7 @@ class Reader {
     }
   }
 
-  void read(std::string_view text, const SheetVisitor& visit) {
+  void read(std::string_view text, const std::function<void(const SheetRow&)>& visit) {
     const auto numeric = [](const Column& each) {
       return each.field && is_number(each.field->type);
     };
@@ -265,25 +265,20 @@ class Reader {
 
 namespace st5800::bulk {
 
-void read_sheet(const std::filesystem::path& file, const Schema& schema,
-                const SheetOptions& options, const SheetVisitor& visit) {
+Sheet read_sheet(const std::filesystem::path& file, const Schema& schema,
+                 const SheetOptions& options) {
   const std::string whole = sheet::read_text(file, options.encoding);
   std::string_view text = whole;
   const std::optional<char> separator = sheet::take_separator(text);
   std::optional<sheet::Header> header = sheet::find_header(text, separator, schema);
   if (!header) sheet::refuse_headless(file, text);
 
+  Sheet rows;
+  rows.schema_ = schema;
   sheet::Faults faults;
-  sheet::Reader{std::move(*header), schema, options, faults}.read(text, [&](SheetRow&& row) {
-    if (!row.path.empty()) visit(std::move(row));
-  });
+  sheet::Reader reader{std::move(*header), schema, options, faults};
+  reader.read(text, [&](const SheetRow& row) { rows.add(row); });
   faults.throw_if_any(file);
-}
-
-std::vector<SheetRow> read_sheet(const std::filesystem::path& file, const Schema& schema,
-                                 const SheetOptions& options) {
-  std::vector<SheetRow> rows;
-  read_sheet(file, schema, options, [&](SheetRow&& row) { rows.push_back(std::move(row)); });
   return rows;
 }
 

@@ -84,9 +84,10 @@ bool sheet(std::string_view bytes) {
   for (const bulk::SheetOptions& options :
        {bulk::SheetOptions{}, bulk::SheetOptions{"windows-1252", bulk::DateOrder::day_first,
                                                  bulk::DecimalMark::comma, "Europe/Oslo"}}) {
-    std::vector<bulk::SheetRow> rows;
+    bulk::Sheet rows;
     accepted |= accepts([&] { rows = bulk::read_sheet(path, recorded_schema(), options); });
-    for (const bulk::SheetRow& row : rows) {
+    for (std::size_t i = 0; i < rows.size(); ++i) {
+      const bulk::SheetRow row = rows[i];
       require(!row.path.empty(), "each row has a path");
       recorded_schema().fit(row.metadata);
     }

@@ -32,7 +32,10 @@ const Schema& schema() {
 std::vector<SheetRow> read(std::string_view bytes, const SheetOptions& options = {}) {
   const test::TempDir directory;
   test::write_file(directory / "sheet.csv", bytes);
-  return read_sheet(directory / "sheet.csv", schema(), options);
+  const Sheet sheet = read_sheet(directory / "sheet.csv", schema(), options);
+  std::vector<SheetRow> rows(sheet.size());
+  for (std::size_t i = 0; i < rows.size(); ++i) rows[i] = sheet[i];
+  return rows;
 }
 
 /// `PATH{VALUE|VALUE}` for each row, with values in the order of their fields' names.
