@@ -33,7 +33,7 @@ struct SheetOptions {
 
 struct SheetRow {
   std::size_t row = 0;  ///< As a spreadsheet numbers it, from 1.
-  /// Never empty, and different in each row. It has `/` between names, and no `./`. It has not
+  /// Never empty, and different in each row. It is as written, without any `./`. It has not
   /// been compared with any files, and may be absolute or hold `..`.
   std::string path{};
   Metadata metadata{};  ///< Fitted to the schema. An empty cell leaves its field out.

@@ -120,7 +120,7 @@ class Ingest {
 
   /// What is wrong with the row's path. Empty if nothing is.
   std::string attach_row(std::size_t index) {
-    const std::string& spelling = rows_[index].path;
+    const std::string spelling = rows_[index].path;
     std::vector<std::string> found = tree_.find(spelling);
     for (const std::string& prefix :
          {std::string{bag_ ? "data/" : ""}, (folder_.path() / (bag_ ? "data/" : "")).string()}) {
@@ -264,7 +264,7 @@ class Ingest {
   std::optional<FileFields> file_fields_;
   std::optional<BagReader> bag_;
   Tree tree_;
-  std::vector<SheetRow> rows_;
+  Sheet rows_;
   std::optional<Journal> journal_;
   std::optional<Ledger> ledger_;
   Run run_;

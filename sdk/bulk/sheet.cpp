@@ -72,9 +72,8 @@ std::string with_plain_breaks(std::string_view text) {
   return result;
 }
 
-/// With `/` between names, and no empty or `.` names. A path with a slash keeps its backslashes.
-std::string normal_path(std::string text, bool from_query) {
-  if (!from_query && text.find('/') == std::string::npos) std::ranges::replace(text, '\\', '/');
+/// With no empty or `.` names. Only the tree can tell whether a backslash divides names.
+std::string normal_path(std::string_view text) {
   std::filesystem::path result;
   for (const std::filesystem::path& name : std::filesystem::path{text}) {
     if (!name.empty() && name != ".") result /= name;
@@ -209,7 +208,7 @@ class Reader {
   }
 
   std::string read_path(std::string_view text, std::size_t row) {
-    std::string path = normal_path(std::string{text}, header_.from_query);
+    std::string path = normal_path(text);
     if (path.empty()) refuse("the row has no path; give its file, or remove the row");
     const auto [first, is_new] = rows_by_path_.emplace(path, row);
     if (!is_new) {

@@ -21,7 +21,7 @@ class Parser {
   explicit Parser(char separator) {
     csv_init(&parser_, strict);
     csv_set_delim(&parser_, static_cast<unsigned char>(separator));
-    csv_set_blk_size(&parser_, std::size_t{1} << 20);
+    csv_set_blk_size(&parser_, std::size_t{16} << 10);
   }
   ~Parser() { csv_free(&parser_); }
   Parser(const Parser&) = delete;

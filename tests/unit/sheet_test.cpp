@@ -110,7 +110,7 @@ TEST(Sheet, ReadsTheSameHoweverItWasSaved) {
       u"\ufeffpath\tdc.title\tweight\r\ns/a\tCafé\t1.5\r\nb\t\"x\ny\"\t2\r\n";
   for (const std::string& bytes : std::vector<std::string>{
            clean, "\ufeff" + clean, utf16(wide, false), utf16(wide, true),
-           "path,dc.title,weight\r\ns\\a,Café,1.5\r\nb,\"x\r\ny\",2",
+           "path,dc.title,weight\r\ns/a,Café,1.5\r\nb,\"x\r\ny\",2",
            "path,dc.title,weight\r./s//a,Café,1.5\rb,\"x\ry\",2\r",
            "path;dc.title;weight\ns/a;Café;1,5\nb;\"x\ny\";2\n",
            "sep=:\npath:dc.title:weight\ns/a:Café:1.5\nb:\"x\ny\":2\n",
