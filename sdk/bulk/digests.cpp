@@ -49,8 +49,9 @@ std::size_t hex_length(const std::string& algorithm) {
 Sums sums_of(const support::File& file, const Algorithms& algorithms, const Context& context) {
   Digests digests{algorithms};
   const auto buffer = std::make_unique_for_overwrite<std::array<char, 64 << 10>>();
-  for (std::uint64_t offset = 0; const std::size_t size = file.read_at(offset, *buffer);
-       offset += size) {
+  std::uint64_t offset = 0;
+  while (const std::size_t size = file.read_at(offset, *buffer)) {
+    offset += size;
     throw_if_ended(context);
     digests.add({buffer->data(), size});
   }

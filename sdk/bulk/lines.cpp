@@ -33,8 +33,9 @@ void decode(const support::File& file, const std::string& encoding,
   std::array<UChar, 1024> pivot{};
   UChar* pivot_read = pivot.data();
   UChar* pivot_write = pivot.data();
-  for (std::uint64_t offset = mark; const std::size_t size = file.read_at(offset, input);
-       offset += size) {
+  std::uint64_t offset = mark;
+  while (const std::size_t size = file.read_at(offset, input)) {
+    offset += size;
     if (ucnv_getType(from.getAlias()) == UCNV_UTF8) {
       take({input.data(), size});
       continue;
