@@ -15,20 +15,27 @@ function(st5800_compile_options target)
     POSITION_INDEPENDENT_CODE ON)
 endfunction()
 
-# st5800_library(NAME FILE_NAME SOURCE...) makes the public library st5800::NAME.
+# st5800_library(NAME FILE_NAME SOURCE...) makes the public library st5800::NAME. A shared one
+# exports what the exports.map in its folder lists, or else the one in this folder.
 function(st5800_library name file_name)
   set(target st5800_${name})
   add_library(${target} ${ARGN})
   add_library(st5800::${name} ALIAS ${target})
   st5800_compile_options(${target})
-  target_include_directories(${target} PUBLIC
-    $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
-    $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+  target_include_directories(${target} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
   set_target_properties(${target} PROPERTIES
     OUTPUT_NAME ${file_name}
     EXPORT_NAME ${name}
     VERSION ${PROJECT_VERSION}
     SOVERSION ${PROJECT_VERSION_MAJOR})
+  if(BUILD_SHARED_LIBS)
+    set(exports ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+    if(NOT EXISTS ${exports})
+      set(exports ${PROJECT_SOURCE_DIR}/cmake/exports.map)
+    endif()
+    target_link_options(${target} PRIVATE LINKER:--version-script=${exports})
+    set_target_properties(${target} PROPERTIES LINK_DEPENDS ${exports})
+  endif()
 endfunction()
 
 # Links the SDK, and lets the target call the internals that a shared SDK hides. The linker takes

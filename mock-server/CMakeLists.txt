@@ -4,13 +4,14 @@ find_package(SQLite3 REQUIRED)
 find_package(nlohmann_json REQUIRED)
 
 # Debian has only a .pc file for cpp-httplib, and its flags decide the layout of the library's types.
-find_package(PkgConfig REQUIRED)
-pkg_check_modules(httplib QUIET IMPORTED_TARGET cpp-httplib)
-if(httplib_FOUND)
-  set(httplib_target PkgConfig::httplib)
-else()
-  find_package(httplib REQUIRED)
+# A CMake package comes first, so that CMAKE_PREFIX_PATH can choose another build.
+find_package(httplib QUIET)
+if(TARGET httplib::httplib)
   set(httplib_target httplib::httplib)
+else()
+  find_package(PkgConfig REQUIRED)
+  pkg_check_modules(cpp_httplib REQUIRED IMPORTED_TARGET cpp-httplib)
+  set(httplib_target PkgConfig::cpp_httplib)
 endif()
 
 set(archive_schema ${PROJECT_SOURCE_DIR}/examples/schemas/archive.xml)

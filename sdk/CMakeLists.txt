@@ -1,8 +1,10 @@
 find_package(CURL 7.80 REQUIRED GLOBAL)
 find_package(EXPAT REQUIRED GLOBAL)
 find_package(OpenSSL 3 REQUIRED GLOBAL)
-find_package(spdlog REQUIRED GLOBAL)
 find_package(Threads REQUIRED GLOBAL)
+if(NOT TARGET spdlog::spdlog)  # A parent project may bring its own.
+  find_package(spdlog REQUIRED GLOBAL)
+endif()
 
 # Each folder is an object library, which sees only the packages that it names here.
 function(st5800_sdk_folder folder)
@@ -26,8 +28,10 @@ set(stateless
 st5800_library(sdk st5800
   ${stateless} $<TARGET_OBJECTS:st5800_transport> $<TARGET_OBJECTS:st5800_client>)
 target_compile_features(st5800_sdk PUBLIC cxx_std_20)
-target_link_libraries(st5800_sdk PRIVATE
-  CURL::libcurl EXPAT::EXPAT OpenSSL::Crypto spdlog::spdlog Threads::Threads)
+# An application's logger must come from the same spdlog, compiled with the same definitions.
+target_link_libraries(st5800_sdk
+  PUBLIC spdlog::spdlog
+  PRIVATE CURL::libcurl EXPAT::EXPAT OpenSSL::Crypto Threads::Threads)
 
 # For the mock and the tests. It leaves out whatever a process must hold only once.
 add_library(st5800_internals STATIC EXCLUDE_FROM_ALL ${stateless})

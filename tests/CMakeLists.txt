@@ -33,3 +33,10 @@ foreach(source IN LISTS test_sources)
 endforeach()
 
 add_subdirectory(capi)
+add_subdirectory(package)
+
+add_test(NAME docs/examples
+  COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/docs/examples.sh ${PROJECT_BINARY_DIR})
+add_test(NAME docs/code_blocks
+  COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/docs/code_blocks.sh ${CMAKE_CXX_COMPILER})
+set_tests_properties(docs/examples docs/code_blocks PROPERTIES TIMEOUT 600)

@@ -12,4 +12,5 @@ target_include_directories(st5800_bulk SYSTEM PRIVATE ${LIBCSV_INCLUDE_DIR})
 target_link_libraries(st5800_bulk
   PUBLIC st5800::sdk
   PRIVATE ICU::uc ICU::i18n OpenSSL::Crypto SQLite::SQLite3 spdlog::spdlog Threads::Threads
-          ${LIBCSV_LIBRARY} $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
+          $<BUILD_INTERFACE:${LIBCSV_LIBRARY}> $<INSTALL_INTERFACE:st5800::libcsv>
+          $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
