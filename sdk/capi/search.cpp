@@ -1,6 +1,7 @@
 #include "sdk/capi/search.hpp"
 
-#include <fmt/format.h>
+#include <exception>
+#include <optional>
 
 namespace st5800::capi {
 namespace {
@@ -53,21 +54,20 @@ Started start(const Client& client, const Schema& schema, const Search& search) 
     return with_first_row(client.query(query.require(search.selects),
                                        {.page_size = search.page_size, .accept_partial = true}));
   };
-  std::string objection;
+  // Why a query that was understood was refused. It names fields, where verbatim text has places.
+  std::exception_ptr objection;
+  std::optional<Query> parsed;
   try {
-    return run(Query{search.where, search.parameters});
+    return run(parsed.emplace(search.where, search.parameters));
   } catch (const Error& error) {
     if (error.code() != ErrorCode::invalid_argument) throw;
-    objection = error.what();
+    if (parsed) objection = std::current_exception();
   }
   try {
     return run(Query::verbatim(search.where, with_object_ids(search, schema)));
   } catch (const Error& error) {
-    const bool refused =
-        error.code() == ErrorCode::invalid_argument || error.code() == ErrorCode::rejected;
-    if (!refused || objection == error.what()) throw;
-    throw Error{error.code(), fmt::format("{}; and as it was written: {}", objection, error.what()),
-                error.detail()};
+    if (objection && error.code() == ErrorCode::invalid_argument) std::rethrow_exception(objection);
+    throw;
   }
 }
 

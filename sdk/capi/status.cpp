@@ -58,8 +58,9 @@ hcerr_t code_of(const Error& error) {
     case ErrorCode::invalid_argument:
       return HCERR_BAD_REQUEST;
     case ErrorCode::not_found:
-      // With no exchange, it is the OID's cell that is missing.
-      return error.detail().http_status != 0 ? HCERR_NO_SUCH_OBJECT : HCERR_PLATFORM_GENERAL_ERROR;
+      // With no exchange, it is the OID's cell that is missing. Check-indexed says it with a 400.
+      if (error.detail().http_status == 0) return HCERR_PLATFORM_GENERAL_ERROR;
+      return error.detail().http_status == 404 ? HCERR_NO_SUCH_OBJECT : code_of_exchange(error);
     case ErrorCode::integrity:
       return HCERR_IO_ERR;
     case ErrorCode::io:

@@ -35,7 +35,6 @@ CellCounts cell_counts() {
   return {.records = std::ssize(cell->records()),
           .requests = static_cast<long>(counters.requests),
           .peak_requests = counters.peak_requests,
-          .peak_connections = counters.peak_connections,
           .largest_page = static_cast<long>(counters.largest_page),
           .largest_budget = static_cast<long>(counters.largest_budget)};
 }

@@ -22,7 +22,6 @@ typedef struct {
   long records;
   long requests;
   long peak_requests;
-  long peak_connections;
   long largest_page;
   long largest_budget;
 } CellCounts;

@@ -136,9 +136,9 @@ TEST(LargeDataWaitsInTheChosenDirectory) {
   char directory[] = "/tmp/capi-spool-XXXXXX";
   CHECK(mkdtemp(directory) != NULL);
   reconnect_with("ST5800_SPOOL_DIR", directory);
-  hc_system_record_t record = store(9 << 20, NULL);
+  hc_system_record_t record = store(2 << 20, NULL);
   EQUAL(rmdir(directory), 0);
-  GIVES(hc_store_both_ez(session, read_pattern, &(Pattern){.end = 9 << 20}, NULL, &record),
+  GIVES(hc_store_both_ez(session, read_pattern, &(Pattern){.end = 2 << 20}, NULL, &record),
         HCERR_FAILED_TO_WRITE_TO_FILE);
   STATUS(0, directory);
 }
@@ -192,7 +192,8 @@ static void check_each_call_on(hc_oid* oid, hcerr_t code) {
   GIVES(hc_retrieve_metadata_ez(session, oid, &nvr), code);
   CHECK(nvr == NULL);
   GIVES(hc_store_metadata_ez(session, oid, NULL, &record), code);
-  GIVES(hc_check_indexed_ez(session, oid, &state), code);
+  GIVES(hc_check_indexed_ez(session, oid, &state),
+        code == HCERR_NO_SUCH_OBJECT ? HCERR_BAD_REQUEST : code);
   GIVES(hc_delete_ez(session, oid), code);
 }
 

@@ -117,7 +117,7 @@ TEST(AQueryOverTheBudgetIsSplitOrNeverSent) {
     hc_query_result_set_t* results = NULL;
     GIVES(hc_query_ez(session, with_long_list(forms[i], ")"), NULL, 0, 5, &results),
           HCERR_BAD_REQUEST);
-    STATUS(400, "the limit is 8000");
+    STATUS(400, i < 2 ? "the limit is 8000" : "IS NULL");
   }
   EQUAL(cell_counts().requests, requests);
 }

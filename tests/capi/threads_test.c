@@ -3,7 +3,7 @@
 #include <pthread.h>
 
 enum { threads = 400, size = 20000 };
-static pthread_barrier_t under_way;
+static pthread_barrier_t in_step;
 
 static void store_and_read_back(hc_session_t* own, long key) {
   hc_nvr_t* nvr = NULL;
@@ -31,7 +31,8 @@ static void store_and_read_back(hc_session_t* own, long key) {
 static void* work(void* number) {
   hc_session_t* own = NULL;
   OK(hc_session_create_ez("127.0.0.1", port, &own));
-  pthread_barrier_wait(&under_way);
+  pthread_barrier_wait(&in_step);
+  pthread_barrier_wait(&in_step);
   store_and_read_back(own, (long)number);
   store_and_read_back(own, (long)number + threads);
   OK(hc_session_free(own));
@@ -42,10 +43,13 @@ TEST(FourHundredSessionsShareOneGovernorThroughAFailover) {
   restart(4, 1);
   reconnect_with("ST5800_NODES", "2");
   pthread_t workers[threads];
-  pthread_barrier_init(&under_way, NULL, threads + 1);
+  pthread_barrier_init(&in_step, NULL, threads + 1);
+  cell_inject("delay,operation=schema,delay=100ms,count=always");  // So that requests overlap.
   for (long i = 0; i < threads; ++i) EQUAL(pthread_create(&workers[i], NULL, work, (void*)i), 0);
+  pthread_barrier_wait(&in_step);
+  CHECK(cell_counts().peak_requests > 1 && cell_counts().peak_requests <= 2L * 25);
   const int outage = cell_inject("refuse,operation=store,skip=100");
-  pthread_barrier_wait(&under_way);
+  pthread_barrier_wait(&in_step);
 
   // The port closes under the stores in flight, and opens on nodes that are still starting.
   while (cell_fired(outage) == 0) usleep(1000);
@@ -55,11 +59,9 @@ TEST(FourHundredSessionsShareOneGovernorThroughAFailover) {
   const int starting = cell_inject("not_ready,count=100");
 
   for (int i = 0; i < threads; ++i) pthread_join(workers[i], NULL);
-  pthread_barrier_destroy(&under_way);
+  pthread_barrier_destroy(&in_step);
   CHECK(cell_fired(starting) > 0);
-  const CellCounts counts = cell_counts();
-  EQUAL(counts.records, 2L * threads);
-  CHECK(counts.peak_requests > 1 && counts.peak_requests <= 2L * 25);
+  EQUAL(cell_counts().records, 2L * threads);
 }
 
 static long cancel_this_thread(void* cookie, char* buffer, long length) {
