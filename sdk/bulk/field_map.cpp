@@ -10,6 +10,7 @@
 
 #include <algorithm>
 #include <array>
+#include <ranges>
 
 namespace st5800::bulk {
 namespace {
@@ -86,8 +87,7 @@ std::string shortfall(const Field& from, const Field* to, bool may_be_shorter) {
 std::string mapped(const FieldMap& map, std::string_view name) {
   if (const auto exact = map.find(std::string{name}); exact != map.end()) return exact->second;
   // In reverse, so that an inner namespace comes before the one around it.
-  for (auto entry = map.rbegin(); entry != map.rend(); ++entry) {
-    const auto& [from, to] = *entry;
+  for (const auto& [from, to] : std::views::reverse(map)) {
     if (!covers(from, name)) continue;
     if (!to.ends_with(".*")) return to;
     return to.substr(0, to.size() - 1).append(name.substr(from.size() - 1));
