@@ -113,6 +113,10 @@ hcerr_t hc_set_debug_flags(hc_long_t flags) {
   return guarded([&] { logger()->set_level(flags == 0 ? off : flags == 1 ? warn : debug); });
 }
 
+// C++ would promote the enum before the dots to an int. It has that size already, so nothing moves.
+static_assert(sizeof(hc_option) == sizeof(int));
+#pragma GCC diagnostic ignored "-Wvarargs"
+
 hcerr_t hc_set_global_parameter(hc_option option, ...) {
   std::va_list arguments;
   va_start(arguments, option);

@@ -2,7 +2,8 @@
 
 #include <st5800/error.hpp>
 
-#include <fmt/format.h>
+#include <cstdio>
+#include <cstring>
 
 namespace st5800::capi {
 namespace {
@@ -72,11 +73,11 @@ hcerr_t code_of(const Error& error) {
   }
 }
 
-void write_text(Status& status, std::string_view message, std::string_view cell_message = {}) {
+void write_text(Status& status, const char* message, const char* cell_message = "") {
   // Programs look for the cell's own words, of which a message may have only the start.
-  const bool quoted = message.find(cell_message) != std::string_view::npos;
-  fmt::format_to_n(status.text.data(), status.text.size() - 1, "{}{}{}", message,
-                   quoted ? "" : "; the cell said: ", quoted ? "" : cell_message);
+  const bool quoted = std::strstr(message, cell_message) != nullptr;
+  std::snprintf(status.text.data(), status.text.size(), "%s%s%s", message,
+                quoted ? "" : "; the cell said: ", quoted ? "" : cell_message);
 }
 
 }  // namespace
@@ -105,7 +106,7 @@ Status current_status() noexcept {
     status.http_status = error.code() == ErrorCode::invalid_argument ? 400 : detail.http_status;
     status.os_error = detail.os_error;
     status.transport_error = detail.transport_error;
-    write_text(status, error.what(), detail.cell_message);
+    write_text(status, error.what(), detail.cell_message.c_str());
   } catch (const std::exception& error) {
     write_text(status, error.what());
   } catch (...) {

@@ -58,7 +58,8 @@ enum { offset = _Alignof(max_align_t) };
 static void* counted_alloc(size_t size) {
   if (allocations_before_failure-- == 0) return NULL;
   ++blocks_in_use;
-  return (char*)malloc(size + offset) + offset;
+  char* start = malloc(size + offset);
+  return start + offset;
 }
 
 static void counted_free(void* block) {
@@ -67,7 +68,8 @@ static void counted_free(void* block) {
 }
 
 static void* counted_realloc(void* block, size_t size) {
-  return (char*)realloc((char*)block - offset, size + offset) + offset;
+  char* start = realloc((char*)block - offset, size + offset);
+  return start + offset;
 }
 
 void install_allocator(void) { hc_init(counted_alloc, counted_free, counted_realloc); }

@@ -5,7 +5,7 @@
 #include <hchost.h>
 #include <stddef.h>
 
-#define HOLDS(name, condition) typedef char name[(condition) ? 1 : -1]
+#define HOLDS(name, condition) typedef char holds_##name[(condition) ? 1 : -1]
 
 HOLDS(oid, sizeof(hc_oid) == 61 && sizeof(hc_digest_algo) == 11 && sizeof(hc_digest) == 41);
 HOLDS(scalars, sizeof(hc_long_t) == 8 && sizeof(hc_byte_t) == 2 && sizeof(hc_commit_ack) == 1060);
