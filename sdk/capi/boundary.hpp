@@ -8,6 +8,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
 #include <exception>
 #include <memory>
 #include <new>
@@ -39,6 +40,15 @@ T& at(T* argument) {
 }
 
 inline std::string_view text_of(const char* argument) { return &at(argument); }
+
+/// C lets an enum hold any int and C++ does not, so one from a program is first read as bytes.
+template <typename Enum>
+int number_of(const Enum& argument) {
+  int number = 0;
+  static_assert(sizeof argument == sizeof number);
+  std::memcpy(&number, &argument, sizeof number);
+  return number;
+}
 
 /// The code for the exception that is being handled.
 hcerr_t current_code() noexcept;

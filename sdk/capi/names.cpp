@@ -3,7 +3,6 @@
 #include "sdk/capi/boundary.hpp"
 
 #include <array>
-#include <bit>
 
 namespace {
 
@@ -78,15 +77,15 @@ static_assert(type_names.size() == HC_OBJECTID_TYPE);
 
 }  // namespace
 
-// C lets an enum hold any int, and C++ does not, so these read their arguments as bits.
+using st5800::capi::number_of;
 
 char* hc_decode_hcerr(hcerr_t code) {
-  const auto index = std::bit_cast<unsigned>(code);
+  const unsigned index = number_of(code);
   return const_cast<char*>(index < error_names.size() ? error_names[index] : "UNKNOWN ERROR");
 }
 
 char* hc_decode_hc_type(hc_type_t type) {
-  const unsigned index = std::bit_cast<unsigned>(type) - unsigned{HC_STRING_TYPE};
+  const unsigned index = number_of(type) - unsigned{HC_STRING_TYPE};
   return const_cast<char*>(index < type_names.size() ? type_names[index]
                                                      : "<hc_decode_hc_type:UNKNOWN TYPE>");
 }

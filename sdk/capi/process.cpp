@@ -9,7 +9,6 @@
 
 #include <algorithm>
 #include <atomic>
-#include <bit>
 #include <cstdarg>
 #include <cstdio>
 #include <cstdlib>
@@ -121,7 +120,7 @@ hcerr_t hc_set_global_parameter(hc_option option, ...) {
   std::va_list arguments;
   va_start(arguments, option);
   hcerr_t result = HCERR_ILLEGAL_ARGUMENT;
-  const int which = std::bit_cast<int>(option);
+  const int which = number_of(option);
   if (which == HCOPT_DEBUG_FLAGS) {
     // Programs pass an int as often as an hc_long_t, which leaves the high bits undefined.
     result = hc_set_debug_flags(va_arg(arguments, hc_long_t) & 0xffff'ffff);

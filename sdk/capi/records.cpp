@@ -3,7 +3,6 @@
 #include "sdk/capi/session.hpp"
 
 #include <algorithm>
-#include <bit>
 
 namespace st5800::capi {
 namespace {
@@ -23,7 +22,7 @@ void* memory_of(const hc_value_t& value) {
 
 /// Takes over the value's memory with `deallocator`, unless it throws.
 void adopt(Nvr& nvr, const char* name, const hc_value_t& value, deallocator_t deallocator) {
-  require(accepts(field_of(nvr.schema, name), std::bit_cast<int>(value.hcv_type)),
+  require(accepts(field_of(nvr.schema, name), number_of(value.hcv_type)),
           HCERR_ILLEGAL_VALUE_FOR_METADATA);
   void* const memory = memory_of(value);
   if (nvr.find(name) == nullptr) nvr.append(name, {});
