@@ -5,6 +5,7 @@
 #include "sdk/model/xml.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 

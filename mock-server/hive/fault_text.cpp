@@ -5,6 +5,8 @@
 #include "sdk/model/text.hpp"
 #include "support/bytes.hpp"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 
 namespace st5800::mock {

@@ -1,6 +1,7 @@
 #include "mock-server/index/index.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cmath>

@@ -10,6 +10,8 @@
 #include "sdk/query/parser.hpp"
 #include "sdk/wire/values.hpp"
 
+#include <fmt/ranges.h>
+
 namespace st5800::mock::index {
 namespace {
 

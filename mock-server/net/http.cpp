@@ -10,6 +10,7 @@
 #include <httplib.h>
 
 #include <csignal>
+#include <limits>
 
 namespace st5800::mock {
 namespace {
@@ -20,10 +21,10 @@ constexpr std::size_t longest_parsed_line = 8192;  // The library refuses a long
 constexpr std::size_t max_chunk_line = 4096;
 constexpr std::size_t max_skipped = std::size_t{16} << 20;
 
-// Kept from the library, which would refuse Sun's ranges, unpack forms and compressed bodies, and
-// decode the `%` of a LIKE.
-constexpr std::array<std::string_view, 4> verbatim_headers{"Range", "Content-Type",
-                                                           "Content-Encoding", "where-clause"};
+// Kept from the library, which would refuse Sun's ranges, Java's Accept and a chunked body with a
+// length, unpack forms and compressed bodies, and decode the `%` of a LIKE.
+constexpr std::array<std::string_view, 6> verbatim_headers{
+    "Range", "Accept", "Transfer-Encoding", "Content-Type", "Content-Encoding", "where-clause"};
 
 [[noreturn]] void refuse(Socket& socket, std::string_view status) {
   socket.write(
@@ -75,8 +76,25 @@ std::optional<Head> read_head(Socket& socket) {
   }
 }
 
+/// Answers the library's questions about a connection. Releases differ in which they ask, so none
+/// is marked as an override.
+class QuietStream : public httplib::Stream {
+ public:
+  // NOLINTBEGIN(modernize-use-override)
+  bool is_readable() const { return true; }
+  bool is_writable() const { return true; }
+  bool wait_readable() const { return true; }
+  bool wait_writable() const { return true; }
+  time_t duration() const { return 0; }
+  void get_remote_ip_and_port(std::string&, int&) const {}
+  void get_local_ip_and_port(std::string&, int&) const {}
+  // The library refuses real descriptors from 1024 up, which it could not pass to select().
+  socket_t socket() const { return 0; }
+  // NOLINTEND(modernize-use-override)
+};
+
 /// Feeds the library a head that has been checked, and then the socket. What it writes is dropped.
-class Feed final : public httplib::Stream {
+class Feed final : public QuietStream {
  public:
   Feed(Socket& socket, std::string_view head) : socket_{socket}, head_{head} {}
 
@@ -86,6 +104,7 @@ class Feed final : public httplib::Stream {
       head_.remove_prefix(count);
       return static_cast<ssize_t>(count);
     }
+    if (ended_) return -1;
     if (line_ > max_chunk_line || (socket_.buffered().empty() && !socket_.fill())) return -1;
     const std::size_t count = socket_.buffered().copy(buffer, size);
     socket_.consume(count);
@@ -100,12 +119,9 @@ class Feed final : public httplib::Stream {
   bool after_blank_line() const { return after_blank_line_; }
 
   ssize_t write(const char*, std::size_t size) override { return static_cast<ssize_t>(size); }
-  bool is_readable() const override { return true; }
-  bool is_writable() const override { return true; }
-  void get_remote_ip_and_port(std::string&, int&) const override {}
-  void get_local_ip_and_port(std::string&, int&) const override {}
-  // The library refuses real descriptors from 1024 up, which it could not pass to select().
-  socket_t socket() const override { return 0; }
+
+  /// Later releases would read whatever a handler has left of the body.
+  void end() { ended_ = true; }
 
  private:
   Socket& socket_;
@@ -113,6 +129,7 @@ class Feed final : public httplib::Stream {
   std::size_t line_ = 0;
   char previous_ = 0;
   bool after_blank_line_ = false;
+  bool ended_ = false;
 };
 
 class ParsedRequest final : public Request {
@@ -182,10 +199,15 @@ class ParsedRequest final : public Request {
   void disguise(httplib::Request& request) {
     method_ = std::exchange(request.method, "POST");
     path_ = std::exchange(request.path, "/");
-    chunked_ = model::equal_ignoring_case(request.get_header_value("Transfer-Encoding"), "chunked");
-    if (chunked_) request.headers.erase("Content-Length");
-    if (!chunked_ && !request.has_header("Content-Length"))
+    const auto coding = head_.verbatim.find("Transfer-Encoding");
+    chunked_ =
+        coding != head_.verbatim.end() && model::equal_ignoring_case(coding->second, "chunked");
+    if (chunked_) {
+      request.headers.erase("Content-Length");
+      request.set_header("Transfer-Encoding", "chunked");
+    } else if (!request.has_header("Content-Length")) {
       request.set_header("Content-Length", "0");
+    }
   }
 
   void run(const httplib::Request& request, const httplib::ContentReader& reader) {
@@ -231,13 +253,22 @@ class ParsedRequest::Parser final : httplib::Server {
       return made;
     }();
     current = &request;
-    bool closed = false;
-    parser->process_request(request.feed_, false, closed,
-                            [&](httplib::Request& parsed) { request.disguise(parsed); });
+    process(*parser, request.feed_, [&](httplib::Request& parsed) { request.disguise(parsed); });
   }
 
  private:
+  /// Later releases also take the addresses of both ends.
+  static void process(auto& parser, Feed& feed, const auto& prepare) {
+    bool closed = false;
+    if constexpr (requires { parser.process_request(feed, false, closed, prepare); }) {
+      parser.process_request(feed, false, closed, prepare);
+    } else {
+      parser.process_request(feed, "", 0, "", 0, false, closed, prepare);
+    }
+  }
+
   Parser() {
+    set_payload_max_length(std::numeric_limits<std::size_t>::max());
     Post("/", [](const httplib::Request& parsed, httplib::Response&,
                  const httplib::ContentReader& reader) {
       try {
@@ -245,6 +276,7 @@ class ParsedRequest::Parser final : httplib::Server {
       } catch (...) {
         current->escaped_ = std::current_exception();
       }
+      current->feed_.end();
     });
   }
 

@@ -6,6 +6,7 @@
 #include "support/bytes.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <unicode/unistr.h>
 
 #include <algorithm>

@@ -9,6 +9,7 @@
 #include "support/bytes.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 

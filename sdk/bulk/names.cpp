@@ -5,6 +5,7 @@
 #include "support/bytes.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <unicode/normalizer2.h>
 #include <unicode/uchar.h>
 #include <unicode/utf8.h>

@@ -3,6 +3,7 @@
 #include "sdk/bulk/names.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 

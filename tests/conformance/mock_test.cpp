@@ -14,6 +14,7 @@
 #include "tests/support/recordings.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <gtest/gtest.h>
 
 #include <algorithm>

@@ -8,6 +8,7 @@
 #include "examples/cli/text.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <array>
 

@@ -8,6 +8,7 @@
 #include "examples/cli/printer.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 
