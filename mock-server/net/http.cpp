@@ -104,8 +104,14 @@ class Feed final : public QuietStream {
       head_.remove_prefix(count);
       return static_cast<ssize_t>(count);
     }
-    if (ended_) return -1;
-    if (line_ > max_chunk_line || (socket_.buffered().empty() && !socket_.fill())) return -1;
+    if (ended_ || line_ > max_chunk_line) return -1;
+    if (socket_.buffered().empty() && !socket_.fill()) {
+      // Later releases withhold a chunk that is cut between its CR and LF. A cell has it by then.
+      ended_ = true;
+      if (line_ != 1 || previous_ != '\r') return -1;
+      *buffer = '\n';
+      return 1;
+    }
     const std::size_t count = socket_.buffered().copy(buffer, size);
     socket_.consume(count);
     // The library reads lines a byte at a time, and without a limit.
