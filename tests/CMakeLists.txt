@@ -14,7 +14,7 @@ target_compile_definitions(test_support PUBLIC
   ST5800_SOURCE_DIR="${PROJECT_SOURCE_DIR}"
   ST5800_BINARY_DIR="${PROJECT_BINARY_DIR}")
 target_link_libraries(test_support PUBLIC
-  GTest::gmock GTest::gtest_main nlohmann_json::nlohmann_json rapidcheck
+  GTest::gmock GTest::gtest_main OpenSSL::SSL nlohmann_json::nlohmann_json rapidcheck
   $<TARGET_NAME_IF_EXISTS:st5800::bulk> $<TARGET_NAME_IF_EXISTS:st5800::mock>)
 
 # Each FOLDER/NAME_test.cpp is the program NAME_test, and the test FOLDER/NAME.

@@ -59,7 +59,7 @@ class ST5800_API Sink {
  public:
   /// Writes beside `path` and renames once the data is whole, checked and on disk, so a failure
   /// leaves whatever was there before. Throws invalid_argument now if it cannot write there.
-  /// A pipe or device is written directly, like a stream.
+  /// A pipe, a device or /dev/stdout is written directly, like a stream.
   static Sink file(const std::filesystem::path& path);
 
   /// Replaces `data` once the object is whole and checked.

@@ -25,7 +25,8 @@ struct ST5800_API Field {
   /// the cell would refuse, alter or leave unfindable.
   Value fit(Value value) const;
 
-  /// What a value of the full length takes in a table row, an index key or a query's budget.
+  /// What a value of the full length takes in a table row, an index key or a query's budget,
+  /// with its 2 bytes of overhead.
   std::size_t max_bytes() const noexcept;
 
   friend bool operator==(const Field&, const Field&) = default;

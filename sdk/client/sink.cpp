@@ -72,8 +72,7 @@ class FileWriter final : public Writer {
 /// A pipe or device, which renaming would destroy.
 class DeviceWriter final : public Writer {
  public:
-  explicit DeviceWriter(const fs::path& path)
-      : file_{path, O_WRONLY, ErrorCode::invalid_argument} {}
+  explicit DeviceWriter(File file) : file_{std::move(file)} {}
 
   /// A pipe with no reader must give an error, not SIGPIPE, so the signal is held and discarded.
   void write(std::string_view data) override {
@@ -142,6 +141,17 @@ class CallbackWriter final : public Writer {
   std::function<void(std::string_view)> write_;
 };
 
+/// The descriptor behind a name such as /dev/stdout. Following that name to a file and replacing
+/// the file would lose what else has been written there.
+std::optional<int> descriptor_named(std::string_view path) {
+  if (path == "/dev/stdout") return STDOUT_FILENO;
+  if (path == "/dev/stderr") return STDERR_FILENO;
+  for (const std::string_view prefix : {"/dev/fd/", "/proc/self/fd/"}) {
+    if (path.starts_with(prefix)) return support::parse_number<int>(path.substr(prefix.size()));
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 }  // namespace client
 
@@ -151,11 +161,19 @@ Sink& Sink::operator=(Sink&& other) noexcept = default;
 Sink::~Sink() = default;
 
 Sink Sink::file(const std::filesystem::path& path) {
+  if (const auto descriptor = client::descriptor_named(path.lexically_normal().native())) {
+    const int copy = ::fcntl(*descriptor, F_DUPFD_CLOEXEC, 0);
+    if (copy < 0) support::throw_errno("write", path, ErrorCode::invalid_argument);
+    return Sink{std::make_unique<client::DeviceWriter>(support::File{copy, path})};
+  }
   struct stat existing {};
   if (::stat(path.c_str(), &existing) != 0) {
     return Sink{std::make_unique<client::FileWriter>(path, std::nullopt)};
   }
-  if (!S_ISREG(existing.st_mode)) return Sink{std::make_unique<client::DeviceWriter>(path)};
+  if (!S_ISREG(existing.st_mode)) {
+    support::File device{path, O_WRONLY, ErrorCode::invalid_argument};
+    return Sink{std::make_unique<client::DeviceWriter>(std::move(device))};
+  }
   // Renaming would get round a file's write protection.
   if (::access(path.c_str(), W_OK) != 0) {
     support::throw_errno("write", path, ErrorCode::invalid_argument);

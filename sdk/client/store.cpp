@@ -186,21 +186,26 @@ class Store {
 
   /// Deals with whatever else the lost attempts, or an earlier run, have left.
   void settle() {
-    Sightings found = look();
+    const Sightings found = look();
     if (!store_id_) {
       stored_.possible_duplicates = look_alikes(found);
       return;
     }
-    // The newest are this call's own, as many as it lost replies. Any more are an earlier run's.
-    std::ranges::sort(found.records, std::greater{}, [](auto& r) { return r.system.created; });
     auto& twins = stored_.possible_duplicates;
     twins.clear();
+    std::vector<ObjectId> own;
     for (const Record& record : found.records) {
-      if (record.system.id != stored_.id) twins.push_back(record.system.id);
+      const ObjectId& id = record.system.id;
+      if (id == stored_.id) continue;
+      twins.push_back(id);
+      // An earlier run may have used the id for other data, and that record is not ours to delete.
+      if (!options_.resume || is_copy(record)) own.push_back(id);
     }
-    for (; !twins.empty() && own_records_ < lost_replies_; ++own_records_) {
-      discard(twins.front());
-      twins.erase(twins.begin());
+    for (const ObjectId& id : own) {
+      if (own_records_ >= lost_replies_) break;
+      discard(id);
+      std::erase(twins, id);
+      ++own_records_;
     }
   }
 

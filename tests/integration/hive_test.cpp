@@ -1,0 +1,109 @@
+// Several cells behind one client.
+
+#include "tests/support/rig.hpp"
+
+#include <gtest/gtest.h>
+
+namespace st5800::test {
+namespace {
+
+using namespace std::chrono_literals;
+using mock::Effect;
+using mock::Operation;
+
+std::ptrdiff_t count_in(CellId cell, const std::vector<ObjectId>& ids) {
+  return std::ranges::count(ids, cell, &ObjectId::cell);
+}
+
+TEST(Hive, SpreadsStoresAndRoutesEveryCallByItsOid) {
+  const Rig rig{{.cells = 3}};
+  const auto ids = rig.fill(90);
+  for (const CellId cell : {1, 2, 3}) EXPECT_GT(count_in(cell, ids), 15);
+  EXPECT_EQ(rig.find({}, {.page_size = 7}), ids);
+
+  const std::vector some{ids.front(), ids[45], ids.back()};
+  EXPECT_EQ(rig.find(field(fields::object_id).in(some)), some);
+  EXPECT_EQ(rig.find(field(fields::object_id) > ids[45]), std::vector(ids.begin() + 46, ids.end()));
+
+  const Client through_last{rig.cell.address(3)};
+  for (const ObjectId& id : some) {
+    const ObjectId linked = through_last.store_metadata(id, {}).id;
+    through_last.remove(id);
+    EXPECT_EQ(linked.cell(), id.cell());
+    EXPECT_FALSE(rig.get(linked).empty());
+  }
+  EXPECT_EQ(through_last.counters().retries, 0U);
+}
+
+TEST(Hive, FavoursTheCellWithMoreRoom) {
+  Rig rig{{.cells = 2, .capacity = 1'000'000}};
+  rig.put(pattern(400'000), {}, {.cell = 1});
+  rig.archive.cells();
+  const auto ids = rig.fill(200);
+  EXPECT_GT(count_in(2, ids), 160);
+  EXPECT_GT(count_in(1, ids), 0);
+}
+
+TEST(Hive, StoresAwayFromAFullCellUntilAllAreFull) {
+  Rig rig{{.cells = 2}};
+  const auto fill_up = [&](CellId cell) {
+    return rig.cell.inject({.operation = Operation::store,
+                            .cell = cell,
+                            .count = mock::Fault::always,
+                            .status = 400,
+                            .message = "capacity limit reached, cannot store object"});
+  };
+  const auto full = fill_up(1);
+  EXPECT_EQ(count_in(2, rig.fill(20)), 20);
+  EXPECT_EQ(rig.cell.fired(full), 1);
+  EXPECT_ERROR(full, "the cell is full", rig.put("x", {}, {.cell = 1}));
+  fill_up(2);
+  EXPECT_ERROR(full, "the cell is full", rig.put("x"));
+  EXPECT_EQ(rig.elapsed(), 0s);
+}
+
+TEST(Hive, AStoreTooLargeForOneCellGoesToAnother) {
+  Rig rig{{.cells = 2}};
+  rig.cell.set_capacity(1, 1000);
+  for (int i = 0; i < 6; ++i) EXPECT_EQ(rig.put(pattern(200'000)).id.cell(), 2);
+}
+
+TEST(Hive, LearnsOfACellThatJoinsInMidRun) {
+  Rig rig{{.cells = 2}};
+  rig.fill(10);
+  const Client stale_reader{rig.cell.address()};
+  const Client stale_finder{rig.cell.address()};
+  stale_reader.schema();
+  stale_finder.schema();
+  Results running = rig.archive.query({}, {.page_size = 2});
+  running.next();
+
+  const CellId added = rig.cell.add_cell();
+  const ObjectId id =
+      Client{rig.cell.address()}.store(Source::memory("new"), {}, {.cell = added}).id;
+  EXPECT_EQ(std::ranges::distance(running), 10);
+  EXPECT_EQ(stale_reader.retrieve_metadata(id).system.size, 3U);
+  EXPECT_EQ(std::ranges::distance(stale_finder.query(field(fields::object_id) == id)), 1);
+  EXPECT_GT(count_in(added, rig.fill(30)), 0);
+}
+
+TEST(Hive, ADeadCellFailsAQueryButNotAStore) {
+  Rig rig{{.cells = 3}};
+  rig.fill(20);
+  rig.cell.inject({.effect = Effect::refuse, .cell = 2});
+  EXPECT_ERROR(unavailable, rig.cell.address(2), rig.find());
+  const auto before = rig.elapsed();
+  EXPECT_EQ(count_in(2, rig.fill(20)), 0);
+  EXPECT_EQ(rig.elapsed(), before);
+}
+
+TEST(Hive, RefusesACellThatItDoesNotHave) {
+  const Rig rig{{.cells = 2}};
+  std::string text = to_string(rig.put("x").id);
+  text.replace(4, 2, "09");
+  EXPECT_ERROR(not_found, "cell 9, which is not in this hive", rig.get(ObjectId::parse(text)));
+  EXPECT_ERROR(invalid_argument, "the hive has no cell 9", rig.put("x", {}, {.cell = 9}));
+}
+
+}  // namespace
+}  // namespace st5800::test
