@@ -1,11 +1,12 @@
 // st5800-cell: a mock cell as a program of its own.
 
+#include "support/file.hpp"
+
 #include <st5800/error.hpp>
 #include <st5800/mock.hpp>
 
 #include "support/bytes.hpp"
 
-#include <sys/resource.h>
 #include <CLI/CLI.hpp>
 
 #include <csignal>
@@ -93,14 +94,6 @@ void describe_options(CLI::App& app, Settings& settings) {
       "For faults with a probability (1)");
 }
 
-// Each connection takes one, and the usual soft limit is 1024.
-void raise_descriptor_limit() {
-  rlimit descriptors{};
-  if (::getrlimit(RLIMIT_NOFILE, &descriptors) != 0) return;
-  descriptors.rlim_cur = descriptors.rlim_max;
-  ::setrlimit(RLIMIT_NOFILE, &descriptors);
-}
-
 void run(Settings settings) {
   if (!settings.schemas.empty()) settings.options.schema = {};
   for (const std::string& file : settings.schemas) {
@@ -111,7 +104,7 @@ void run(Settings settings) {
   }
   std::vector<mock::Fault> faults(settings.faults.size());
   std::ranges::transform(settings.faults, faults.begin(), mock::parse_fault);
-  raise_descriptor_limit();
+  st5800::support::raise_descriptor_limit();
 
   // Blocked before any thread starts, these reach only the sigwait() below.
   sigset_t stop_signals;

@@ -3,6 +3,7 @@
 #include <st5800/error.hpp>
 
 #include <fcntl.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -26,6 +27,15 @@ namespace st5800::support {
               "cannot " + std::string{verb} + ' ' + path.string() + ": " +
                   std::generic_category().message(cause),
               {.os_error = cause}};
+}
+
+/// For programs, never libraries: a hive can take more connections than the usual limit of 1024.
+/// Returns the new limit.
+inline rlim_t raise_descriptor_limit() {
+  rlimit limit{};
+  if (::getrlimit(RLIMIT_NOFILE, &limit) != 0) return 0;
+  const rlimit raised{limit.rlim_max, limit.rlim_max};
+  return ::setrlimit(RLIMIT_NOFILE, &raised) == 0 ? raised.rlim_cur : limit.rlim_cur;
 }
 
 /// An open file. Every failure is an Error that names it.

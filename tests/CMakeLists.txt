@@ -32,6 +32,7 @@ foreach(source IN LISTS test_sources)
   set_tests_properties(${name} PROPERTIES TIMEOUT 600)
 endforeach()
 
+add_subdirectory(bench)
 add_subdirectory(capi)
 add_subdirectory(package)
 

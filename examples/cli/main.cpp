@@ -5,9 +5,9 @@
 #include "examples/cli/connect.hpp"
 #include "examples/cli/console.hpp"
 #include "examples/cli/interrupt.hpp"
+#include "support/file.hpp"
 
 #include <fcntl.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 #include <csignal>
@@ -44,11 +44,7 @@ void prepare_process() {
     ::open("/dev/null", stream == STDIN_FILENO ? O_WRONLY : O_RDONLY);
   }
 
-  // A hive can take more connections than the usual limit of 1024.
-  if (rlimit limit{}; ::getrlimit(RLIMIT_NOFILE, &limit) == 0) {
-    limit.rlim_cur = limit.rlim_max;
-    ::setrlimit(RLIMIT_NOFILE, &limit);
-  }
+  st5800::support::raise_descriptor_limit();
 
   // These become failed writes, after which partial files are removed.
   std::signal(SIGPIPE, SIG_IGN);

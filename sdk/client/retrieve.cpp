@@ -1,7 +1,7 @@
 #include "sdk/client/retrieve.hpp"
 
+#include "sdk/client/digester.hpp"
 #include "sdk/client/operations.hpp"
-#include "support/digest.hpp"
 
 #include <algorithm>
 
@@ -20,7 +20,8 @@ class Download {
         first_{std::min(options.range.first, record.size)},
         end_{options.range.last && *options.range.last < record.size ? *options.range.last + 1
                                                                      : record.size},
-        next_{first_} {}
+        next_{first_},
+        digester_{whole() ? record.size : 0} {}
 
   /// Nothing if the data matched the record, or else how it differed.
   std::optional<std::string> run() {
@@ -30,7 +31,7 @@ class Download {
       return fmt::format("the cell sent more than the {} bytes expected", end_ - first_);
     }
     if (!whole()) return std::nullopt;
-    const Sha1 digest = hasher_.finish();
+    const Sha1 digest = digester_.finish();
     if (digest == record_.sha1) return std::nullopt;
     return fmt::format("its data has the SHA-1 {}, and its record says {}", to_string(digest),
                        to_string(record_.sha1));
@@ -69,7 +70,7 @@ class Download {
 
   void take(std::string_view data) {
     if (data.size() > end_ - next_) throw Overrun{};
-    if (whole()) hasher_.add(data);
+    if (whole()) digester_.add(data);
     sink_.write(data);
     next_ += data.size();
     call_.reached(next_ - first_);
@@ -85,7 +86,7 @@ class Download {
   std::uint64_t end_;  // One past the last byte wanted.
   std::uint64_t next_;
   bool overran_ = false;
-  support::Sha1Hasher hasher_;
+  Digester digester_;
 };
 
 }  // namespace

@@ -64,7 +64,7 @@ void Upload::stream_in(Exchange& exchange) {
 
 void Upload::rewind() {
   offset_ = 0;
-  hasher_.reset();
+  digester_.emplace(size_);
   if (size_ == 0) finish();
 }
 
@@ -76,14 +76,14 @@ std::size_t Upload::read(std::span<char> buffer) {
     throw Failure::final(ErrorCode::io,
                          fmt::format("it ended after {} of its {} bytes", offset_, size_));
   }
-  hasher_.add({buffer.data(), count});
+  digester_->add({buffer.data(), count});
   offset_ += count;
   if (offset_ == size_) finish();
   return count;
 }
 
 void Upload::finish() {
-  const Sha1 digest = hasher_.finish();
+  const Sha1 digest = digester_->finish();
   if (!reader_->unchanged() || digest != digest_.value_or(digest)) throw changed();
   if (digest != options_.sha1.value_or(digest)) {
     throw Failure::final(ErrorCode::integrity,

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "sdk/client/call.hpp"
+#include "sdk/client/digester.hpp"
 #include "sdk/client/streams.hpp"
-#include "support/digest.hpp"
 
 #include <memory>
 #include <optional>
@@ -42,7 +42,7 @@ class Upload {
   bool attached_ = false;
 
   std::uint64_t offset_ = 0;
-  support::Sha1Hasher hasher_;
+  std::optional<Digester> digester_;
   std::optional<Sha1> digest_;
 };
 

@@ -53,19 +53,22 @@ void take_id_row(std::string_view& bytes, Page& page) {
   page.ids.push_back(*id);
 }
 
-void take_select_row(std::string_view& bytes, const Columns& columns, Page& page) {
-  for (std::size_t column = 0; column < columns.encoded_names.size(); ++column) {
-    if (take_utf(bytes) != columns.encoded_names[column]) {
-      throw Malformed{"a row does not have the fields that were selected"};
-    }
-    Value value = decode_value(take_utf(bytes));
-    if (column == columns.id) {
-      const auto* id = value.get_if<ObjectId>();
-      if (id == nullptr) throw Malformed{"a row has no valid OID"};
-      page.ids.push_back(*id);
-    }
-    if (column < columns.selected) page.values.push_back(std::move(value));
+/// `encoded` is working space, with a place for each column.
+void take_select_row(std::string_view& bytes, const Columns& columns,
+                     std::span<std::string_view> encoded, Page& page) {
+  const auto& names = columns.encoded_names;
+  std::ranges::fill(encoded, std::string_view{});
+  for (std::size_t next = 0; next < names.size(); ++next) {
+    const std::string_view name = take_utf(bytes);
+    const std::size_t column =
+        name == names[next] ? next : std::ranges::find(names, name) - names.begin();
+    if (column == names.size()) throw Malformed{"a row has a field that was not selected"};
+    encoded[column] = take_utf(bytes);
   }
+  for (const std::string_view text : encoded.first(columns.selected)) {
+    page.values.push_back(decode_value(text));
+  }
+  page.ids.push_back(decode_id(encoded[columns.id]));
 }
 
 }  // namespace
@@ -116,13 +119,14 @@ std::string write_xml_page(const Page& page, std::span<const std::string> select
 Page read_binary_page(std::string_view bytes, std::span<const std::string> select) {
   const Columns columns{select};
   const std::size_t row_head = select.empty() ? ObjectId::size : columns.encoded_names.size();
+  std::vector<std::string_view> encoded(columns.encoded_names.size());
   Page page;
   for (std::int32_t head = take_i32(bytes); head != none; head = take_i32(bytes)) {
     if (std::cmp_not_equal(head, row_head)) throw Malformed{"a row has the wrong size"};
     if (select.empty()) {
       take_id_row(bytes, page);
     } else {
-      take_select_row(bytes, columns, page);
+      take_select_row(bytes, columns, encoded, page);
     }
   }
   if (const std::int32_t length = take_i32(bytes); length != none) {

@@ -13,18 +13,24 @@
 namespace st5800::wire {
 namespace {
 
-template <typename Container>
-Container decode_base64_as(std::string_view text) {
+/// `bytes` has room for three for every four characters. Returns how many are data.
+std::size_t decode_base64_into(std::string_view text, std::uint8_t* bytes) {
   const std::size_t padding = text.ends_with("==") ? 2 : static_cast<int>(text.ends_with('='));
-  Container bytes(text.size() / 4 * 3, 0);
+  const std::size_t room = text.size() / 4 * 3;
   // OpenSSL reads "=" as zero wherever it stands, and counts the padding as data.
   if (text.size() % 4 != 0 || text.find('=') < text.size() - padding ||
-      EVP_DecodeBlock(reinterpret_cast<unsigned char*>(bytes.data()),
-                      support::as_bytes(text).data(),
-                      static_cast<int>(text.size())) != static_cast<int>(bytes.size())) {
+      EVP_DecodeBlock(bytes, support::as_bytes(text).data(), static_cast<int>(text.size())) !=
+          static_cast<int>(room)) {
     throw Malformed{fmt::format("{} is not Base64", model::quoted(text))};
   }
-  bytes.resize(bytes.size() - padding);
+  return room - padding;
+}
+
+template <typename Container>
+Container decode_base64_as(std::string_view text) {
+  Container bytes(text.size() / 4 * 3, 0);
+  if (!text.empty())
+    bytes.resize(decode_base64_into(text, reinterpret_cast<std::uint8_t*>(bytes.data())));
   return bytes;
 }
 
@@ -109,12 +115,20 @@ Value decode_value(std::string_view text) {
       }
       break;
     case 'X':
-      if (const auto id = ObjectId::from_bytes(decode_base64_as<Bytes>(payload))) return *id;
-      break;
+      return decode_id(text);
     default:
       break;
   }
   throw Malformed{fmt::format("{} is not a tagged value", model::quoted(text))};
+}
+
+ObjectId decode_id(std::string_view text) {
+  std::array<std::uint8_t, ObjectId::size> bytes{};
+  if (text.starts_with('X') && text.size() == 1 + bytes.size() / 3 * 4 &&
+      decode_base64_into(text.substr(1), bytes.data()) == bytes.size()) {
+    if (const auto id = ObjectId::from_bytes(bytes)) return *id;
+  }
+  throw Malformed{fmt::format("{} is not an OID", model::quoted(text))};
 }
 
 void append_i32(std::string& bytes, std::int32_t number) { append_big_endian(bytes, number); }

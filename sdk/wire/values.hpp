@@ -28,6 +28,8 @@ std::string decode_base64(std::string_view text);
 /// A tag letter and a payload. An ObjectId gets the tag `X`, which a cell takes only in queries.
 std::string encode_value(const Value& value);
 Value decode_value(std::string_view text);
+/// The same for a value that must have the tag `X`.
+ObjectId decode_id(std::string_view text);
 
 /// Big-endian. The readers remove what they read from `bytes`.
 void append_i32(std::string& bytes, std::int32_t number);

@@ -60,7 +60,7 @@ TEST(Client, KeepsAllNineTypesExactThroughRecordsRowsAndParameters) {
 TEST(Client, StoresFromEverySourceAtEverySize) {
   const Rig rig;
   const TempDir directory;
-  for (const std::size_t size : {0, 1, 61'440, 61'441, 1 << 20, (2 << 20) + 3}) {
+  for (const std::size_t size : {0, 1, 61'440, 61'441, 1 << 20, (9 << 20) + 3}) {
     const std::string data = pattern(size);
     write_file(directory / "in", data);
     std::istringstream stream{"skipped" + data};

@@ -1,10 +1,9 @@
 // The cap of 25 x nodes, as the cell sees it.
 
+#include "support/file.hpp"
 #include "tests/support/rig.hpp"
 
 #include <gtest/gtest.h>
-
-#include <sys/resource.h>
 
 #include <atomic>
 #include <latch>
@@ -21,12 +20,7 @@ using mock::Operation;
 class Governed : public testing::Test {
  protected:
   /// Both ends of 400 connections are in this process, so descriptors run far past 1024.
-  static void SetUpTestSuite() {
-    rlimit limit{};
-    ::getrlimit(RLIMIT_NOFILE, &limit);
-    limit.rlim_cur = limit.rlim_max;
-    ::setrlimit(RLIMIT_NOFILE, &limit);
-  }
+  static void SetUpTestSuite() { support::raise_descriptor_limit(); }
 
   static void in_threads(int count, const std::function<void(int)>& work) {
     std::latch start{count};

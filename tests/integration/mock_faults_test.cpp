@@ -1,8 +1,7 @@
 // Each fault as it shows on the wire, and nodes under load.
 
+#include "support/file.hpp"
 #include "tests/integration/mock_requests.hpp"
-
-#include <sys/resource.h>
 
 #include <algorithm>
 #include <map>
@@ -320,11 +319,7 @@ TEST(MockNodes, CountNoConnectionOrRequestThatTheClientIsDoneWith) {
 }
 
 TEST(MockNodes, HoldOverAThousandConnections) {
-  rlimit limit{};
-  ASSERT_EQ(::getrlimit(RLIMIT_NOFILE, &limit), 0);
-  if (limit.rlim_max < 2500) GTEST_SKIP() << "too few descriptors are allowed";
-  limit.rlim_cur = limit.rlim_max;
-  ASSERT_EQ(::setrlimit(RLIMIT_NOFILE, &limit), 0);
+  if (support::raise_descriptor_limit() < 2500) GTEST_SKIP() << "too few descriptors are allowed";
 
   const Cell cell;
   auto connections = connect(cell, 1100);

@@ -1,14 +1,13 @@
 // Random operations against an in-memory model: first on a healthy cell, then from 400 threads
 // under faults. ST5800_SOAK_OPERATIONS and ST5800_SOAK_SEED size and seed the second.
 
+#include "support/file.hpp"
 #include "tests/support/helpers.hpp"
 
 #include <st5800/client.hpp>
 #include <st5800/mock.hpp>
 
 #include <gtest/gtest.h>
-
-#include <sys/resource.h>
 
 #include <algorithm>
 #include <iostream>
@@ -231,10 +230,7 @@ TEST(Soak, NothingIsLostAlteredMissedOrSilentlyDuplicatedUnderFaults) {
   constexpr std::uint64_t threads = 400;
   const std::uint64_t operations = setting("ST5800_SOAK_OPERATIONS", 3200);
   const std::uint64_t seed = setting("ST5800_SOAK_SEED", 1);
-  rlimit descriptors{};
-  ::getrlimit(RLIMIT_NOFILE, &descriptors);
-  descriptors.rlim_cur = descriptors.rlim_max;
-  ::setrlimit(RLIMIT_NOFILE, &descriptors);
+  support::raise_descriptor_limit();
 
   mock::Cell cell{{.nodes = 8, .cells = 2, .quirks = true, .threads_per_node = 20, .seed = seed}};
   // Generous, so that a slow machine or a sanitizer is not taken for an outage.

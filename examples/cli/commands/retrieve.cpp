@@ -28,8 +28,7 @@ Range read_range(const Arguments& arguments) {
 }
 
 Sink open_sink(const std::string& name) {
-  // As a path, /dev/stdout would replace the file that output is being added to.
-  if (name == "-" || name == "/dev/stdout") return Sink::callback(print);
+  if (name == "-") return Sink::callback(print);
   if (!can_block(name)) return Sink::file(name);
   const auto file = std::make_shared<support::File>(name, O_WRONLY, ErrorCode::invalid_argument);
   return Sink::callback([file](std::string_view data) { write_all(*file, data); });
