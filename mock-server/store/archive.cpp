@@ -16,9 +16,9 @@ namespace {
 
 using support::sqlite::Statement;
 
-// Ids are scattered, so the tables that they order are kept narrow. Whatever is bulky is appended
-// to `blobs`: each record's document, and data that is small. Other data has a file.
-constexpr const char* tables = R"(
+// Ids are scattered, so the tables that they order are kept narrow. Whatever is bulky is
+// appended to `blobs`: each record's document, and data that is small. Other data has a file.
+constexpr const char* record_tables = R"(
   CREATE TABLE IF NOT EXISTS blobs (number INTEGER PRIMARY KEY, bytes BLOB);
   CREATE TABLE IF NOT EXISTS data (
     id BLOB PRIMARY KEY, size INTEGER, sha1 BLOB, records INTEGER, blob INTEGER) WITHOUT ROWID;
@@ -44,7 +44,7 @@ struct RecordRow {
   std::int64_t blob = 0;
 };
 
-std::span<const std::uint8_t> key(const ObjectId& id) { return id.bytes(); }
+std::span<const std::uint8_t> key_of(const ObjectId& id) { return id.bytes(); }
 
 ObjectId id_in(const Statement& row, int column) {
   return ObjectId::from_bytes(row.blob(column)).value();
@@ -87,7 +87,7 @@ struct Archive::Impl {
       : cell{id},
         options{given},
         files{directory, !given.data.empty()},
-        database{directory / "cell.db", !given.data.empty(), tables},
+        database{directory / "cell.db", !given.data.empty(), record_tables},
         capacity{given.capacity.value_or(unlimited)} {}
 
   /// Prepared once. `text` must be a literal.
@@ -116,7 +116,7 @@ struct Archive::Impl {
   }
 
   std::optional<DataRow> find_data(const ObjectId& id) {
-    return first_row(sql("SELECT size, sha1, records, blob FROM data WHERE id = ?", key(id)),
+    return first_row(sql("SELECT size, sha1, records, blob FROM data WHERE id = ?", key_of(id)),
                      [&](const Statement& row) {
                        DataRow data{.id = id,
                                     .size = static_cast<std::uint64_t>(row.integer(0)),
@@ -134,7 +134,8 @@ struct Archive::Impl {
       return RecordRow{{id, data.size, data.sha1, time_in(row, 1)}, data, row.integer(2)};
     };
     return required(
-        first_row(sql("SELECT data, created, blob FROM records WHERE id = ?", key(id)), read), id);
+        first_row(sql("SELECT data, created, blob FROM records WHERE id = ?", key_of(id)), read),
+        id);
   }
 
   DataRow data_behind(const ObjectId& id) {
@@ -146,14 +147,14 @@ struct Archive::Impl {
                            std::string_view document, bool to_index) {
     const SystemRecord system{id, data.size, data.sha1, wall_time()};
     const std::int64_t created = system.created.time_since_epoch().count();
-    sql("INSERT INTO records VALUES (?, ?, ?, ?)", key(id), key(data.id), created,
+    sql("INSERT INTO records VALUES (?, ?, ?, ?)", key_of(id), key_of(data.id), created,
         add_blob(document))
         .step();
     const bool at_once = to_index && options.index_lag.count() == 0;
     if (at_once) {
       index->add(system, metadata);
     } else {
-      sql("INSERT INTO unindexed VALUES (?, ?)", key(id), created).step();
+      sql("INSERT INTO unindexed VALUES (?, ?)", key_of(id), created).step();
       if (to_index) lagging.emplace_back(options.clock->now() + options.index_lag, id);
     }
     return {system, data.id, at_once};
@@ -161,7 +162,7 @@ struct Archive::Impl {
 
   /// False if it was not listed.
   bool strike_from_unindexed(const ObjectId& id) {
-    sql("DELETE FROM unindexed WHERE id = ?", key(id)).step();
+    sql("DELETE FROM unindexed WHERE id = ?", key_of(id)).step();
     return sqlite3_changes(database.connection().handle()) > 0;
   }
 
@@ -248,7 +249,7 @@ wire::Receipt Archive::store(Upload& upload, const std::optional<Metadata>& meta
     impl_->database.write([&] {
       if (!upload.file_) data.blob = impl_->add_blob(upload.buffer_);
       impl_
-          ->sql("INSERT INTO data VALUES (?, ?, ?, ?, ?)", key(data.id), data.size,
+          ->sql("INSERT INTO data VALUES (?, ?, ?, ?, ?)", key_of(data.id), data.size,
                 std::span<const std::uint8_t>{data.sha1}, data.records, data.blob)
           .step();
       if (metadata) receipt = impl_->add_record(id, data, *metadata, document, index);
@@ -266,7 +267,7 @@ wire::Receipt Archive::link(const ObjectId& id, const Metadata& metadata, bool i
   wire::Receipt receipt;
   impl_->database.write([&] {
     const DataRow data = impl_->data_behind(id);
-    impl_->sql("UPDATE data SET records = records + 1 WHERE id = ?", key(data.id)).step();
+    impl_->sql("UPDATE data SET records = records + 1 WHERE id = ?", key_of(data.id)).step();
     receipt = impl_->add_record(new_record_id(data.id), data, metadata, document, index);
   });
   return receipt;
@@ -280,15 +281,16 @@ void Archive::remove(const ObjectId& id) {
       impl_->index->remove(id);
       impl_->strike_from_unindexed(id);
       impl_->remove_blob(impl_->record(id).blob);
-      impl_->sql("DELETE FROM records WHERE id = ?", key(id)).step();
-      impl_->sql("UPDATE data SET records = ? WHERE id = ?", --data.records, key(data.id)).step();
+      impl_->sql("DELETE FROM records WHERE id = ?", key_of(id)).step();
+      impl_->sql("UPDATE data SET records = ? WHERE id = ?", --data.records, key_of(data.id))
+          .step();
     } else if (data.records > 0) {
       throw Error{ErrorCode::rejected, "Cannot delete data that records link to; delete those"};
     }
     if (data.records > 0) return;
     if (data.blob == 0) impl_->files.doubt(data.id);
     impl_->remove_blob(data.blob);
-    impl_->sql("DELETE FROM data WHERE id = ?", key(data.id)).step();
+    impl_->sql("DELETE FROM data WHERE id = ?", key_of(data.id)).step();
   });
   if (data.records > 0) return;
   impl_->used -= data.size;

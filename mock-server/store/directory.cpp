@@ -28,7 +28,7 @@ struct KeptField {
   bool indexed = false;
 };
 
-fs::path make_directory(const fs::path& path) {
+fs::path existing_or_new(const fs::path& path) {
   if (path.empty()) {
     std::error_code error;
     std::string name = fs::temp_directory_path(error) / "st5800-cell-XXXXXX";
@@ -180,7 +180,7 @@ void sync_directory(const fs::path& path) { support::File{path, O_RDONLY | O_DIR
 
 DataDirectory::DataDirectory(const fs::path& path)
     : durable_{!path.empty()},
-      lock_{make_directory(path), O_RDONLY | O_DIRECTORY, ErrorCode::invalid_argument} {
+      lock_{existing_or_new(path), O_RDONLY | O_DIRECTORY, ErrorCode::invalid_argument} {
   if (::flock(lock_.descriptor(), LOCK_EX | LOCK_NB) != 0) {
     if (errno != EWOULDBLOCK) support::throw_errno("lock", lock_.path());
     model::refuse("{} is in use by another mock cell; stop that one, or name another directory",

@@ -20,15 +20,15 @@ void* memory_of(const hc_value_t& value) {
   return &at(value.hcv.hcv_bytearray.bytes);
 }
 
-/// Takes over the value's memory with `deallocator`, unless it throws.
-void adopt(Nvr& nvr, const char* name, const hc_value_t& value, deallocator_t deallocator) {
+/// Takes over the value's memory with `release`, unless it throws.
+void adopt(Nvr& nvr, const char* name, const hc_value_t& value, deallocator_t release) {
   require(accepts(field_of(nvr.schema, name), number_of(value.hcv_type)),
           HCERR_ILLEGAL_VALUE_FOR_METADATA);
   void* const memory = memory_of(value);
   if (nvr.find(name) == nullptr) nvr.append(name, {});
   CValue& content = nvr.find(name)->content;
   content.value = value;
-  if (content.memory.get() != memory) content.memory = Block{memory, deallocator};
+  if (content.memory.get() != memory) content.memory = Block{memory, release};
 }
 
 void add(Nvr& nvr, const char* name, CValue content) {

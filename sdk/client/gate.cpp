@@ -23,6 +23,8 @@ constexpr std::size_t most_nodes = 64;
 
 thread_local int leases_held = 0;
 
+}  // namespace
+
 /// What belongs to this process alone, and starts afresh in a forked child.
 struct Traffic {
   struct Idle {
@@ -36,8 +38,6 @@ struct Traffic {
   int leased = 0;
   std::set<std::string> nodes;
 };
-
-}  // namespace
 
 class Gate {
  public:

@@ -8,8 +8,8 @@ namespace st5800::client {
 namespace {
 
 /// More than any honest page takes: Base64 of three UTF-8 bytes for each character, and a cookie.
-std::size_t most_page_bytes(std::span<const std::string> select, const Schema& schema,
-                            std::size_t rows) {
+std::size_t most_reply_bytes(std::span<const std::string> select, const Schema& schema,
+                             std::size_t rows) {
   std::size_t row = 128;
   for (const std::string& name : select) {
     const Field& field = schema.at(name);
@@ -107,7 +107,7 @@ wire::Page fetch_page(Call& call, CellId cell, const wire::Statement& statement,
   call.send({.request = wire::page_request(statement, cookie, rows),
              .cell = cell,
              .reply_timeout = call.session().options.timeouts.query,
-             .most_bytes = most_page_bytes(statement.select, schema, rows),
+             .most_bytes = most_reply_bytes(statement.select, schema, rows),
              .decode = [&](std::string_view data) {
                page = wire::read_binary_page(data, statement.select);
                check_order(page, statement.select.size());

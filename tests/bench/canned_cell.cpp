@@ -67,9 +67,9 @@ struct Replies {
 };
 
 /// One client. Once a request has begun it is read to its end, which a benchmark's always is.
-class Peer {
+class Caller {
  public:
-  explicit Peer(int socket) : socket_{socket, "a client"} {}
+  explicit Caller(int socket) : socket_{socket, "a client"} {}
 
   /// Throws once the client has gone.
   void serve(const Replies& replies) {
@@ -171,18 +171,18 @@ void serve_canned_replies() {
     ::epoll_ctl(poller, EPOLL_CTL_ADD, socket, &event);
   };
   watch(listener);
-  std::map<int, Peer> peers;
+  std::map<int, Caller> callers;
   for (std::array<epoll_event, 64> ready{};;) {
     const int count = ::epoll_wait(poller, ready.data(), static_cast<int>(ready.size()), -1);
     for (const epoll_event& event : std::span{ready}.first(std::max(count, 0))) {
       if (const int socket = event.data.fd; socket != listener) {
         try {
-          peers.at(socket).serve(replies);
+          callers.at(socket).serve(replies);
         } catch (const Error&) {
-          peers.erase(socket);
+          callers.erase(socket);
         }
       } else if (const int accepted = ::accept(listener, nullptr, nullptr); accepted >= 0) {
-        peers.try_emplace(accepted, accepted);
+        callers.try_emplace(accepted, accepted);
         watch(accepted);
       }
     }

@@ -141,7 +141,7 @@ void print_table(const Stats& stats) {
   print_evenness(stats);
 }
 
-Query read_query(const Arguments& arguments) {
+Query read_filter(const Arguments& arguments) {
   const std::vector<std::string> values = arguments.all("--param");
   if (arguments.has("--where")) {
     return Query{read_where(arguments.text("--where")), {values.begin(), values.end()}};
@@ -164,7 +164,7 @@ Stats collect(const Client& client, const Query& query) {
 
 Exit run_stats(const Arguments& arguments) {
   const Format format = format_of(arguments);
-  const Query query = read_query(arguments);
+  const Query query = read_filter(arguments);
   const Stats stats = collect(connect(arguments), query);
   if (format == Format::table) print_table(stats);
   if (format == Format::csv) print_csv(stats);
