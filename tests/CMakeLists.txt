@@ -17,20 +17,18 @@ target_link_libraries(test_support PUBLIC
   GTest::gmock GTest::gtest_main OpenSSL::SSL nlohmann_json::nlohmann_json rapidcheck
   $<TARGET_NAME_IF_EXISTS:st5800::bulk> $<TARGET_NAME_IF_EXISTS:st5800::mock>)
 
-# Each FOLDER/NAME_test.cpp is the program NAME_test, and the test FOLDER/NAME.
-file(GLOB test_sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */*_test.cpp)
-foreach(source IN LISTS test_sources)
-  cmake_path(GET source STEM program)
-  string(REPLACE "_test.cpp" "" name ${source})
-  add_executable(${program} ${source})
-  st5800_compile_options(${program})
-  st5800_link_internals(${program})
-  target_compile_options(${program} PRIVATE ${unoptimised})
-  target_link_libraries(${program} PRIVATE test_support)
-  set_target_properties(${program} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
-  add_test(NAME ${name} COMMAND ${program} --gtest_brief=1)
-  set_tests_properties(${name} PROPERTIES TIMEOUT 600)
-endforeach()
+# Every FOLDER/NAME_test.cpp. Each has a namespace of its own, so any can be compiled together.
+file(GLOB test_sources CONFIGURE_DEPENDS */*_test.cpp)
+add_executable(st5800_tests ${test_sources})
+st5800_compile_options(st5800_tests)
+st5800_link_internals(st5800_tests)
+target_compile_options(st5800_tests PRIVATE ${unoptimised})
+target_link_libraries(st5800_tests PRIVATE test_support)
+set_target_properties(st5800_tests PROPERTIES
+  RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}
+  UNITY_BUILD_BATCH_SIZE 8)
+include(GoogleTest)
+gtest_discover_tests(st5800_tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 PROPERTIES TIMEOUT 600)
 
 add_subdirectory(bench)
 add_subdirectory(capi)

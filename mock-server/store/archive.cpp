@@ -44,8 +44,6 @@ struct RecordRow {
   std::int64_t blob = 0;
 };
 
-std::span<const std::uint8_t> key_of(const ObjectId& id) { return id.bytes(); }
-
 ObjectId id_in(const Statement& row, int column) {
   return ObjectId::from_bytes(row.blob(column)).value();
 }
@@ -116,7 +114,7 @@ struct Archive::Impl {
   }
 
   std::optional<DataRow> find_data(const ObjectId& id) {
-    return first_row(sql("SELECT size, sha1, records, blob FROM data WHERE id = ?", key_of(id)),
+    return first_row(sql("SELECT size, sha1, records, blob FROM data WHERE id = ?", id.bytes()),
                      [&](const Statement& row) {
                        DataRow data{.id = id,
                                     .size = static_cast<std::uint64_t>(row.integer(0)),
@@ -134,7 +132,7 @@ struct Archive::Impl {
       return RecordRow{{id, data.size, data.sha1, time_in(row, 1)}, data, row.integer(2)};
     };
     return required(
-        first_row(sql("SELECT data, created, blob FROM records WHERE id = ?", key_of(id)), read),
+        first_row(sql("SELECT data, created, blob FROM records WHERE id = ?", id.bytes()), read),
         id);
   }
 
@@ -147,14 +145,14 @@ struct Archive::Impl {
                            std::string_view document, bool to_index) {
     const SystemRecord system{id, data.size, data.sha1, wall_time()};
     const std::int64_t created = system.created.time_since_epoch().count();
-    sql("INSERT INTO records VALUES (?, ?, ?, ?)", key_of(id), key_of(data.id), created,
+    sql("INSERT INTO records VALUES (?, ?, ?, ?)", id.bytes(), data.id.bytes(), created,
         add_blob(document))
         .step();
     const bool at_once = to_index && options.index_lag.count() == 0;
     if (at_once) {
       index->add(system, metadata);
     } else {
-      sql("INSERT INTO unindexed VALUES (?, ?)", key_of(id), created).step();
+      sql("INSERT INTO unindexed VALUES (?, ?)", id.bytes(), created).step();
       if (to_index) lagging.emplace_back(options.clock->now() + options.index_lag, id);
     }
     return {system, data.id, at_once};
@@ -162,7 +160,7 @@ struct Archive::Impl {
 
   /// False if it was not listed.
   bool strike_from_unindexed(const ObjectId& id) {
-    sql("DELETE FROM unindexed WHERE id = ?", key_of(id)).step();
+    sql("DELETE FROM unindexed WHERE id = ?", id.bytes()).step();
     return sqlite3_changes(database.connection().handle()) > 0;
   }
 
@@ -249,7 +247,7 @@ wire::Receipt Archive::store(Upload& upload, const std::optional<Metadata>& meta
     impl_->database.write([&] {
       if (!upload.file_) data.blob = impl_->add_blob(upload.buffer_);
       impl_
-          ->sql("INSERT INTO data VALUES (?, ?, ?, ?, ?)", key_of(data.id), data.size,
+          ->sql("INSERT INTO data VALUES (?, ?, ?, ?, ?)", data.id.bytes(), data.size,
                 std::span<const std::uint8_t>{data.sha1}, data.records, data.blob)
           .step();
       if (metadata) receipt = impl_->add_record(id, data, *metadata, document, index);
@@ -267,7 +265,7 @@ wire::Receipt Archive::link(const ObjectId& id, const Metadata& metadata, bool i
   wire::Receipt receipt;
   impl_->database.write([&] {
     const DataRow data = impl_->data_behind(id);
-    impl_->sql("UPDATE data SET records = records + 1 WHERE id = ?", key_of(data.id)).step();
+    impl_->sql("UPDATE data SET records = records + 1 WHERE id = ?", data.id.bytes()).step();
     receipt = impl_->add_record(new_record_id(data.id), data, metadata, document, index);
   });
   return receipt;
@@ -281,8 +279,8 @@ void Archive::remove(const ObjectId& id) {
       impl_->index->remove(id);
       impl_->strike_from_unindexed(id);
       impl_->remove_blob(impl_->record(id).blob);
-      impl_->sql("DELETE FROM records WHERE id = ?", key_of(id)).step();
-      impl_->sql("UPDATE data SET records = ? WHERE id = ?", --data.records, key_of(data.id))
+      impl_->sql("DELETE FROM records WHERE id = ?", id.bytes()).step();
+      impl_->sql("UPDATE data SET records = ? WHERE id = ?", --data.records, data.id.bytes())
           .step();
     } else if (data.records > 0) {
       throw Error{ErrorCode::rejected, "Cannot delete data that records link to; delete those"};
@@ -290,7 +288,7 @@ void Archive::remove(const ObjectId& id) {
     if (data.records > 0) return;
     if (data.blob == 0) impl_->files.doubt(data.id);
     impl_->remove_blob(data.blob);
-    impl_->sql("DELETE FROM data WHERE id = ?", key_of(data.id)).step();
+    impl_->sql("DELETE FROM data WHERE id = ?", data.id.bytes()).step();
   });
   if (data.records > 0) return;
   impl_->used -= data.size;

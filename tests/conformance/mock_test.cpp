@@ -21,7 +21,7 @@
 #include <map>
 #include <set>
 
-namespace st5800::test {
+namespace st5800::test::mock_test {
 namespace {
 
 /// Each list has a space between its items.
@@ -433,4 +433,4 @@ INSTANTIATE_TEST_SUITE_P(Files, HiveReplay, testing::Values("java", "c"),
                          [](const auto& each) { return each.param; });
 
 }  // namespace
-}  // namespace st5800::test
+}  // namespace st5800::test::mock_test

@@ -13,7 +13,7 @@
 #include "tests/support/recordings.hpp"
 #include "tests/support/statements.hpp"
 
-namespace st5800::test {
+namespace st5800::test::queries_test {
 namespace {
 
 using nlohmann::json;
@@ -175,4 +175,4 @@ TEST_F(RecordedQueries, TheSdkGivesTheRecordedAnswerToEveryUnmarkedQuery) {
 }
 
 }  // namespace
-}  // namespace st5800::test
+}  // namespace st5800::test::queries_test

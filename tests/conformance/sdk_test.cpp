@@ -23,7 +23,7 @@
 #include <map>
 #include <mutex>
 
-namespace st5800::test {
+namespace st5800::test::sdk_test {
 namespace {
 
 using nlohmann::json;
@@ -331,4 +331,4 @@ TEST(SdkConformance, FollowsTheRecordedHive) {
 }
 
 }  // namespace
-}  // namespace st5800::test
+}  // namespace st5800::test::sdk_test

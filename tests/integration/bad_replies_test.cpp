@@ -12,7 +12,7 @@
 
 #include <atomic>
 
-namespace st5800::test {
+namespace st5800::test::bad_replies_test {
 namespace {
 
 using namespace std::chrono_literals;
@@ -170,4 +170,4 @@ TEST(BadReplies, ACellThatHidesItsHiveIsNotQueried) {
 }
 
 }  // namespace
-}  // namespace st5800::test
+}  // namespace st5800::test::bad_replies_test

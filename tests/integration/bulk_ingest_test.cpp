@@ -3,7 +3,7 @@
 
 #include <sys/stat.h>
 
-namespace st5800::test {
+namespace st5800::test::bulk_ingest_test {
 namespace {
 
 namespace fs = std::filesystem;
@@ -271,4 +271,4 @@ TEST_F(Ingest, RefusesABagThatCannotBeTrusted) {
 }
 
 }  // namespace
-}  // namespace st5800::test
+}  // namespace st5800::test::bulk_ingest_test

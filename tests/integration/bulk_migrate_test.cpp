@@ -5,7 +5,7 @@
 #include <set>
 #include <thread>
 
-namespace st5800::test {
+namespace st5800::test::bulk_migrate_test {
 namespace {
 
 namespace fs = std::filesystem;
@@ -336,4 +336,4 @@ TEST_F(Mirror, GoesOnPastACellOfTheHiveThatServesNothing) {
 }
 
 }  // namespace
-}  // namespace st5800::test
+}  // namespace st5800::test::bulk_migrate_test

@@ -4,7 +4,7 @@
 #include <csignal>
 #include <thread>
 
-namespace st5800::test {
+namespace st5800::test::cli_collections_test {
 namespace {
 
 using namespace std::chrono_literals;
@@ -94,4 +94,4 @@ TEST_F(Collections, TheExitCodeTellsHowItWent) {
 }
 
 }  // namespace
-}  // namespace st5800::test
+}  // namespace st5800::test::cli_collections_test

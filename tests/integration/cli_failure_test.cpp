@@ -10,7 +10,7 @@
 #include <functional>
 #include <thread>
 
-namespace st5800::test {
+namespace st5800::test::cli_failure_test {
 namespace {
 
 using CliFailure = ToolTest;
@@ -217,4 +217,4 @@ TEST_F(CliFailure, LetsNeitherDataNorCsvDriveATerminal) {
 }
 
 }  // namespace
-}  // namespace st5800::test
+}  // namespace st5800::test::cli_failure_test

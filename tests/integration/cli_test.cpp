@@ -8,7 +8,7 @@
 #include <cmath>
 #include <limits>
 
-namespace st5800::test {
+namespace st5800::test::cli_test {
 namespace {
 
 using Cli = ToolTest;
@@ -281,4 +281,4 @@ TEST_F(Cli, TakesTheCellFromAFlagOnEitherSideBeforeTheEnvironment) {
 }
 
 }  // namespace
-}  // namespace st5800::test
+}  // namespace st5800::test::cli_test

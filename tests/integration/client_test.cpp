@@ -12,7 +12,7 @@
 #include <sstream>
 #include <thread>
 
-namespace st5800::test {
+namespace st5800::test::client_test {
 namespace {
 
 namespace fs = std::filesystem;
@@ -233,4 +233,4 @@ TEST(Client, AsksTheCellToIndexARecordAndSaysHowThatEnded) {
 }
 
 }  // namespace
-}  // namespace st5800::test
+}  // namespace st5800::test::client_test

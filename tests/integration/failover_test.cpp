@@ -6,7 +6,7 @@
 
 #include <thread>
 
-namespace st5800::test {
+namespace st5800::test::failover_test {
 namespace {
 
 using namespace std::chrono_literals;
@@ -165,4 +165,4 @@ TEST(Failover, AStopTokenOrDeadlineEndsAWaitForAReplyOrABackOff) {
 }
 
 }  // namespace
-}  // namespace st5800::test
+}  // namespace st5800::test::failover_test

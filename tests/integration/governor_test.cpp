@@ -10,7 +10,7 @@
 #include <list>
 #include <thread>
 
-namespace st5800::test {
+namespace st5800::test::governor_test {
 namespace {
 
 using namespace std::chrono_literals;
@@ -153,4 +153,4 @@ TEST_F(Governed, NoSlotIsHeldDuringABackOff) {
 }
 
 }  // namespace
-}  // namespace st5800::test
+}  // namespace st5800::test::governor_test

@@ -4,7 +4,7 @@
 
 #include <gtest/gtest.h>
 
-namespace st5800::test {
+namespace st5800::test::hive_test {
 namespace {
 
 using namespace std::chrono_literals;
@@ -106,4 +106,4 @@ TEST(Hive, RefusesACellThatItDoesNotHave) {
 }
 
 }  // namespace
-}  // namespace st5800::test
+}  // namespace st5800::test::hive_test

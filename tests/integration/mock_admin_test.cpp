@@ -3,7 +3,7 @@
 #include "mock-server/net/socket.hpp"
 #include "tests/integration/mock_requests.hpp"
 
-namespace st5800::test {
+namespace st5800::test::mock_admin_test {
 namespace {
 
 using namespace std::chrono_literals;
@@ -110,4 +110,4 @@ TEST_F(MockAdmin, ShowsNodesLoadSchemaAndRecentRequestsAsText) {
 }
 
 }  // namespace
-}  // namespace st5800::test
+}  // namespace st5800::test::mock_admin_test

@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <map>
 
-namespace st5800::test {
+namespace st5800::test::mock_faults_test {
 namespace {
 
 using namespace std::chrono_literals;
@@ -329,4 +329,4 @@ TEST(MockNodes, HoldOverAThousandConnections) {
 }
 
 }  // namespace
-}  // namespace st5800::test
+}  // namespace st5800::test::mock_faults_test

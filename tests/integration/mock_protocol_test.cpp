@@ -7,7 +7,7 @@
 #include <csignal>
 #include <set>
 
-namespace st5800::test {
+namespace st5800::test::mock_protocol_test {
 namespace {
 
 using namespace std::chrono_literals;
@@ -342,4 +342,4 @@ TEST(MockHive, FillsAndHasRoomAgainAfterADelete) {
 }
 
 }  // namespace
-}  // namespace st5800::test
+}  // namespace st5800::test::mock_protocol_test

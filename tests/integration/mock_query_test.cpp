@@ -10,7 +10,7 @@
 #include "tests/support/recordings.hpp"
 #include "tests/support/statements.hpp"
 
-namespace st5800::test {
+namespace st5800::test::mock_query_test {
 namespace {
 
 using namespace std::chrono_literals;
@@ -166,4 +166,4 @@ TEST(MockQuery, TheIndexFollowsASchemaThatGrowsAndRefusesOneThatChanges) {
 }
 
 }  // namespace
-}  // namespace st5800::test
+}  // namespace st5800::test::mock_query_test

@@ -5,6 +5,7 @@
 #include "sdk/wire/documents.hpp"
 #include "sdk/wire/pages.hpp"
 #include "sdk/wire/values.hpp"
+#include "tests/support/assertions.hpp"
 #include "tests/support/helpers.hpp"
 #include "tests/support/raw_http.hpp"
 
@@ -60,11 +61,6 @@ inline wire::Receipt store(const std::string& address, std::string_view data,
 inline wire::Page find(const std::string& address,
                        const std::string& where = "system.object_size >= 0") {
   return wire::read_binary_page(succeed(address, query_request({where, {}, {}})), {});
-}
-
-inline testing::AssertionResult holds(std::string_view text, std::string_view part) {
-  if (text.find(part) != std::string_view::npos) return testing::AssertionSuccess();
-  return testing::AssertionFailure() << "'" << part << "' is not in: " << text.substr(0, 2000);
 }
 
 /// For what the mock does after a client has gone. False if it takes a minute.

@@ -8,7 +8,7 @@
 #include <map>
 #include <mutex>
 
-namespace st5800::test {
+namespace st5800::test::mock_storage_test {
 namespace {
 
 namespace fs = std::filesystem;
@@ -240,4 +240,4 @@ TEST(CellProgram, NamesWhatIsWrongWithItsCommandLine) {
 }
 
 }  // namespace
-}  // namespace st5800::test
+}  // namespace st5800::test::mock_storage_test

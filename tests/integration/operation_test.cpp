@@ -16,7 +16,7 @@
 #include <csignal>
 #include <sstream>
 
-namespace st5800::test {
+namespace st5800::test::operation_test {
 namespace {
 
 using namespace std::chrono_literals;
@@ -216,4 +216,4 @@ TEST(Guest, SharesNoSocketWithAForkedChild) {
 }
 
 }  // namespace
-}  // namespace st5800::test
+}  // namespace st5800::test::operation_test

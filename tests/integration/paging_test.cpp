@@ -7,7 +7,7 @@
 
 #include <map>
 
-namespace st5800::test {
+namespace st5800::test::paging_test {
 namespace {
 
 using namespace std::chrono_literals;
@@ -219,4 +219,4 @@ TEST(Paging, ResumesFromAPositionAfterEveryRowInAnotherClient) {
 }
 
 }  // namespace
-}  // namespace st5800::test
+}  // namespace st5800::test::paging_test

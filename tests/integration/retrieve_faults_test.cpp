@@ -11,7 +11,7 @@
 #include <sstream>
 #include <thread>
 
-namespace st5800::test {
+namespace st5800::test::retrieve_faults_test {
 namespace {
 
 using namespace std::chrono_literals;
@@ -135,4 +135,4 @@ TEST(Retrieves, DoNotTakeASlowSinkForAStall) {
 }
 
 }  // namespace
-}  // namespace st5800::test
+}  // namespace st5800::test::retrieve_faults_test

@@ -17,7 +17,7 @@
 #include <set>
 #include <thread>
 
-namespace st5800::test {
+namespace st5800::test::soak_test {
 namespace {
 
 using namespace std::chrono_literals;
@@ -274,4 +274,4 @@ TEST(Soak, NothingIsLostAlteredMissedOrSilentlyDuplicatedUnderFaults) {
 }
 
 }  // namespace
-}  // namespace st5800::test
+}  // namespace st5800::test::soak_test

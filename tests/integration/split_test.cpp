@@ -13,7 +13,7 @@
 #include "tests/support/recordings.hpp"
 #include "tests/support/statements.hpp"
 
-namespace st5800::test {
+namespace st5800::test::split_test {
 namespace {
 
 using Names = std::vector<std::string>;
@@ -225,4 +225,4 @@ TEST(Split, LiteralMatchesAreRightForAnyText) {
 }
 
 }  // namespace
-}  // namespace st5800::test
+}  // namespace st5800::test::split_test

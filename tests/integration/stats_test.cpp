@@ -8,7 +8,7 @@
 #include <random>
 #include <vector>
 
-namespace st5800::bulk {
+namespace st5800::bulk::stats_test {
 namespace {
 
 using namespace std::chrono;
@@ -113,4 +113,4 @@ TEST_F(StatsTool, PrintsNoFiguresFromAnIncompleteIndex) {
 }
 
 }  // namespace
-}  // namespace st5800::bulk
+}  // namespace st5800::bulk::stats_test

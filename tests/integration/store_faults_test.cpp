@@ -11,7 +11,7 @@
 #include <sstream>
 #include <thread>
 
-namespace st5800::test {
+namespace st5800::test::store_faults_test {
 namespace {
 
 using namespace std::chrono_literals;
@@ -252,4 +252,4 @@ TEST(Stores, AResumedStoreNeverDeletesAnEarlierRunsRecord) {
 }
 
 }  // namespace
-}  // namespace st5800::test
+}  // namespace st5800::test::store_faults_test

@@ -3,6 +3,7 @@
 #include <st5800/client.hpp>
 #include <st5800/mock.hpp>
 
+#include "tests/support/assertions.hpp"
 #include "tests/support/helpers.hpp"
 #include "tests/support/process.hpp"
 
@@ -48,11 +49,6 @@ class ToolTest : public ::testing::Test {
   Client client{cell.address()};
   TempDir directory;
 };
-
-inline ::testing::AssertionResult holds(std::string_view text, std::string_view part) {
-  if (text.find(part) != std::string_view::npos) return ::testing::AssertionSuccess();
-  return ::testing::AssertionFailure() << "'" << part << "' is not in: " << text;
-}
 
 /// Whether a program ended with `code`, and said `part` on standard error.
 inline ::testing::AssertionResult ended(const Outcome& outcome, int code, std::string_view part) {

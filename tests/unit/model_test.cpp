@@ -12,7 +12,7 @@
 #include <limits>
 #include <random>
 
-namespace st5800 {
+namespace st5800::model_test {
 namespace {
 
 using namespace std::chrono_literals;
@@ -146,4 +146,4 @@ TEST(Text, IsQuotedHarmlesslyInMessages) {
 }
 
 }  // namespace
-}  // namespace st5800
+}  // namespace st5800::model_test

@@ -9,7 +9,7 @@
 #include <thread>
 #include <vector>
 
-namespace st5800::policy {
+namespace st5800::policy::policy_test {
 namespace {
 
 using namespace std::chrono_literals;
@@ -111,4 +111,4 @@ TEST(PageSize, HalvesOnFailureAndGrowsBackMoreWarilyAfterGrowingFailed) {
 }
 
 }  // namespace
-}  // namespace st5800::policy
+}  // namespace st5800::policy::policy_test

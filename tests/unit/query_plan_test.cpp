@@ -12,7 +12,7 @@
 #include "sdk/query/plan.hpp"
 #include "tests/support/helpers.hpp"
 
-namespace st5800::query {
+namespace st5800::query::query_plan_test {
 namespace {
 
 using namespace std::chrono_literals;
@@ -347,4 +347,4 @@ TEST(Splitting, WhatCannotBeSplitIsRefusedWithItsLargestValues) {
 }
 
 }  // namespace
-}  // namespace st5800::query
+}  // namespace st5800::query::query_plan_test

@@ -12,7 +12,7 @@
 #include "sdk/query/tree.hpp"
 #include "tests/support/helpers.hpp"
 
-namespace st5800::query {
+namespace st5800::query::query_text_test {
 namespace {
 
 using namespace std::chrono_literals;
@@ -246,4 +246,4 @@ TEST(QueryText, VerbatimTextCannotLeaveItsBrackets) {
 }
 
 }  // namespace
-}  // namespace st5800::query
+}  // namespace st5800::query::query_text_test

@@ -12,7 +12,7 @@
 #include <string>
 #include <vector>
 
-namespace st5800 {
+namespace st5800::schema_design_test {
 namespace {
 
 using Names = std::vector<std::string>;
@@ -316,4 +316,4 @@ TEST(SchemaDesign, ReadsAFileAsEditorsSaveIt) {
 }
 
 }  // namespace
-}  // namespace st5800
+}  // namespace st5800::schema_design_test

@@ -8,7 +8,7 @@
 #include <string_view>
 #include <vector>
 
-namespace st5800::bulk {
+namespace st5800::bulk::sheet_test {
 namespace {
 
 using namespace std::string_literals;
@@ -307,4 +307,4 @@ TEST(Sheet, ReadsWhatAQueryWrote) {
 }
 
 }  // namespace
-}  // namespace st5800::bulk
+}  // namespace st5800::bulk::sheet_test

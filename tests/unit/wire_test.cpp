@@ -6,7 +6,7 @@
 
 #include <gtest/gtest.h>
 
-namespace st5800::wire {
+namespace st5800::wire::wire_test {
 namespace {
 
 using namespace std::chrono_literals;
@@ -102,4 +102,4 @@ TEST(Failures, AreReadFromTheirWordsAndNotFromEchoedValues) {
 }
 
 }  // namespace
-}  // namespace st5800::wire
+}  // namespace st5800::wire::wire_test
