@@ -42,8 +42,8 @@ int main(int argc, char** argv) try {
   show(archive, field("dc.title").starts_with("O'Brien") && field("dc.date") < 1914y / 7 / 28);
 
   // A list that is over the limit runs as several requests, and gives one answer.
-  std::vector<std::string> plates;
-  for (int n = 1000; n < 3000; ++n) plates.push_back("plate-" + std::to_string(n));
+  std::vector<st5800::Value> plates;
+  for (int n = 1000; n < 3000; ++n) plates.emplace_back("plate-" + std::to_string(n));
   show(archive, field("dc.identifier").in(plates));
 
   // These values must all be in one request. They do not fit, so the query is never sent.
