@@ -124,8 +124,8 @@ hcerr_t hc_store_metadata_ez(hc_session_t* session, hc_oid* oid, hc_nvr_t* nvr,
 hcerr_t hc_check_indexed_ez(hc_session_t* session, hc_oid* oid, int* resultp) {
   return run(session, [&](const Client& client) {
     int& result = at(resultp);
-    const IndexState state = client.check_indexed(id_of(oid));
-    result = state == IndexState::already_indexed ? -1 : state == IndexState::indexed_now ? 1 : 0;
+    const IndexState found = client.check_indexed(id_of(oid));
+    result = found == IndexState::already_indexed ? -1 : found == IndexState::indexed_now ? 1 : 0;
   });
 }
 

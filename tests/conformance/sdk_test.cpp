@@ -144,9 +144,9 @@ class Replayer {
   }
 
   void check_stored(const Stored& stored, const json& call, const json& ok) {
-    EXPECT_EQ(to_string(stored.id), ok["oid"]);
+    EXPECT_EQ(to_string(stored.id), ok["oid"].get<std::string>());
     EXPECT_EQ(stored.size, ok["size"]);
-    EXPECT_EQ(to_string(stored.sha1), ok["digest"]);
+    EXPECT_EQ(to_string(stored.sha1), ok["digest"].get<std::string>());
     EXPECT_EQ(stored.created.time_since_epoch().count(), ok["ctime"]);
     EXPECT_EQ(stored.indexed, ok["is_indexed"]);
     stored_[stored.id] = static_cast<const SystemRecord&>(stored);
@@ -158,7 +158,7 @@ class Replayer {
     if (call.value("last", -1) >= 0) range.last = call["last"];
     std::string data;
     archive_.retrieve(record, Sink::memory(data), {.range = range});
-    EXPECT_EQ(to_string(support::Sha1Hasher::of(data)), ok["sha1"]);
+    EXPECT_EQ(to_string(support::Sha1Hasher::of(data)), ok["sha1"].get<std::string>());
   }
 
   void check_record(const Record& record, const json& ok) {
