@@ -2,6 +2,7 @@
 add_library(package_app OBJECT EXCLUDE_FROM_ALL app/main.cpp app/round_trip.cpp app/parts.cpp)
 st5800_compile_options(package_app)
 target_link_libraries(package_app PRIVATE st5800::sdk)
+set_target_properties(package_app PROPERTIES UNITY_BUILD OFF)
 
 # An outside program cannot load libraries that were built with a sanitizer.
 string(TOUPPER "${CMAKE_BUILD_TYPE}" type)
