@@ -152,6 +152,8 @@ class Attempt final : transport::Handler {
   }
 
   bool on_line(std::string_view line) override {
+    // libcurl 8 also hands over a line that was cut. A lone CR would pass for the end of the head.
+    if (line == "\r") return true;
     try {
       reply_.take_line(line);
     } catch (const wire::Malformed& error) {

@@ -147,6 +147,9 @@ class Transfer {
       case CURLE_UNSUPPORTED_PROTOCOL:
       case CURLE_WEIRD_SERVER_REPLY:
       case CURLE_OUT_OF_MEMORY:  // A line that does not end.
+#if CURL_AT_LEAST_VERSION(8, 6, 0)
+      case CURLE_TOO_LARGE:
+#endif
         return Ending::not_http;
       default:
         return Ending::broken;
