@@ -30,7 +30,7 @@ struct Timeouts {
   /// With no byte moving. Time spent in the application's source or sink does not count.
   std::chrono::milliseconds stall = std::chrono::seconds{20};
   /// For the answer to a store, delete or check-indexed. A store gets 1 s more for each 16 MiB.
-  /// This wait and the next double each time they run out within a call.
+  /// This wait and the next double, twice at most, when they run out within a call.
   std::chrono::milliseconds commit = std::chrono::seconds{40};
   /// For the first byte of a page of results.
   std::chrono::milliseconds query = std::chrono::seconds{40};

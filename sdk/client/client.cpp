@@ -89,9 +89,10 @@ std::vector<ObjectId> Client::query_system_cache(std::string_view command,
   Call call{*session_, "query the system cache", context};
   call.schema();
   std::vector<ObjectId> ids;
-  const auto view = session_->hive.view();
-  for (const client::HiveView::Cell& cell : view->cells) {
-    client::fetch_system_cache(call, cell.id, command, ids);
+  std::set<CellId> asked;
+  while (const auto cell = session_->hive.first_except(asked)) {
+    client::fetch_system_cache(call, *cell, command, ids);
+    asked.insert(*cell);
   }
   return ids;
 }

@@ -16,6 +16,8 @@ using namespace std::chrono_literals;
 using transport::Ending;
 using wire::Meaning;
 
+constexpr int most_patience = 4;
+
 std::optional<Failure> interruption(const Context& context) {
   if (context.stop.stop_requested()) {
     return Failure::final(ErrorCode::cancelled, "the call was cancelled");
@@ -63,7 +65,10 @@ class Attempt final : transport::Handler {
         exchange_{exchange},
         context_{context},
         view_{session.hive.view()},
-        route_{route()} {}
+        route_{route()},
+        data_{exchange.buffer != nullptr ? *exchange.buffer : own_data_} {
+    data_.clear();
+  }
 
   void run(Caution& caution) {
     transfer(caution);
@@ -105,7 +110,9 @@ class Attempt final : transport::Handler {
     const bool fresh = std::exchange(caution.new_connection, false);
     send(lease.connect(session_.settings, fresh ? 0s : reusable), caution);
 
-    if (result_.ending == Ending::no_reply && exchange_.reply_timeout) caution.patience *= 2;
+    if (result_.ending == Ending::no_reply && exchange_.reply_timeout) {
+      caution.patience = std::min(2 * caution.patience, most_patience);
+    }
     if (!failure_) failure_ = judge();
     // The head of most errors quotes the caller's data unescaped, so nothing in it is trusted.
     const bool trusted = reply_.status() == 200 || reply_.status() == 404;
@@ -192,7 +199,8 @@ class Attempt final : transport::Handler {
       Failure failure = failure_of(diagnosis.meaning, complaint->status, route_.url);
       failure.detail.cell_message = std::move(diagnosis.message);
       failure.detail.http_status = complaint->status;
-      failure.maybe_done = sent_.whole && diagnosis.meaning == Meaning::passing;
+      const bool crashed = complaint->status >= 500 && diagnosis.meaning == Meaning::refused;
+      failure.maybe_done = sent_.whole && (diagnosis.meaning == Meaning::passing || crashed);
       return failure;
     }
     if (whole) return std::nullopt;
@@ -265,7 +273,8 @@ class Attempt final : transport::Handler {
   transport::Sent sent_;
   transport::Result result_;
   wire::Reply reply_;
-  std::string data_;
+  std::string own_data_;
+  std::string& data_;
   std::optional<Failure> failure_;
 };
 

@@ -33,6 +33,8 @@ struct Exchange {
   /// Gets the reply's data as it arrives. Unset, the data is collected, up to `most_bytes`.
   std::function<void(std::string_view data)> download{};
   std::size_t most_bytes = std::size_t{16} << 20;
+  /// Where to collect it. Unset: in a new string. Keeping one saves faulting in fresh memory.
+  std::string* buffer = nullptr;
   /// Gets the collected data of a whole, successful reply. It may throw wire::Malformed.
   std::function<void(std::string_view data)> decode{};
 };

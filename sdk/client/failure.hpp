@@ -23,8 +23,11 @@ struct Failure : std::exception {
   static Failure passing(std::string cause) {
     return {Outlook::may_pass, ErrorCode::unavailable, std::move(cause)};
   }
-  static Failure suspect(const std::string& cause) {
-    return {Outlook::suspect, ErrorCode::protocol, "the reply is malformed: " + cause};
+  /// `fault` may quote a value, so it is kept out of the log.
+  static Failure suspect(const std::string& fault) {
+    Failure failure{Outlook::suspect, ErrorCode::protocol, "the reply is malformed"};
+    failure.note = ": " + fault;
+    return failure;
   }
   static Failure final(ErrorCode code, std::string cause) {
     return {Outlook::final, code, std::move(cause)};

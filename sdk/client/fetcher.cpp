@@ -81,15 +81,10 @@ const Row* Fetcher::next() {
   return end();
 }
 
-/// The hive is read afresh each time, so a cell that joins meanwhile is not missed.
 bool Fetcher::enter_next_cell() {
   const auto unfinished = [&]() -> std::optional<CellId> {
     if (position_.last) return position_.last->cell();
-    const auto view = session_->hive.view();
-    for (const HiveView::Cell& cell : view->cells) {
-      if (!position_.finished_cells.contains(cell.id)) return cell.id;
-    }
-    return std::nullopt;
+    return session_->hive.first_except(position_.finished_cells);
   };
   if (!unfinished() && !hive_confirmed_) {
     // No request was needed, so none has brought news of the hive.

@@ -1,5 +1,7 @@
 #include "sdk/client/gate.hpp"
 
+#include "sdk/transport/sockets.hpp"
+
 #include <pthread.h>
 
 #include <algorithm>
@@ -50,6 +52,7 @@ class Gate {
   /// Never destroyed, since a Client may outlive main().
   static Registry& registry() {
     static Registry* const all = [] {
+      transport::prepare_private_sockets();
       ::pthread_atfork([] { registry().mutex.lock(); }, [] { registry().mutex.unlock(); },
                        [] {
                          for (auto& [authority, gate] : registry().gates) gate.start_afresh();

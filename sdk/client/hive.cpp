@@ -83,6 +83,14 @@ Address Hive::address_of(const wire::Descriptor::Cell& cell) const {
   }
 }
 
+std::optional<CellId> Hive::first_except(const std::set<CellId>& done) const {
+  const auto now = view();
+  for (const HiveView::Cell& cell : now->cells) {
+    if (!done.contains(cell.id)) return cell.id;
+  }
+  return std::nullopt;
+}
+
 std::optional<CellId> Hive::choose(const std::set<CellId>& excluded, policy::Dice& dice) const {
   const std::lock_guard lock{mutex_};
   std::vector<const HiveView::Cell*> preferred;

@@ -52,6 +52,10 @@ class Hive {
   /// Ignores a descriptor older than the one held. Throws wire::Malformed for a bad address.
   void update(const wire::Descriptor& descriptor);
 
+  /// The lowest cell that the hive has now, apart from `done`. For visiting every cell, including
+  /// any that joins meanwhile.
+  std::optional<CellId> first_except(const std::set<CellId>& done) const;
+
   /// A cell for a new object, favouring free space. Nothing if all are `excluded`.
   std::optional<CellId> choose(const std::set<CellId>& excluded, policy::Dice& dice) const;
 

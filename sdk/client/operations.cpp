@@ -108,9 +108,15 @@ wire::Page fetch_page(Call& call, CellId cell, const wire::Statement& statement,
              .cell = cell,
              .reply_timeout = call.session().options.timeouts.query,
              .most_bytes = most_reply_bytes(statement.select, schema, rows),
+             .buffer = &call.page_buffer(),
              .decode = [&](std::string_view data) {
                page = wire::read_binary_page(data, statement.select);
                check_order(page, statement.select.size());
+               if (!page.ids.empty() &&
+                   (page.ids.front().cell() != cell || page.ids.back().cell() != cell)) {
+                 throw wire::Malformed{
+                     fmt::format("cell {} gave another cell's rows; check its address", cell)};
+               }
                restore_types(page, statement.select, schema);
              }});
   return page;

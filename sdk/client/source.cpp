@@ -7,9 +7,10 @@
 
 #include <poll.h>
 
+#include <cstdio>
 #include <cstdlib>
 #include <ctime>
-#include <istream>
+#include <iostream>
 #include <thread>
 #include <tuple>
 
@@ -37,7 +38,12 @@ class FileReader final : public Reader {
   }
 
   std::size_t read(std::uint64_t offset, std::span<char> buffer) override {
-    return seekable_ ? file_.read_at(offset, buffer) : file_.read(buffer);
+    try {
+      return seekable_ ? file_.read_at(offset, buffer) : file_.read(buffer);
+    } catch (const Error& error) {
+      // As a Failure, it comes out with what earlier attempts may have stored.
+      throw Failure{Failure::Outlook::final, error.code(), error.what(), error.detail()};
+    }
   }
 
   bool await_data() override {
@@ -91,6 +97,10 @@ class StreamReader final : public Reader {
   std::size_t read(std::uint64_t offset, std::span<char> buffer) override {
     if (offset != offset_) seek(offset);
     const auto count = static_cast<std::size_t>(buffer_.sgetn(buffer.data(), std::ssize(buffer)));
+    // std::cin reads through stdio, which shows an error only as an early end.
+    if (&buffer_ == std::cin.rdbuf() && std::ferror(stdin) != 0) {
+      throw Failure::final(ErrorCode::io, "reading standard input failed or was interrupted");
+    }
     offset_ += count;
     ended_ = count == 0;
     return count;
@@ -102,7 +112,7 @@ class StreamReader final : public Reader {
   void seek(std::uint64_t offset) {
     const std::streamoff position = origin_ + static_cast<std::streamoff>(offset);
     if (buffer_.pubseekpos(position, std::ios::in) != position) {
-      throw Error{ErrorCode::io, "cannot store a stream: it failed to seek"};
+      throw Failure::final(ErrorCode::io, "it failed to seek");
     }
     offset_ = offset;
   }

@@ -37,7 +37,8 @@ class Store {
       metadata.erase(copied);
     }
     call.with_schema([&](const Schema& schema) {
-      metadata_ = schema.fit(metadata, options.allow_read_only);
+      for (const auto& [name, value] : metadata) schema.at(name);  // Before it is given away.
+      metadata_ = schema.fit(std::move(metadata), options.allow_read_only);
       if (!has_store_id(schema)) return;
       const StoreId id = options.store_id ? *options.store_id : random_store_id();
       store_id_ = Bytes{id.begin(), id.end()};
@@ -160,52 +161,59 @@ class Store {
   /// True if it found the record, and so nothing needs sending.
   bool look_before_sending() {
     const Sightings found = look();
-    if (store_id_) {
-      const auto ours = std::ranges::find_if(found.records, [&](auto& r) { return is_copy(r); });
-      if (ours != found.records.end()) {
-        static_cast<SystemRecord&>(stored_) = ours->system;
-        stored_.indexed = false;  // Being found by one field does not prove it.
-        stored_.found = lost_replies_ == 0;
-        own_records_ += stored_.found ? 0 : 1;
-        return true;
+    const auto ours = std::ranges::find_if(found.records, [&](auto& r) { return is_copy(r); });
+    const bool adopt = store_id_ && ours != found.records.end();
+    if (adopt) {
+      static_cast<SystemRecord&>(stored_) = ours->system;
+      stored_.indexed = false;  // Being found by one field does not prove it.
+      stored_.found = lost_replies_ == 0;
+      own_records_ += stored_.found ? 0 : 1;
+    }
+    note_twins(found);
+    if (adopt) return true;
+
+    if (!found.index_complete) {
+      throw Failure::passing("its index is being rebuilt, so an earlier attempt cannot be found");
+    }
+    if (const auto& copies = stored_.possible_duplicates; !store_id_ && !copies.empty()) {
+      const std::string example = to_string(copies.front());
+      if (options_.at_most_once) {
+        throw Failure::final(ErrorCode::outcome_unknown,
+                             "an earlier run may have stored it as " + example);
       }
-      if (!found.index_complete) {
-        throw Failure::passing("its index is being rebuilt, so an earlier attempt cannot be found");
+      if (lost_replies_ != 0 && copies.size() >= most_visible_copies) {
+        throw Failure::final(
+            ErrorCode::outcome_unknown,
+            "its replies keep getting lost, yet there are copies such as " + example);
       }
-    } else if (const auto copies = look_alikes(found); options_.at_most_once && !copies.empty()) {
-      throw Failure::final(ErrorCode::outcome_unknown,
-                           "an earlier run may have stored it as " + to_string(copies.front()));
-    } else if (lost_replies_ != 0 && copies.size() >= most_visible_copies) {
-      throw Failure::final(ErrorCode::outcome_unknown,
-                           "its replies keep getting lost, yet there are copies such as " +
-                               to_string(copies.front()));
     }
     must_look_ = false;
     return false;
   }
 
-  /// Deals with whatever else the lost attempts, or an earlier run, have left.
-  void settle() {
-    const Sightings found = look();
-    if (!store_id_) {
-      stored_.possible_duplicates = look_alikes(found);
-      return;
-    }
+  /// Lists the other records that were found, and picks those that this call must have made.
+  void note_twins(const Sightings& found) {
     auto& twins = stored_.possible_duplicates;
-    twins.clear();
-    std::vector<ObjectId> own;
     for (const Record& record : found.records) {
       const ObjectId& id = record.system.id;
-      if (id == stored_.id) continue;
+      if (id == stored_.id || id == original_ || std::ranges::count(twins, id) != 0) continue;
+      if (!store_id_ && !is_copy(record)) continue;
       twins.push_back(id);
-      // An earlier run may have used the id for other data, and that record is not ours to delete.
-      if (!options_.resume || is_copy(record)) own.push_back(id);
+      // A caller's id may also be on a record that was acknowledged to an earlier call.
+      if (store_id_ && (!options_.store_id || (!options_.resume && is_copy(record)))) {
+        own_twins_.push_back(id);
+      }
     }
-    for (const ObjectId& id : own) {
-      if (own_records_ >= lost_replies_) break;
-      discard(id);
-      std::erase(twins, id);
-      ++own_records_;
+  }
+
+  /// Deals with whatever else the lost attempts, or an earlier run, have left. Twins are kept
+  /// between attempts, since a delete that fails halfway leaves one that no query finds.
+  void settle() {
+    note_twins(look());
+    for (; !own_twins_.empty() && own_records_ < lost_replies_; ++own_records_) {
+      discard(own_twins_.back());
+      std::erase(stored_.possible_duplicates, own_twins_.back());
+      own_twins_.pop_back();
     }
   }
 
@@ -223,15 +231,6 @@ class Store {
                    found);
     }
     return found;
-  }
-
-  std::vector<ObjectId> look_alikes(const Sightings& found) {
-    std::vector<ObjectId> ids;
-    for (const Record& record : found.records) {
-      const ObjectId& id = record.system.id;
-      if (id != stored_.id && id != original_ && is_copy(record)) ids.push_back(id);
-    }
-    return ids;
   }
 
   bool has_our_data(const SystemRecord& record) {
@@ -288,6 +287,7 @@ class Store {
   bool must_look_ = false;
   int lost_replies_ = 0;
   int own_records_ = 0;  // Records of lost replies that were adopted or deleted.
+  std::vector<ObjectId> own_twins_;
   std::optional<ObjectId> damaged_;
   int damaged_copies_ = 0;
   Stored stored_;

@@ -31,6 +31,8 @@ OpenSockets& open_sockets() {
 
 }  // namespace
 
+void prepare_private_sockets() { open_sockets(); }
+
 int open_private_socket(int family, int type, int protocol) {
   OpenSockets& sockets = open_sockets();
   const std::lock_guard lock{sockets.mutex};

@@ -123,10 +123,17 @@ Page read_binary_page(std::string_view bytes, std::span<const std::string> selec
   Page page;
   for (std::int32_t head = take_i32(bytes); head != none; head = take_i32(bytes)) {
     if (std::cmp_not_equal(head, row_head)) throw Malformed{"a row has the wrong size"};
+    const std::size_t before = bytes.size();
     if (select.empty()) {
       take_id_row(bytes, page);
     } else {
       take_select_row(bytes, columns, encoded, page);
+    }
+    if (page.ids.size() == 1) {
+      // The other rows are probably of about this size.
+      const std::size_t rows = 1 + before / (before - bytes.size()) * 9 / 8;
+      page.ids.reserve(rows);
+      page.values.reserve(rows * select.size());
     }
   }
   if (const std::int32_t length = take_i32(bytes); length != none) {

@@ -70,7 +70,9 @@ bool is_base64(std::string_view text) {
 }  // namespace
 
 std::string write_metadata(const Metadata& metadata) {
-  std::string xml{xml_declaration};
+  std::string xml;
+  xml.reserve(256 + 128 * metadata.size());
+  xml += xml_declaration;
   xml += "<relationalMD>\n  <version value=\"1.1\"/>\n  <attributes encoding=\"1.1\">\n";
   for (const auto& [name, value] : metadata) {
     const auto* id = value.get_if<ObjectId>();

@@ -13,6 +13,12 @@
 namespace st5800::wire {
 namespace {
 
+// Out of line, so that their callers stay small enough to be inlined into the loop over rows.
+[[noreturn, gnu::noinline]] void ends_early() { throw Truncated{"it ends early"}; }
+[[noreturn, gnu::noinline]] void is_not(std::string_view text, std::string_view what) {
+  throw Malformed{fmt::format("{} is not {}", model::quoted(text), what)};
+}
+
 /// `bytes` has room for three for every four characters. Returns how many are data.
 std::size_t decode_base64_into(std::string_view text, std::uint8_t* bytes) {
   const std::size_t padding = text.ends_with("==") ? 2 : static_cast<int>(text.ends_with('='));
@@ -21,7 +27,7 @@ std::size_t decode_base64_into(std::string_view text, std::uint8_t* bytes) {
   if (text.size() % 4 != 0 || text.find('=') < text.size() - padding ||
       EVP_DecodeBlock(bytes, support::as_bytes(text).data(), static_cast<int>(text.size())) !=
           static_cast<int>(room)) {
-    throw Malformed{fmt::format("{} is not Base64", model::quoted(text))};
+    is_not(text, "Base64");
   }
   return room - padding;
 }
@@ -102,7 +108,8 @@ Value decode_value(std::string_view text) {
     case 'B':
       return decode_base64_as<Bytes>(payload);
     case 'L':
-      return decode_canonical(Type::integer, payload);
+      if (const auto number = support::parse_number<std::int64_t>(payload)) return *number;
+      break;
     case 'd':
       return decode_canonical(Type::date, payload);
     case 't':
@@ -119,7 +126,7 @@ Value decode_value(std::string_view text) {
     default:
       break;
   }
-  throw Malformed{fmt::format("{} is not a tagged value", model::quoted(text))};
+  is_not(text, "a tagged value");
 }
 
 ObjectId decode_id(std::string_view text) {
@@ -128,7 +135,7 @@ ObjectId decode_id(std::string_view text) {
       decode_base64_into(text.substr(1), bytes.data()) == bytes.size()) {
     if (const auto id = ObjectId::from_bytes(bytes)) return *id;
   }
-  throw Malformed{fmt::format("{} is not an OID", model::quoted(text))};
+  is_not(text, "an OID");
 }
 
 void append_i32(std::string& bytes, std::int32_t number) { append_big_endian(bytes, number); }
@@ -137,7 +144,7 @@ std::int32_t take_i32(std::string_view& bytes) { return take_big_endian<std::int
 std::int64_t take_i64(std::string_view& bytes) { return take_big_endian<std::int64_t>(bytes); }
 
 std::string_view take_bytes(std::string_view& bytes, std::size_t count) {
-  if (bytes.size() < count) throw Truncated{"it ends early"};
+  if (bytes.size() < count) ends_early();
   const std::string_view taken = bytes.substr(0, count);
   bytes.remove_prefix(count);
   return taken;

@@ -82,7 +82,8 @@ void run_client_cases(const Settings& settings) {
   };
   test::Process cell{{std::filesystem::read_symlink("/proc/self/exe"), "--serve"}};
   const SystemRecord small = record_of(small_size);
-  const SystemRecord large = record_of(large_size);
+  const bool any_large = settings.wanted("store-1g") || settings.wanted("retrieve-1g");
+  const SystemRecord large = record_of(any_large ? large_size : 0);
   const std::vector<Case> cases{
       {"store-1k", "stores/s", repeats, repeat(&Contender::store, small, repeats)},
       {"retrieve-1k", "retrieves/s", repeats, repeat(&Contender::retrieve, small, repeats)},

@@ -4,7 +4,8 @@
 //   - Successful XML pages are not read: the SDK asks only for binary ones, which show a cut.
 //   - A row that the emulator repeats comes once.
 //   - Check-indexed of a missing object is not_found, although the cell answers 400.
-//   - What Sun's C client could not decode (negative longs, empty text) is read, and is compared
+//   - What Sun's C client could not decode (negative longs, empty text, timestamps) is read, and is
+//   compared
 //     with what was stored.
 //   - A timestamp before 1582 keeps the text that is on the wire. Sun's Java client reads that text
 //     in the Julian calendar.
@@ -169,7 +170,9 @@ class Replayer {
     for (const auto& [name, value] : record.fields) {
       if (!fields::is_system(name)) texts[name] = to_string(value);
     }
-    EXPECT_EQ(texts, texts_of(ok.is_null() ? sent_.at(id) : ok["fields"]));
+    const bool misread =
+        ok.is_null() || ok["fields"].value("t.ts", json::object()).contains("tv_sec");
+    EXPECT_EQ(texts, texts_of(misread ? sent_.at(id) : ok["fields"]));
   }
 
   void check_rows(const json& call, const json& ok) {

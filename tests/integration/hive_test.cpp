@@ -97,6 +97,14 @@ TEST(Hive, ADeadCellFailsAQueryButNotAStore) {
   EXPECT_EQ(rig.elapsed(), before);
 }
 
+TEST(Hive, TwoAddressesThatLeadToOneCellFailAQuery) {
+  const Rig rig{{.cells = 2}};
+  rig.fill(10);
+  const Client crossed{rig.cell.address(),
+                       {.address_map = {{rig.cell.address(2), rig.cell.address(1)}}}};
+  EXPECT_ERROR(protocol, "another cell's rows", std::ranges::distance(crossed.query({})));
+}
+
 TEST(Hive, RefusesACellThatItDoesNotHave) {
   const Rig rig{{.cells = 2}};
   std::string text = to_string(rig.put("x").id);

@@ -8,6 +8,7 @@
 
 #include <csignal>
 #include <fstream>
+#include <iostream>
 #include <sstream>
 #include <thread>
 
@@ -240,15 +241,46 @@ TEST(Stores, AResumedStoreFindsWhatAnEarlierRunMade) {
   EXPECT_EQ(rig.cell.records().size(), 2U);
 }
 
-TEST(Stores, AResumedStoreNeverDeletesAnEarlierRunsRecord) {
-  Rig rig;
-  const StoreOptions resume{.store_id = random_store_id(), .resume = true};
-  const Stored earlier = rig.put("old data", {}, resume);
-  // It leaves the outcome unknown, yet stores nothing.
-  rig.cell.inject({.operation = Operation::store});
-  const Stored stored = rig.put("new data", {}, resume);
-  EXPECT_EQ(rig.get(earlier.id), "old data");
+TEST(Stores, AStoreNeverDeletesAnEarlierRecordWithTheCallersId) {
+  for (const bool resume : {false, true}) {
+    Rig rig;
+    const StoreOptions reused{.store_id = random_store_id(), .resume = resume};
+    const Stored earlier = rig.put("old data", {}, reused);
+    // It leaves the outcome unknown, yet stores nothing.
+    rig.cell.inject({.operation = Operation::store});
+    const Stored stored = rig.put("new data", {}, reused);
+    EXPECT_EQ(rig.get(earlier.id), "old data");
+    EXPECT_EQ(stored.possible_duplicates, std::vector{earlier.id});
+  }
+}
+
+TEST(Stores, AResumedStoreReportsWhatItSawEvenIfTheIndexThenFails) {
+  Rig rig{without_store_id()};
+  const Stored earlier = rig.put("data");
+  rig.cell.inject({.operation = Operation::query, .skip = 1, .count = Fault::always});
+  const Stored stored = rig.put("data", {}, {.store_id = random_store_id(), .resume = true});
   EXPECT_EQ(stored.possible_duplicates, std::vector{earlier.id});
+}
+
+TEST(Stores, ACrashAfterTheWholeUploadMayHaveStored) {
+  Rig rig;
+  rig.cell.inject({.effect = Effect::error_after, .message = "java.lang.NullPointerException"});
+  EXPECT_ERROR(rejected, "may have been stored", rig.put("data"));
+}
+
+TEST(Stores, StandardInputThatFailsIsNotTakenToHaveEnded) {
+  const Rig rig;
+  const support::File saved{::dup(STDIN_FILENO), "standard input"};
+  std::array<int, 2> ends{};
+  ASSERT_EQ(::pipe2(ends.data(), O_NONBLOCK), 0);
+  const support::File reader{ends[0], "a pipe"};
+  const support::File writer{ends[1], "a pipe"};
+  writer.write("the first part");
+  ::dup2(reader.descriptor(), STDIN_FILENO);
+  EXPECT_ERROR(io, "standard input failed", rig.archive.store(Source::stream(std::cin)));
+  ::dup2(saved.descriptor(), STDIN_FILENO);
+  std::clearerr(stdin);
+  EXPECT_TRUE(rig.cell.records().empty());
 }
 
 }  // namespace
