@@ -73,6 +73,14 @@ BagReader::BagReader(const Folder& folder, const Context& context)
   if (algorithms_.empty()) refuse("the bag {} has no manifest", bag);
 }
 
+std::optional<Error> BagReader::incompleteness() const {
+  if (!origin_ || origin_->complete) return std::nullopt;
+  return make_error(ErrorCode::integrity,
+                    "the export of {} was incomplete, so the bag may lack objects; see its {}, and "
+                    "export again if the cell is still there",
+                    folder_.path().string(), tag_files::failures);
+}
+
 void BagReader::read_declaration() {
   std::string version;
   std::string encoding = encoding_;

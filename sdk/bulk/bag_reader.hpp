@@ -17,6 +17,9 @@ class BagReader {
   /// Set if st5800 exported the bag.
   const std::optional<Origin>& origin() const noexcept { return origin_; }
 
+  /// Set if the export that wrote the bag was not whole.
+  std::optional<Error> incompleteness() const;
+
   /// Adds the manifests' digests, and any records, to a tree of the payload.
   void annotate(Tree& payload) const;
 

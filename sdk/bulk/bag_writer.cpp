@@ -69,6 +69,7 @@ void BagWriter::finish(const Origin& origin, const Schema& schema) {
   }
 
   bag_.make_directory("data");
+  bag_.remove(tag_files::declaration);
   for (const auto& entry : open_) {
     if (entry.first != tag_files::declaration) publish(entry.first);
   }

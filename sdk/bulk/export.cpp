@@ -62,15 +62,18 @@ class Export {
       list();
       schema_ = archive_.schema(run_.context());  // It may have grown for an object just listed.
     } catch (const Error&) {
-      if (journal_ && bag_.has(tag_files::declaration)) close_workshop();  // It is as it was.
+      tidy_if_untouched();
       throw;
     }
-    bag_.remove(tag_files::declaration);
     fetch_records();
-    if (run_.stopped()) return summary_;
-    choose_names();
-    fetch_files();
-    if (run_.stopped()) return summary_;
+    if (!run_.stopped()) {
+      choose_names();
+      fetch_files();
+    }
+    if (run_.stopped()) {
+      tidy_if_untouched();
+      return summary_;
+    }
     report_strays();
     write_tags();
     close_workshop();
@@ -86,6 +89,13 @@ class Export {
            earlier.empty() ? "every object" : "--where " + earlier);
   }
 
+  /// The files that are there were named and dated by the earlier flags.
+  void check_fields(const std::string& earlier) const {
+    if (earlier == as_flags(options_.fields)) return;
+    refuse("{} was exported with {}; repeat that, or give a new directory", bag_.path().string(),
+           earlier);
+  }
+
   void open_workshop() {
     std::optional<BagReader> finished;
     std::vector<std::string> entries = bag_.list("");
@@ -97,6 +107,7 @@ class Export {
     const bool unfinished = bag_.has(tag_files::workshop) && !bag_.has(tag_files::declaration);
     if (finished && finished->origin()) {
       check_where(finished->origin()->where);
+      check_fields(finished->origin()->fields);
       close_workshop();
     } else if (!entries.empty() && !unfinished) {
       refuse("{} is neither empty nor a bag that st5800 exported; give a new directory",
@@ -111,8 +122,10 @@ class Export {
     journal_.emplace(bag_.path() / in_workshop("journal.db"), "export");
     database().execute(table);
     check_where(journal_->setting("where").value_or(options_.where));
+    check_fields(journal_->setting("fields").value_or(as_flags(options_.fields)));
     journal_->durably([&] {
       journal_->set("where", options_.where);
+      journal_->set("fields", as_flags(options_.fields));
       database().execute("UPDATE objects SET error = NULL WHERE error IS NOT NULL");
       if (finished) adopt(*finished);
     });
@@ -124,6 +137,11 @@ class Export {
     fs::remove_all(bag_.path() / tag_files::workshop, error);
     if (error)
       run_.notice(fmt::format("cannot remove {}: {}", tag_files::workshop, error.message()));
+  }
+
+  /// A bag keeps its declaration until the first change, and until then needs no journal.
+  void tidy_if_untouched() {
+    if (journal_ && bag_.has(tag_files::declaration)) close_workshop();
   }
 
   void adopt(const BagReader& finished) {
@@ -172,7 +190,7 @@ class Export {
     };
     run_.begin(stage, total("count(*)"), total("sum(size)"));
     Statement next = database().prepare(fmt::format(
-        "SELECT id, size, record, file FROM objects WHERE id > ? AND {} ORDER BY id LIMIT 1",
+        "SELECT id, size, record, file, sums FROM objects WHERE id > ? AND {} ORDER BY id LIMIT 1",
         condition));
     for (std::string id; !run_.stopped() && next.with(id).step();) {
       id = next.text(0);
@@ -232,10 +250,11 @@ class Export {
   void fetch_files() {
     Statement update = database().prepare("UPDATE objects SET sums = ? WHERE id = ?");
     run_stage("exporting", "file IS NOT NULL", [&](const ObjectId& id, const Statement& row) {
-      return [this, id, &update, json = std::string{row.text(2)},
+      return [this, id, &update, json = std::string{row.text(2)}, written = !row.is_null(4),
               name = "data/" + std::string{row.text(3)}](const Progress& progress) -> Run::Finish {
         const Record record = parse_record(json).record;
         const std::optional<Sums> present = examine(name, record.system);
+        if (!present && !written) check_vacant(name);
         const std::string sums = pack(present ? *present : download(name, record, progress));
         return [this, id, &update, sums, size = record.system.size, fresh = !present] {
           update.with(sums, to_string(id)).step();
@@ -260,6 +279,14 @@ class Export {
     return std::nullopt;
   }
 
+  /// An empty file is no loss, and is what a power cut leaves of one of ours.
+  void check_vacant(const std::string& name) const {
+    struct stat status {};
+    if (::fstatat(bag_.descriptor(), name.c_str(), &status, AT_SYMLINK_NOFOLLOW) != 0) return;
+    if (status.st_size == 0) return;
+    throw Error{ErrorCode::io, "something else has this name; move it out of the bag"};
+  }
+
   Sums download(const std::string& name, const Record& record, const Progress& progress) const {
     const std::string draft = in_workshop(to_string(record.system.id));
     try {
@@ -275,6 +302,7 @@ class Export {
       };
       fetch(archive_, record.system, start, {.progress = progress, .context = run_.context()});
       if (const auto mtime = file_fields_.mtime(record.fields)) set_mtime(*file, *mtime);
+      bag_.remove(tag_files::declaration);
       bag_.rename(draft, name);
       return digests->finish();
     } catch (const Error&) {
@@ -314,7 +342,9 @@ class Export {
       ++summary_.renamed;
       run_.notice(fmt::format("{} is written as data/{}", entry.path, entry.file));
     }
-    writer.finish({cell_, options_.where, summary_.integrity_time, summary_.whole()}, schema_);
+    writer.finish({cell_, options_.where, summary_.integrity_time, summary_.whole(),
+                   as_flags(options_.fields)},
+                  schema_);
   }
 
   const Client& archive_;

@@ -1,5 +1,6 @@
 #include "sdk/bulk/field_map.hpp"
 
+#include "sdk/bulk/digests.hpp"
 #include "sdk/bulk/errors.hpp"
 #include "sdk/bulk/media_type.hpp"
 #include "sdk/bulk/names.hpp"
@@ -105,6 +106,31 @@ Metadata mapped(const FieldMap& map, const Metadata& fields) {
   return result;
 }
 
+std::string as_flags(const FieldMap& map) {
+  std::vector<std::string> flags;
+  for (const auto& [from, to] : map) flags.push_back(fmt::format("--field {}={}", from, to));
+  return flags.empty() ? "no --field" : fmt::format("{}", fmt::join(flags, " "));
+}
+
+std::string fingerprint_of(const Metadata& fields) {
+  std::string text;
+  for (const auto& [name, value] : fields) {
+    if (!is_automatic(name)) text += name + '\0' + to_string(value) + '\0';
+  }
+  return text.empty() ? "" : fingerprint(text);
+}
+
+void check_digest(const Metadata& row, const FieldMap& map, std::string_view sha256) {
+  for (const std::string& name : {std::string{sha256_field}, mapped(map, sha256_field)}) {
+    const auto claim = row.find(name);
+    if (claim == row.end()) continue;
+    const std::string claimed = to_string(claim->second);
+    if (support::from_hex(claimed) == support::from_hex(sha256)) continue;
+    throw make_error(ErrorCode::integrity, "its SHA-256 is {}, and the sheet's {} says '{}'",
+                     sha256, name, claimed);
+  }
+}
+
 void check_schemas(const std::vector<Field>& source, std::string_view whose, const Schema& target,
                    const FieldMap& map) {
   std::vector<std::string_view> names;
@@ -173,6 +199,11 @@ Metadata FileFields::describe(std::string_view path, Timestamp mtime,
   }
   if (const Field* to = field(type_field)) fields.emplace(to->name, media_type(name));
   if (const Field* to = field(sha256_field)) fields.emplace(to->name, to->fit(sha256));
+  return fields;
+}
+
+Metadata FileFields::without_mtime(Metadata fields) const {
+  if (const Field* const known = field(mtime_field)) fields.erase(known->name);
   return fields;
 }
 

@@ -14,6 +14,17 @@ std::string mapped(const FieldMap& map, std::string_view name);
 /// `fields` under the cell's names, without those that the cell or the SDK fills in.
 Metadata mapped(const FieldMap& map, const Metadata& fields);
 
+/// The flags that give `map`, or "no --field".
+std::string as_flags(const FieldMap& map);
+
+/// The same for the same names and values, whatever the cell or the SDK has filled in. Empty if
+/// there are none.
+std::string fingerprint_of(const Metadata& fields);
+
+/// Throws `integrity` if a sheet's row has a `file.sha256`, by that name or the cell's, that is
+/// anything but `sha256`.
+void check_digest(const Metadata& row, const FieldMap& map, std::string_view sha256);
+
 /// Refuses unless each of `source` can be copied to `target` without loss. A shorter field is
 /// accepted if `map` names it. `whose` is such as "the bag's".
 void check_schemas(const std::vector<Field>& source, std::string_view whose, const Schema& target,
@@ -30,6 +41,8 @@ class FileFields {
 
   /// `sha256` is in hex. The name is cut to fit its field, if the path is stored too.
   Metadata describe(std::string_view path, Timestamp mtime, std::string_view sha256) const;
+
+  Metadata without_mtime(Metadata fields) const;
 
   /// These are empty if `fields` does not tell.
   std::string path(const Metadata& fields) const;

@@ -37,12 +37,6 @@ bool is_too_new_to_trust(const struct stat& status) {
   return now() - to_timestamp(status.st_ctim) < 2s;
 }
 
-std::string fingerprint_of(const Metadata& fields) {
-  std::string text;
-  for (const auto& [name, value] : fields) text += name + '\0' + to_string(value) + '\0';
-  return fields.empty() ? "" : fingerprint(text);
-}
-
 Sha1 parse_sha1(std::string_view hex) {
   Sha1 digest{};
   std::ranges::copy(*support::from_hex(hex), digest.begin());
@@ -66,6 +60,7 @@ class Ingest {
     read_source();
     if (!options_.sheet.empty()) attach_sheet();
     open_journal(journal);
+    if (const auto gap = bag_ ? bag_->incompleteness() : std::nullopt) run_.fail(*gap);
 
     run_.begin(options_.dry_run ? "checking" : "storing", tree_.files(), tree_.bytes());
     for (auto file = tree_.after(""); file && !run_.stopped(); file = tree_.after(file->path)) {
@@ -150,7 +145,7 @@ class Ingest {
     journal_->set("tree", tree);
     if (options_.journal.empty() && !options_.dry_run)
       run_.notice("the journal is " + path.string());
-    ledger_.emplace(*journal_, archive_, summary_, run_.context());
+    ledger_.emplace(*journal_, archive_, options_.fields, summary_, run_);
   }
 
   Metadata given_fields(const Tree::Listed& file) const {
@@ -171,7 +166,7 @@ class Ingest {
                        }};
     };
     ledger_->submit(run_, {.key = file.path,
-                           .version = fmt::format("{} {}", file.size, fingerprint_of(job->given)),
+                           .version = std::to_string(file.size),
                            .store_id = random_store_id(),
                            .item = item});
   }
@@ -188,11 +183,13 @@ class Ingest {
     std::optional<Sums> sums;
     if (stamp.empty() || stamp != entry.stamp) sums = read(job, file, status);
     entry.indexed |= options_.dry_run;  // Or confirm() would have it indexed.
-    const bool has_data =
-        (!sums || sums->at("sha256") == entry.sha256) && ledger_->confirm(entry, run_.context());
+    const bool same_data = !sums || sums->at("sha256") == entry.sha256;
+    const auto held = same_data ? ledger_->confirm(entry, run_.context()) : std::nullopt;
     entry.stamp = stamp;
     // A run without the sheet does not undo a run with it.
-    if (has_data && (fields.empty() || fields == entry.fields)) {
+    const bool same_row = fields.empty() || fields == entry.fields;
+    if (!held || !same_row) entry.fields = fields;
+    if (held && (same_row || is_up_to_date(*held, job, describe(job, status, entry.sha256)))) {
       return [this, path, entry] {
         ledger_->keep(run_, path, entry);
         announce(path, entry.id, true);
@@ -201,7 +198,6 @@ class Ingest {
 
     if (!sums) sums = read(job, file, status);
     entry.sha256 = sums->at("sha256");
-    entry.fields = fields;
     Metadata metadata = describe(job, status, entry.sha256);
     const auto size = static_cast<std::uint64_t>(status.st_size);
     if (options_.dry_run) {
@@ -221,8 +217,8 @@ class Ingest {
       return file.read_at(offset, buffer);
     };
     const Stored stored =
-        has_data ? archive_.store_metadata(*entry.id, std::move(metadata), how)
-                 : archive_.store(Source::callback(size, read_at), std::move(metadata), how);
+        held ? archive_.store_metadata(*entry.id, std::move(metadata), how)
+             : archive_.store(Source::callback(size, read_at), std::move(metadata), how);
     return [this, path, entry, stored] {
       ledger_->record(run_, path, entry, stored);
       announce(path, stored.id, stored.found);
@@ -241,16 +237,23 @@ class Ingest {
   }
 
   Metadata describe(const Job& job, const struct stat& status, const std::string& sha256) const {
+    if (job.listed.row != 0) {
+      check_digest(rows_[job.listed.row - 1].metadata, options_.fields, sha256);
+    }
     Metadata fields = job.given;
     if (job.listed.record.empty()) {
-      if (const std::string claimed = file_fields_->sha256(fields);
-          !claimed.empty() && claimed != sha256) {
-        throw make_error(ErrorCode::integrity, "its SHA-256 is {}, and the sheet says {}", sha256,
-                         claimed);
-      }
       fields.merge(file_fields_->describe(job.listed.path, to_timestamp(status.st_mtim), sha256));
     }
     return schema_.fit(std::move(fields), restoring());
+  }
+
+  /// A file that was only touched needs no new record, but a time that was given does.
+  bool is_up_to_date(const Record& held, const Job& job, const Metadata& wanted) const {
+    const bool time_given = file_fields_->without_mtime(job.given).size() != job.given.size();
+    const auto essence = [&](const Metadata& fields) {
+      return fingerprint_of(time_given ? fields : file_fields_->without_mtime(fields));
+    };
+    return essence(held.fields) == essence(wanted);
   }
 
   void announce(const std::string& path, const std::optional<ObjectId>& id, bool unchanged) const {

@@ -1,5 +1,6 @@
 #include "sdk/bulk/ledger.hpp"
 
+#include "sdk/bulk/field_map.hpp"
 #include "sdk/bulk/objects.hpp"
 
 #include <fmt/format.h>
@@ -10,9 +11,11 @@ namespace st5800::bulk {
 namespace {
 
 constexpr std::size_t intents_per_sync = 128;
+constexpr int records_sampled = 64;
 
 constexpr const char* tables = R"(
   CREATE TABLE IF NOT EXISTS hives (section INTEGER PRIMARY KEY, address TEXT);
+  CREATE TABLE IF NOT EXISTS mappings (section INTEGER, flags TEXT, UNIQUE (section, flags));
   CREATE TABLE IF NOT EXISTS stores (
     section INTEGER, key TEXT,
     id TEXT, indexed_yet INTEGER, stamp TEXT, sha256 TEXT, fields TEXT,
@@ -21,11 +24,13 @@ constexpr const char* tables = R"(
 
 }  // namespace
 
-Ledger::Ledger(const Journal& journal, Client target, Summary& summary, const Context& context)
+Ledger::Ledger(const Journal& journal, Client target, const FieldMap& fields, Summary& summary,
+               const Run& run)
     : journal_{journal},
       target_{std::move(target)},
       summary_{summary},
-      section_{find_section(context)},
+      flags_{as_flags(fields)},
+      section_{find_section(run.context())},
       select_{journal.database().prepare(
           "SELECT id, indexed_yet, stamp, sha256, fields, pending_store_id, pending_version "
           "FROM stores WHERE section = ? AND key = ?")},
@@ -34,32 +39,62 @@ Ledger::Ledger(const Journal& journal, Client target, Summary& summary, const Co
           "VALUES (?1, ?2, ?3, ?4) "
           "ON CONFLICT DO UPDATE SET pending_store_id = ?3, pending_version = ?4")},
       settle_{journal.database().prepare(
-          "REPLACE INTO stores VALUES (?, ?, ?, ?, ?, ?, ?, NULL, NULL)")} {}
+          "UPDATE stores SET id = ?, indexed_yet = ?, stamp = ?, sha256 = ?, fields = ?, "
+          "pending_store_id = CASE WHEN ? THEN pending_store_id END "
+          "WHERE section = ? AND key = ?")},
+      note_flags_{journal.database().prepare("INSERT OR IGNORE INTO mappings VALUES (?, ?)")} {
+  Statement others =
+      journal.database().prepare("SELECT flags FROM mappings WHERE section = ? AND flags <> ?");
+  for (others.with(section_, flags_); others.step();) {
+    run.notice(fmt::format(
+        "an earlier run had {}, and this one has {}; the records that it made keep their fields",
+        others.text(0), flags_));
+  }
+}
 
 std::int64_t Ledger::find_section(const Context& context) const {
   const Database& database = journal_.database();
   database.execute(tables);
   const std::string address = address_of(target_, context);
-
-  const auto choose = [&]() -> std::optional<std::int64_t> {
-    std::optional<std::int64_t> fallback;
-    Statement hives = database.prepare(
-        "SELECT section, address = ? AS here FROM hives ORDER BY here DESC, section DESC");
-    Statement sample = database.prepare(
-        "SELECT id FROM stores WHERE section = ? AND id IS NOT NULL ORDER BY random() LIMIT 64");
-    for (hives.with(address); hives.step();) {
-      bool has_records = false;
-      for (sample.with(hives.integer(0)); sample.step(); has_records = true) {
-        if (find_record(target_, ObjectId::parse(sample.text(0)), context)) return hives.integer(0);
-      }
-      // One with only intents may be this hive's, and looking for them is harmless if it is not.
-      if (!fallback && (hives.integer(1) != 0 || !has_records)) fallback = hives.integer(0);
-    }
-    return fallback;
-  };
-  const auto section = choose().value_or(count(database, "SELECT count(*) FROM hives"));
-  database.prepare("REPLACE INTO hives VALUES (?, ?)").with(section, address).step();
+  const std::optional<std::int64_t> known = recognise(address, context);
+  const std::int64_t section = known.value_or(count(database, "SELECT count(*) FROM hives"));
+  journal_.durably([&] {
+    database.prepare("REPLACE INTO hives VALUES (?, ?)").with(section, address).step();
+    if (known) return;
+    // Any unfinished store may have gone to this hive, and looking for it is harmless if not.
+    database
+        .prepare(
+            "INSERT OR IGNORE INTO stores (section, key, pending_store_id, pending_version) "
+            "SELECT ?, key, pending_store_id, pending_version FROM stores JOIN hives USING "
+            "(section) "
+            "WHERE pending_store_id IS NOT NULL ORDER BY address = ? DESC, section DESC")
+        .with(section, address)
+        .step();
+  });
   return section;
+}
+
+std::optional<std::int64_t> Ledger::recognise(const std::string& address,
+                                              const Context& context) const {
+  Statement hives = journal_.database().prepare(
+      "SELECT section, address = ? AS here FROM hives ORDER BY here DESC, section DESC");
+  Statement sample = journal_.database().prepare(
+      "SELECT id FROM stores WHERE section = ? AND id IS NOT NULL ORDER BY random() LIMIT ?");
+  const auto has_any = [&](std::int64_t section, int most) {
+    for (sample.with(section, most); sample.step();) {
+      if (find_record(target_, ObjectId::parse(sample.text(0)), context)) return true;
+    }
+    return false;
+  };
+  for (hives.with(address); hives.step();) {
+    if (has_any(hives.integer(0), records_sampled)) return hives.integer(0);
+  }
+  // A sample misses a hive from which nearly everything has been deleted.
+  constexpr int no_limit = -1;
+  for (hives.with(address); hives.step() && hives.integer(1) != 0;) {
+    if (has_any(hives.integer(0), no_limit)) return hives.integer(0);
+  }
+  return std::nullopt;
 }
 
 void Ledger::submit(Run& run, Intent intent) {
@@ -105,17 +140,26 @@ Entry Ledger::intend(const Intent& intent) {
   return entry;
 }
 
-bool Ledger::confirm(Entry& entry, const Context& context) const {
-  if (!entry.id || !find_record(target_, *entry.id, context)) return false;
-  if (!entry.indexed) {
+std::optional<Record> Ledger::confirm(Entry& entry, const Context& context) const {
+  if (!entry.id) return std::nullopt;
+  std::optional<Record> found = find_record(target_, *entry.id, context);
+  if (found && !entry.indexed) {
     entry.indexed = target_.check_indexed(*entry.id, context) != IndexState::not_indexed;
   }
-  return true;
+  return found;
+}
+
+void Ledger::each_record(
+    const std::function<void(std::string_view, std::string_view)>& visit) const {
+  Statement rows = journal_.database().prepare(
+      "SELECT key, id FROM stores WHERE section = ? AND id IS NOT NULL");
+  for (rows.with(section_); rows.step();) visit(rows.text(0), rows.text(1));
 }
 
 void Ledger::keep(const Run& run, const std::string& key, const Entry& entry) {
   ++summary_.unchanged;
-  write(run, key, entry);
+  // Nothing has looked for what an earlier run may have sent, so the next store still must.
+  write(run, key, entry, entry.resume);
 }
 
 void Ledger::record(const Run& run, const std::string& key, Entry entry, const Stored& stored) {
@@ -137,12 +181,16 @@ void Ledger::record(const Run& run, const std::string& key, Entry entry, const S
   }
   entry.id = stored.id;
   entry.indexed = stored.indexed;
-  write(run, key, entry);
+  note_flags_.with(section_, flags_).step();
+  write(run, key, entry, false);
 }
 
-void Ledger::write(const Run& run, const std::string& key, const Entry& entry) {
+void Ledger::write(const Run& run, const std::string& key, const Entry& entry, bool still_pending) {
   const std::string id = to_string(*entry.id);
-  settle_.with(section_, key, id, entry.indexed, entry.stamp, entry.sha256, entry.fields).step();
+  settle_
+      .with(id, entry.indexed, entry.stamp, entry.sha256, entry.fields, still_pending, section_,
+            key)
+      .step();
   if (entry.indexed) return;
   ++summary_.unindexed;
   run.notice(fmt::format(

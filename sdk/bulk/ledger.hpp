@@ -31,22 +31,28 @@ class Ledger {
  public:
   struct Intent {
     std::string key{};
-    /// An unfinished store is resumed only if it was of the same version.
+    /// Of the data. An unfinished store of another version cannot be a duplicate, so it is not
+    /// resumed.
     std::string version{};
     StoreId store_id{};  ///< To use unless one is resumed.
     std::function<Run::Item(const Entry&)> item{};
   };
 
-  Ledger(const Journal& journal, Client target, Summary& summary, const Context& context);
+  /// `run` is told if earlier runs stored with other `fields`.
+  Ledger(const Journal& journal, Client target, const FieldMap& fields, Summary& summary,
+         const Run& run);
 
   /// Submits the item once its intent is on disk. Intents wait here to share a sync.
   void submit(Run& run, Intent intent);
   /// Submits what is waiting, waits for the stage to end, and tells what it has gathered.
   void finish(Run& run);
 
-  /// Whether the target still has the record of `entry`. It has it indexed, if it was not yet.
+  /// The record of `entry`, if the target still has it. It has it indexed, if it was not yet.
   /// This alone may be called from any thread.
-  bool confirm(Entry& entry, const Context& context) const;
+  std::optional<Record> confirm(Entry& entry, const Context& context) const;
+
+  /// Gives `visit` each key that has a record, and the record's id.
+  void each_record(const std::function<void(std::string_view, std::string_view)>& visit) const;
 
   /// These end an intent: with the record that was confirmed, or with a new one.
   void keep(const Run& run, const std::string& key, const Entry& entry);
@@ -54,17 +60,20 @@ class Ledger {
 
  private:
   std::int64_t find_section(const Context& context) const;
+  std::optional<std::int64_t> recognise(const std::string& address, const Context& context) const;
   Entry intend(const Intent& intent);
   void flush(Run& run);
-  void write(const Run& run, const std::string& key, const Entry& entry);
+  void write(const Run& run, const std::string& key, const Entry& entry, bool still_pending);
 
   const Journal& journal_;
   Client target_;
   Summary& summary_;
+  std::string flags_;
   std::int64_t section_;
   Statement select_;
   Statement intend_;
   Statement settle_;
+  Statement note_flags_;
   std::vector<Intent> waiting_;
   std::uint64_t resent_ = 0;
 };

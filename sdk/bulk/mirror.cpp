@@ -3,6 +3,7 @@
 #include "sdk/bulk/errors.hpp"
 #include "sdk/bulk/field_map.hpp"
 #include "sdk/bulk/ledger.hpp"
+#include "sdk/bulk/look_alikes.hpp"
 #include "sdk/bulk/objects.hpp"
 #include "support/digest.hpp"
 #include "support/file.hpp"
@@ -52,8 +53,11 @@ class Mirror {
     if (options_.journal.empty()) run_.notice("the journal is " + path.string());
 
     list();
-    look_first_ = to.find(fields::store_id) != nullptr && target_has_objects();
-    ledger_.emplace(*journal_, target_, summary_, run_.context());
+    ledger_.emplace(*journal_, target_, options_.fields, summary_, run_);
+    if (target_has_objects()) {
+      look_first_ = to.find(fields::store_id) != nullptr;
+      if (!look_first_) look_alikes_.survey(target_, list_, *ledger_, run_);
+    }
     run_.begin("copying", count(list_, "SELECT count(*) FROM objects"),
                count(list_, "SELECT sum(size) FROM objects"));
     Statement objects = list_.prepare("SELECT id, size FROM objects");
@@ -97,28 +101,31 @@ class Mirror {
   }
 
   Run::Finish bring_over(const ObjectId& id, Entry entry, const Progress& progress) {
-    std::optional<Stored> stored;
-    if (!ledger_->confirm(entry, run_.context())) stored = copy(id, entry, progress);
-    return [this, id, entry, stored] {
-      if (stored) {
-        ledger_->record(run_, to_string(id), entry, *stored);
-      } else {
+    if (ledger_->confirm(entry, run_.context())) {
+      return [this, id, entry] {
         ledger_->keep(run_, to_string(id), entry);
-      }
-      if (options_.on_copy) options_.on_copy(id, stored ? stored->id : *entry.id);
+        if (options_.on_copy) options_.on_copy(id, *entry.id);
+      };
+    }
+    Record record = source_.retrieve_metadata(id, run_.context());
+    record.fields = mapped(options_.fields, record.fields);
+    return [this, id, entry, record, stored = copy(record, entry, progress)]() mutable {
+      const std::optional<ObjectId> other = look_alikes_.take(record);
+      if (other && stored.possible_duplicates.empty()) stored.possible_duplicates = {*other};
+      ledger_->record(run_, to_string(id), entry, stored);
+      if (options_.on_copy) options_.on_copy(id, stored.id);
     };
   }
 
   /// The data is fetched whole first, so that only what matches its digest is sent on.
-  Stored copy(const ObjectId& id, const Entry& entry, const Progress& progress) const {
-    const Record record = source_.retrieve_metadata(id, run_.context());
+  Stored copy(const Record& record, const Entry& entry, const Progress& progress) const {
     const std::uint64_t size = record.system.size;
     const RetrieveOptions reading{
         .progress = [&](std::uint64_t done, auto) { progress(done / 2, size); },
         .context = run_.context()};
     const auto store = [&](Source data) {
       return target_.store(
-          std::move(data), mapped(options_.fields, record.fields),
+          std::move(data), record.fields,
           {.store_id = entry.store_id,
            .resume = entry.resume || look_first_,
            .sha1 = record.system.sha1,
@@ -152,6 +159,7 @@ class Mirror {
   std::optional<Journal> journal_;
   std::optional<Ledger> ledger_;
   bool look_first_ = false;  // The target may have copies that this journal does not know of.
+  LookAlikes look_alikes_;
   Run run_;
 };
 

@@ -1,6 +1,7 @@
 #include "sdk/bulk/tags.hpp"
 
 #include "sdk/bulk/errors.hpp"
+#include "sdk/bulk/field_map.hpp"
 #include "sdk/bulk/names.hpp"
 #include "support/bytes.hpp"
 
@@ -70,6 +71,7 @@ Json write_origin(const Origin& origin, int format) {
   return {{"format", format},
           {"cell", origin.cell},
           {"where", origin.where},
+          {"fields", origin.fields},
           {"integrity_time", text_or_null(origin.integrity_time)},
           {"complete", origin.complete}};
 }
@@ -83,7 +85,8 @@ Origin parse_origin(std::string_view json) {
     check_format("the bag", origin.at("format").get<std::int64_t>(), bag_format);
     return Origin{.cell = text(origin, "cell"),
                   .where = text(origin, "where"),
-                  .complete = origin.at("complete").get<bool>()};
+                  .complete = origin.at("complete").get<bool>(),
+                  .fields = origin.value("fields", as_flags({}))};
   });
 }
 

@@ -26,6 +26,7 @@ struct Origin {
   std::string where{};
   std::optional<Timestamp> integrity_time{};
   bool complete = false;
+  std::string fields{};  ///< As flags.
 };
 
 struct BagRecord {

@@ -90,6 +90,7 @@ class Verify {
     if (bag_) {
       reconcile();
       check_bag_files();
+      if (const auto gap = bag_->incompleteness()) write(add_finding_, {.detail = gap->what()});
     }
     write_report();
     if (!run_.stopped()) journal_->database().execute("DELETE FROM checks");
@@ -325,9 +326,10 @@ class Verify {
         count(scratch_, "SELECT count(*) FROM findings") - total(Verdict::good) - untried;
 
     const File report{result_.report, O_WRONLY | O_CREAT | O_EXCL};
-    report.write(report_heading(
-        {cell_, where_, result_.integrity_time, result_.index_complete && !run_.stopped()}, result_,
-        now()));
+    report.write(
+        report_heading({cell_, where_, result_.integrity_time,
+                        result_.index_complete && !run_.stopped(), as_flags(options_.fields)},
+                       result_, now()));
     each_finding([&](const Finding& finding) { report.write(to_json(finding)); });
     report.sync();
     if (options_.on_finding) each_finding(options_.on_finding);

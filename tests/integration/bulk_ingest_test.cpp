@@ -213,6 +213,92 @@ TEST_F(Ingest, FindsASheetsPathsHoweverTheyAreSpelt) {
   EXPECT_EQ(archive.cell.counters().by_operation.at(Operation::store_metadata), 1);
 }
 
+TEST_F(Ingest, MakesNoNewRecordForASheetThatChangesNothing) {
+  write_tree(tree, {{"a.txt", "abc"}});
+  ingest(archive);
+  fs::last_write_time(tree / "a.txt", fs::last_write_time(tree / "a.txt") - 1h);
+  const fs::path sheet = directory / "sheet.csv";
+  write_file(sheet, "path,file.name,file.sha256\na.txt,a.txt," + sha256_of_abc);
+  EXPECT_EQ(ingest(archive, {.sheet = sheet, .dry_run = true}).unchanged, 1);
+  EXPECT_EQ(ingest(archive, {.sheet = sheet}).unchanged, 1);
+  EXPECT_EQ(archive.cell.records().size(), 1);
+  write_file(sheet, "path,file.mtime\na.txt,2001-02-03T04:05:06Z");
+  EXPECT_EQ(ingest(archive, {.sheet = sheet}).done, 1);
+}
+
+TEST_F(Ingest, ReportsAnUnansweredStoreThoughTheSheetHasChanged) {
+  write_tree(tree, {{"a", "a"}});
+  interrupt_first_store(archive);
+  const std::string first = to_string(archive.cell.records().front());
+  const fs::path sheet = directory / "sheet.csv";
+  write_file(sheet, "path,dc.title\na,Corrected\n");
+  EXPECT_EQ(ingest(archive, {.sheet = sheet}).duplicates, 1);
+  EXPECT_TRUE(holds(notices, first + " may be a duplicate"));
+}
+
+TEST_F(Ingest, RemembersAnUnansweredRecordThroughARunWithoutTheSheet) {
+  write_tree(tree, {{"a", "a"}});
+  ingest(archive);
+  const fs::path sheet = directory / "sheet.csv";
+  write_file(sheet, "path,dc.title\na,A\n");
+  archive.cell.inject({.effect = Effect::lose_reply, .operation = Operation::store_metadata});
+  const Client impatient{archive.cell.address(), {.retry_for = 0s}};
+  EXPECT_EQ(bulk::ingest(impatient, tree, {.sheet = sheet}).failed, 1);
+  EXPECT_EQ(ingest(archive).unchanged, 1);
+  EXPECT_EQ(ingest(archive, {.sheet = sheet}).unchanged, 1);
+  EXPECT_EQ(archive.cell.records().size(), 2);
+}
+
+TEST_F(Ingest, KeepsApartTheHivesThatTakeTurnsAtOneAddress) {
+  write_tree(tree, {{"a", "a"}, {"b", "b"}});
+  int port = 0;
+  const auto ingest_into = [&](const char* name) {
+    const Archive hive{{.port = port, .data = directory / name}};
+    const std::string address = hive.cell.address();
+    port = std::stoi(address.substr(address.find(':') + 1));
+    return ingest(hive);
+  };
+  EXPECT_EQ(ingest_into("first").done, 2);
+  EXPECT_EQ(ingest_into("second").done, 2);
+  EXPECT_EQ(ingest_into("first").unchanged, 2);
+  EXPECT_EQ(ingest_into("second").unchanged, 2);
+}
+
+TEST_F(Ingest, FindsAnUnansweredStoreAfterAVisitToAnotherHive) {
+  write_tree(tree, {{"a", "a"}});
+  interrupt_first_store(archive);
+  EXPECT_EQ(ingest(Archive{}).done, 1);
+  EXPECT_EQ(ingest(archive).unchanged, 1);
+  EXPECT_EQ(archive.cell.records().size(), 1);
+}
+
+TEST_F(Ingest, TakesFromASheetNoDigestButTheTrueOne) {
+  write_tree(tree, {{"a", "abc"}});
+  ingest(archive);
+  export_bag(archive);
+  const Archive target;
+  const fs::path sheet = directory / "sheet.csv";
+  for (const std::string& digest : {md5_of_abc, md5_of_abc + md5_of_abc}) {
+    write_file(sheet, "path,file.sha256\na," + digest);
+    for (const fs::path& source : {tree, bag}) {
+      failures.clear();
+      EXPECT_EQ(bulk::ingest(target.client, source, {.sheet = sheet, .run = listening()}).failed,
+                1);
+      EXPECT_TRUE(holds(failures, "its SHA-256 is " + sha256_of_abc));
+    }
+  }
+  EXPECT_TRUE(target.cell.records().empty());
+}
+
+TEST_F(Ingest, SaysThatOtherFieldFlagsLeaveEarlierRecordsAsTheyAre) {
+  write_tree(tree, {{"a", "a"}});
+  ingest(archive);
+  ingest(archive);
+  EXPECT_EQ(notices.find("--field"), std::string::npos);
+  EXPECT_EQ(ingest(archive, {.fields = {{"file.name", "dc.title"}}}).unchanged, 1);
+  EXPECT_TRUE(holds(notices, "had no --field, and this one has --field file.name=dc.title"));
+}
+
 TEST_F(Ingest, ChecksTheWholeSheetBeforeTheFirstStore) {
   write_tree(directory.path(), {{"tree/caf\xc3\xa9", "1"}, {"outside", "2"}});
   const fs::path sheet = directory / "sheet.csv";

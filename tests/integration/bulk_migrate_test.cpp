@@ -169,6 +169,47 @@ TEST_F(Export, SaysInTheBagWhatItLacks) {
   EXPECT_TRUE(holds(read_file(bag / "bag-info.txt"), "St5800-Complete: no"));
 }
 
+TEST_F(Export, LeavesAFinishedBagWholeUntilItHasSomethingToAdd) {
+  archive.put("1", {{"file.path", "old"}});
+  export_bag(archive);
+  const Files before = read_tree(bag);
+  archive.put("2", {{"file.path", "new"}});
+  archive.cell.inject({.effect = Effect::refuse, .operation = Operation::retrieve});
+  EXPECT_TRUE(export_bag(archive).stopped.has_value());
+  EXPECT_EQ(read_tree(bag), before);
+
+  archive.cell.clear_faults();
+  const auto watch = [&](const bulk::Status& /*status*/) {
+    const bool added = fs::exists(bag / "data/new");
+    EXPECT_FALSE(added && fs::exists(bag / "bagit.txt"));
+  };
+  EXPECT_TRUE(bulk::export_bag(archive.client, bag, {.run = {.on_progress = watch}}).whole());
+}
+
+TEST_F(Export, WritesNoObjectOverAStrayFile) {
+  archive.put("1", {{"file.path", "old"}});
+  export_bag(archive);
+  write_file(bag / "data/x", "mine");
+  archive.put("2", {{"file.path", "x"}});
+  EXPECT_FALSE(export_bag(archive).whole());
+  EXPECT_TRUE(holds(failures, "x: something else has this name"));
+  EXPECT_EQ(read_file(bag / "data/x"), "mine");
+  fs::remove(bag / "data/x");
+  EXPECT_TRUE(export_bag(archive).whole());
+  EXPECT_EQ(read_tree(bag / "data"), (Files{{"old", "1"}, {"x", "2"}}));
+}
+
+TEST_F(Export, RefusesOtherFieldFlagsOnARerun) {
+  archive.put("1", {{"dc.title", "title"}});
+  const bulk::ExportOptions by_title{.fields = {{"file.path", "dc.title"}}};
+  archive.cell.inject({.effect = Effect::refuse, .operation = Operation::retrieve});
+  EXPECT_TRUE(export_bag(archive, by_title).stopped.has_value());
+  archive.cell.clear_faults();
+  EXPECT_ERROR(invalid_argument, "with --field file.path=dc.title", export_bag(archive));
+  EXPECT_TRUE(export_bag(archive, by_title).whole());
+  EXPECT_ERROR(invalid_argument, "with --field file.path=dc.title", export_bag(archive));
+}
+
 class Verify : public BulkTest {
  protected:
   /// The verdicts other than `good`, by path.
@@ -263,6 +304,19 @@ TEST_F(Verify, ReconcilesCellAndBagBothWays) {
   EXPECT_EQ(verify(archive, {.bag = bag}).find("deleted")->second, Verdict::not_checked);
 }
 
+TEST_F(Verify, NeitherARestoreNorACheckOfAnIncompleteBagIsWhole) {
+  archive.cell.corrupt(archive.put("bad data"));
+  archive.put("good");
+  export_bag(archive);
+  const Archive restored;
+  const bulk::Summary summary = bulk::ingest(restored.client, bag, {.run = listening()});
+  EXPECT_EQ(summary.done, 1);
+  EXPECT_FALSE(summary.whole());
+  EXPECT_TRUE(holds(failures, "was incomplete"));
+  EXPECT_EQ(verify(restored, {.bag = bag}), (Faults{{"", Verdict::not_checked}}));
+  EXPECT_TRUE(holds(read_file(result.report), "was incomplete"));
+}
+
 using Mirror = BulkTest;
 
 TEST_F(Mirror, CopiesEveryFieldAndMapsTheIds) {
@@ -295,6 +349,27 @@ TEST_F(Mirror, CopiesOnARerunWhatWasIndexedLateAndNothingTwice) {
   fs::remove_all(directory / "state");
   EXPECT_EQ(bulk::mirror(archive.client, target.client).unchanged, 2);
   EXPECT_EQ(target.contents(), archive.contents());
+}
+
+TEST_F(Mirror, ReportsCopiesThatItsJournalLacksAndReadsEachOnce) {
+  const Archive from{{.schema = other_schema()}};
+  Archive to{{.schema = other_schema()}};
+  for (int i = 0; i < 10; ++i) from.put("same", {{"doc.count", i}});
+  to.put("same", {{"doc.count", -1}});
+  const bulk::MirrorOptions first{.journal = directory / "first"};
+  EXPECT_EQ(bulk::mirror(from.client, to.client, first).duplicates, 0);
+  to.cell.reset_counters();
+  EXPECT_EQ(bulk::mirror(from.client, to.client, {.run = listening()}).duplicates, 10);
+  EXPECT_TRUE(holds(notices, "may be a duplicate"));
+  EXPECT_LT(to.cell.counters().by_operation.at(Operation::retrieve_metadata), 20);
+}
+
+TEST_F(Mirror, SaysThatOtherFieldFlagsLeaveEarlierCopiesAsTheyAre) {
+  const Archive target;
+  archive.put("a", {{"dc.title", "T"}});
+  EXPECT_EQ(bulk::mirror(archive.client, target.client, {.fields = {{"dc.*", ""}}}).done, 1);
+  EXPECT_EQ(bulk::mirror(archive.client, target.client, {.run = listening()}).unchanged, 1);
+  EXPECT_TRUE(holds(notices, "had --field dc.*=, and this one has no --field"));
 }
 
 TEST_F(Mirror, ComparesSchemasBeforeTheFirstWrite) {
