@@ -3,6 +3,7 @@
 #include "examples/cli/failure.hpp"
 #include "examples/cli/interrupt.hpp"
 #include "examples/cli/text.hpp"
+#include "support/unicode.hpp"
 
 #include <poll.h>
 
@@ -77,7 +78,7 @@ std::string read_text(const std::string& name) {
   if (text.find('\0') != std::string::npos) {
     refuse("{} holds NUL bytes, as UTF-16 with no byte order mark does; save it as UTF-8", name);
   }
-  if (!is_utf8(text)) refuse("{} is not UTF-8 text; save it as UTF-8", name);
+  if (!support::is_utf8(text)) refuse("{} is not UTF-8 text; save it as UTF-8", name);
 
   std::string lines;
   for (std::size_t i = 0; i < text.size(); ++i) {

@@ -1,8 +1,9 @@
 #include "examples/cli/text.hpp"
 
+#include "support/unicode.hpp"
+
 #include <fmt/core.h>
 #include <unicode/uchar.h>
-#include <unicode/ucnv.h>
 #include <unicode/unistr.h>
 #include <unicode/utf8.h>
 
@@ -12,24 +13,9 @@
 namespace st5800::cli {
 namespace {
 
-const std::uint8_t* bytes_of(std::string_view text) {
-  return reinterpret_cast<const std::uint8_t*>(text.data());
-}
+using support::for_each_character;
 
 std::int32_t length_of(std::string_view text) { return static_cast<std::int32_t>(text.size()); }
-
-/// Calls `visit(code_point, bytes)` for each character. The code point of stray bytes is negative.
-template <typename Visit>
-void for_each_character(std::string_view text, Visit visit) {
-  const std::uint8_t* const bytes = bytes_of(text);
-  const std::int32_t length = length_of(text);
-  for (std::int32_t next = 0; next < length;) {
-    const std::int32_t start = next;
-    UChar32 code_point = 0;
-    U8_NEXT(bytes, next, length, code_point);
-    visit(code_point, text.substr(start, next - start));
-  }
-}
 
 /// Most text is, and can skip the look-ups.
 bool is_plain_ascii(std::string_view text) {
@@ -81,26 +67,15 @@ std::size_t display_width(std::string_view text) {
   return width;
 }
 
-bool is_utf8(std::string_view text) {
-  bool valid = true;
-  for_each_character(text, [&](UChar32 code_point, std::string_view /*bytes*/) {
-    valid = valid && code_point >= 0;
-  });
-  return valid;
-}
-
 std::size_t whole_characters(std::string_view text) {
-  const std::uint8_t* const bytes = bytes_of(text);
+  const std::uint8_t* const bytes = support::as_bytes(text).data();
   std::int32_t length = length_of(text);
   U8_TRUNCATE_IF_INCOMPLETE(bytes, 0, length);
   return static_cast<std::size_t>(length);
 }
 
 std::string to_utf8(std::string bytes) {
-  UErrorCode status = U_ZERO_ERROR;
-  std::int32_t mark = 0;
-  const char* const encoding =
-      ucnv_detectUnicodeSignature(bytes.data(), length_of(bytes), &mark, &status);
+  const auto [encoding, mark] = support::byte_order_mark(bytes);
   if (encoding == nullptr) return bytes;
   bytes.erase(0, mark);
   // Converting would hide the stray bytes of damaged UTF-8.

@@ -13,8 +13,6 @@ std::string printable(std::string_view text, std::string_view keep = "");
 /// How many columns of a terminal printable text takes.
 std::size_t display_width(std::string_view text);
 
-bool is_utf8(std::string_view text);
-
 /// How much of the start of `text` does not end in the middle of a UTF-8 character.
 std::size_t whole_characters(std::string_view text);
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "sdk/bulk/journal.hpp"
+#include "sdk/bulk/database.hpp"
 
 #include <st5800/object_id.hpp>
 

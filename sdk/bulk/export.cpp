@@ -5,6 +5,7 @@
 #include "sdk/bulk/bag_writer.hpp"
 #include "sdk/bulk/errors.hpp"
 #include "sdk/bulk/field_map.hpp"
+#include "sdk/bulk/journal.hpp"
 #include "sdk/bulk/objects.hpp"
 
 #include <sys/file.h>

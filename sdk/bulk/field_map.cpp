@@ -28,10 +28,6 @@ constexpr std::string_view way_out =
     "give the cell's field for each with --field NAME=FIELD, or leave it out with --field NAME= "
     "(NAME may end in .* for a whole namespace)";
 
-bool is_text(const Field& field) {
-  return field.type == Type::string || field.type == Type::latin1;
-}
-
 bool is_automatic(std::string_view name) {
   return fields::is_system(name) || name == fields::store_id;
 }
@@ -62,15 +58,15 @@ std::string_view unfit(std::string_view usual_name, const Field& field) {
   if (is_automatic(field.name)) return "a field that is not filled in automatically";
   if (usual_name == mtime_field) {
     const bool fits = field.type == Type::timestamp || field.type == Type::integer ||
-                      (is_text(field) && field.length >= 24);
+                      (is_text(field.type) && field.length >= 24);
     return fits ? "" : "a timestamp, a long, or text of 24 characters";
   }
   if (usual_name == sha256_field) {
     const bool fits = (field.type == Type::binary && field.length >= 32) ||
-                      (is_text(field) && field.length >= 64);
+                      (is_text(field.type) && field.length >= 64);
     return fits ? "" : "a binary of 32 bytes, or text of 64 characters";
   }
-  return is_text(field) ? "" : "text";
+  return is_text(field.type) ? "" : "text";
 }
 
 /// How `to` falls short of `from`. Empty if it does not.
@@ -193,7 +189,7 @@ Metadata FileFields::describe(std::string_view path, Timestamp mtime,
     fields.emplace(to->name, text.toUTF8String(cut));
   }
   if (const Field* to = field(mtime_field)) {
-    const Value instant = is_text(*to) ? Value{to_string(mtime)} : Value{mtime};
+    const Value instant = is_text(to->type) ? Value{to_string(mtime)} : Value{mtime};
     fields.emplace(to->name,
                    to->type == Type::integer ? Value{mtime.time_since_epoch().count()} : instant);
   }

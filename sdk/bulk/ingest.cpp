@@ -6,6 +6,7 @@
 #include "sdk/bulk/ledger.hpp"
 #include "sdk/bulk/names.hpp"
 #include "sdk/bulk/objects.hpp"
+#include "sdk/bulk/places.hpp"
 #include "support/bytes.hpp"
 
 #include <fmt/format.h>

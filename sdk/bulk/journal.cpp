@@ -1,11 +1,7 @@
 #include "sdk/bulk/journal.hpp"
 
-#include <st5800/bulk.hpp>
-
-#include "sdk/bulk/digests.hpp"
 #include "sdk/bulk/errors.hpp"
-
-#include <cstdlib>
+#include "sdk/bulk/places.hpp"
 
 namespace st5800::bulk {
 namespace {
@@ -77,40 +73,6 @@ std::optional<std::string> Journal::setting(std::string_view name) const {
 
 void Journal::set(std::string_view name, std::string_view value) const {
   database_.prepare("REPLACE INTO settings VALUES (?, ?)").with(name, value).step();
-}
-
-fs::path state_directory() {
-  const char* const state = std::getenv("XDG_STATE_HOME");
-  if (state != nullptr && *state == '/') return fs::path{state} / "st5800";
-  const char* const home = std::getenv("HOME");
-  if (home != nullptr && *home == '/') return fs::path{home} / ".local/state/st5800";
-  refuse("there is no place for journals and reports; set HOME or XDG_STATE_HOME");
-}
-
-fs::path journal_path(const fs::path& given, std::string_view command, std::string_view subject) {
-  if (!given.empty()) return given;
-  return state_directory() / fmt::format("{}-{}.db", command, fingerprint(subject).substr(0, 16));
-}
-
-void make_parents(const fs::path& file) {
-  fs::path directory;
-  for (const fs::path& name : file.parent_path()) {
-    directory /= name;
-    if (::mkdir(directory.c_str(), 0700) != 0 && errno != EEXIST) {
-      support::throw_errno("create", directory, ErrorCode::invalid_argument);
-    }
-  }
-}
-
-Database scratch_database() {
-  Database database{""};
-  database.execute("PRAGMA journal_mode = OFF; PRAGMA cache_size = -16000; BEGIN");
-  return database;
-}
-
-std::uint64_t count(const Database& database, std::string_view sql) {
-  Statement select = database.prepare(sql);
-  return select.step() ? select.integer(0) : 0;
 }
 
 }  // namespace st5800::bulk

@@ -1,6 +1,7 @@
 #include "sdk/bulk/lines.hpp"
 
 #include "sdk/bulk/errors.hpp"
+#include "support/unicode.hpp"
 
 #include <unicode/ucnv.h>
 
@@ -19,9 +20,8 @@ void decode(const support::File& file, const std::string& encoding,
             const std::function<void(std::string_view)>& take) {
   std::vector<char> input(chunk_size);
   UErrorCode status = U_ZERO_ERROR;
-  std::int32_t mark = 0;
-  const auto head = static_cast<std::int32_t>(file.read_at(0, std::span{input}.first(4)));
-  const char* const marked = ucnv_detectUnicodeSignature(input.data(), head, &mark, &status);
+  const std::size_t head = file.read_at(0, std::span{input}.first(4));
+  const auto [marked, mark] = support::byte_order_mark({input.data(), head});
   const icu::LocalUConverterPointer from{
       ucnv_open(marked != nullptr ? marked : encoding.c_str(), &status)};
   const icu::LocalUConverterPointer to{ucnv_open("UTF-8", &status)};

@@ -5,6 +5,7 @@
 #include "sdk/bulk/ledger.hpp"
 #include "sdk/bulk/look_alikes.hpp"
 #include "sdk/bulk/objects.hpp"
+#include "sdk/bulk/places.hpp"
 #include "support/digest.hpp"
 #include "support/file.hpp"
 

@@ -3,6 +3,7 @@
 #include "sdk/bulk/digests.hpp"
 #include "sdk/bulk/folder.hpp"
 #include "support/bytes.hpp"
+#include "support/unicode.hpp"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -24,17 +25,15 @@ constexpr std::size_t longest_path = 3000;
 template <typename Predicate>
 std::string escape(std::string_view text, char sign, Predicate must) {
   std::string result;
-  const auto bytes = support::as_bytes(text);
-  for (std::size_t next = 0; next < bytes.size();) {
-    const std::size_t start = next;
-    UChar32 character = 0;
-    U8_NEXT(bytes, next, bytes.size(), character);
-    if (!must(character, text.substr(next))) {
-      result += text.substr(start, next - start);
-      continue;
+  std::string_view rest = text;
+  support::for_each_character(text, [&](UChar32 character, std::string_view bytes) {
+    rest.remove_prefix(bytes.size());
+    if (!must(character, rest)) {
+      result += bytes;
+      return;
     }
-    for (std::size_t i = start; i < next; ++i) result += fmt::format("{}{:02X}", sign, bytes[i]);
-  }
+    for (const auto byte : support::as_bytes(bytes)) result += fmt::format("{}{:02X}", sign, byte);
+  });
   return result;
 }
 
@@ -103,13 +102,8 @@ std::string escape_for_bag(std::string_view path) {
 
 }  // namespace
 
-bool is_utf8(std::string_view text) {
-  return escape(text, '%', [](UChar32 character, std::string_view) { return character < 0; }) ==
-         text;
-}
-
 std::string normalised(std::string_view text, bool fold_case) {
-  if (!is_utf8(text)) return std::string{text};
+  if (!support::is_utf8(text)) return std::string{text};
   auto unicode = icu::UnicodeString::fromUTF8(text);
   if (fold_case) unicode.foldCase();
   UErrorCode status = U_ZERO_ERROR;

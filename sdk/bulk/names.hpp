@@ -9,8 +9,6 @@
 
 namespace st5800::bulk {
 
-bool is_utf8(std::string_view text);
-
 /// Unicode's composed form, and if asked with case folded. What is not UTF-8 comes back as it is.
 std::string normalised(std::string_view text, bool fold_case = false);
 

@@ -1,5 +1,6 @@
 #include <st5800/sheet.hpp>
 
+#include "sdk/bulk/field_map.hpp"
 #include "sdk/bulk/sheet_csv.hpp"
 #include "sdk/bulk/sheet_dates.hpp"
 #include "sdk/bulk/sheet_header.hpp"
@@ -54,7 +55,6 @@ struct Column {
   NumberReader numbers;
 };
 
-bool is_text(Type type) { return type == Type::string || type == Type::latin1; }
 bool is_number(Type type) { return type == Type::integer || type == Type::real; }
 
 void check_decoded(std::string_view text) {

@@ -1,6 +1,7 @@
 #include "sdk/bulk/sheet_text.hpp"
 
 #include "support/file.hpp"
+#include "support/unicode.hpp"
 
 #include <unicode/uchar.h>
 #include <unicode/ucnv.h>
@@ -12,6 +13,8 @@
 namespace st5800::bulk::sheet {
 namespace {
 
+using support::all_characters;
+
 constexpr std::size_t max_file_bytes = std::size_t{256} << 20;
 constexpr std::string_view byte_order_mark = "\ufeff";
 
@@ -22,19 +25,6 @@ void mark_undecodable(const void* /*context*/, UConverterToUnicodeArgs* argument
   const UChar mark = undecodable;
   *status = U_ZERO_ERROR;
   ucnv_cbToUWriteUChars(arguments, &mark, 1, 0, status);
-}
-
-/// Calls `visit` with each code point of UTF-8 `text` and its bytes, until it returns false.
-template <typename Visit>
-bool all_characters(std::string_view text, Visit visit) {
-  const auto* const bytes = reinterpret_cast<const std::uint8_t*>(text.data());
-  for (std::size_t next = 0; next < text.size();) {
-    const std::size_t start = next;
-    UChar32 character = 0;
-    U8_NEXT_OR_FFFD(bytes, next, text.size(), character);
-    if (!visit(character, text.substr(start, next - start))) return false;
-  }
-  return true;
 }
 
 bool is_invisible(UChar32 character) { return u_charType(character) == U_FORMAT_CHAR; }
@@ -49,7 +39,7 @@ std::string read_text(const std::filesystem::path& file, const std::string& enco
   }
   const auto size = static_cast<int32_t>(bytes.size());
   UErrorCode status = U_ZERO_ERROR;
-  const char* name = ucnv_detectUnicodeSignature(bytes.data(), size, nullptr, &status);
+  const char* name = support::byte_order_mark(bytes).encoding;
   if (name == nullptr) name = encoding.empty() ? "UTF-8" : encoding.c_str();
   const icu::LocalUConverterPointer converter{ucnv_open(name, &status)};
   ucnv_setToUCallBack(converter.getAlias(), mark_undecodable, nullptr, nullptr, nullptr, &status);

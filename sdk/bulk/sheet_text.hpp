@@ -1,13 +1,12 @@
 #pragma once
 
-#include <st5800/error.hpp>
+#include "sdk/bulk/errors.hpp"
 
 #include <fmt/format.h>
 
 #include <filesystem>
 #include <string>
 #include <string_view>
-#include <utility>
 
 namespace st5800::bulk::sheet {
 
@@ -30,10 +29,5 @@ std::string folded(std::string_view text);
 std::string shown(std::string_view text);
 
 constexpr bool is_digit(char character) { return character >= '0' && character <= '9'; }
-
-template <typename... Args>
-[[noreturn]] void refuse(fmt::format_string<Args...> message, Args&&... args) {
-  throw Error{ErrorCode::invalid_argument, fmt::format(message, std::forward<Args>(args)...)};
-}
 
 }  // namespace st5800::bulk::sheet

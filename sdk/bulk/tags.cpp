@@ -2,31 +2,17 @@
 
 #include "sdk/bulk/errors.hpp"
 #include "sdk/bulk/field_map.hpp"
-#include "sdk/bulk/names.hpp"
+#include "sdk/bulk/json.hpp"
 #include "support/bytes.hpp"
-
-#include <nlohmann/json.hpp>
+#include "support/unicode.hpp"
 
 #include <algorithm>
 
 namespace st5800::bulk {
 namespace {
 
-using Json = nlohmann::ordered_json;
-
 constexpr int bag_format = 1;
-constexpr int report_format = 1;
 constexpr std::string_view payload = "data/";
-
-// Only messages can hold bytes that are not UTF-8. Names and values that do are written in hex.
-std::string line(const Json& json) {
-  return json.dump(-1, ' ', false, Json::error_handler_t::replace) + '\n';
-}
-
-template <typename T>
-Json text_or_null(const std::optional<T>& value) {
-  return value ? Json(to_string(*value)) : Json();
-}
 
 std::string text(const Json& json, const char* key) { return json.at(key).get<std::string>(); }
 
@@ -45,7 +31,7 @@ Type type_of(const Json& json) {
 Json write_value(const Value& value) {
   const std::string canonical = to_string(value);
   Json json{{"type", to_string(value.type())}};
-  if (is_utf8(canonical)) {
+  if (support::is_utf8(canonical)) {
     json["value"] = canonical;
   } else {
     json["value_hex"] = support::to_hex(support::as_bytes(canonical));
@@ -65,15 +51,6 @@ auto parse(std::string_view source, Read read) {
   } catch (const Json::exception& error) {
     refuse("{}", error.what());
   }
-}
-
-Json write_origin(const Origin& origin, int format) {
-  return {{"format", format},
-          {"cell", origin.cell},
-          {"where", origin.where},
-          {"fields", origin.fields},
-          {"integrity_time", text_or_null(origin.integrity_time)},
-          {"complete", origin.complete}};
 }
 
 }  // namespace
@@ -141,24 +118,6 @@ BagRecord parse_record(std::string_view json) {
 
 std::string failure_json(std::string_view id, std::string_view message) {
   return line({{"id", id}, {"error", message}});
-}
-
-std::string to_json(const Finding& finding) {
-  return line({{"id", text_or_null(finding.id)},
-               {"verdict", to_string(finding.verdict)},
-               {"checked", to_string(finding.checked)},
-               {"path", finding.path},
-               {"twin_of", text_or_null(finding.twin_of)},
-               {"detail", finding.detail}});
-}
-
-std::string report_heading(const Origin& origin, const Verification& result, Timestamp date) {
-  Json json = write_origin(origin, report_format);
-  json["date"] = to_string(date);
-  for (const auto& [verdict, number] : result.counts)
-    json[std::string{to_string(verdict)}] = number;
-  json["twins"] = result.duplicates;
-  return line(json);
 }
 
 }  // namespace st5800::bulk

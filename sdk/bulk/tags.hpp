@@ -1,6 +1,6 @@
 #pragma once
 
-// The JSON of a bag's own tag files, and of verify's report. Readers throw invalid_argument.
+// The JSON of a bag's own tag files. Readers throw invalid_argument.
 
 #include <st5800/bulk.hpp>
 
@@ -39,9 +39,7 @@ struct BagRecord {
 std::string to_json(const Origin& origin);
 std::string to_json(const Field& field);
 std::string to_json(const BagRecord& entry);
-std::string to_json(const Finding& finding);
 std::string failure_json(std::string_view id, std::string_view message);
-std::string report_heading(const Origin& origin, const Verification& result, Timestamp date);
 
 Origin parse_origin(std::string_view json);
 Field parse_field(std::string_view json);

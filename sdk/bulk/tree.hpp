@@ -1,7 +1,7 @@
 #pragma once
 
+#include "sdk/bulk/database.hpp"
 #include "sdk/bulk/folder.hpp"
-#include "sdk/bulk/journal.hpp"
 #include "sdk/bulk/run.hpp"
 
 #include <string>

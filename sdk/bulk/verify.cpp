@@ -3,8 +3,10 @@
 #include "sdk/bulk/bag_reader.hpp"
 #include "sdk/bulk/errors.hpp"
 #include "sdk/bulk/field_map.hpp"
-#include "sdk/bulk/names.hpp"
+#include "sdk/bulk/journal.hpp"
 #include "sdk/bulk/objects.hpp"
+#include "sdk/bulk/places.hpp"
+#include "sdk/bulk/report.hpp"
 
 #include <algorithm>
 
@@ -12,11 +14,6 @@ namespace st5800::bulk {
 namespace {
 
 namespace fs = std::filesystem;
-
-constexpr std::array verdicts{Verdict::good, Verdict::corrupt, Verdict::missing,
-                              Verdict::not_checked, Verdict::not_in_bag};
-
-constexpr const char* not_tried = "the run did not get to it";
 
 // What an unfinished run has found.
 constexpr const char* journal_table = R"(
@@ -31,32 +28,6 @@ constexpr const char* scratch_tables = R"(
   CREATE TABLE findings (
     id TEXT UNIQUE, verdict INTEGER, detail TEXT, checked INTEGER, path TEXT, sums TEXT,
     store_id TEXT, created INTEGER, in_bag INTEGER DEFAULT 0))";
-
-/// What is known of one object, or of one file of the bag.
-struct Check {
-  std::string id{};
-  Verdict verdict = Verdict::not_checked;
-  std::string detail{};
-  std::int64_t checked = now().time_since_epoch().count();
-  std::string path{};
-  std::string sums{};  ///< Of its data, by the bag's algorithms.
-  std::string store_id{};
-  std::int64_t created = 0;
-};
-
-void write(Statement& insert, const Check& check) {
-  insert
-      .with(check.id, static_cast<int>(check.verdict), check.detail, check.checked, check.path,
-            check.sums, check.store_id, check.created)
-      .step();
-}
-
-Check read(const Statement& row) {
-  return {std::string{row.text(0)}, static_cast<Verdict>(row.integer(1)),
-          std::string{row.text(2)}, row.integer(3),
-          std::string{row.text(4)}, std::string{row.text(5)},
-          std::string{row.text(6)}, row.integer(7)};
-}
 
 Database make_scratch() {
   Database database = scratch_database();
@@ -90,9 +61,14 @@ class Verify {
     if (bag_) {
       reconcile();
       check_bag_files();
-      if (const auto gap = bag_->incompleteness()) write(add_finding_, {.detail = gap->what()});
+      if (const auto gap = bag_->incompleteness())
+        write_check(add_finding_, {.detail = gap->what()});
     }
-    write_report();
+    const bool complete = result_.index_complete && !run_.stopped();
+    write_report(scratch_,
+                 {cell_, where_, result_.integrity_time, complete, as_flags(options_.fields)},
+                 result_);
+    if (options_.on_finding) each_finding(scratch_, options_.on_finding);
     if (!run_.stopped()) journal_->database().execute("DELETE FROM checks");
     return result_;
   }
@@ -161,8 +137,8 @@ class Verify {
     Statement listed = scratch_.prepare("SELECT id, size FROM objects WHERE listed");
     while (listed.step()) {
       if (!earlier.with(listed.text(0)).step()) continue;
-      write(add_finding_, read(earlier));
-      result_.unchanged += read(earlier).verdict == Verdict::good ? 1 : 0;
+      write_check(add_finding_, read_check(earlier));
+      result_.unchanged += read_check(earlier).verdict == Verdict::good ? 1 : 0;
     }
     earlier.reset();
     scratch_.execute("DELETE FROM objects WHERE id IN (SELECT id FROM findings)");
@@ -174,7 +150,7 @@ class Verify {
     Statement objects = scratch_.prepare("SELECT id, size, listed FROM objects");
     while (objects.step()) {
       const std::string id{objects.text(0)};
-      write(add_finding_, {.id = id, .detail = not_tried});
+      write_check(add_finding_, {.id = id, .detail = not_tried});
       if (!run_.stopped()) submit(id, objects.integer(1), objects.integer(2) != 0, remember);
     }
     run_.wait();
@@ -187,8 +163,8 @@ class Verify {
           scratch_.prepare("DELETE FROM findings WHERE id = ?").with(check.id).step();
           return;  // A copy may be there under another id.
         }
-        write(add_finding_, check);
-        write(remember, check);
+        write_check(add_finding_, check);
+        write_check(remember, check);
         if (check.verdict != Verdict::good) return;
         ++result_.done;
         result_.bytes += size;
@@ -198,7 +174,7 @@ class Verify {
                  .cell = ObjectId::parse(id).cell(),
                  .work = work,
                  .on_failure = [this, id](const Error& error) {
-                   write(add_finding_, {.id = id, .detail = error.what()});
+                   write_check(add_finding_, {.id = id, .detail = error.what()});
                  }});
   }
 
@@ -247,16 +223,16 @@ class Verify {
     const auto is_there = [&](const Check& file) { return by_id.with(file.id).step(); };
     each_file([&](const Tree::Listed& file) {
       if (!is_there(identify(file))) return;
-      Check object = read(by_id);
+      Check object = read_check(by_id);
       if (object.verdict == Verdict::good && !agree(unpack(object.sums), unpack(file.sums))) {
         object.verdict = Verdict::corrupt;
         object.detail = "the bag's manifest has another digest for it";
-        write(add_finding_, object);
+        write_check(add_finding_, object);
       }
       pair.with(object.id).step();
     });
 
-    const bool saw_all = result_.index_complete && total(Verdict::not_checked) == 0;
+    const bool saw_all = result_.index_complete && count(scratch_, Verdict::not_checked) == 0;
     each_file([&](const Tree::Listed& file) {
       const Check wanted = identify(file);
       if (file.sums.empty() || is_there(wanted)) return;
@@ -264,10 +240,10 @@ class Verify {
         pair.with(*copy).step();
         return;
       }
-      write(add_finding_, {.verdict = saw_all ? Verdict::missing : Verdict::not_checked,
-                           .detail = fmt::format("no object {}matches the bag's data/{}",
-                                                 saw_all ? "" : "that was read ", file.path),
-                           .path = wanted.path});
+      write_check(add_finding_, {.verdict = saw_all ? Verdict::missing : Verdict::not_checked,
+                                 .detail = fmt::format("no object {}matches the bag's data/{}",
+                                                       saw_all ? "" : "that was read ", file.path),
+                                 .path = wanted.path});
     });
     scratch_.prepare("UPDATE findings SET verdict = ? WHERE verdict = ? AND NOT in_bag")
         .with(static_cast<int>(Verdict::not_in_bag), static_cast<int>(Verdict::good))
@@ -298,55 +274,13 @@ class Verify {
       };
       const auto on_failure = [this, file](const Error& error) {
         const bool damaged = error.code() == ErrorCode::integrity;
-        write(add_finding_, {.verdict = damaged ? Verdict::corrupt : Verdict::not_checked,
-                             .detail = fmt::format("data/{}: {}", file.path, error.what()),
-                             .path = identify(file).path});
+        write_check(add_finding_, {.verdict = damaged ? Verdict::corrupt : Verdict::not_checked,
+                                   .detail = fmt::format("data/{}: {}", file.path, error.what()),
+                                   .path = identify(file).path});
       };
       run_.submit({.bytes = file.size, .work = work, .on_failure = on_failure});
     });
     run_.wait();
-  }
-
-  std::uint64_t total(Verdict verdict) const {
-    return count(scratch_, fmt::format("SELECT count(*) FROM findings WHERE verdict = {}",
-                                       static_cast<int>(verdict)));
-  }
-
-  void write_report() {
-    scratch_.execute(
-        "CREATE INDEX store_ids ON findings (store_id, created, id);"
-        "CREATE VIEW report AS SELECT *, nullif((SELECT id FROM findings WHERE store_id = "
-        "f.store_id"
-        "  AND store_id <> '' ORDER BY created, id LIMIT 1), id) AS twin_of FROM findings AS f");
-    result_.duplicates = count(scratch_, "SELECT count(twin_of) FROM report");
-    for (const Verdict verdict : verdicts) result_.counts[verdict] = total(verdict);
-    const std::uint64_t untried = count(
-        scratch_, fmt::format("SELECT count(*) FROM findings WHERE detail = '{}'", not_tried));
-    result_.failed +=
-        count(scratch_, "SELECT count(*) FROM findings") - total(Verdict::good) - untried;
-
-    const File report{result_.report, O_WRONLY | O_CREAT | O_EXCL};
-    report.write(
-        report_heading({cell_, where_, result_.integrity_time,
-                        result_.index_complete && !run_.stopped(), as_flags(options_.fields)},
-                       result_, now()));
-    each_finding([&](const Finding& finding) { report.write(to_json(finding)); });
-    report.sync();
-    if (options_.on_finding) each_finding(options_.on_finding);
-  }
-
-  void each_finding(const std::function<void(const Finding&)>& visit) const {
-    Statement rows = scratch_.prepare("SELECT * FROM report ORDER BY verdict, path, id");
-    while (rows.step()) {
-      const Check check = read(rows);
-      Finding finding{.path = path_for_cell(check.path),
-                      .verdict = check.verdict,
-                      .detail = check.detail,
-                      .checked = Timestamp{std::chrono::milliseconds{check.checked}}};
-      if (!check.id.empty()) finding.id = ObjectId::parse(check.id);
-      if (!rows.is_null(9)) finding.twin_of = ObjectId::parse(rows.text(9));
-      visit(finding);
-    }
   }
 
   const Client& archive_;
@@ -367,12 +301,6 @@ class Verify {
 };
 
 }  // namespace
-
-std::string_view to_string(Verdict verdict) {
-  constexpr std::array<std::string_view, verdicts.size()> names{"good", "corrupt", "missing",
-                                                                "not checked", "not in bag"};
-  return names.at(static_cast<std::size_t>(verdict));
-}
 
 Verification verify(const Client& archive, const VerifyOptions& options) {
   return Verify{archive, options}.run();

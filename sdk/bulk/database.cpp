@@ -1,0 +1,16 @@
+#include "sdk/bulk/database.hpp"
+
+namespace st5800::bulk {
+
+Database scratch_database() {
+  Database database{""};
+  database.execute("PRAGMA journal_mode = OFF; PRAGMA cache_size = -16000; BEGIN");
+  return database;
+}
+
+std::uint64_t count(const Database& database, std::string_view sql) {
+  Statement select = database.prepare(sql);
+  return select.step() ? select.integer(0) : 0;
+}
+
+}  // namespace st5800::bulk

@@ -1,0 +1,17 @@
+#pragma once
+
+// Where journals and reports go.
+
+#include <filesystem>
+#include <string_view>
+
+namespace st5800::bulk {
+
+/// `given`, or if that is empty the journal in state_directory() for `command` on `subject`.
+std::filesystem::path journal_path(const std::filesystem::path& given, std::string_view command,
+                                   std::string_view subject);
+
+/// Makes the missing directories above `file`, for their owner alone.
+void make_parents(const std::filesystem::path& file);
+
+}  // namespace st5800::bulk
