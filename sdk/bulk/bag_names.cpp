@@ -7,17 +7,14 @@
 namespace st5800::bulk {
 namespace {
 
-Database make_name_table() {
-  Database database = scratch_database();
-  database.execute("CREATE TABLE names (name TEXT PRIMARY KEY, directory INTEGER) WITHOUT ROWID");
-  return database;
-}
+constexpr const char* name_table =
+    "CREATE TABLE names (name TEXT PRIMARY KEY, directory INTEGER) WITHOUT ROWID";
 
 }  // namespace
 
 BagNames::BagNames(bool fold_case)
     : fold_case_{fold_case},
-      database_{make_name_table()},
+      database_{scratch_database(name_table)},
       take_{database_.prepare("INSERT INTO names VALUES (?1, ?2) "
                               "ON CONFLICT DO UPDATE SET directory = 1 WHERE directory AND ?2")} {}
 

@@ -2,9 +2,10 @@
 
 namespace st5800::bulk {
 
-Database scratch_database() {
+Database scratch_database(const char* tables) {
   Database database{""};
   database.execute("PRAGMA journal_mode = OFF; PRAGMA cache_size = -16000; BEGIN");
+  database.execute(tables);
   return database;
 }
 

@@ -6,11 +6,8 @@
 namespace st5800::bulk {
 namespace {
 
-Database make_likeness_table() {
-  Database database = scratch_database();
-  database.execute("CREATE TABLE records (likeness TEXT, id TEXT, UNIQUE (likeness, id))");
-  return database;
-}
+constexpr const char* likeness_table =
+    "CREATE TABLE records (likeness TEXT, id TEXT, UNIQUE (likeness, id))";
 
 std::string likeness_of(const Record& record) {
   return to_string(record.system.sha1) + fingerprint_of(record.fields);
@@ -42,7 +39,7 @@ void list_strangers(const Client& target, const Database& source, const Ledger& 
 }  // namespace
 
 LookAlikes::LookAlikes()
-    : database_{make_likeness_table()},
+    : database_{scratch_database(likeness_table)},
       add_{database_.prepare("INSERT INTO records VALUES (?, ?)")},
       take_{database_.prepare("DELETE FROM records WHERE rowid = "
                               "(SELECT rowid FROM records WHERE likeness = ?) RETURNING id")} {}

@@ -72,7 +72,6 @@ class Mirror {
  private:
   /// All of it each time: no time or place in the index divides the old from what was indexed late.
   void list() {
-    list_.execute("CREATE TABLE objects (id TEXT, size INTEGER)");
     Statement insert = list_.prepare("INSERT INTO objects VALUES (?, ?)");
     bool first = true;
     Inventory{source_, "", run_.context()}.read(summary_, [&](const ObjectId& id, auto size) {
@@ -156,7 +155,7 @@ class Mirror {
   const Client& target_;
   const MirrorOptions& options_;
   Summary summary_;
-  Database list_ = scratch_database();
+  Database list_ = scratch_database("CREATE TABLE objects (id TEXT, size INTEGER)");
   std::optional<Journal> journal_;
   std::optional<Ledger> ledger_;
   bool look_first_ = false;  // The target may have copies that this journal does not know of.

@@ -10,14 +10,10 @@
 namespace st5800::bulk {
 namespace {
 
-Database make_database() {
-  Database database = scratch_database();
-  database.execute(
-      "CREATE TABLE files (path TEXT UNIQUE, there INTEGER, size INTEGER, sums TEXT, record TEXT,"
-      "                    row INTEGER, loose_path TEXT);"
-      "CREATE INDEX loose_paths ON files (loose_path) WHERE loose_path <> path");
-  return database;
-}
+constexpr const char* file_table =
+    "CREATE TABLE files (path TEXT UNIQUE, there INTEGER, size INTEGER, sums TEXT, record TEXT,"
+    "                    row INTEGER, loose_path TEXT);"
+    "CREATE INDEX loose_paths ON files (loose_path) WHERE loose_path <> path";
 
 std::string loose(std::string_view path) {
   std::string text = normalised(path);
@@ -42,7 +38,7 @@ std::optional<Tree::Listed> first_of(Statement& select) {
 }  // namespace
 
 Tree::Tree()
-    : database_{make_database()},
+    : database_{scratch_database(file_table)},
       get_{database_.prepare("SELECT * FROM files WHERE path = ?")},
       after_{database_.prepare("SELECT * FROM files WHERE path > ? ORDER BY path LIMIT 1")},
       put_{database_.prepare("REPLACE INTO files VALUES (?, ?, ?, ?, ?, ?, ?)")},

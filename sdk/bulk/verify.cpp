@@ -29,12 +29,6 @@ constexpr const char* scratch_tables = R"(
     id TEXT UNIQUE, verdict INTEGER, detail TEXT, checked INTEGER, path TEXT, sums TEXT,
     store_id TEXT, created INTEGER, in_bag INTEGER DEFAULT 0))";
 
-Database make_scratch() {
-  Database database = scratch_database();
-  database.execute(scratch_tables);
-  return database;
-}
-
 /// The id and the true path that the bag has for one of its files.
 Check identify(const Tree::Listed& file) {
   if (file.record.empty()) return {.path = file.path};
@@ -294,7 +288,7 @@ class Verify {
   Algorithms algorithms_;
   Tree payload_;
   std::optional<Journal> journal_;
-  Database scratch_ = make_scratch();
+  Database scratch_ = scratch_database(scratch_tables);
   Statement add_finding_ =
       scratch_.prepare("REPLACE INTO findings VALUES (nullif(?, ''), ?, ?, ?, ?, ?, ?, ?, 0)");
   Run run_;
