@@ -72,6 +72,7 @@ class ST5800_API Term {
     requires std::convertible_to<std::ranges::range_reference_t<Range>, Value>
   Condition in(Range&& values) const {
     std::vector<Value> list;
+    if constexpr (std::ranges::sized_range<Range>) list.reserve(std::ranges::size(values));
     for (auto&& value : values) list.emplace_back(value);
     return in(std::move(list));
   }

@@ -26,7 +26,7 @@ struct Table {
 struct Index {
   static constexpr std::size_t max_key_bytes = 1024;
 
-  std::string name{};                  ///< Of the view or field.
+  std::string name{};  ///< Of the view or field.
   std::string table{};
   std::vector<std::string> columns{};  ///< Those that a cell indexes; empty if none fits.
   std::vector<std::string> omitted{};  ///< Those that it silently leaves out.

@@ -225,8 +225,11 @@ class Attempt final : transport::Handler {
         // A name that has never worked is far more often misspelt than unlucky.
         if (view_->cells.empty()) return Failure::final(ErrorCode::unavailable, cause);
         [[fallthrough]];
-      default:
-        return Failure::passing(cause);
+      default: {
+        Failure failure = Failure::passing(cause);
+        if (view_->cells.empty()) failure.note = "; check the address and port";
+        return failure;
+      }
     }
   }
 

@@ -56,7 +56,7 @@ class FileWriter final : public Writer {
   static fs::path final_target(const fs::path& name) {
     std::error_code error;
     const fs::path absolute = fs::absolute(name, error);
-    const fs::path target = error ? absolute : fs::weakly_canonical(absolute, error);
+    fs::path target = error ? absolute : fs::weakly_canonical(absolute, error);
     if (error) model::refuse("cannot write '{}': {}", name.string(), error.message());
     if (!target.has_filename())
       model::refuse("cannot write {}: it has no file name", name.string());

@@ -73,6 +73,7 @@ class Binder {
     std::optional<Field> target;
     for (NodePtr& side : terms) {
       if (is_value(side)) continue;
+      if (target && is_text(target->type)) refuse_unquoted_text(*side);
       side = term(*side);
       if (!target) target = as_field(*side);
       if (!comparable(target->type, side->type)) {
@@ -86,6 +87,16 @@ class Binder {
       if (is_value(side)) side = value(*side, *target);
     }
     return *target;
+  }
+
+  /// An unknown name that is compared with a text field is most often text without its quotes.
+  void refuse_unquoted_text(const Node& term) const {
+    if (term.op != Op::field) return;
+    try {
+      schema_.at(term.name);
+    } catch (const model::SchemaMiss& miss) {
+      throw model::SchemaMiss{fmt::format("{} (text goes in single quotes)", miss.what())};
+    }
   }
 
   Field as_field(const Node& term) const {

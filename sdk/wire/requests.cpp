@@ -15,10 +15,10 @@ Request schema_request() { return {.target = "/get-configuration?metadata-type=e
 Request date_request() { return {.target = "/get-date"}; }
 
 Request store_request(const Metadata& metadata) {
-  std::string document = write_metadata(metadata);
-  return {.target =
-              fmt::format("/store-both?metadata-type=extended&metadata-length={}", document.size()),
-          .body = std::move(document)};
+  Request request{.body = write_metadata(metadata)};
+  request.target =
+      fmt::format("/store-both?metadata-type=extended&metadata-length={}", request.body->size());
+  return request;
 }
 
 Request store_metadata_request(const ObjectId& id, const Metadata& metadata) {

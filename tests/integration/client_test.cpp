@@ -201,6 +201,15 @@ TEST(Client, RefusesBadAddressesAndOptionsByName) {
   EXPECT_ERROR(invalid_argument, "CA file", Client{"localhost", {.ca_file = "/no/such.pem"}});
 }
 
+TEST(Client, PointsAtTheUsualMistakes) {
+  Rig rig;
+  EXPECT_ERROR(invalid_argument, "'Harbour' (text goes in single quotes)",
+               rig.find(Query{"dc.title = Harbour"}));
+  rig.cell.inject({.effect = mock::Effect::refuse});
+  EXPECT_ERROR(unavailable, "check the address and port",
+               Client{rig.cell.address(), {.retry_for = 0s}}.date());
+}
+
 TEST(Client, FetchesTheSchemaAgainOnceForAnUnknownField) {
   Rig rig;
   const Client reader{rig.cell.address()};

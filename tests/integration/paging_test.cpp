@@ -53,7 +53,7 @@ TEST(Paging, FetchesLazilyAndEndsOnTheEmptyPageAfterAnExactMultiple) {
 }
 
 TEST(Paging, AsksFor4098RowsAndNeverOver5000AndFewerOfWideOnes) {
-  const auto asked = [](const Query& query, QueryOptions options,
+  const auto asked = [](const Query& query, const QueryOptions& options,
                         const ClientOptions& client = {}) {
     const Rig rig{{}, client};
     rig.find(query, options);
@@ -196,6 +196,7 @@ TEST(Paging, DeliversTheRowsOfAnIncompleteIndexAndThenThrows) {
 TEST(Paging, ResumesFromAPositionAfterEveryRowInAnotherClient) {
   const Rig rig{{.cells = 2}};
   std::vector<std::string> titles;
+  titles.reserve(900);
   for (int i = 0; i < 900; ++i) titles.push_back("title " + std::to_string(i));
   for (int i = 0; i < 900; i += 100) rig.put("x", {{"dc.title", titles[i]}});
   const Query split{field("dc.title").in(titles)};

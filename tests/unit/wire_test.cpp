@@ -41,10 +41,11 @@ TEST(Values, TravelAsTheProtocolShows) {
 TEST(Records, OfALegacyClientAreReadByTheSchema) {
   const std::string system = write_system_record({.id = an_id, .size = 3});
   for (const std::string version : {"", "<version value='1.1'/>"}) {
-    const std::string reply = "<relationalMD>" + version +
-                              "<attributes><attribute name='t.l' value='-7'/>"
-                              "<attribute name='t.s' value='L5'/></attributes></relationalMD>" +
-                              system;
+    std::string reply = "<relationalMD>" + version;
+    reply +=
+        "<attributes><attribute name='t.l' value='-7'/>"
+        "<attribute name='t.s' value='L5'/></attributes></relationalMD>";
+    reply += system;
     const Record record = read_record(reply, an_id, test::recorded_schema().schema());
     EXPECT_EQ(record.fields, (Metadata{{"t.l", -7}, {"t.s", "L5"}}));
   }
