@@ -11,9 +11,9 @@
 
 namespace st5800::support {
 
-/// A running digest of `Size` bytes: SHA-1, SHA-256 or SHA-512.
+/// A running digest of `Size` bytes: SHA-1 or SHA-256.
 template <std::size_t Size>
-  requires(Size == 20 || Size == 32 || Size == 64)
+  requires(Size == 20 || Size == 32)
 class Hasher {
  public:
   using Digest = std::array<std::uint8_t, Size>;
@@ -42,8 +42,8 @@ class Hasher {
  private:
   // Fetched once: EVP_sha1() and its like look the algorithm up under a lock on every use.
   static const EVP_MD* algorithm() {
-    constexpr const char* sha2 = Size == 32 ? "SHA256" : "SHA512";
-    static const EVP_MD* const fetched = EVP_MD_fetch(nullptr, Size == 20 ? "SHA1" : sha2, nullptr);
+    static const EVP_MD* const fetched =
+        EVP_MD_fetch(nullptr, Size == 20 ? "SHA1" : "SHA256", nullptr);
     return fetched;
   }
 
@@ -57,6 +57,5 @@ class Hasher {
 
 using Sha1Hasher = Hasher<20>;
 using Sha256Hasher = Hasher<32>;
-using Sha512Hasher = Hasher<64>;
 
 }  // namespace st5800::support

@@ -10,6 +10,7 @@
 #include <cerrno>
 #include <cstddef>
 #include <cstdint>
+#include <cstdlib>
 #include <filesystem>
 #include <span>
 #include <string>
@@ -110,6 +111,20 @@ class File {
   std::filesystem::path path_;
   int descriptor_;
 };
+
+/// A file with no name, so it goes with the process however that ends. With no `directory` it is
+/// in $TMPDIR, or else in /var/tmp, since /tmp may be memory.
+inline File spool_file(std::filesystem::path directory = {}) {
+  if (directory.empty()) {
+    const char* const chosen = std::getenv("TMPDIR");
+    directory = chosen != nullptr && *chosen != '\0' ? chosen : "/var/tmp";
+  }
+  std::string name = directory / "st5800-spool-XXXXXX";
+  const int descriptor = ::mkostemp(name.data(), O_CLOEXEC);
+  if (descriptor < 0) throw_errno("create a spool file in", directory);
+  ::unlink(name.c_str());
+  return {descriptor, name};
+}
 
 /// All of a file that the user named. Throws invalid_argument if it cannot be opened, or is a
 /// directory, or is longer than `limit`.

@@ -52,7 +52,7 @@ struct ClientOptions {
   /// The ceiling on QueryOptions::page_size. A live cell can run out of memory above 5000.
   std::size_t max_page_size = 5000;
 
-  /// Where large sources of unknown size wait to be sent. Empty: the system's temporary directory.
+  /// Where large sources of unknown size wait to be sent. Empty: $TMPDIR, or else /var/tmp.
   std::filesystem::path spool_directory{};
 
   /// For `https://` addresses, the authorities to trust instead of the system's.

@@ -25,17 +25,6 @@ StoreId store_id_for(const ObjectId& original) {
   return id;
 }
 
-/// It has no name, so it goes with the process however that ends.
-support::File spool_file() {
-  const char* const directory = std::getenv("TMPDIR");
-  std::string name = directory != nullptr && *directory != '\0' ? directory : "/var/tmp";
-  name += "/st5800-spool-XXXXXX";
-  const int descriptor = ::mkostemp(name.data(), O_CLOEXEC);
-  if (descriptor < 0) support::throw_errno("create", name);
-  ::unlink(name.c_str());
-  return {descriptor, name};
-}
-
 class Mirror {
  public:
   Mirror(const Client& source, const Client& target, const MirrorOptions& options)
@@ -140,7 +129,7 @@ class Mirror {
           source_, record.system, [&] { return Sink::memory(data); }, reading);
       return store(Source::memory(data));
     }
-    const support::File spool = spool_file();
+    const support::File spool = support::spool_file();
     const auto start = [&] {
       spool.clear();
       return Sink::callback([&](std::string_view data) { spool.write(data); });

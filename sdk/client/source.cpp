@@ -8,7 +8,6 @@
 #include <poll.h>
 
 #include <cstdio>
-#include <cstdlib>
 #include <ctime>
 #include <iostream>
 #include <thread>
@@ -156,17 +155,6 @@ std::unique_ptr<Reader> memory_reader(Text data) {
       });
 }
 
-/// It has no name, so it goes with the process however that ends.
-File temporary_file(const std::filesystem::path& directory) {
-  std::error_code ignored;
-  const auto parent = directory.empty() ? std::filesystem::temp_directory_path(ignored) : directory;
-  std::string name = (parent.empty() ? "/tmp" : parent) / "st5800-spool-XXXXXX";
-  const int descriptor = ::mkostemp(name.data(), O_CLOEXEC);
-  if (descriptor < 0) support::throw_errno("create a spool file in", parent);
-  ::unlink(name.c_str());
-  return {descriptor, name};
-}
-
 }  // namespace
 
 std::unique_ptr<Reader> spool(Reader& sequential, const std::filesystem::path& directory,
@@ -185,7 +173,7 @@ std::unique_ptr<Reader> spool(Reader& sequential, const std::filesystem::path& d
     size += count;
     held.append(buffer->data(), count);
     if (held.size() < most_in_memory) continue;
-    if (!file) file = temporary_file(directory);
+    if (!file) file = support::spool_file(directory);
     file->write(held);
     held.clear();
   }
