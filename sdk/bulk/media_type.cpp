@@ -1,5 +1,7 @@
 #include "sdk/bulk/media_type.hpp"
 
+#include "support/ascii.hpp"
+
 #include <map>
 #include <string>
 
@@ -63,10 +65,8 @@ std::string_view media_type(std::string_view name) {
       {"zip", "application/zip"},
   };
   const auto dot = name.rfind('.');
-  std::string extension{dot == std::string_view::npos || dot == 0 ? "" : name.substr(dot + 1)};
-  for (char& c : extension) {
-    if (c >= 'A' && c <= 'Z') c = static_cast<char>(c - 'A' + 'a');
-  }
+  const std::string extension = support::lower_case(
+      std::string{dot == std::string_view::npos || dot == 0 ? "" : name.substr(dot + 1)});
   const auto found = types.find(extension);
   return found == types.end() ? "application/octet-stream" : found->second;
 }

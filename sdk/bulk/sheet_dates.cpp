@@ -1,6 +1,7 @@
 #include "sdk/bulk/sheet_dates.hpp"
 
 #include "sdk/bulk/sheet_text.hpp"
+#include "support/ascii.hpp"
 #include "support/bytes.hpp"
 
 #include <unicode/basictz.h>
@@ -72,10 +73,7 @@ struct Halves {
 };
 
 Halves divide(std::string_view text) {
-  std::string lower = plain(text);
-  for (char& character : lower) {
-    if (character >= 'A' && character <= 'Z') character += 'a' - 'A';
-  }
+  std::string lower = support::lower_case(plain(text));
   std::size_t start = std::min(lower.find(':'), lower.size());
   if (start < lower.size()) {
     while (start > 0 && is_digit(lower[start - 1])) --start;

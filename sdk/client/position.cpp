@@ -2,10 +2,9 @@
 
 #include "sdk/model/errors.hpp"
 #include "sdk/model/text.hpp"
+#include "support/ascii.hpp"
 #include "support/bytes.hpp"
 #include "support/digest.hpp"
-
-#include <algorithm>
 
 namespace st5800::client {
 namespace {
@@ -18,12 +17,6 @@ std::string seal(std::string_view body, std::string_view query_identity) {
   hasher.add(body);
   hasher.add(query_identity);
   return fmt::format("{}{}", body, support::to_hex(hasher.finish()).substr(0, 16));
-}
-
-std::string_view take_part(std::string_view& text, char end) {
-  const std::string_view part = text.substr(0, text.find(end));
-  text.remove_prefix(std::min(part.size() + 1, text.size()));
-  return part;
 }
 
 }  // namespace
@@ -40,18 +33,20 @@ std::string write_position(const Position& position, std::string_view query_iden
 Position read_position(std::string_view text, std::string_view query_identity) {
   text = text.substr(0, text.find_last_not_of(" \t\r\n") + 1);  // As read back from a file.
   std::string_view rest = text;
-  if (take_part(rest, '/') != version) {
+  if (support::take_until(rest, '/') != version) {
     model::refuse("{} is not a position that this version wrote", model::quoted(text));
   }
   if (text != seal(text.substr(0, text.rfind('/') + 1), query_identity)) {
     model::refuse("the position belongs to another query, or is damaged");
   }
   Position position;
-  for (std::string_view cells = take_part(rest, '/'); !cells.empty();) {
-    position.finished_cells.insert(support::parse_number<int>(take_part(cells, ',')).value_or(-1));
+  for (std::string_view cells = support::take_until(rest, '/'); !cells.empty();) {
+    position.finished_cells.insert(
+        support::parse_number<int>(support::take_until(cells, ',')).value_or(-1));
   }
-  if (const auto last = take_part(rest, '/'); !last.empty()) position.last = ObjectId::parse(last);
-  position.integrity_time = support::parse_number<std::int64_t>(take_part(rest, '/'));
+  if (const auto last = support::take_until(rest, '/'); !last.empty())
+    position.last = ObjectId::parse(last);
+  position.integrity_time = support::parse_number<std::int64_t>(support::take_until(rest, '/'));
   return position;
 }
 

@@ -4,6 +4,7 @@
 #include "sdk/model/schema_draft.hpp"
 #include "sdk/model/schema_element.hpp"
 #include "sdk/model/text.hpp"
+#include "support/ascii.hpp"
 
 #include <fmt/format.h>
 
@@ -16,17 +17,10 @@ constexpr std::size_t max_columns = 254;
 /// The manual charges 4 bytes for a time, but its column is declared like a timestamp's 8.
 constexpr std::size_t time_doubt_bytes = 4;
 
-std::string lower_case(std::string name) {
-  for (char& letter : name) {
-    if (letter >= 'A' && letter <= 'Z') letter = static_cast<char>(letter - 'A' + 'a');
-  }
-  return name;
-}
-
 /// The table's position, and whether it is new.
 std::pair<std::size_t, bool> find_or_add_table(SchemaDraft& draft, const std::string& name) {
   const auto [entry, created] =
-      draft.table_positions.emplace(lower_case(name), draft.tables.size());
+      draft.table_positions.emplace(support::lower_case(name), draft.tables.size());
   if (created) draft.tables.push_back({.name = name, .row_bytes = oid_key_bytes});
   return {entry->second, created};
 }

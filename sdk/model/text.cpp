@@ -1,5 +1,6 @@
 #include "sdk/model/text.hpp"
 
+#include "support/ascii.hpp"
 #include "support/bytes.hpp"
 
 #include <fmt/format.h>
@@ -66,9 +67,7 @@ std::string quoted(std::string_view text) {
 }
 
 bool equal_ignoring_case(std::string_view left, std::string_view right) {
-  // std::tolower would follow the locale.
-  const auto lower = [](char c) { return c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c; };
-  return std::ranges::equal(left, right, {}, lower, lower);
+  return std::ranges::equal(left, right, {}, support::to_lower, support::to_lower);
 }
 
 }  // namespace st5800::model

@@ -2,6 +2,7 @@
 
 #include "sdk/model/errors.hpp"
 #include "sdk/model/text.hpp"
+#include "support/ascii.hpp"
 
 #include <curl/curl.h>
 
@@ -43,8 +44,7 @@ Address Address::parse(std::string_view text, bool tls) {
   }
   if (part(CURLUPART_PORT) == "0") refuse("its port is 0");
 
-  std::string host = part(CURLUPART_HOST).value_or("");
-  for (char& c : host) c = c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
+  const std::string host = support::lower_case(part(CURLUPART_HOST).value_or(""));
   if (has_scheme) tls = scheme == "https";
   return {tls, host + ':' + part(CURLUPART_PORT).value_or(tls ? "443" : "8080")};
 }

@@ -2,6 +2,7 @@
 
 #include "sdk/model/text.hpp"
 #include "sdk/wire/elements.hpp"
+#include "support/ascii.hpp"
 
 #include <algorithm>
 
@@ -18,13 +19,6 @@ std::string_view trim(std::string_view text) {
   return text.substr(0, text.find_last_not_of(blanks) + 1);
 }
 
-/// Removes and returns what precedes the first `mark`.
-std::string_view take_until(std::string_view& text, char mark) {
-  const std::string_view before = text.substr(0, text.find(mark));
-  text.remove_prefix(std::min(before.size() + 1, text.size()));
-  return before;
-}
-
 }  // namespace
 
 void Reply::take_line(std::string_view line) {
@@ -34,7 +28,7 @@ void Reply::take_line(std::string_view line) {
   if (status_ == 0) {
     take_status(line);
   } else if (!line.empty()) {
-    const std::string_view name = take_until(line, ':');
+    const std::string_view name = support::take_until(line, ':');
     take_header(name, trim(line));
   } else if (status_ < 200) {
     status_ = 0;  // An interim reply; the real one follows.
@@ -44,8 +38,8 @@ void Reply::take_line(std::string_view line) {
 }
 
 void Reply::take_status(std::string_view line) {
-  if (!take_until(line, ' ').starts_with("HTTP/1.")) throw Malformed{"it is not HTTP/1.1"};
-  status_ = number<std::uint16_t>(take_until(line, ' '), "status");
+  if (!support::take_until(line, ' ').starts_with("HTTP/1.")) throw Malformed{"it is not HTTP/1.1"};
+  status_ = number<std::uint16_t>(support::take_until(line, ' '), "status");
   reason_ = line;
 }
 
@@ -55,8 +49,8 @@ void Reply::take_header(std::string_view name, std::string_view value) {
     trailer_status_ = number<std::uint16_t>(value, name);
   } else if (is("trailer-reason")) {
     // The node's name and address come first.
-    take_until(value, ' ');
-    take_until(value, ' ');
+    support::take_until(value, ' ');
+    support::take_until(value, ' ');
     trailer_reason_ = value;
   } else if (head_ended_) {
     return;
