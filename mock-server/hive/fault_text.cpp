@@ -3,6 +3,7 @@
 #include "mock-server/hive/faults.hpp"
 #include "sdk/model/errors.hpp"
 #include "sdk/model/text.hpp"
+#include "support/ascii.hpp"
 #include "support/bytes.hpp"
 
 #include <fmt/ranges.h>
@@ -85,19 +86,14 @@ std::chrono::milliseconds parse_duration(std::string_view text) {
 }
 
 Fault parse_fault(std::string_view text) {
-  const auto take_until = [&](char separator) {
-    const std::string_view taken = text.substr(0, text.find(separator));
-    text.remove_prefix(std::min(taken.size() + 1, text.size()));
-    return taken;
-  };
-  Fault fault{.effect = named<Effect>(effect_names, "fault", take_until(','))};
+  Fault fault{.effect = named<Effect>(effect_names, "fault", support::take_until(text, ','))};
   while (!text.empty()) {
     text.remove_prefix(std::min(text.find_first_not_of(' '), text.size()));
-    const std::string_view key = take_until('=');
+    const std::string_view key = support::take_until(text, '=');
     if (key == "message") {
       fault.message = std::exchange(text, {});
     } else {
-      set(fault, key, take_until(','));
+      set(fault, key, support::take_until(text, ','));
     }
   }
   return fault;
