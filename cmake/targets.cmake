@@ -5,6 +5,8 @@ function(st5800_compile_options target)
   target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
   target_compile_options(${target} PRIVATE
     -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wno-sign-conversion
+    # Else a call to an exported function is never inlined, even from its own file.
+    -fno-semantic-interposition -fno-plt
     $<$<BOOL:${ST5800_WERROR}>:-Werror>
     # g++ 12 reports these falsely inside std::string and std::variant when it optimises.
     $<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-restrict -Wno-maybe-uninitialized>)

@@ -21,8 +21,9 @@ st5800_sdk_folder(policy)
 st5800_sdk_folder(transport CURL::libcurl)
 st5800_sdk_folder(client OpenSSL::Crypto)
 
-# The loop over a page's rows is many small functions, which -O2 leaves as calls.
-target_compile_options(st5800_wire PRIVATE $<$<CONFIG:Release>:-O3>)
+# The loop over a page's rows is many small functions, which -O2 leaves as calls. Its switches
+# go another way for each column, which branches predict better than a jump table does.
+target_compile_options(st5800_wire PRIVATE $<$<CONFIG:Release>:-O3 -fno-jump-tables>)
 
 set(stateless
   $<TARGET_OBJECTS:st5800_model> $<TARGET_OBJECTS:st5800_query>

@@ -16,6 +16,10 @@
 
 namespace st5800 {
 
+namespace wire {
+class ValueList;
+}
+
 /// The nine types of field. Each comment gives the schema's word and the C++ type of its values.
 enum class Type {
   integer,    ///< `long`: std::int64_t
@@ -98,6 +102,8 @@ class ST5800_API Value {
   std::partial_ordering operator<=>(const Value& other) const;
 
  private:
+  friend class wire::ValueList;
+
   [[noreturn]] static void throw_too_large(std::uint64_t number);
   [[noreturn]] void throw_wrong_type(Type wanted) const;
 

@@ -20,7 +20,6 @@ class Call {
 
   Session& session() const noexcept { return session_; }
   const Context& context() const noexcept { return context_; }
-  std::string& page_buffer() noexcept { return page_buffer_; }
 
   /// Runs `attempt` until it ends without a Failure, or the failure is final, or time is up.
   /// The attempt itself must see to it that a repeat is safe. `explain` may amend the last failure.
@@ -74,7 +73,6 @@ class Call {
   const Context& context_;
   std::optional<policy::RetrySchedule> schedule_;
   Caution caution_;
-  std::string page_buffer_;
   bool schema_is_fresh_ = false;
 };
 

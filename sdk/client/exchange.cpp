@@ -65,10 +65,7 @@ class Attempt final : transport::Handler {
         exchange_{exchange},
         context_{context},
         view_{session.hive.view()},
-        route_{route()},
-        data_{exchange.buffer != nullptr ? *exchange.buffer : own_data_} {
-    data_.clear();
-  }
+        route_{route()} {}
 
   void run(Caution& caution) {
     transfer(caution);
@@ -173,12 +170,13 @@ class Attempt final : transport::Handler {
   bool on_body(std::string_view bytes) override {
     session_.bytes_received += bytes.size();
     const std::string_view data = reply_.take_body(bytes);
-    if (exchange_.download) {
-      if (!data.empty()) exchange_.download(data);
-    } else if (data.size() > exchange_.most_bytes - data_.size()) {
+    data_bytes_ += data.size();
+    if (data_bytes_ > exchange_.most_bytes) {
       reject(fmt::format("it is longer than {} bytes", exchange_.most_bytes));
-    } else {
+    } else if (!exchange_.download) {
       data_ += data;
+    } else if (!data.empty()) {
+      exchange_.download(data);
     }
     return !failure_ && !reply_.hopeless();
   }
@@ -276,8 +274,8 @@ class Attempt final : transport::Handler {
   transport::Sent sent_;
   transport::Result result_;
   wire::Reply reply_;
-  std::string own_data_;
-  std::string& data_;
+  std::uint64_t data_bytes_ = 0;
+  std::string data_;
   std::optional<Failure> failure_;
 };
 

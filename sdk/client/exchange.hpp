@@ -30,12 +30,11 @@ struct Exchange {
   std::uint64_t upload_size = 0;
   std::function<std::size_t(std::span<char> buffer)> upload{};
 
-  /// Gets the reply's data as it arrives. Unset, the data is collected, up to `most_bytes`.
+  /// Gets the reply's data as it arrives. Unset, the data is collected.
   std::function<void(std::string_view data)> download{};
-  std::size_t most_bytes = std::size_t{16} << 20;
-  /// Where to collect it. Unset: in a new string. Keeping one saves faulting in fresh memory.
-  std::string* buffer = nullptr;
-  /// Gets the collected data of a whole, successful reply. It may throw wire::Malformed.
+  /// A reply with more data is malformed.
+  std::uint64_t most_bytes = std::uint64_t{16} << 20;
+  /// Follows a whole, successful reply, and gets what was collected. It may throw wire::Malformed.
   std::function<void(std::string_view data)> decode{};
 };
 

@@ -25,6 +25,17 @@ std::size_t page_rows(const query::Plan& plan, const Schema& schema, std::size_t
       std::min(most_page_bytes / widest, most_held_bytes / whole / pieces), 1, wanted);
 }
 
+Places places_of(const query::Plan& plan, const std::vector<std::string>& columns) {
+  const auto place_of = [&](std::string_view name) -> std::size_t {
+    return std::ranges::find(columns, name) - columns.begin();
+  };
+  Places places;
+  for (const std::string& name : plan.direct) places.direct.push_back(place_of(name));
+  for (const std::string& name : plan.separate) places.separate.push_back(place_of(name));
+  if (const std::size_t id = place_of(fields::object_id); id < columns.size()) places.id = id;
+  return places;
+}
+
 bool later(const Pager* left, const Pager* right) { return left->id() > right->id(); }
 
 }  // namespace
@@ -67,7 +78,7 @@ const Row* Fetcher::next() {
 
     std::ranges::pop_heap(ready_, later);
     Pager& pager = *ready_.back();
-    const bool is_new = pager.id() != position_.last;
+    const bool is_new = pagers_.size() == 1 || pager.id() != position_.last;
     if (is_new) take_row(pager);
     pager.advance();
     if (pager.exhausted()) {
@@ -102,18 +113,7 @@ bool Fetcher::enter_next_cell() {
   const policy::PageSize size{page_rows(plan, call_.schema(), options_.page_size)};
   paging_.emplace(Paging{*cell, std::move(plan), size, position_.integrity_time});
 
-  columns_.clear();
-  for (const std::string& name : query_.columns()) {
-    const auto index_in = [&](const std::vector<std::string>& names) {
-      return static_cast<std::size_t>(std::ranges::find(names, name) - names.begin());
-    };
-    if (const std::size_t at = index_in(paging_->plan.direct); at < paging_->plan.direct.size()) {
-      columns_.push_back({Column::From::direct, at});
-    } else {
-      columns_.push_back({name == fields::object_id ? Column::From::id : Column::From::separate,
-                          index_in(paging_->plan.separate)});
-    }
-  }
+  places_ = places_of(paging_->plan, query_.columns());
   pagers_.clear();
   for (const query::Request& piece : paging_->plan.pieces) {
     pagers_.emplace_back(*paging_, piece, position_.last);
@@ -137,19 +137,7 @@ void Fetcher::refill_pagers() {
 
 void Fetcher::take_row(Pager& pager) {
   row_.id_ = pager.id();
-  for (std::size_t i = 0; i < columns_.size(); ++i) {
-    switch (const auto [from, index] = columns_[i]; from) {
-      case Column::From::id:
-        row_.values_[i] = pager.id();
-        break;
-      case Column::From::direct:
-        row_.values_[i] = std::move(pager.direct(index));
-        break;
-      case Column::From::separate:
-        row_.values_[i] = std::move(pager.separate(index));
-        break;
-    }
-  }
+  pager.take(places_, row_.values_);
   position_.last = pager.id();
   ++rows_given_;
 }

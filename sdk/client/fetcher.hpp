@@ -24,12 +24,6 @@ class Fetcher {
   std::string position() const;
 
  private:
-  /// Where one of the query's columns comes from.
-  struct Column {
-    enum class From { id, direct, separate } from;
-    std::size_t index;
-  };
-
   query::Plan plan_for(CellId cell);
   bool enter_next_cell();
   void refill_pagers();
@@ -48,7 +42,7 @@ class Fetcher {
 
   // For the cell being read.
   std::optional<Paging> paging_;
-  std::vector<Column> columns_;
+  Places places_;
   std::vector<Pager> pagers_;
   std::vector<Pager*> ready_;   // A heap, with the lowest OID on top.
   std::vector<Pager*> hungry_;  // These need a page before any row can be given.

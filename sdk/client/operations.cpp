@@ -1,5 +1,6 @@
 #include "sdk/client/operations.hpp"
 
+#include "sdk/wire/page_reader.hpp"
 #include "sdk/wire/values.hpp"
 
 #include <algorithm>
@@ -18,32 +19,30 @@ std::size_t most_reply_bytes(std::span<const std::string> select, const Schema& 
   return rows * row + (std::size_t{1} << 20);
 }
 
-/// Also drops a row that repeats the one before, as a record that was indexed twice gives.
-void check_order(wire::Page& page, std::size_t columns) {
-  std::size_t kept = 0;
-  for (std::size_t row = 0; row < page.ids.size(); ++row) {
-    if (kept != 0) {
-      const auto order = page.ids[row] <=> page.ids[kept - 1];
-      if (std::is_lt(order)) throw wire::Malformed{"its rows are not in OID order"};
-      if (std::is_eq(order)) continue;
-    }
-    if (kept != row) {
-      page.ids[kept] = page.ids[row];
-      std::move(page.values.data() + row * columns, page.values.data() + (row + 1) * columns,
-                page.values.data() + kept * columns);
-    }
-    ++kept;
+/// Checks the order of the rows, and drops those that are not above the one before, or `after`. A
+/// record that was indexed twice gives such a row.
+void keep_new_rows(wire::Page& page, std::optional<ObjectId> after) {
+  if (page.ids.empty()) return;
+  if (after < page.ids.front() &&
+      std::ranges::adjacent_find(page.ids, std::greater_equal{}) == page.ids.end()) {
+    return;
   }
-  page.ids.resize(kept);
-  page.values.erase(page.values.begin() + static_cast<std::ptrdiff_t>(kept * columns),
-                    page.values.end());
+  if (!std::ranges::is_sorted(page.ids)) throw wire::Malformed{"its rows are not in OID order"};
+  const std::size_t columns = page.values.size() / page.ids.size();
+  const std::vector<ObjectId> ids = std::exchange(page.ids, {});
+  const wire::ValueList values = std::exchange(page.values, {});
+  for (std::size_t row = 0; row < ids.size(); ++row) {
+    if (ids[row] <= after) continue;
+    after = page.ids.emplace_back(ids[row]);
+    for (std::size_t i = 0; i < columns; ++i) page.values.push_back(values[row * columns + i]);
+  }
 }
 
 void restore_types(wire::Page& page, std::span<const std::string> select, const Schema& schema) {
   for (std::size_t column = 0; column < select.size(); ++column) {
     if (schema.at(select[column]).type != Type::object_id) continue;
     for (std::size_t at = column; at < page.values.size(); at += select.size()) {
-      page.values[at] = wire::restore_type(std::move(page.values[at]), Type::object_id);
+      page.values.replace(at, wire::restore_type(page.values[at], Type::object_id));
     }
   }
 }
@@ -100,26 +99,26 @@ void delete_record(Call& call, const ObjectId& id) {
              .reply_timeout = call.session().options.timeouts.commit});
 }
 
-wire::Page fetch_page(Call& call, CellId cell, const wire::Statement& statement,
-                      std::string_view cookie, std::size_t rows) {
+void fetch_page(Call& call, const PageWanted& wanted, wire::Page& page) {
+  const std::vector<std::string>& select = wanted.statement.select;
   const Schema schema = call.session().cached_schema().value();
-  wire::Page page;
-  call.send({.request = wire::page_request(statement, cookie, rows),
-             .cell = cell,
+  wire::PageReader reader{select, page};
+  const auto finish = [&](std::string_view /*collected*/) {
+    reader.finish();
+    if (!page.ids.empty() &&
+        (page.ids.front().cell() != wanted.cell || page.ids.back().cell() != wanted.cell)) {
+      throw wire::Malformed{
+          fmt::format("cell {} gave another cell's rows; check its address", wanted.cell)};
+    }
+    keep_new_rows(page, wanted.after);
+    restore_types(page, select, schema);
+  };
+  call.send({.request = wire::page_request(wanted.statement, wanted.cookie, wanted.rows),
+             .cell = wanted.cell,
              .reply_timeout = call.session().options.timeouts.query,
-             .most_bytes = most_reply_bytes(statement.select, schema, rows),
-             .buffer = &call.page_buffer(),
-             .decode = [&](std::string_view data) {
-               page = wire::read_binary_page(data, statement.select);
-               check_order(page, statement.select.size());
-               if (!page.ids.empty() &&
-                   (page.ids.front().cell() != cell || page.ids.back().cell() != cell)) {
-                 throw wire::Malformed{
-                     fmt::format("cell {} gave another cell's rows; check its address", cell)};
-               }
-               restore_types(page, statement.select, schema);
-             }});
-  return page;
+             .download = [&](std::string_view data) { reader.add(data); },
+             .most_bytes = most_reply_bytes(select, schema, wanted.rows),
+             .decode = finish});
 }
 
 void fetch_system_cache(Call& call, CellId cell, std::string_view command,

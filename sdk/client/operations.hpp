@@ -14,9 +14,16 @@ Record fetch_record(Call& call, const ObjectId& id);
 IndexState check_indexed(Call& call, const ObjectId& id);
 void delete_record(Call& call, const ObjectId& id);
 
-/// Up to `rows` rows of `statement`, from the start or from `cookie`, in strict OID order.
-wire::Page fetch_page(Call& call, CellId cell, const wire::Statement& statement,
-                      std::string_view cookie, std::size_t rows);
+struct PageWanted {
+  CellId cell;
+  const wire::Statement& statement;
+  std::string_view cookie;  ///< Empty for the first page.
+  std::size_t rows;
+  std::optional<ObjectId> after{};  ///< Rows that are not above it are left out.
+};
+
+/// Replaces `page` with rows in strict OID order. If it throws, `page` is of no use.
+void fetch_page(Call& call, const PageWanted& wanted, wire::Page& page);
 
 /// Adds one cell's whole answer to `ids`, retrying each page.
 void fetch_system_cache(Call& call, CellId cell, std::string_view command,

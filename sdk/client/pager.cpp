@@ -4,33 +4,35 @@
 
 #include <algorithm>
 #include <limits>
+#include <utility>
 
 namespace st5800::client {
 namespace {
 
 constexpr int most_empty_pages = 100;
 
-void drop_rows_through(const ObjectId& last, std::size_t columns, wire::Page& page) {
-  const auto seen = std::ranges::upper_bound(page.ids, last) - page.ids.begin();
-  page.ids.erase(page.ids.begin(), page.ids.begin() + seen);
-  page.values.erase(page.values.begin(),
-                    page.values.begin() + seen * static_cast<std::ptrdiff_t>(columns));
-}
-
 }  // namespace
 
 bool Pager::refill(Call& call, std::size_t most_rows) {
   while (exhausted() && !cursor_.finished) {
+    Rows rows{std::exchange(rows_, {}).page, {}, {}};
+    row_ = 0;
     Cursor cursor = cursor_;
-    wire::Page page = fetch(call, cursor, {}, paging_->plan.direct, most_rows);
-    Rows rows{std::move(page.ids), std::move(page.values), {}, {}};
-    if (!rows.ids.empty()) fetch_separate(call, rows);
+    fetch(call, cursor, {}, paging_->plan.direct, most_rows, rows.page);
+    if (!rows.page.ids.empty()) fetch_separate(call, rows);
     cursor_ = std::move(cursor);
     rows_ = std::move(rows);
-    row_ = 0;
     skip_deleted();
   }
   return !exhausted();
+}
+
+void Pager::take(const Places& places, std::span<std::optional<Value>> values) {
+  rows_.page.values.copy_to(row_ * places.direct.size(), places.direct, values);
+  for (std::size_t column = 0; column < places.separate.size(); ++column) {
+    values[places.separate[column]] = std::move(rows_.separate[column][row_]);
+  }
+  if (places.id) values[*places.id] = id();
 }
 
 void Pager::advance() noexcept {
@@ -42,9 +44,10 @@ void Pager::skip_deleted() noexcept {
   while (row_ < rows_.deleted.size() && rows_.deleted[row_]) ++row_;
 }
 
-/// The next page behind `cursor`, which it moves on. The page is empty only at the end.
-wire::Page Pager::fetch(Call& call, Cursor& cursor, const query::Narrowing& range,
-                        const std::vector<std::string>& select, std::size_t most_rows) const {
+/// Replaces `page` with the next behind `cursor`, which it moves on. It is empty only at the end.
+void Pager::fetch(Call& call, Cursor& cursor, const query::Narrowing& range,
+                  const std::vector<std::string>& select, std::size_t most_rows,
+                  wire::Page& page) const {
   // A cookie adds an OID to the values of the request that it came from. If that already had one
   // as its lower bound, the budget has no room for both, so the bound is moved instead.
   const bool by_cookie = !cursor.cookie.empty() || (!cursor.after && !range.through);
@@ -55,17 +58,16 @@ wire::Page Pager::fetch(Call& call, Cursor& cursor, const query::Narrowing& rang
     statement.parameters.assign(request.parameters.begin(), request.parameters.end());
   }
 
-  wire::Page page;
+  page.ids.clear();
   for (int empty_pages = 0; page.ids.empty() && !cursor.finished; ++empty_pages) {
     call.retry([&] {
       const std::size_t rows = std::min(paging_->size.rows(), most_rows);
       try {
-        page = fetch_page(call, paging_->cell, statement, cursor.cookie, rows);
+        fetch_page(call, {paging_->cell, statement, cursor.cookie, rows, cursor.after}, page);
       } catch (const Failure& failure) {
         if (failure.maybe_done) paging_->size.failed(rows);
         throw;
       }
-      if (cursor.after) drop_rows_through(*cursor.after, select.size(), page);
       if (page.cookie.empty() || !page.ids.empty()) return;
       if (!by_cookie || page.cookie == cursor.cookie || empty_pages == most_empty_pages) {
         throw Failure::suspect("it has a cookie that leads to no new row");
@@ -78,7 +80,6 @@ wire::Page Pager::fetch(Call& call, Cursor& cursor, const query::Narrowing& rang
     if (by_cookie) cursor.cookie = std::move(page.cookie);
   }
   if (!page.ids.empty()) cursor.after = page.ids.back();
-  return page;
 }
 
 /// The value that each of `ids` has for `name`, asking only over their range.
@@ -91,12 +92,13 @@ std::vector<std::optional<Value>> Pager::fetch_column(Call& call, std::span<cons
                                .having = only_ids ? std::nullopt : std::optional{name}};
   std::vector<std::optional<Value>> column(ids.size());
   Cursor cursor{.after = cursor_.after};
+  wire::Page page;
   while (!cursor.finished && cursor.after < ids.back()) {
-    wire::Page page = fetch(call, cursor, range, select, std::numeric_limits<std::size_t>::max());
+    fetch(call, cursor, range, select, std::numeric_limits<std::size_t>::max(), page);
     for (std::size_t row = 0; row < page.ids.size(); ++row) {
       const auto place = std::ranges::lower_bound(ids, page.ids[row]);
       if (place == ids.end() || *place != page.ids[row]) continue;  // Stored meanwhile.
-      column[place - ids.begin()] = only_ids ? Value{*place} : std::move(page.values[row]);
+      column[place - ids.begin()] = only_ids ? Value{*place} : page.values[row];
     }
   }
   return column;
@@ -105,12 +107,12 @@ std::vector<std::optional<Value>> Pager::fetch_column(Call& call, std::span<cons
 void Pager::fetch_separate(Call& call, Rows& rows) const {
   bool any_lacking = false;
   for (const std::string& name : paging_->plan.separate) {
-    rows.separate.push_back(fetch_column(call, rows.ids, name));
+    rows.separate.push_back(fetch_column(call, rows.page.ids, name));
     any_lacking |= !std::ranges::all_of(rows.separate.back(), &std::optional<Value>::has_value);
   }
   if (!any_lacking) return;
   // An object deleted since the page was fetched would seem to lack fields that it had.
-  for (const auto& id : fetch_column(call, rows.ids, std::string{fields::object_id})) {
+  for (const auto& id : fetch_column(call, rows.page.ids, std::string{fields::object_id})) {
     rows.deleted.push_back(!id);
   }
 }

@@ -21,6 +21,13 @@ struct Paging {
   std::optional<std::int64_t> integrity_time{};  ///< The lowest that any page has given.
 };
 
+/// Where each of a plan's columns stands among the query's.
+struct Places {
+  std::vector<std::size_t> direct;
+  std::vector<std::size_t> separate;
+  std::optional<std::size_t> id;
+};
+
 /// The rows of one piece of a plan, in OID order, a page at a time.
 class Pager {
  public:
@@ -32,14 +39,12 @@ class Pager {
   /// nothing has changed.
   bool refill(Call& call, std::size_t most_rows);
 
-  bool exhausted() const noexcept { return row_ == rows_.ids.size(); }
+  bool exhausted() const noexcept { return row_ == rows_.page.ids.size(); }
 
-  /// The current row. Its values may be moved from.
-  const ObjectId& id() const { return rows_.ids[row_]; }
-  Value& direct(std::size_t column) {
-    return rows_.values[row_ * paging_->plan.direct.size() + column];
-  }
-  std::optional<Value>& separate(std::size_t column) { return rows_.separate[column][row_]; }
+  /// Of the current row.
+  const ObjectId& id() const { return rows_.page.ids[row_]; }
+  /// Puts the current row's values in their places. Call it once at most for each row.
+  void take(const Places& places, std::span<std::optional<Value>> values);
 
   void advance() noexcept;
 
@@ -51,14 +56,13 @@ class Pager {
   };
 
   struct Rows {
-    std::vector<ObjectId> ids;
-    std::vector<Value> values;
+    wire::Page page;
     std::vector<std::vector<std::optional<Value>>> separate;  ///< Column by column.
     std::vector<bool> deleted;                                ///< Empty if none is.
   };
 
-  wire::Page fetch(Call& call, Cursor& cursor, const query::Narrowing& range,
-                   const std::vector<std::string>& select, std::size_t most_rows) const;
+  void fetch(Call& call, Cursor& cursor, const query::Narrowing& range,
+             const std::vector<std::string>& select, std::size_t most_rows, wire::Page& page) const;
   std::vector<std::optional<Value>> fetch_column(Call& call, std::span<const ObjectId> ids,
                                                  const std::string& name) const;
   void fetch_separate(Call& call, Rows& rows) const;

@@ -4,6 +4,7 @@
 #include "sdk/client/operations.hpp"
 
 #include <algorithm>
+#include <limits>
 
 namespace st5800::client {
 namespace {
@@ -52,7 +53,8 @@ class Download {
     try {
       call_.send({.request = request,
                   .cell = record_.id.cell(),
-                  .download = [&](std::string_view data) { take(data); }});
+                  .download = [&](std::string_view data) { take(data); },
+                  .most_bytes = std::numeric_limits<std::uint64_t>::max()});
     } catch (const Overrun&) {
       overran_ = true;
       return;

@@ -11,7 +11,8 @@ void find(Call& call, CellId cell, const wire::Statement& statement, Sightings& 
   constexpr std::size_t page_rows = 100;
   std::string cookie;
   do {
-    wire::Page page = fetch_page(call, cell, statement, cookie, page_rows);
+    wire::Page page;
+    fetch_page(call, {cell, statement, cookie, page_rows}, page);
     if (!page.cookie.empty() && (page.cookie == cookie || page.ids.empty())) {
       throw Failure::suspect("its cookie leads nowhere");
     }

@@ -3,7 +3,7 @@
 #include <st5800/value.hpp>
 
 #include <optional>
-#include <string>
+#include <string_view>
 
 namespace st5800::model {
 
@@ -12,6 +12,11 @@ bool is_cell_date(Date date);
 
 /// Why the cell would alter or refuse this date, time or timestamp. Nothing if it would not, or if
 /// the value has another type.
-std::optional<std::string> calendar_fault(const Value& value);
+std::optional<std::string_view> calendar_fault(const Value& value);
+
+/// Value::parse() for these three types.
+Date parse_date(std::string_view text);
+TimeOfDay parse_time(std::string_view text);
+Timestamp parse_timestamp(std::string_view text);
 
 }  // namespace st5800::model

@@ -32,9 +32,10 @@ ObjectId ObjectId::parse(std::string_view hex) {
 }
 
 std::optional<ObjectId> ObjectId::from_bytes(std::span<const std::uint8_t> bytes) noexcept {
-  if (bytes.size() != size || bytes[0] != 2 || bytes[1] != 0 || bytes[2] > 127) return std::nullopt;
-  ObjectId id;
-  std::ranges::copy(bytes, id.bytes_.begin());
+  std::optional<ObjectId> id;
+  if (bytes.size() == size && bytes[0] == 2 && bytes[1] == 0 && bytes[2] <= 127) {
+    std::ranges::copy(bytes.first<size>(), id.emplace().bytes_.begin());
+  }
   return id;
 }
 

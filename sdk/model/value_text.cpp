@@ -54,86 +54,12 @@ std::string text_of(Timestamp instant) {
                      time.count() % 1000);
 }
 
-/// Reads the numbers and marks of a date or time from left to right, and remembers any mismatch.
-class Scanner {
- public:
-  explicit Scanner(std::string_view text) : rest_{text} {}
-
-  bool matched_all() const { return matched_ && rest_.empty(); }
-
-  Date date() {
-    const int y = digits(4, 4);
-    expect('-');
-    const int m = digits(1, 2);
-    expect('-');
-    return year{y} / m / digits(1, 2);
-  }
-
-  TimeOfDay time() {
-    const hours h{digits(1, 2)};
-    expect(':');
-    const minutes m{digits(1, 2)};
-    expect(':');
-    const seconds s{digits(1, 2)};
-    matched_ &= h < 24h && m < 60min && s < 60s;
-    return h + m + s;
-  }
-
-  Timestamp timestamp() {
-    const Date day = date();
-    matched_ &= day.ok();
-    expect('T');
-    const TimeOfDay time_of_day = time();
-    // Exactly three digits, since the cell reads ".5" as 5 ms where ISO 8601 means 500.
-    const milliseconds fraction{accept('.') ? digits(3, 3) : 0};
-    expect('Z');
-    return matched_ ? sys_days{day} + time_of_day + fraction : Timestamp{};
-  }
-
- private:
-  int digits(std::size_t fewest, std::size_t most) {
-    int number = 0;
-    std::size_t count = 0;
-    for (; count < most && !rest_.empty() && rest_[0] >= '0' && rest_[0] <= '9'; ++count) {
-      number = number * 10 + (rest_[0] - '0');
-      rest_.remove_prefix(1);
-    }
-    matched_ &= count >= fewest;
-    return number;
-  }
-
-  bool accept(char mark) {
-    if (!rest_.starts_with(mark)) return false;
-    rest_.remove_prefix(1);
-    return true;
-  }
-
-  void expect(char mark) { matched_ &= accept(mark); }
-
-  std::string_view rest_;
-  bool matched_ = true;
-};
-
 template <typename Number>
 Value parse_signed(std::string_view text, std::string_view what) {
   const bool plus = text.starts_with('+') && !text.starts_with("+-");
   const auto number = support::parse_number<Number>(text.substr(plus ? 1 : 0));
   if (!number) model::refuse("{} is not {}", model::quoted(text), what);
   return *number;
-}
-
-template <typename Result>
-Value parse_calendar(std::string_view text, Result (Scanner::*read)(), std::string_view example) {
-  Scanner scanner{text};
-  Value value{(scanner.*read)()};
-  if (!scanner.matched_all()) {
-    model::refuse("{} is not a {}: write one like {}", model::quoted(text), to_string(value.type()),
-                  example);
-  }
-  if (const auto fault = model::calendar_fault(value)) {
-    model::refuse("{} is not a {}: {}", model::quoted(text), to_string(value.type()), *fault);
-  }
-  return value;
 }
 
 }  // namespace
@@ -148,11 +74,11 @@ Value Value::parse(Type type, std::string_view text) {
       if (auto bytes = support::from_hex(text)) return std::move(*bytes);
       model::refuse("{} is not binary: write two hex digits for each byte", model::quoted(text));
     case Type::date:
-      return parse_calendar(text, &Scanner::date, "2008-06-10");
+      return model::parse_date(text);
     case Type::time:
-      return parse_calendar(text, &Scanner::time, "17:26:59");
+      return model::parse_time(text);
     case Type::timestamp:
-      return parse_calendar(text, &Scanner::timestamp, "2008-06-10T17:26:59.120Z");
+      return model::parse_timestamp(text);
     case Type::object_id:
       return ObjectId::parse(text);
     case Type::string:

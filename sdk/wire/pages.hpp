@@ -1,7 +1,8 @@
 #pragma once
 
+#include "sdk/wire/value_list.hpp"
+
 #include <st5800/object_id.hpp>
-#include <st5800/value.hpp>
 
 #include <cstdint>
 #include <span>
@@ -15,7 +16,7 @@ namespace st5800::wire {
 struct Page {
   std::vector<ObjectId> ids;
   /// Row by row, a value for each selected field.
-  std::vector<Value> values;
+  ValueList values;
   /// Hex text that asks for the next page. Empty on the last.
   std::string cookie;
   /// Milliseconds since 1970, or 0 if the index is being rebuilt.
@@ -25,7 +26,22 @@ struct Page {
 /// With no `select` these are the reply to /query, and otherwise to /query-select.
 std::string write_binary_page(const Page& page, std::span<const std::string> select);
 std::string write_xml_page(const Page& page, std::span<const std::string> select);
-/// Throws Truncated or Malformed.
-Page read_binary_page(std::string_view bytes, std::span<const std::string> select);
+
+/// The columns of a reply to /query-select: those selected, and then the OID unless it is one.
+struct Columns {
+  explicit Columns(std::span<const std::string> select);
+
+  std::size_t size() const noexcept { return encoded_names.size(); }
+
+  std::size_t selected;
+  std::size_t id;
+  std::vector<std::string> encoded_names;
+};
+
+/// In a binary page, it stands for the size of a row after the last, and of an absent cookie.
+inline constexpr std::int32_t no_more = -1;
+
+/// Java's writeUTF, for ASCII.
+void append_utf(std::string& bytes, std::string_view text);
 
 }  // namespace st5800::wire

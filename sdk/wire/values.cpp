@@ -1,9 +1,8 @@
 #include "sdk/wire/values.hpp"
 
 #include "sdk/model/text.hpp"
+#include "sdk/wire/tags.hpp"
 #include "support/bytes.hpp"
-
-#include <st5800/error.hpp>
 
 #include <fmt/format.h>
 #include <openssl/evp.h>
@@ -13,40 +12,19 @@
 namespace st5800::wire {
 namespace {
 
-// Out of line, so that their callers stay small enough to be inlined into the loop over rows.
-[[noreturn, gnu::noinline]] void ends_early() { throw Truncated{"it ends early"}; }
-[[noreturn, gnu::noinline]] void is_not(std::string_view text, std::string_view what) {
-  throw Malformed{fmt::format("{} is not {}", model::quoted(text), what)};
-}
-
-/// `bytes` has room for three for every four characters. Returns how many are data.
-std::size_t decode_base64_into(std::string_view text, std::uint8_t* bytes) {
-  const std::size_t padding = text.ends_with("==") ? 2 : static_cast<int>(text.ends_with('='));
-  const std::size_t room = text.size() / 4 * 3;
-  // OpenSSL reads "=" as zero wherever it stands, and counts the padding as data.
-  if (text.size() % 4 != 0 || text.find('=') < text.size() - padding ||
-      EVP_DecodeBlock(bytes, support::as_bytes(text).data(), static_cast<int>(text.size())) !=
-          static_cast<int>(room)) {
-    is_not(text, "Base64");
-  }
-  return room - padding;
-}
-
 template <typename Container>
 Container decode_base64_as(std::string_view text) {
-  Container bytes(text.size() / 4 * 3, 0);
-  if (!text.empty())
-    bytes.resize(decode_base64_into(text, reinterpret_cast<std::uint8_t*>(bytes.data())));
+  Container bytes(base64_room(text), 0);
+  if (!text.empty()) bytes.resize(decode_base64_into(text, reinterpret_cast<char*>(bytes.data())));
   return bytes;
 }
 
-Value decode_canonical(Type type, std::string_view text) {
-  try {
-    return Value::parse(type, text);
-  } catch (const Error& error) {
-    throw Malformed{error.what()};
-  }
+template <typename Held>
+Value make_value(Base64<Held> encoded) {
+  return decode_base64_as<Held>(encoded.text);
 }
+
+Value make_value(Value value) { return value; }
 
 template <typename Number>
 void append_big_endian(std::string& bytes, Number number) {
@@ -71,6 +49,17 @@ std::string encode_base64(std::string_view bytes) {
   EVP_EncodeBlock(reinterpret_cast<unsigned char*>(text.data()), support::as_bytes(bytes).data(),
                   static_cast<int>(bytes.size()));
   return text;
+}
+
+std::size_t decode_base64_into(std::string_view text, char* bytes) {
+  const std::size_t padding = text.ends_with("==") ? 2 : static_cast<int>(text.ends_with('='));
+  // OpenSSL reads "=" as zero wherever it stands, and counts the padding as data.
+  if (text.size() % 4 != 0 || text.find('=') < text.size() - padding ||
+      EVP_DecodeBlock(reinterpret_cast<unsigned char*>(bytes), support::as_bytes(text).data(),
+                      static_cast<int>(text.size())) != static_cast<int>(base64_room(text))) {
+    is_not(text, "Base64");
+  }
+  return base64_room(text) - padding;
 }
 
 std::string decode_base64(std::string_view text) { return decode_base64_as<std::string>(text); }
@@ -99,40 +88,13 @@ std::string encode_value(const Value& value) {
 }
 
 Value decode_value(std::string_view text) {
-  if (text.empty()) throw Malformed{"a value has no tag"};
-  const std::string_view payload = text.substr(1);
-  switch (text.front()) {
-    case 'S':
-    case 'C':
-      return decode_base64(payload);
-    case 'B':
-      return decode_base64_as<Bytes>(payload);
-    case 'L':
-      if (const auto number = support::parse_number<std::int64_t>(payload)) return *number;
-      break;
-    case 'd':
-      return decode_canonical(Type::date, payload);
-    case 't':
-      return decode_canonical(Type::time, payload);
-    case 'T':
-      return decode_canonical(Type::timestamp, payload);
-    case 'D':
-      if (const auto bits = support::parse_number<std::uint64_t>(payload, 16)) {
-        return std::bit_cast<double>(*bits);
-      }
-      break;
-    case 'X':
-      return decode_id(text);
-    default:
-      break;
-  }
-  is_not(text, "a tagged value");
+  return decode_tagged(text, [](const auto& value) { return make_value(value); });
 }
 
 ObjectId decode_id(std::string_view text) {
   std::array<std::uint8_t, ObjectId::size> bytes{};
   if (text.starts_with('X') && text.size() == 1 + bytes.size() / 3 * 4 &&
-      decode_base64_into(text.substr(1), bytes.data()) == bytes.size()) {
+      decode_base64_into(text.substr(1), reinterpret_cast<char*>(bytes.data())) == bytes.size()) {
     if (const auto id = ObjectId::from_bytes(bytes)) return *id;
   }
   is_not(text, "an OID");
@@ -143,11 +105,10 @@ void append_i64(std::string& bytes, std::int64_t number) { append_big_endian(byt
 std::int32_t take_i32(std::string_view& bytes) { return take_big_endian<std::int32_t>(bytes); }
 std::int64_t take_i64(std::string_view& bytes) { return take_big_endian<std::int64_t>(bytes); }
 
-std::string_view take_bytes(std::string_view& bytes, std::size_t count) {
-  if (bytes.size() < count) ends_early();
-  const std::string_view taken = bytes.substr(0, count);
-  bytes.remove_prefix(count);
-  return taken;
+void is_not(std::string_view text, std::string_view what) {
+  throw Malformed{fmt::format("{} is not {}", model::quoted(text), what)};
 }
+
+void ends_early() { throw Truncated{"it ends early"}; }
 
 }  // namespace st5800::wire

@@ -24,6 +24,9 @@ class Truncated : public Malformed {
 /// Field names travel as Base64, and so do the payloads of text and binary values.
 std::string encode_base64(std::string_view bytes);
 std::string decode_base64(std::string_view text);
+/// The same into `bytes`, which has base64_room() of them. Returns how many are data.
+std::size_t decode_base64_into(std::string_view text, char* bytes);
+constexpr std::size_t base64_room(std::string_view text) { return text.size() / 4 * 3; }
 
 /// A tag letter and a payload. An ObjectId gets the tag `X`, which a cell takes only in queries.
 std::string encode_value(const Value& value);
@@ -36,6 +39,15 @@ void append_i32(std::string& bytes, std::int32_t number);
 void append_i64(std::string& bytes, std::int64_t number);
 std::int32_t take_i32(std::string_view& bytes);
 std::int64_t take_i64(std::string_view& bytes);
-std::string_view take_bytes(std::string_view& bytes, std::size_t count);
+
+/// Throws Truncated.
+[[noreturn]] void ends_early();
+
+inline std::string_view take_bytes(std::string_view& bytes, std::size_t count) {
+  if (bytes.size() < count) ends_early();
+  const std::string_view taken{bytes.data(), count};
+  bytes.remove_prefix(count);
+  return taken;
+}
 
 }  // namespace st5800::wire

@@ -46,7 +46,7 @@ struct Replies {
       wire::Page page{{}, {}, number + 1 < page_count ? cookie_of(number + 1) : "", 1};
       for (int row = number * page_rows; row < (number + 1) * page_rows; ++row) {
         page.ids.push_back(numbered_id(row));
-        for (auto& [name, value] : five_fields(row)) page.values.push_back(std::move(value));
+        for (const auto& [name, value] : five_fields(row)) page.values.push_back(value);
       }
       binary_pages[cookie_of(number)] = reply(wire::write_binary_page(page, five_names()));
       xml_pages[cookie_of(number)] = reply(wire::write_xml_page(page, five_names()));

@@ -1,7 +1,7 @@
 #include "sdk/model/errors.hpp"
 #include "sdk/model/text.hpp"
 #include "sdk/wire/documents.hpp"
-#include "sdk/wire/pages.hpp"
+#include "sdk/wire/page_reader.hpp"
 #include "sdk/wire/reply.hpp"
 #include "sdk/wire/values.hpp"
 #include "tests/fuzz/target.hpp"

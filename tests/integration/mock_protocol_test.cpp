@@ -1,6 +1,7 @@
 // What the recordings do not show: bad requests, quirks, paging, and the hive.
 
 #include "tests/integration/mock_requests.hpp"
+#include "tests/support/statements.hpp"
 
 #include <array>
 #include <atomic>
@@ -228,7 +229,7 @@ TEST(MockProtocol, TakesTheOlderFormsOfAQuery) {
       succeed(cell.address(), http_request(select + "&select-clause=dc.title,system.object_size",
                                            {}, "where-clause: system.object_size = 0\r\n")),
       names);
-  EXPECT_EQ(page.values, (std::vector<Value>{"é41", 0}));
+  EXPECT_EQ(values_of(page), (std::vector<Value>{"é41", 0}));
   for (const std::string& request :
        {http_request(select + "&cookie=" + page.cookie),
         http_request(select, {}, "honeycomb-query-cookie: " + page.cookie + "\r\n")}) {

@@ -87,10 +87,10 @@ TEST(MockQuery, SelectedValuesAreExactButForTrailingBlanks) {
       send_statement(cell.address(),
                      {"t.d = 0", {}, {"t.d", "t.s", "t.b", "t.dt", "t.oid", "system.object_id"}})
           .page;
-  ASSERT_EQ(page.values,
+  ASSERT_EQ(values_of(page),
             (std::vector<Value>{0.0, " 10", Bytes{0, 0xff, 0x20}, 1500y / 2 / 29,
                                 Bytes{other.bytes().begin(), other.bytes().end()}, id}));
-  EXPECT_TRUE(std::signbit(page.values.front().as<double>()));
+  EXPECT_TRUE(std::signbit(page.values[0].as<double>()));
   // As on a cell, an OID operand finds only system.object_id.
   EXPECT_EQ(send_statement(cell.address(), {"t.oid = ?", {other}, {}}).page.ids.size(), 0);
   EXPECT_EQ(Client{cell.address()}.query(field("t.oid") == other).begin()->id(), id);

@@ -3,7 +3,7 @@
 #include <st5800/mock.hpp>
 
 #include "sdk/wire/documents.hpp"
-#include "sdk/wire/pages.hpp"
+#include "sdk/wire/page_reader.hpp"
 #include "sdk/wire/values.hpp"
 #include "tests/support/assertions.hpp"
 #include "tests/support/helpers.hpp"

@@ -3,10 +3,17 @@
 #include <string>
 
 #include "sdk/wire/documents.hpp"
-#include "sdk/wire/pages.hpp"
+#include "sdk/wire/page_reader.hpp"
 #include "tests/support/raw_http.hpp"
 
 namespace st5800::test {
+
+inline std::vector<Value> values_of(const wire::Page& page) {
+  std::vector<Value> values;
+  values.reserve(page.values.size());
+  for (std::size_t i = 0; i < page.values.size(); ++i) values.push_back(page.values[i]);
+  return values;
+}
 
 struct QueryReply {
   int status = 0;

@@ -1,6 +1,6 @@
 #include "sdk/wire/documents.hpp"
 #include "sdk/wire/failures.hpp"
-#include "sdk/wire/pages.hpp"
+#include "sdk/wire/page_reader.hpp"
 #include "sdk/wire/values.hpp"
 #include "tests/support/recordings.hpp"
 
@@ -55,7 +55,7 @@ TEST(Records, OfALegacyClientAreReadByTheSchema) {
 
 TEST(Replies, CutAtAnyByteAreSeenToBeCut) {
   const std::vector<std::string> select{"t.s"};
-  const std::string page = write_binary_page({{an_id}, {Value{"x"}}, "beef", 7}, select);
+  const std::string page = write_binary_page({{an_id}, std::vector<Value>{"x"}, "beef", 7}, select);
   EXPECT_EQ(read_binary_page(page, select).cookie, "beef");
   for (std::size_t size = 0; size < page.size(); ++size) {
     EXPECT_THROW(read_binary_page(page.substr(0, size), select), Truncated) << size;
