@@ -40,14 +40,22 @@ inline std::string to_hex(std::span<const std::uint8_t> bytes) {
   return hex;
 }
 
+/// -1 unless `c` is a hex digit.
+constexpr int hex_digit(char c) {
+  if (c >= '0' && c <= '9') return c - '0';
+  const int lower = c | 0x20;
+  return lower >= 'a' && lower <= 'f' ? lower - 'a' + 10 : -1;
+}
+
 /// Nothing unless `hex` is pairs of hex digits, of either case.
 inline std::optional<std::vector<std::uint8_t>> from_hex(std::string_view hex) {
   if (hex.size() % 2 != 0) return std::nullopt;
   std::vector<std::uint8_t> bytes(hex.size() / 2);
   for (std::size_t i = 0; i < bytes.size(); ++i) {
-    const auto byte = parse_number<std::uint8_t>(hex.substr(2 * i, 2), 16);
-    if (!byte) return std::nullopt;
-    bytes[i] = *byte;
+    const int high = hex_digit(hex[2 * i]);
+    const int low = hex_digit(hex[2 * i + 1]);
+    if (high < 0 || low < 0) return std::nullopt;
+    bytes[i] = static_cast<std::uint8_t>(high << 4 | low);
   }
   return bytes;
 }

@@ -132,7 +132,8 @@ class Attempt final : transport::Handler {
         wanted.header.c_str()};
     const Timeouts& timeouts = session_.options.timeouts;
     transport::Request request{
-        .url = route_.url + wanted.target,
+        .origin = route_.url,
+        .target = wanted.target,
         .headers = std::span{headers}.first(headers.size() - (wanted.header.empty() ? 1 : 0)),
         .connect_timeout = timeouts.connect,
         .stall_timeout = timeouts.stall,

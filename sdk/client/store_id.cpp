@@ -1,15 +1,14 @@
-#include <st5800/error.hpp>
 #include <st5800/options.hpp>
 
-#include <openssl/rand.h>
+#include "support/file.hpp"
+
+#include <unistd.h>
 
 namespace st5800 {
 
 StoreId random_store_id() {
   StoreId id{};
-  if (RAND_bytes(id.data(), static_cast<int>(id.size())) != 1) {
-    throw Error{ErrorCode::io, "OpenSSL cannot make random bytes for a store id"};
-  }
+  if (::getentropy(id.data(), id.size()) != 0) support::throw_errno("make", "a store id");
   return id;
 }
 

@@ -12,11 +12,12 @@
 namespace st5800::model {
 namespace {
 
-/// Removes one character from the front of `text`, unless it is not well-formed.
+/// Removes one character from the front of `text`, which has one, unless it is not well-formed.
 std::optional<char32_t> take_character(std::string_view& text) {
   const auto front = support::as_bytes(text.substr(0, 4));
-  unsigned long code_point = 0;
-  const int length = UTF8_getc(front.data(), static_cast<int>(front.size()), &code_point);
+  unsigned long code_point = front[0];
+  const int length =
+      code_point < 0x80 ? 1 : UTF8_getc(front.data(), static_cast<int>(front.size()), &code_point);
   if (length <= 0 || code_point > 0x10ffff) return std::nullopt;
   text.remove_prefix(static_cast<std::size_t>(length));
   return static_cast<char32_t>(code_point);

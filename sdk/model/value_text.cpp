@@ -7,6 +7,8 @@
 #include "sdk/model/text.hpp"
 #include "support/bytes.hpp"
 
+#include <fmt/compile.h>
+
 #include <cmath>
 #include <ostream>
 
@@ -37,7 +39,7 @@ std::string text_of(double number) {
 }
 
 std::string text_of(Date date) {
-  return fmt::format("{:04}-{:02}-{:02}", static_cast<int>(date.year()),
+  return fmt::format(FMT_COMPILE("{:04}-{:02}-{:02}"), static_cast<int>(date.year()),
                      static_cast<unsigned>(date.month()), static_cast<unsigned>(date.day()));
 }
 

@@ -13,34 +13,32 @@
 namespace st5800::model {
 namespace {
 
-/// Builds the tree of one document from expat's callbacks.
-class TreeBuilder {
+/// Runs expat over one document.
+class Scan {
  public:
-  TreeBuilder() {
+  explicit Scan(const XmlVisitor& visit) : visit_{visit} {
     if (!parser_) throw std::bad_alloc{};
     XML_SetUserData(parser_.get(), this);
     XML_SetElementHandler(
         parser_.get(),
         [](void* self, const char* name, const char** attributes) {
-          guard(self, [&](TreeBuilder& builder) { builder.open(name, attributes); });
+          guard(self, [&](Scan& scan) { scan.open(name, attributes); });
         },
-        [](void* self, const char* /*name*/) {
-          guard(self, [](TreeBuilder& builder) { builder.close(); });
-        });
+        [](void* self, const char* /*name*/) { guard(self, [](Scan& scan) { scan.close(); }); });
     // Entities could expand without limit. Without them a DOCTYPE is harmless, and Sun's own
     // schema files have one.
     XML_SetEntityDeclHandler(parser_.get(), [](void* self, auto... /*declaration*/) {
-      guard(self, [](TreeBuilder& builder) { builder.fail("entity declarations are refused"); });
+      guard(self, [](Scan& scan) { scan.fail("entity declarations are refused"); });
     });
   }
 
-  /// With `more_follows` it stops at the end of the root, and removes what it read from `text`.
-  XmlElement parse(std::string_view& text, bool more_follows) {
+  /// Returns where the root ends. With `more_follows` it stops there.
+  std::size_t run(std::string_view text, bool more_follows) {
     if (text.size() > INT_MAX) fail("the document is too long");
     stop_at_end_ = more_follows;
     const auto status = XML_Parse(parser_.get(), text.data(), static_cast<int>(text.size()), 1);
     if (failure_) std::rethrow_exception(failure_);
-    if (status != XML_STATUS_OK && !(root_ && more_follows)) {
+    if (status != XML_STATUS_OK && !(end_ && more_follows)) {
       const XML_Error code = XML_GetErrorCode(parser_.get());
       if (code == XML_ERROR_NO_ELEMENTS || code == XML_ERROR_UNCLOSED_TOKEN ||
           code == XML_ERROR_PARTIAL_CHAR) {
@@ -48,61 +46,80 @@ class TreeBuilder {
       }
       fail(XML_ErrorString(code));
     }
-    text.remove_prefix(end_);
-    return std::move(*root_);
+    return *end_;
   }
+
+  /// Of the tag being visited. Finding it takes a pass over the text.
+  std::size_t line() const { return XML_GetCurrentLineNumber(parser_.get()); }
 
  private:
   /// No exception may pass through expat.
   template <typename Step>
   static void guard(void* self, Step step) noexcept {
-    auto& builder = *static_cast<TreeBuilder*>(self);
-    if (builder.failure_) return;
+    auto& scan = *static_cast<Scan*>(self);
+    if (scan.failure_) return;
     try {
-      step(builder);
+      step(scan);
     } catch (...) {
-      builder.failure_ = std::current_exception();
-      XML_StopParser(builder.parser_.get(), XML_FALSE);
+      scan.failure_ = std::current_exception();
+      XML_StopParser(scan.parser_.get(), XML_FALSE);
     }
   }
 
   void open(const char* name, const char** attributes) {
-    if (open_.size() == max_xml_depth) {
+    if (depth_ == max_xml_depth) {
       fail(fmt::format("elements are nested more than {} deep", max_xml_depth));
     }
-    XmlElement& element = open_.emplace_back();
-    element.name = name;
-    element.line = XML_GetCurrentLineNumber(parser_.get());
-    element.attributes.reserve(XML_GetSpecifiedAttributeCount(parser_.get()) / 2);
-    for (; *attributes != nullptr; attributes += 2) {
-      element.attributes.emplace_back(attributes[0], attributes[1]);
-    }
+    visit_({name, depth_++, attributes});
   }
 
   void close() {
-    XmlElement element = std::move(open_.back());
-    open_.pop_back();
-    if (!open_.empty()) {
-      open_.back().children.push_back(std::move(element));
-      return;
-    }
-    root_ = std::move(element);
+    if (--depth_ != 0) return;
     end_ = XML_GetCurrentByteIndex(parser_.get()) + XML_GetCurrentByteCount(parser_.get());
     if (stop_at_end_) XML_StopParser(parser_.get(), XML_FALSE);
   }
 
   template <typename Kind = XmlError>
   [[noreturn]] void fail(std::string_view cause) const {
-    throw Kind{fmt::format("line {}: {}", XML_GetCurrentLineNumber(parser_.get()), cause)};
+    throw Kind{fmt::format("line {}: {}", line(), cause)};
   }
 
+  const XmlVisitor& visit_;
   std::unique_ptr<XML_ParserStruct, decltype(&XML_ParserFree)> parser_{XML_ParserCreate(nullptr),
                                                                        XML_ParserFree};
-  std::vector<XmlElement> open_;
-  std::optional<XmlElement> root_;
-  std::size_t end_ = 0;
+  std::size_t depth_ = 0;
+  std::optional<std::size_t> end_;
   bool stop_at_end_ = false;
   std::exception_ptr failure_;
+};
+
+void remove_document(std::string_view& text, std::size_t end) {
+  text.remove_prefix(std::min(text.find_first_not_of(" \t\r\n", end), text.size()));
+}
+
+class TreeBuilder {
+ public:
+  XmlElement build(std::string_view& text, bool more_follows) {
+    remove_document(text, scan_.run(text, more_follows));
+    return std::move(root_);
+  }
+
+ private:
+  void add(const XmlTag& tag) {
+    open_.resize(tag.depth);
+    XmlElement& element = open_.empty() ? root_ : open_.back()->children.emplace_back();
+    open_.push_back(&element);
+    element.name = tag.name;
+    element.line = scan_.line();
+    for (const char* const* pair = tag.attributes; *pair != nullptr; pair += 2) {
+      element.attributes.emplace_back(pair[0], pair[1]);
+    }
+  }
+
+  XmlElement root_;
+  std::vector<XmlElement*> open_;
+  XmlVisitor visit_{[this](const XmlTag& tag) { add(tag); }};
+  Scan scan_{visit_};
 };
 
 }  // namespace
@@ -114,12 +131,19 @@ const std::string* XmlElement::find(std::string_view attribute) const {
   return nullptr;
 }
 
-XmlElement parse_xml(std::string_view text) { return TreeBuilder{}.parse(text, false); }
+const char* XmlTag::find(std::string_view attribute) const {
+  for (const char* const* pair = attributes; *pair != nullptr; pair += 2) {
+    if (pair[0] == attribute) return pair[1];
+  }
+  return nullptr;
+}
 
-XmlElement take_xml(std::string_view& text) {
-  XmlElement root = TreeBuilder{}.parse(text, true);
-  text.remove_prefix(std::min(text.find_first_not_of(" \t\r\n"), text.size()));
-  return root;
+XmlElement parse_xml(std::string_view text) { return TreeBuilder{}.build(text, false); }
+
+XmlElement take_xml(std::string_view& text) { return TreeBuilder{}.build(text, true); }
+
+void scan_xml(std::string_view& text, const XmlVisitor& visit) {
+  remove_document(text, Scan{visit}.run(text, true));
 }
 
 std::string escape_xml(std::string_view text) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
 #include <stdexcept>
 #include <string>
 #include <string_view>
@@ -19,6 +20,17 @@ struct XmlElement {
   /// Null if the element lacks the attribute.
   const std::string* find(std::string_view attribute) const;
 };
+
+/// A start tag, which lasts as long as the visit to it.
+struct XmlTag {
+  std::string_view name;
+  std::size_t depth;              ///< 0 for the root.
+  const char* const* attributes;  ///< Each name and its value, and then null.
+
+  /// Null if the tag lacks the attribute.
+  const char* find(std::string_view attribute) const;
+};
+using XmlVisitor = std::function<void(const XmlTag&)>;
 
 /// what() is "line N: CAUSE".
 class XmlError : public std::runtime_error {
@@ -40,6 +52,10 @@ XmlElement parse_xml(std::string_view text);
 /// The root of the first of several documents, which it removes from `text` with the white space
 /// that follows.
 XmlElement take_xml(std::string_view& text);
+
+/// Like take_xml(), but visits each element instead of building a tree, which would add half to
+/// the time.
+void scan_xml(std::string_view& text, const XmlVisitor& visit);
 
 /// `text` made safe for an attribute value, or for HTML.
 std::string escape_xml(std::string_view text);

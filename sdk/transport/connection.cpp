@@ -13,6 +13,7 @@
 #include <exception>
 #include <new>
 #include <system_error>
+#include <utility>
 #include <vector>
 
 namespace st5800::transport {
@@ -66,7 +67,7 @@ class Transfer {
     auto& transfer = *static_cast<Transfer*>(self);
     if (transfer.connected_) return CURL_PREREQFUNC_ABORT;
     transfer.connected_ = true;
-    transfer.last_activity_ = steady_clock::now();
+    transfer.active_ = true;
     if (!transfer.request_.streamed_size) {
       transfer.sent_ = {transfer.request_.body.value_or("").size(), true};
     }
@@ -78,6 +79,11 @@ class Transfer {
     const int socket = open_private_socket(address->family, address->socktype, address->protocol);
     if (socket < 0) static_cast<Transfer*>(self)->socket_error_ = errno;
     return socket;
+  }
+
+  /// Call it after the callbacks have run, so that a slow source or sink does not count as a stall.
+  void note_time(steady_clock::time_point now) {
+    if (std::exchange(active_, false)) last_activity_ = now;
   }
 
   /// When the present wait runs out. libcurl's own limit cannot tell a stall from a slow answer.
@@ -117,11 +123,9 @@ class Transfer {
   template <typename Step>
   static std::size_t guard(void* self, std::size_t abort, Step step) noexcept {
     auto& transfer = *static_cast<Transfer*>(self);
+    transfer.active_ = true;
     try {
-      const std::size_t result = step(transfer);
-      // Read afterwards, so that a slow source or sink does not count as a stall.
-      transfer.last_activity_ = steady_clock::now();
-      return result;
+      return step(transfer);
     } catch (...) {
       transfer.exception_ = std::current_exception();
       return abort;
@@ -159,7 +163,8 @@ class Transfer {
   const Request& request_;
   Handler& handler_;
   Sent& sent_;
-  steady_clock::time_point last_activity_ = steady_clock::now();
+  steady_clock::time_point last_activity_;
+  bool active_ = true;  // Since note_time().
   bool connected_ = false;
   bool receiving_ = false;
   int socket_error_ = 0;
@@ -221,7 +226,13 @@ struct Connection::Impl {
 
   void prepare(const Request& request, const curl_slist* headers, Transfer& transfer) const {
     CURL* const handle = easy.get();
-    set(handle, CURLOPT_URL, request.url.c_str());
+    if (settings.proxy.empty()) {
+      // libcurl takes a URL apart and prints it again, several times over.
+      set(handle, CURLOPT_URL, request.origin.c_str());
+      set(handle, CURLOPT_REQUEST_TARGET, request.target.c_str());
+    } else {
+      set(handle, CURLOPT_URL, (request.origin + request.target).c_str());
+    }
     set(handle, CURLOPT_HTTPHEADER, headers);
     for (const CURLoption data : {CURLOPT_READDATA, CURLOPT_HEADERDATA, CURLOPT_WRITEDATA,
                                   CURLOPT_PREREQDATA, CURLOPT_OPENSOCKETDATA}) {
@@ -236,13 +247,14 @@ struct Connection::Impl {
     }
   }
 
-  Result run(const Transfer& transfer, const Context& context) const {
+  Result run(Transfer& transfer, const Context& context) const {
     const std::stop_callback wake{context.stop, [&] { curl_multi_wakeup(multi.get()); }};
     while (true) {
       int running = 0;
       check(curl_multi_perform(multi.get(), &running));
       if (running == 0) break;
       const auto now = steady_clock::now();
+      transfer.note_time(now);
       const auto deadline = context.deadline.value_or(steady_clock::time_point::max());
       if (context.stop.stop_requested() || now >= deadline) return {.ending = Ending::interrupted};
       if (now >= transfer.timeout_at()) return transfer.timed_out();

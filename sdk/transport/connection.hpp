@@ -22,7 +22,8 @@ struct Settings {
 };
 
 struct Request {
-  std::string url{};
+  const std::string& origin;  ///< `SCHEME://HOST:PORT`.
+  const std::string& target;  ///< The path and query, which need no escaping.
   std::span<const char* const> headers{};
   /// A POST has one of these: its whole body, or the size of what Handler::read() supplies.
   /// Either way it is sent with a Content-Length, since the cell commits a cut chunked upload.

@@ -21,24 +21,23 @@ std::string write_schema(const Schema& schema) {
 }
 
 Schema read_schema(std::string_view text) {
-  const model::XmlElement root = read_document(text, "schema");
   std::vector<Field> fields;
-  for (const model::XmlElement* element : attribute_elements(root)) {
+  take_attributes(text, "schema", [&](const model::XmlTag& tag) {
     const auto flag = [&](std::string_view name) {
-      const std::string* value = element->find(name);
-      return value == nullptr || *value == "true";
+      return tag.find(name) == nullptr || attribute(tag, name) == "true";
     };
-    const std::string& word = attribute(*element, "type");
+    const std::string_view word = attribute(tag, "type");
     const auto type = parse_type(word);
     if (!type) throw Malformed{fmt::format("{} is not a type", model::quoted(word))};
     const bool sized = (type == Type::string || type == Type::latin1 || type == Type::binary) &&
-                       element->find("length") != nullptr;
-    fields.push_back({.name = attribute(*element, "name"),
+                       tag.find("length") != nullptr;
+    fields.push_back({.name = std::string{attribute(tag, "name")},
                       .type = *type,
-                      .length = sized ? number_attribute<std::uint32_t>(*element, "length") : 0,
+                      .length = sized ? number_attribute<std::uint32_t>(tag, "length") : 0,
                       .queryable = flag("queryable"),
                       .writable = flag("writable")});
-  }
+  });
+  require_end(text, "schema");
   return Schema{std::move(fields)};
 }
 

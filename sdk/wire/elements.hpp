@@ -7,21 +7,20 @@
 
 #include <fmt/format.h>
 
+#include <functional>
 #include <string>
 #include <string_view>
-#include <vector>
 
 /// What the readers of XML documents share. Everything here throws Malformed.
 namespace st5800::wire {
 
 inline constexpr std::string_view xml_declaration = "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n";
 
-/// Removes a document whose root is `name` from the front of `text`.
-inline model::XmlElement take_document(std::string_view& text, std::string_view name) {
+/// Returns `read()`, which reads a document whose root should be `name`.
+template <typename Read>
+auto with_xml_faults(std::string_view name, Read read) {
   try {
-    model::XmlElement root = model::take_xml(text);
-    if (root.name == name) return root;
-    throw Malformed{fmt::format("it holds {} instead of '{}'", model::quoted(root.name), name)};
+    return read();
   } catch (const model::XmlEndsEarly&) {
     throw Truncated{fmt::format("'{}' ends early", name)};
   } catch (const model::XmlError& error) {
@@ -29,16 +28,35 @@ inline model::XmlElement take_document(std::string_view& text, std::string_view 
   }
 }
 
-/// The same, where nothing may follow.
+inline void require_root(std::string_view found, std::string_view name) {
+  if (found == name) return;
+  throw Malformed{fmt::format("it holds {} instead of '{}'", model::quoted(found), name)};
+}
+
+inline void require_end(std::string_view rest, std::string_view name) {
+  if (!rest.empty()) throw Malformed{fmt::format("something follows '{}'", name)};
+}
+
+/// A document whose root is `name`, and which nothing follows.
 inline model::XmlElement read_document(std::string_view text, std::string_view name) {
-  model::XmlElement root = take_document(text, name);
-  if (!text.empty()) throw Malformed{fmt::format("something follows '{}'", name)};
+  model::XmlElement root = with_xml_faults(name, [&] { return model::take_xml(text); });
+  require_root(root.name, name);
+  require_end(text, name);
   return root;
+}
+
+[[noreturn]] inline void lacks(std::string_view element, std::string_view name) {
+  throw Malformed{fmt::format("{} has no '{}'", model::quoted(element), name)};
 }
 
 inline const std::string& attribute(const model::XmlElement& element, std::string_view name) {
   if (const std::string* value = element.find(name)) return *value;
-  throw Malformed{fmt::format("{} has no '{}'", model::quoted(element.name), name)};
+  lacks(element.name, name);
+}
+
+inline std::string_view attribute(const model::XmlTag& tag, std::string_view name) {
+  if (const char* value = tag.find(name)) return value;
+  lacks(tag.name, name);
 }
 
 template <typename Number>
@@ -48,24 +66,30 @@ Number number(std::string_view text, std::string_view name) {
 }
 
 template <typename Number>
-Number number_attribute(const model::XmlElement& element, std::string_view name) {
+Number number_attribute(const auto& element, std::string_view name) {
   return number<Number>(attribute(element, name), name);
 }
 
-/// The `attribute` elements inside a root's `attributes`.
-inline std::vector<const model::XmlElement*> attribute_elements(const model::XmlElement& root) {
-  std::vector<const model::XmlElement*> elements;
-  for (const model::XmlElement& list : root.children) {
-    if (list.name != "attributes") continue;
-    elements.reserve(list.children.size());
-    for (const model::XmlElement& element : list.children) {
-      if (element.name != "attribute") {
-        throw Malformed{fmt::format("{} is among the attributes", model::quoted(element.name))};
+/// Removes a document whose root is `name` from the front of `text`. `on_attribute` gets each
+/// `attribute` inside the root's `attributes`, and `on_other` the root's other children.
+inline void take_attributes(std::string_view& text, std::string_view name,
+                            const model::XmlVisitor& on_attribute,
+                            const model::XmlVisitor& on_other = {}) {
+  bool in_list = false;
+  const auto visit = [&](const model::XmlTag& tag) {
+    if (tag.depth == 0) {
+      require_root(tag.name, name);
+    } else if (tag.depth == 1) {
+      in_list = tag.name == "attributes";
+      if (!in_list && on_other) on_other(tag);
+    } else if (tag.depth == 2 && in_list) {
+      if (tag.name != "attribute") {
+        throw Malformed{fmt::format("{} is among the attributes", model::quoted(tag.name))};
       }
-      elements.push_back(&element);
+      on_attribute(tag);
     }
-  }
-  return elements;
+  };
+  with_xml_faults(name, [&] { model::scan_xml(text, std::ref(visit)); });
 }
 
 /// `name` and `value` must need no escaping.

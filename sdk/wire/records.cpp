@@ -6,6 +6,7 @@
 #include <st5800/error.hpp>
 
 #include <algorithm>
+#include <array>
 
 namespace st5800::wire {
 namespace {
@@ -26,13 +27,16 @@ std::string write_system_document(const SystemRecord& record, std::string_view m
 
 class SystemDocument {
  public:
-  explicit SystemDocument(std::string_view text)
-      : root_{read_document(text, "systemMD")}, attributes_{attribute_elements(root_)} {}
+  explicit SystemDocument(std::string_view text) {
+    take_attributes(text, "systemMD", [this](const model::XmlTag& tag) {
+      const std::size_t place = place_of(attribute(tag, "name"));
+      if (place < names.size() && !values_[place]) values_[place] = attribute(tag, "value");
+    });
+    require_end(text, "systemMD");
+  }
 
   const std::string& at(std::string_view name) const {
-    for (const model::XmlElement* element : attributes_) {
-      if (attribute(*element, "name") == name) return attribute(*element, "value");
-    }
+    if (const auto& value = values_.at(place_of(name))) return *value;
     throw Malformed{fmt::format("the system record lacks {}", name)};
   }
 
@@ -54,8 +58,15 @@ class SystemDocument {
   }
 
  private:
-  model::XmlElement root_;
-  std::vector<const model::XmlElement*> attributes_;
+  static constexpr std::array names{
+      query_ready,         fields::object_id,       fields::object_ctime, fields::object_size,
+      fields::object_hash, fields::object_hash_alg, object_link};
+
+  static std::size_t place_of(std::string_view name) {
+    return std::ranges::find(names, name) - names.begin();
+  }
+
+  std::array<std::optional<std::string>, names.size()> values_;
 };
 
 bool is_base64(std::string_view text) {
@@ -75,23 +86,28 @@ std::string write_metadata(const Metadata& metadata) {
   xml += xml_declaration;
   xml += "<relationalMD>\n  <version value=\"1.1\"/>\n  <attributes encoding=\"1.1\">\n";
   for (const auto& [name, value] : metadata) {
-    const auto* id = value.get_if<ObjectId>();
-    append_attribute(
-        xml, encode_base64(name),
-        id ? encode_value(Bytes{id->bytes().begin(), id->bytes().end()}) : encode_value(value));
+    xml += R"(    <attribute name=")";
+    append_base64(xml, name);
+    xml += R"(" value=")";
+    if (const auto* id = value.get_if<ObjectId>()) {
+      append_value(xml, Bytes{id->bytes().begin(), id->bytes().end()});
+    } else {
+      append_value(xml, value);
+    }
+    xml += "\"/>\n";
   }
   return xml += "  </attributes>\n</relationalMD>\n";
 }
 
 RawMetadata take_metadata(std::string_view& text) {
-  const model::XmlElement root = take_document(text, "relationalMD");
   RawMetadata raw;
-  for (const model::XmlElement& child : root.children) {
-    if (child.name == "version") raw.tagged = number_attribute<double>(child, "value") >= 1.1;
-  }
-  for (const model::XmlElement* element : attribute_elements(root)) {
-    raw.attributes.push_back({attribute(*element, "name"), attribute(*element, "value")});
-  }
+  const auto on_attribute = [&](const model::XmlTag& tag) {
+    raw.attributes.push_back(
+        {std::string{attribute(tag, "name")}, std::string{attribute(tag, "value")}});
+  };
+  take_attributes(text, "relationalMD", on_attribute, [&](const model::XmlTag& tag) {
+    if (tag.name == "version") raw.tagged = number_attribute<double>(tag, "value") >= 1.1;
+  });
   return raw;
 }
 

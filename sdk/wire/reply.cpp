@@ -14,9 +14,10 @@ constexpr std::size_t most_descriptor_bytes = std::size_t{1} << 20;
 constexpr std::size_t most_error_bytes = std::size_t{64} << 10;
 
 std::string_view trim(std::string_view text) {
-  constexpr std::string_view blanks = " \t\r\n";
-  text.remove_prefix(std::min(text.find_first_not_of(blanks), text.size()));
-  return text.substr(0, text.find_last_not_of(blanks) + 1);
+  const auto blank = [](char c) { return c == ' ' || c == '\t' || c == '\r' || c == '\n'; };
+  while (!text.empty() && blank(text.front())) text.remove_prefix(1);
+  while (!text.empty() && blank(text.back())) text.remove_suffix(1);
+  return text;
 }
 
 }  // namespace
@@ -44,7 +45,9 @@ void Reply::take_status(std::string_view line) {
 }
 
 void Reply::take_header(std::string_view name, std::string_view value) {
-  const auto is = [&](std::string_view known) { return model::equal_ignoring_case(name, known); };
+  const auto is = [&](std::string_view known) {
+    return name.size() == known.size() && model::equal_ignoring_case(name, known);
+  };
   if (is("trailer-status")) {
     trailer_status_ = number<std::uint16_t>(value, name);
   } else if (is("trailer-reason")) {

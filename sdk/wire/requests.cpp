@@ -17,7 +17,7 @@ Request date_request() { return {.target = "/get-date"}; }
 Request store_request(const Metadata& metadata) {
   Request request{.body = write_metadata(metadata)};
   request.target =
-      fmt::format("/store-both?metadata-type=extended&metadata-length={}", request.body->size());
+      "/store-both?metadata-type=extended&metadata-length=" + std::to_string(request.body->size());
   return request;
 }
 

@@ -6,4 +6,4 @@ st5800_compile_options(st5800-bench)
 st5800_link_internals(st5800-bench)
 # It takes only the headers of libhoneycomb, so that --peer can load any build of it.
 target_include_directories(st5800-bench PRIVATE ${PROJECT_SOURCE_DIR}/include/honeycomb)
-target_link_libraries(st5800-bench PRIVATE st5800::bulk test_support CURL::libcurl ${CMAKE_DL_LIBS})
+target_link_libraries(st5800-bench PRIVATE st5800::bulk test_support CURL::libcurl EXPAT::EXPAT ${CMAKE_DL_LIBS})

@@ -3,14 +3,17 @@
 #include "tests/bench/contenders.hpp"
 #include "tests/bench/workload.hpp"
 
+#include <st5800/options.hpp>
+
 #include <curl/curl.h>
+#include <expat.h>
 
 #include <stdexcept>
 
 namespace st5800::bench {
 namespace {
 
-class Baseline final : public Contender {
+class Baseline : public Contender {
  public:
   explicit Baseline(int port) : url_{"http://127.0.0.1:" + std::to_string(port)} {
     Metadata metadata = five_fields(1);
@@ -65,12 +68,13 @@ class Baseline final : public Contender {
     }
   }
 
- private:
+ protected:
   template <typename Argument>
   void set(CURLoption option, Argument argument) {
     curl_easy_setopt(easy_.get(), option, argument);
   }
 
+ private:
   void add_header(const char* line) { headers_.reset(curl_slist_append(headers_.release(), line)); }
 
   void perform(const wire::Request& request) {
@@ -91,8 +95,37 @@ class Baseline final : public Contender {
   std::unique_ptr<CURL, decltype(&curl_easy_cleanup)> easy_{curl_easy_init(), curl_easy_cleanup};
 };
 
+class StoreFloor final : public Baseline {
+ public:
+  explicit StoreFloor(int port) : Baseline{port} {
+    set(CURLOPT_WRITEDATA, &reply_);
+    set(
+        CURLOPT_WRITEFUNCTION, +[](char* bytes, std::size_t, std::size_t count, void* reply) {
+          static_cast<std::string*>(reply)->append(bytes, count);
+          return count;
+        });
+  }
+
+  void store(const SystemRecord& record) override {
+    random_store_id();
+    digest_of(record.size);
+    reply_.clear();
+    Baseline::store(record);
+    const std::unique_ptr<XML_ParserStruct, decltype(&XML_ParserFree)> parser{
+        XML_ParserCreate(nullptr), XML_ParserFree};
+    if (XML_Parse(parser.get(), reply_.data(), static_cast<int>(reply_.size()), 1) !=
+        XML_STATUS_OK) {
+      throw std::runtime_error{"a reply is not XML"};
+    }
+  }
+
+ private:
+  std::string reply_;
+};
+
 }  // namespace
 
 std::unique_ptr<Contender> make_baseline(int port) { return std::make_unique<Baseline>(port); }
+std::unique_ptr<Contender> make_store_floor(int port) { return std::make_unique<StoreFloor>(port); }
 
 }  // namespace st5800::bench

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <barrier>
 #include <chrono>
 #include <filesystem>
 #include <functional>
@@ -46,27 +47,44 @@ inline double median(std::vector<double> values) {
   return values[values.size() / 2];
 }
 
-/// The median seconds of each contender. They take turns, so that a busy moment hits them alike.
-inline std::vector<double> race(int rounds, const std::vector<Work>& contenders) {
-  std::vector<std::vector<double>> times(contenders.size());
+/// Returns the seconds that it measured.
+using Trial = std::function<double()>;
+
+/// The median of each trial. They take turns, so that a busy moment hits them alike.
+inline std::vector<double> race_trials(int rounds, const std::vector<Trial>& trials) {
+  std::vector<std::vector<double>> times(trials.size());
   for (int round = 0; round < rounds; ++round) {
-    for (std::size_t i = 0; i < contenders.size(); ++i)
-      times[i].push_back(seconds_for(contenders[i]));
+    for (std::size_t i = 0; i < trials.size(); ++i) times[i].push_back(trials[i]());
   }
   std::vector<double> medians(times.size());
   std::ranges::transform(times, medians.begin(), median);
   return medians;
 }
 
-/// Runs `step(0)` to `step(count - 1)`, shared between `threads`.
-inline void in_threads(int threads, int count, const std::function<void(int)>& step) {
+inline std::vector<double> race(int rounds, const std::vector<Work>& contenders) {
+  std::vector<Trial> trials;
+  trials.reserve(contenders.size());
+  for (const Work& work : contenders) trials.emplace_back([&] { return seconds_for(work); });
+  return race_trials(rounds, trials);
+}
+
+/// Runs `step(0)` to `step(count - 1)`, shared between `threads`. Returns the seconds that took,
+/// without the starting and ending of the threads.
+inline double in_threads(int threads, int count, const std::function<void(int)>& step) {
+  std::vector<std::chrono::steady_clock::time_point> marks;
+  marks.reserve(2);
+  std::barrier all{threads, [&]() noexcept { marks.push_back(std::chrono::steady_clock::now()); }};
   std::vector<std::jthread> workers;
   workers.reserve(threads);
   for (int first = 0; first < threads; ++first) {
-    workers.emplace_back([=, &step] {
+    workers.emplace_back([&, first] {
+      all.arrive_and_wait();
       for (int i = first; i < count; i += threads) step(i);
+      all.arrive_and_wait();
     });
   }
+  workers.clear();
+  return std::chrono::duration<double>{marks[1] - marks[0]}.count();
 }
 
 }  // namespace st5800::bench

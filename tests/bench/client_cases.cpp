@@ -8,6 +8,8 @@
 namespace st5800::bench {
 namespace {
 
+constexpr int many_threads = 400;
+
 /// The SDK with its default settings.
 class Ours final : public Contender {
  public:
@@ -59,16 +61,17 @@ void run_case(const Case& run, const std::vector<std::unique_ptr<Contender>>& co
                    contenders.size() > 2 ? std::optional{run.amount / seconds[2]} : std::nullopt});
 }
 
-void run_many_threads(const std::string& address, const SystemRecord& record,
+/// `retrieve` is told the number of the thread that it is on.
+void run_many_threads(const std::string& name, const std::function<void(int thread)>& retrieve,
                       const Settings& settings) {
   constexpr int count = 40'000;
-  Ours ours{Client{address, {.nodes = 16}}};
-  const auto with = [&](int threads) -> Work {
-    return [&, threads] { in_threads(threads, count, [&](int /*i*/) { ours.retrieve(record); }); };
+  const auto with = [&](int threads) -> Trial {
+    return
+        [&, threads] { return in_threads(threads, count, [&](int i) { retrieve(i % threads); }); };
   };
-  const std::vector<double> seconds = race(settings.rounds, {with(400), with(8)});
-  settings.report({"threads-400", "retrieves/s", count / seconds[0], count / seconds[1],
-                   "8 threads", seconds[1] / seconds[0]});
+  const std::vector<double> seconds = race_trials(settings.rounds, {with(many_threads), with(8)});
+  settings.report({name, "retrieves/s", count / seconds[0], count / seconds[1], "8 threads",
+                   seconds[1] / seconds[0]});
 }
 
 }  // namespace
@@ -100,7 +103,26 @@ void run_client_cases(const Settings& settings) {
   for (const Case& run : cases) {
     if (settings.wanted(run.name)) run_case(run, contenders, settings);
   }
-  if (settings.wanted("threads-400")) run_many_threads(address, small, settings);
+  if (settings.wanted("threads-400")) {
+    Ours ours{Client{address, {.nodes = 16}}};
+    run_many_threads(
+        "threads-400", [&](int /*thread*/) { ours.retrieve(small); }, settings);
+  }
+
+  // What two of those cases reach with no SDK at all.
+  if (settings.wanted("store-1k-floor")) {
+    contenders.resize(2);
+    contenders[0] = make_store_floor(port);
+    Case run = cases[0];
+    run.name = "store-1k-floor";
+    run_case(run, contenders, settings);
+  }
+  if (settings.wanted("threads-400-floor")) {
+    contenders.resize(many_threads);
+    for (auto& contender : contenders) contender = make_baseline(port);
+    run_many_threads(
+        "threads-400-floor", [&](int thread) { contenders[thread]->retrieve(small); }, settings);
+  }
 }
 
 }  // namespace st5800::bench

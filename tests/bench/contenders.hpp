@@ -21,6 +21,9 @@ class Contender {
 
 /// A bare libcurl keep-alive loop on the SDK's bytes. It encodes, decodes and checks nothing.
 std::unique_ptr<Contender> make_baseline(int port);
+/// The baseline, with the calls into other libraries that no store can do without: it draws a store
+/// id, hashes the data and has expat read the reply. It encodes nothing and looks at no result.
+std::unique_ptr<Contender> make_store_floor(int port);
 
 /// Any build of libhoneycomb.so.
 std::unique_ptr<Contender> make_peer(const std::filesystem::path& library, int port);

@@ -25,6 +25,7 @@ Runs each case beside its baseline, in turns, and prints the medians. A higher r
   --objects N    The larger archive of mock-queries (1000000); the smaller has a tenth
 
 Cases: store-1k retrieve-1k store-1g retrieve-1g rows threads-400
+       store-1k-floor threads-400-floor (the same work with no SDK, in the libraries alone)
        mock-start mock-stores mock-durable-stores mock-ingest mock-queries
 )";
 

@@ -37,10 +37,8 @@ double store_rate(const Settings& settings, bool durable, int from_threads, int 
            const test::TempDir directory;
            const mock::Cell cell{{.data = durable ? directory.path() : ""}};
            const Client archive{cell.address()};
-           return seconds_for([&] {
-             in_threads(from_threads, count,
-                        [&](int i) { archive.store(Source::memory(data), five_fields(i)); });
-           });
+           return in_threads(from_threads, count,
+                             [&](int i) { archive.store(Source::memory(data), five_fields(i)); });
          });
 }
 
