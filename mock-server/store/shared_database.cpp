@@ -20,7 +20,7 @@ void SharedDatabase::write(const std::function<void()>& writer) {
   Job job{writer};
   std::unique_lock lock{queue_mutex_};
   queue_.push_back(&job);
-  batch_done_.wait(lock, [&] { return job.done || !committing_; });
+  job.turn.wait(lock, [&] { return job.done || !committing_; });
   if (!job.done) {
     // This thread commits for all that have queued, while the next batch gathers.
     committing_ = true;
@@ -28,9 +28,12 @@ void SharedDatabase::write(const std::function<void()>& writer) {
     lock.unlock();
     commit(batch);
     lock.lock();
-    for (Job* each : batch) each->done = true;
+    for (Job* each : batch) {
+      each->done = true;
+      each->turn.notify_one();
+    }
     committing_ = false;
-    batch_done_.notify_all();
+    if (!queue_.empty()) queue_.front()->turn.notify_one();
   }
   if (job.failure) std::rethrow_exception(job.failure);
 }

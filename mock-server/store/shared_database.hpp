@@ -35,6 +35,7 @@ class SharedDatabase {
     const std::function<void()>& writer;
     std::exception_ptr failure{};
     bool done = false;
+    std::condition_variable turn{};  ///< It is done, or is to commit the next batch.
   };
 
   void commit(const std::vector<Job*>& batch);
@@ -46,7 +47,6 @@ class SharedDatabase {
   support::sqlite::Statement release_;
 
   std::mutex queue_mutex_;
-  std::condition_variable batch_done_;
   std::vector<Job*> queue_;
   bool committing_ = false;
 };
