@@ -9,8 +9,11 @@
 #include <st5800/mock.hpp>
 
 #include <gtest/gtest.h>
+#include <spdlog/logger.h>
+#include <spdlog/sinks/ostream_sink.h>
 
 #include <atomic>
+#include <sstream>
 
 namespace st5800::test::bad_replies_test {
 namespace {
@@ -148,6 +151,27 @@ TEST(BadReplies, AValueEchoedInAnErrorCannotRedirectTheClient) {
 TEST(BadReplies, AnEmptyPageWithACookieIsNotTheEnd) {
   const Script script{{page({1}, "aa"), page({}, "bb"), page({1, 2, 2}, "cc"), page({3}, "")}};
   EXPECT_EQ(script.rows(), (std::vector{id_number(1), id_number(2), id_number(3)}));
+}
+
+TEST(BadReplies, AComplaintAmongTheRowsIsThatFailureAndNotAMalformedPage) {
+  const std::string row = wire::write_binary_page({{id_number(1)}, {}, "", 1}, {}).substr(0, 34);
+  const std::string failed = chunked + "22\r\n" + row +
+                             "\r\n1a\r\njava.lang.OutOfMemoryError\r\n0\r\ntrailer-status: 500\r\n"
+                             "trailer-reason: hcb101 10.0.0.1 java.lang.OutOfMemoryError\r\n\r\n";
+  // More often than a malformed page is asked for.
+  const Script script{{failed, failed, failed, failed, page({2, 3}, "")}};
+  EXPECT_EQ(script.rows(), (std::vector{id_number(2), id_number(3)}));
+}
+
+TEST(BadReplies, AValueInAMalformedOneStaysOutOfTheLog) {
+  std::ostringstream log;
+  const auto logger = std::make_shared<spdlog::logger>(
+      "test", std::make_shared<spdlog::sinks::ostream_sink_mt>(log));
+  const Script script{{ok_reply("<secret/>")}};
+  const Client archive{script.server.address(), {.logger = logger}};
+  EXPECT_ERROR(protocol, "secret", archive.retrieve_metadata(id_number(1)));
+  EXPECT_NE(log.str().find("malformed"), std::string::npos) << log.str();
+  EXPECT_EQ(log.str().find("secret"), std::string::npos) << log.str();
 }
 
 TEST(BadReplies, CookiesThatLeadNowhereGiveAnErrorInsteadOfALoop) {

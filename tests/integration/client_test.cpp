@@ -60,7 +60,7 @@ TEST(Client, KeepsAllNineTypesExactThroughRecordsRowsAndParameters) {
 TEST(Client, StoresFromEverySourceAtEverySize) {
   const Rig rig;
   const TempDir directory;
-  for (const std::size_t size : {0, 1, 61'440, 61'441, 1 << 20, (9 << 20) + 3}) {
+  for (const std::size_t size : {0, 1, 61'440, 61'441, 1 << 20, (17 << 20) + 3}) {
     const std::string data = pattern(size);
     write_file(directory / "in", data);
     std::istringstream stream{"skipped" + data};
@@ -198,6 +198,8 @@ TEST(Client, RefusesBadAddressesAndOptionsByName) {
   EXPECT_ERROR(invalid_argument, "nodes is 0", Client{"localhost", {.nodes = 0}});
   EXPECT_ERROR(invalid_argument, "from 1 to 25", Client{"localhost", {.requests_per_node = 26}});
   EXPECT_ERROR(invalid_argument, "byte_limit is 9000", Client{"localhost", {.byte_limit = 9000}});
+  EXPECT_ERROR(invalid_argument, "a timeout",
+               Client{"localhost", {.timeouts = {.stall = std::chrono::milliseconds::max()}}});
   EXPECT_ERROR(invalid_argument, "CA file", Client{"localhost", {.ca_file = "/no/such.pem"}});
 }
 

@@ -126,6 +126,20 @@ TEST(Schema, RefusesBadMetadataByName) {
   }
 }
 
+TEST(Value, TakesOnlyHexDigitsAsBinary) {
+  constexpr std::string_view digits = "0123456789abcdefABCDEF";
+  for (int code = 0; code < 256; ++code) {
+    const std::string text(2, static_cast<char>(code));
+    if (digits.find(text[0]) == std::string_view::npos) {
+      EXPECT_ERROR(invalid_argument, "hex", Value::parse(Type::binary, text[0] + std::string{"0"}));
+      EXPECT_ERROR(invalid_argument, "hex", Value::parse(Type::binary, std::string{"0"} + text[0]));
+    } else {
+      const auto byte = static_cast<std::uint8_t>(std::stoi(text, nullptr, 16));
+      EXPECT_EQ(Value::parse(Type::binary, text), Value{Bytes{byte}});
+    }
+  }
+}
+
 TEST(Xml, RefusesWhatCouldTakeUnboundedMemory) {
   EXPECT_THROW(model::parse_xml("<!DOCTYPE a [<!ENTITY x 'y'>]><a b='&x;'/>"), model::XmlError);
   std::string deep;
