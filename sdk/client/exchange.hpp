@@ -32,7 +32,7 @@ struct Exchange {
 
   /// Gets the reply's data as it arrives. Unset, the data is collected.
   std::function<void(std::string_view data)> download{};
-  /// A reply with more data is malformed.
+  /// A reply with more data, collected or not, is malformed.
   std::uint64_t most_bytes = std::uint64_t{16} << 20;
   /// Follows a whole, successful reply, and gets what was collected. It may throw wire::Malformed.
   std::function<void(std::string_view data)> decode{};

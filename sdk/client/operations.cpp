@@ -4,6 +4,7 @@
 #include "sdk/wire/values.hpp"
 
 #include <algorithm>
+#include <utility>
 
 namespace st5800::client {
 namespace {
@@ -19,8 +20,8 @@ std::size_t most_reply_bytes(std::span<const std::string> select, const Schema& 
   return rows * row + (std::size_t{1} << 20);
 }
 
-/// Checks the order of the rows, and drops those that are not above the one before, or `after`. A
-/// record that was indexed twice gives such a row.
+/// Checks the order of the rows. Drops those at or below `after`, and repeats, as a record that was
+/// indexed twice gives.
 void keep_new_rows(wire::Page& page, std::optional<ObjectId> after) {
   if (page.ids.empty()) return;
   if (after < page.ids.front() &&

@@ -15,6 +15,7 @@ constexpr int most_empty_pages = 100;
 
 bool Pager::refill(Call& call, std::size_t most_rows) {
   while (exhausted() && !cursor_.finished) {
+    // Takes over the old page's memory, and leaves the pager exhausted if a fetch throws.
     Rows rows{std::exchange(rows_, {}).page, {}, {}};
     row_ = 0;
     Cursor cursor = cursor_;

@@ -1,14 +1,19 @@
+#include <st5800/error.hpp>
 #include <st5800/options.hpp>
 
-#include "support/file.hpp"
-
 #include <unistd.h>
+
+#include <cerrno>
 
 namespace st5800 {
 
 StoreId random_store_id() {
   StoreId id{};
-  if (::getentropy(id.data(), id.size()) != 0) support::throw_errno("make", "a store id");
+  if (::getentropy(id.data(), id.size()) != 0) {
+    const int cause = errno;
+    throw Error{
+        ErrorCode::io, "the system gives no random bytes for a store id", {.os_error = cause}};
+  }
   return id;
 }
 

@@ -55,7 +55,6 @@ void PageReader::finish() {
   if (!bytes.empty()) throw Malformed{"something follows the page"};
 }
 
-/// These three read what is whole at the front of `bytes`, and return its size.
 [[gnu::flatten]] std::size_t PageReader::read_rows(std::string_view bytes) {
   const bool only_ids = columns_.selected == 0;
   std::size_t done = 0;

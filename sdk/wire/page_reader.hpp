@@ -31,9 +31,11 @@ class PageReader {
   };
   using Labels = std::vector<Label>;
 
+  /// These read what is whole at the front of `bytes`, and return its size.
   std::size_t read_rows(std::string_view bytes);
   std::size_t read_id_row(std::string_view bytes);
   std::size_t read_select_row(std::string_view bytes);
+
   bool find_label(Labels::iterator next, std::string_view bytes);
 
   Columns columns_;

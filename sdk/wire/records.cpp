@@ -30,7 +30,8 @@ class SystemDocument {
   explicit SystemDocument(std::string_view text) {
     take_attributes(text, "systemMD", [this](const model::XmlTag& tag) {
       const std::size_t place = place_of(attribute(tag, "name"));
-      if (place < names.size() && !values_[place]) values_[place] = attribute(tag, "value");
+      const char* const value = tag.find("value");
+      if (place < names.size() && value != nullptr && !values_[place]) values_[place] = value;
     });
     require_end(text, "systemMD");
   }

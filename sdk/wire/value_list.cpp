@@ -4,11 +4,13 @@
 
 #include <algorithm>
 #include <array>
+#include <utility>
 
 namespace st5800::wire {
 
 inline char* ValueList::room_for(std::size_t size) {
-  if (bytes_.size() - used_ < size) bytes_.resize(2 * used_ + size);
+  constexpr std::size_t spare = 4 << 10;
+  if (bytes_.size() < used_ + size) bytes_.resize(used_ + size + spare);
   return bytes_.data() + used_;
 }
 

@@ -21,7 +21,7 @@ struct Base64;
 class ValueList {
  public:
   ValueList() = default;
-  ValueList(const std::vector<Value>& values);
+  explicit ValueList(const std::vector<Value>& values);
 
   std::size_t size() const noexcept { return slots_.size(); }
   /// Keeps the memory.

@@ -80,7 +80,9 @@ class Baseline : public Contender {
   void perform(const wire::Request& request) {
     curl_slist one_more{const_cast<char*>(request.header.c_str()), headers_.get()};
     set(CURLOPT_HTTPHEADER, request.header.empty() ? headers_.get() : &one_more);
-    set(CURLOPT_URL, (url_ + request.target).c_str());
+    // As the SDK does, since libcurl is slower with the target in the URL.
+    set(CURLOPT_URL, url_.c_str());
+    set(CURLOPT_REQUEST_TARGET, request.target.c_str());
     if (const CURLcode code = curl_easy_perform(easy_.get()); code != CURLE_OK) {
       throw std::runtime_error{curl_easy_strerror(code)};
     }

@@ -7,6 +7,7 @@
 #include <functional>
 #include <optional>
 #include <string>
+#include <system_error>
 #include <thread>
 #include <vector>
 
@@ -76,12 +77,18 @@ inline double in_threads(int threads, int count, const std::function<void(int)>&
   std::barrier all{threads, [&]() noexcept { marks.push_back(std::chrono::steady_clock::now()); }};
   std::vector<std::jthread> workers;
   workers.reserve(threads);
-  for (int first = 0; first < threads; ++first) {
-    workers.emplace_back([&, first] {
-      all.arrive_and_wait();
-      for (int i = first; i < count; i += threads) step(i);
-      all.arrive_and_wait();
-    });
+  try {
+    for (int first = 0; first < threads; ++first) {
+      workers.emplace_back([&, first] {
+        all.arrive_and_wait();
+        for (int i = first; i < count; i += threads) step(i);
+        all.arrive_and_wait();
+      });
+    }
+  } catch (const std::system_error&) {
+    for (auto missing = threads - std::ssize(workers); missing > 0; --missing)
+      all.arrive_and_drop();
+    throw;
   }
   workers.clear();
   return std::chrono::duration<double>{marks[1] - marks[0]}.count();

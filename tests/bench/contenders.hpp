@@ -21,8 +21,8 @@ class Contender {
 
 /// A bare libcurl keep-alive loop on the SDK's bytes. It encodes, decodes and checks nothing.
 std::unique_ptr<Contender> make_baseline(int port);
-/// The baseline, with the calls into other libraries that no store can do without: it draws a store
-/// id, hashes the data and has expat read the reply. It encodes nothing and looks at no result.
+/// The baseline, with the calls that a store makes into other libraries: it draws a store id,
+/// hashes the data and has expat read the reply. It encodes nothing and uses no result.
 std::unique_ptr<Contender> make_store_floor(int port);
 
 /// Any build of libhoneycomb.so.

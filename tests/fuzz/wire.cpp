@@ -36,7 +36,23 @@ bool round_trip(std::string_view bytes, Read read, Write write) {
   return true;
 }
 
+/// The page written again, or its fault, when it arrives `step` bytes at a time.
+std::string page_in_steps(std::string_view bytes, const std::vector<std::string>& select,
+                          std::size_t step) {
+  wire::Page page;
+  wire::PageReader reader{select, page};
+  for (std::size_t at = 0; at < bytes.size(); at += step) reader.add(bytes.substr(at, step));
+  try {
+    reader.finish();
+  } catch (const wire::Malformed& error) {
+    return error.what();
+  }
+  return wire::write_binary_page(page, select);
+}
+
 bool page(std::string_view bytes, const std::vector<std::string>& select) {
+  require(page_in_steps(bytes, select, 7) == page_in_steps(bytes, select, bytes.size()),
+          "a page is the same however it is divided");
   return round_trip(
       bytes, [&](std::string_view text) { return wire::read_binary_page(text, select); },
       [&](const wire::Page& read) {

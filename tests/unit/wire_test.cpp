@@ -55,7 +55,7 @@ TEST(Records, OfALegacyClientAreReadByTheSchema) {
 
 TEST(Replies, CutAtAnyByteAreSeenToBeCut) {
   const std::vector<std::string> select{"t.s"};
-  const std::string page = write_binary_page({{an_id}, std::vector<Value>{"x"}, "beef", 7}, select);
+  const std::string page = write_binary_page({{an_id}, ValueList{{Value{"x"}}}, "beef", 7}, select);
   EXPECT_EQ(read_binary_page(page, select).cookie, "beef");
   for (std::size_t size = 0; size < page.size(); ++size) {
     EXPECT_THROW(read_binary_page(page.substr(0, size), select), Truncated) << size;
@@ -65,6 +65,15 @@ TEST(Replies, CutAtAnyByteAreSeenToBeCut) {
   for (std::size_t size = 0; size + 1 < record.size(); ++size) {
     EXPECT_THROW(read_record(record.substr(0, size), an_id, schema), Truncated) << size;
     EXPECT_THROW(read_system_record(record.substr(0, size), an_id), Truncated) << size;
+  }
+}
+
+TEST(Replies, ThatWentWrongBeforeTheyWereCutAreMalformed) {
+  try {
+    read_receipt("<html><body>busy");
+    ADD_FAILURE();
+  } catch (const Malformed& error) {
+    EXPECT_STREQ(error.what(), "it holds 'html' instead of 'systemMD'");
   }
 }
 
