@@ -14,6 +14,7 @@
 #include <vector>
 
 #include "sdk/wire/documents.hpp"
+#include "sdk/wire/value_list.hpp"
 
 namespace st5800::support::sqlite {
 class Database;
@@ -56,7 +57,7 @@ struct Matches {
   std::vector<ObjectId> ids;  ///< Ascending.
   /// Row by row, a value for each selected name, as wire::Page wants them. `system.object_id` is an
   /// ObjectId, another objectid field is Bytes, and text has lost its trailing blanks.
-  std::vector<Value> values;
+  wire::ValueList values;
   bool full = false;       ///< A cookie is due, for the rows after ids.back().
   std::size_t budget = 0;  ///< Bytes of the request's values, with the cookie's.
 };

@@ -117,9 +117,7 @@ Answer answer_query(Call& call, bool selects) {
 
   auto [matches, integrity_time] =
       system_cache ? search_system_cache(question) : search(call, question);
-  wire::Page page{.ids = std::move(matches.ids),
-                  .values = wire::ValueList{std::exchange(matches.values, {})},
-                  .cookie = {}};
+  wire::Page page{.ids = std::move(matches.ids), .values = std::move(matches.values), .cookie = {}};
   if (matches.full) page.cookie = write_cookie({page.ids.back(), question.statement});
   if (call.fire(Stage::index).empty())
     page.integrity_time = integrity_time.time_since_epoch().count();

@@ -3,9 +3,8 @@
 #include "sdk/wire/values.hpp"
 #include "support/bytes.hpp"
 #include "support/digest.hpp"
-#include "support/file.hpp"
 
-#include <unistd.h>
+#include <st5800/options.hpp>
 
 namespace st5800::mock {
 namespace {
@@ -24,8 +23,8 @@ ObjectId assemble(CellId cell, int silo, std::string_view uuid, std::int32_t lay
 }
 
 ObjectId new_id(CellId cell, std::optional<int> silo, Kind kind) {
-  std::string uuid(16, '\0');
-  if (::getentropy(uuid.data(), uuid.size()) != 0) support::throw_errno("make", "an object id");
+  const StoreId random = random_store_id();
+  const std::string_view uuid = support::as_chars(random);
   const auto digest = support::Sha1Hasher::of(uuid);
   std::string_view bytes = support::as_chars(digest);
   const auto hash = static_cast<std::uint64_t>(wire::take_i64(bytes));

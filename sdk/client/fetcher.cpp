@@ -78,7 +78,7 @@ const Row* Fetcher::next() {
 
     std::ranges::pop_heap(ready_, later);
     Pager& pager = *ready_.back();
-    const bool is_new = pagers_.size() == 1 || pager.id() != position_.last;
+    const bool is_new = pager.id() != position_.last;
     if (is_new) take_row(pager);
     pager.advance();
     if (pager.exhausted()) {

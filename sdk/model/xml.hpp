@@ -53,8 +53,7 @@ XmlElement parse_xml(std::string_view text);
 /// that follows.
 XmlElement take_xml(std::string_view& text);
 
-/// Like take_xml(), but visits each element instead of building a tree, which would add half to
-/// the time.
+/// Like take_xml(), but visits each element instead of building a tree.
 void scan_xml(std::string_view& text, const XmlVisitor& visit);
 
 /// `text` made safe for an attribute value, or for HTML.

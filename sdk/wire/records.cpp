@@ -87,15 +87,10 @@ std::string write_metadata(const Metadata& metadata) {
   xml += xml_declaration;
   xml += "<relationalMD>\n  <version value=\"1.1\"/>\n  <attributes encoding=\"1.1\">\n";
   for (const auto& [name, value] : metadata) {
-    xml += R"(    <attribute name=")";
-    append_base64(xml, name);
-    xml += R"(" value=")";
-    if (const auto* id = value.get_if<ObjectId>()) {
-      append_value(xml, Bytes{id->bytes().begin(), id->bytes().end()});
-    } else {
-      append_value(xml, value);
-    }
-    xml += "\"/>\n";
+    const auto* id = value.get_if<ObjectId>();
+    append_attribute(
+        xml, encode_base64(name),
+        id ? encode_value(Bytes{id->bytes().begin(), id->bytes().end()}) : encode_value(value));
   }
   return xml += "  </attributes>\n</relationalMD>\n";
 }

@@ -45,9 +45,7 @@ void Reply::take_status(std::string_view line) {
 }
 
 void Reply::take_header(std::string_view name, std::string_view value) {
-  const auto is = [&](std::string_view known) {
-    return name.size() == known.size() && model::equal_ignoring_case(name, known);
-  };
+  const auto is = [&](std::string_view known) { return model::equal_ignoring_case(name, known); };
   if (is("trailer-status")) {
     trailer_status_ = number<std::uint16_t>(value, name);
   } else if (is("trailer-reason")) {

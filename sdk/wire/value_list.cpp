@@ -52,11 +52,6 @@ void ValueList::unpack(Extent<ObjectId> slot, Value::Variant& value) const {
   value = ObjectId::from_bytes(bytes).value_or(ObjectId{});
 }
 
-ValueList::ValueList(const std::vector<Value>& values) {
-  slots_.reserve(values.size());
-  for (const Value& value : values) push_back(value);
-}
-
 void ValueList::clear() noexcept {
   slots_.clear();
   used_ = 0;

@@ -20,9 +20,6 @@ struct Base64;
 /// and making, moving and freeing those costs more than downloading them.
 class ValueList {
  public:
-  ValueList() = default;
-  explicit ValueList(const std::vector<Value>& values);
-
   std::size_t size() const noexcept { return slots_.size(); }
   /// Keeps the memory.
   void clear() noexcept;

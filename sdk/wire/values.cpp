@@ -44,16 +44,10 @@ Number take_big_endian(std::string_view& bytes) {
 
 }  // namespace
 
-void append_base64(std::string& text, std::string_view bytes) {
-  const std::size_t start = text.size();
-  text.resize(start + (bytes.size() + 2) / 3 * 4);
-  EVP_EncodeBlock(reinterpret_cast<unsigned char*>(text.data() + start),
-                  support::as_bytes(bytes).data(), static_cast<int>(bytes.size()));
-}
-
 std::string encode_base64(std::string_view bytes) {
-  std::string text;
-  append_base64(text, bytes);
+  std::string text((bytes.size() + 2) / 3 * 4, '\0');
+  EVP_EncodeBlock(reinterpret_cast<unsigned char*>(text.data()), support::as_bytes(bytes).data(),
+                  static_cast<int>(bytes.size()));
   return text;
 }
 
@@ -70,26 +64,27 @@ std::size_t decode_base64_into(std::string_view text, char* bytes) {
 
 std::string decode_base64(std::string_view text) { return decode_base64_as<std::string>(text); }
 
-void append_value(std::string& text, const Value& value) {
-  // In the order of Value::Variant.
-  text += std::string_view{"LDSBdtTX"}[value.variant().index()];
-  if (const auto* string = value.get_if<std::string>()) {
-    append_base64(text, *string);
-  } else if (const auto* bytes = value.get_if<Bytes>()) {
-    append_base64(text, support::as_chars(*bytes));
-  } else if (const auto* id = value.get_if<ObjectId>()) {
-    append_base64(text, support::as_chars(id->bytes()));
-  } else if (const auto* real = value.get_if<double>()) {
-    text += fmt::format("{:016x}", std::bit_cast<std::uint64_t>(*real));
-  } else {
-    text += to_string(value);
-  }
-}
-
 std::string encode_value(const Value& value) {
-  std::string text;
-  append_value(text, value);
-  return text;
+  switch (value.type()) {
+    case Type::integer:
+      return 'L' + to_string(value);
+    case Type::real:
+      return fmt::format("D{:016x}", std::bit_cast<std::uint64_t>(value.as<double>()));
+    case Type::binary:
+      return 'B' + encode_base64(support::as_chars(value.as<Bytes>()));
+    case Type::date:
+      return 'd' + to_string(value);
+    case Type::time:
+      return 't' + to_string(value);
+    case Type::timestamp:
+      return 'T' + to_string(value);
+    case Type::object_id:
+      return 'X' + encode_base64(support::as_chars(value.as<ObjectId>().bytes()));
+    case Type::string:
+    case Type::latin1:
+      break;
+  }
+  return 'S' + encode_base64(value.as<std::string>());
 }
 
 Value decode_value(std::string_view text) {

@@ -23,7 +23,6 @@ class Truncated : public Malformed {
 
 /// Field names travel as Base64, and so do the payloads of text and binary values.
 std::string encode_base64(std::string_view bytes);
-void append_base64(std::string& text, std::string_view bytes);
 std::string decode_base64(std::string_view text);
 /// The same into `bytes`, which has base64_room() of them. Returns how many are data.
 std::size_t decode_base64_into(std::string_view text, char* bytes);
@@ -31,7 +30,6 @@ constexpr std::size_t base64_room(std::string_view text) { return text.size() / 
 
 /// A tag letter and a payload. An ObjectId gets the tag `X`, which a cell takes only in queries.
 std::string encode_value(const Value& value);
-void append_value(std::string& text, const Value& value);
 Value decode_value(std::string_view text);
 /// The same for a value that must have the tag `X`.
 ObjectId decode_id(std::string_view text);

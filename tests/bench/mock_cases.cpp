@@ -16,11 +16,7 @@ void fill(const Client& archive, int count) {
   in_threads(threads, count, [&](int i) { archive.store(Source::memory("x"), five_fields(i)); });
 }
 
-double median_of(int rounds, const std::function<double()>& measure) {
-  std::vector<double> seconds(rounds);
-  std::ranges::generate(seconds, measure);
-  return median(seconds);
-}
+double median_of(int rounds, const Trial& trial) { return race_trials(rounds, {trial}).front(); }
 
 void start(const Settings& settings) {
   const double seconds = median_of(settings.rounds, [] {

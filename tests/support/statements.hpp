@@ -8,6 +8,12 @@
 
 namespace st5800::test {
 
+inline wire::ValueList list_of(const std::vector<Value>& values) {
+  wire::ValueList list;
+  for (const Value& value : values) list.push_back(value);
+  return list;
+}
+
 inline std::vector<Value> values_of(const wire::Page& page) {
   std::vector<Value> values;
   values.reserve(page.values.size());

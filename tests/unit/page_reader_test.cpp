@@ -8,6 +8,7 @@ namespace st5800::wire::page_reader_test {
 namespace {
 
 using namespace std::chrono_literals;
+using test::list_of;
 using test::values_of;
 
 ObjectId id_number(int number) {
@@ -40,7 +41,7 @@ TEST(PageReader, GivesTheSamePageWhereverItsBytesAreDivided) {
     const Names select = only_ids ? Names{} : Names{"t.a", "t.b", "t.long_name", "t.d"};
     const std::vector<Value> values = only_ids ? std::vector<Value>{} : of_each_type;
     const std::vector ids{id_number(1), id_number(2), id_number(3)};
-    const std::string bytes = write_binary_page({ids, ValueList{values}, "beef", 7}, select);
+    const std::string bytes = write_binary_page({ids, list_of(values), "beef", 7}, select);
     Page page;
     for (std::size_t step = 1; step <= bytes.size(); ++step) {
       PageReader reader{select, page};
@@ -56,7 +57,7 @@ TEST(PageReader, GivesTheSamePageWhereverItsBytesAreDivided) {
 
 TEST(PageReader, LeavesNothingOfThePageThatItReplaces) {
   const std::vector<std::string> select{"t.a"};
-  Page page{{id_number(8), id_number(9)}, ValueList{{Value{"old"}, Value{"older"}}}, "beef", 7};
+  Page page{{id_number(8), id_number(9)}, list_of({Value{"old"}, Value{"older"}}), "beef", 7};
   PageReader reader{select, page};
   reader.add(page_of({{{"t.a", encode_value("n")}}}));
   reader.finish();
@@ -94,7 +95,7 @@ TEST(PageReader, ReportsABadRowOnlyAtTheEndAndNotAsACut) {
 }
 
 TEST(ValueList, ReplacesAValueOfAnyTypeWithAnyOther) {
-  const ValueList list{of_each_type};
+  const ValueList list = list_of(of_each_type);
   for (const Value& before : of_each_type) {
     for (std::size_t i = 0; i < of_each_type.size(); ++i) {
       std::vector<std::optional<Value>> row{std::nullopt, before};

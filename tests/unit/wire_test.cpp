@@ -3,6 +3,7 @@
 #include "sdk/wire/page_reader.hpp"
 #include "sdk/wire/values.hpp"
 #include "tests/support/recordings.hpp"
+#include "tests/support/statements.hpp"
 
 #include <gtest/gtest.h>
 
@@ -55,7 +56,8 @@ TEST(Records, OfALegacyClientAreReadByTheSchema) {
 
 TEST(Replies, CutAtAnyByteAreSeenToBeCut) {
   const std::vector<std::string> select{"t.s"};
-  const std::string page = write_binary_page({{an_id}, ValueList{{Value{"x"}}}, "beef", 7}, select);
+  const std::string page =
+      write_binary_page({{an_id}, test::list_of({Value{"x"}}), "beef", 7}, select);
   EXPECT_EQ(read_binary_page(page, select).cookie, "beef");
   for (std::size_t size = 0; size < page.size(); ++size) {
     EXPECT_THROW(read_binary_page(page.substr(0, size), select), Truncated) << size;
