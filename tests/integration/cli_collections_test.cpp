@@ -37,19 +37,24 @@ TEST_F(Collections, ATreeComesThroughFaultsAndAKillInEachStep) {
   for (mock::Cell* each : {&cell, &target}) {
     for (const char* fault :
          {"lose_reply,operation=store,skip=5,count=3", "not_ready,probability=0.03",
-          "flip_upload,skip=20", "reset_upload,offset=100,skip=30",
-          "flip_reply,operation=retrieve,skip=10",
+          "reset_upload,offset=100,skip=30", "flip_reply,operation=retrieve,skip=10",
           "cut_reply,operation=retrieve,offset=100,probability=0.05"}) {
       faults.emplace_back(each, each->inject(mock::parse_fault(fault)));
     }
   }
+  // Only once the kill is past: a damaged copy that a killed run leaves is reported, not deleted.
+  const auto damage_an_upload = [&](mock::Cell& where) {
+    faults.emplace_back(&where, where.inject(mock::parse_fault("flip_upload,skip=20")));
+  };
   const Words ingest{"ingest", "tree"};
   const Words mirror{"mirror", "--to", target.address()};
   const Words export_bag{"export", "bag", "--cell", target.address()};
 
   EXPECT_EQ(interrupt(ingest, cell, Operation::store, SIGKILL).signal, SIGKILL);
+  damage_an_upload(cell);
   EXPECT_TRUE(ended(tool(ingest), 0, "0 failed"));
   EXPECT_EQ(interrupt(mirror, target, Operation::store, SIGKILL).signal, SIGKILL);
+  damage_an_upload(target);
   const Outcome mirrored = tool(mirror);
   EXPECT_TRUE(ended(mirrored, 0, "0 failed"));
   EXPECT_EQ(interrupt(export_bag, target, Operation::retrieve, SIGKILL).signal, SIGKILL);
