@@ -108,6 +108,10 @@ void Cell::corrupt(const ObjectId& id, std::uint64_t offset) {
   impl_->hive.member(id.cell()).archive.corrupt(id, offset);
 }
 
+void Cell::rewrite_record(const ObjectId& id, std::string_view document) {
+  impl_->hive.member(id.cell()).archive.rewrite_record(id, document);
+}
+
 Counters Cell::counters() const { return impl_->hive.monitor().counters(); }
 
 void Cell::reset_counters() { impl_->hive.monitor().reset(); }

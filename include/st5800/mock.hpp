@@ -70,6 +70,9 @@ enum class Effect {
   delay,            ///< Waits `delay` of real time, then serves the request.
   skip_index,       ///< A store or check-indexed leaves the record unindexed, and says so.
   rebuild_index,    ///< A query reports that the index is incomplete.
+  foreign_reply,    ///< A proxy answers `status`, with `message` as its page. Nothing is done.
+  trickle_reply,    ///< From `offset` of the body on, one byte for each `delay` of real time.
+  vanish,           ///< As `refuse`, and the other cells leave `cell` out of their descriptor.
 };
 
 /// The enumerator's own name.
@@ -90,11 +93,15 @@ struct Fault {
   std::optional<double> probability{};                  ///< For each matching request.
 
   /// For a retrieve it counts from the object's first byte, whatever range was asked for, and the
-  /// fault fires only on a request that reaches that byte.
+  /// fault fires only on a request that reaches that byte. A trickle also slows one that starts
+  /// past it.
   std::uint64_t offset = 0;
-  int status = 500;
-  std::string message{};  ///< Empty: a live cell's words for a passing fault with this status.
+  std::optional<int> status{};  ///< Unset: 500, or 200 for foreign_reply.
+  /// Empty: a live cell's words for a passing fault with this status, or a maintenance page.
+  std::string message{};
   std::chrono::milliseconds delay{};
+  /// Sent as `Retry-After` by not_ready, error, error_after and foreign_reply.
+  std::optional<std::chrono::seconds> retry_after{};
 
   /// For `count`.
   static constexpr int always = 2'000'000'000;
@@ -168,7 +175,7 @@ class ST5800_API Cell {
 
   /// Throws invalid_argument for a fault that could never fire.
   FaultId inject(const Fault& fault);
-  /// How often a fault has fired. `refuse` fires once, when the port closes.
+  /// How often a fault has fired. `refuse` and `vanish` fire once, when the port closes.
   int fired(FaultId fault) const;
   /// Ends every fault.
   void clear_faults();
@@ -187,6 +194,18 @@ class ST5800_API Cell {
   std::vector<ObjectId> records() const;
   /// Changes a byte of a record's data on disk, as decay would.
   void corrupt(const ObjectId& id, std::uint64_t offset = 0);
+  /// Replaces a record's metadata document, which is then served byte for byte. Queries still find
+  /// the record by the fields that it was stored with. Throws not_found.
+  ///
+  /// This is how to get a record as a 1.0 client left it: labelled 1.1, yet plain, unescaped and in
+  /// the cell's charset.
+  ///
+  ///     cell.rewrite_record(id,
+  ///         "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<relationalMD>\n"
+  ///         "  <version value=\"1.1\"/>\n  <attributes>\n"
+  ///         "    <attribute name=\"dc.title\" value=\"Smith & Sons, Z\xfcrich\"/>\n"
+  ///         "  </attributes>\n</relationalMD>\n");
+  void rewrite_record(const ObjectId& id, std::string_view document);
 
   Counters counters() const;
   void reset_counters();

@@ -53,10 +53,12 @@ void set(Fault& fault, std::string_view key, std::string_view value) {
     fault.status = number<int>(key, value);
   } else if (key == "delay") {
     fault.delay = parse_duration(value);
+  } else if (key == "retry_after") {
+    fault.retry_after = std::chrono::ceil<std::chrono::seconds>(parse_duration(value));
   } else {
     model::refuse(
         "a fault has no setting {}; write NAME=VALUE with one of operation, cell, node, skip, "
-        "count, duration, probability, offset, status, delay, message",
+        "count, duration, probability, offset, status, delay, retry_after, message",
         quoted(key));
   }
 }

@@ -10,7 +10,9 @@ namespace {
 Stage stage_of(Effect effect) {
   switch (effect) {
     case Effect::refuse:
+    case Effect::vanish:
     case Effect::not_ready:
+    case Effect::foreign_reply:
     case Effect::error:
     case Effect::silence:
     case Effect::delay:
@@ -42,13 +44,18 @@ bool applies(Effect effect, Operation operation) {
       return stores || operation == Operation::check_indexed;
     case Effect::rebuild_index:
       return operation == Operation::query;
+    case Effect::flip_reply:
+    case Effect::short_reply:
+    case Effect::trickle_reply:
+      return operation != Operation::remove;  // Its reply has no body.
     default:
       return true;
   }
 }
 
 bool ends_request(Effect effect) {
-  return effect != Effect::delay && effect != Effect::flip_upload && effect != Effect::flip_reply;
+  return effect != Effect::delay && effect != Effect::flip_upload && effect != Effect::flip_reply &&
+         effect != Effect::trickle_reply;
 }
 
 bool matches(const Fault& fault, const Target& target) {
@@ -59,7 +66,7 @@ bool matches(const Fault& fault, const Target& target) {
 }
 
 int most_firings(const Fault& fault) {
-  if (fault.effect == Effect::refuse) return 1;
+  if (closes_port(fault.effect)) return 1;
   return fault.count.value_or(fault.duration || fault.probability ? Fault::always : 1);
 }
 
@@ -75,15 +82,28 @@ void validate(const Fault& fault, int nodes) {
   }
   require(!fault.node || (*fault.node >= 0 && *fault.node < nodes),
           fmt::format("node must be from 0 to {}", nodes - 1));
-  require(!fault.node || fault.effect != Effect::refuse,
+  require(!fault.node || !closes_port(fault.effect),
           "it closes the port of a whole cell; to lose one node, stop that node");
-  require(fault.skip >= 0 && fault.count.value_or(0) >= 0, "skip and count cannot be negative");
+  require(fault.cell || fault.effect != Effect::vanish, "name the cell that is to vanish");
+  require(fault.skip >= 0, "skip cannot be negative");
+  require(fault.count.value_or(1) > 0, "count must be at least 1");
+  require(fault.duration.value_or(longest).count() != 0, "with a duration of 0 it is already over");
+  require(fault.delay.count() != 0 || fault.effect != Effect::trickle_reply,
+          "give it a delay for each byte");
   for (const auto time : {fault.delay, fault.duration.value_or(fault.delay)}) {
     require(time.count() >= 0 && time <= longest, "a duration or delay must be 0 to 100 years");
   }
   const double probability = fault.probability.value_or(1);
-  require(probability >= 0 && probability <= 1, "probability must be from 0 to 1");
-  require(fault.status >= 400 && fault.status <= 599, "status must be from 400 to 599");
+  require(probability > 0 && probability <= 1, "probability must be above 0, and at most 1");
+  const int lowest = fault.effect == Effect::foreign_reply ? 200 : 400;
+  const int status = fault.status.value_or(lowest);
+  require(status >= lowest && status <= 599, fmt::format("status must be from {} to 599", lowest));
+  if (fault.retry_after) {
+    require(fault.effect == Effect::not_ready || fault.effect == Effect::error ||
+                fault.effect == Effect::error_after || fault.effect == Effect::foreign_reply,
+            "only not_ready, error, error_after and foreign_reply send retry_after");
+    require(fault.retry_after->count() >= 0, "retry_after cannot be negative");
+  }
 }
 
 }  // namespace
@@ -99,7 +119,7 @@ FaultId Faults::add(const Fault& fault) {
   if (fault.duration) entry.end = clock_->now() + *fault.duration;
 
   const bool waits_for_request = fault.operation || fault.skip > 0 || fault.probability;
-  if (fault.effect == Effect::refuse && !waits_for_request) {
+  if (closes_port(fault.effect) && !waits_for_request) {
     entry.fired = 1;
     refusals_.push_back(index);
   } else {
@@ -158,7 +178,7 @@ std::vector<Fault> Faults::fire(Stage stage, const Target& target,
     if ((within && !within(fault)) || !strikes(entry)) continue;
     ++entry.fired;
     fired.push_back(fault);
-    if (fault.effect == Effect::refuse) refusals_.push_back(index);
+    if (closes_port(fault.effect)) refusals_.push_back(index);
     if (ends_request(fault.effect)) break;
   }
   return fired;
@@ -168,6 +188,14 @@ bool Faults::refusing(CellId cell) const {
   const std::scoped_lock lock{mutex_};
   return std::ranges::any_of(refusals_, [&](std::size_t index) {
     return entries_[index].fault.cell.value_or(cell) == cell && current(entries_[index]);
+  });
+}
+
+bool Faults::vanished(CellId cell) const {
+  const std::scoped_lock lock{mutex_};
+  return std::ranges::any_of(refusals_, [&](std::size_t index) {
+    const Entry& entry = entries_[index];
+    return entry.fault.effect == Effect::vanish && entry.fault.cell == cell && current(entry);
   });
 }
 

@@ -16,13 +16,18 @@ namespace st5800::mock {
 inline constexpr std::array<std::string_view, 9> operation_names{
     "schema", "date",          "store", "store_metadata", "retrieve", "retrieve_metadata",
     "remove", "check_indexed", "query"};
-inline constexpr std::array<std::string_view, 17> effect_names{
-    "refuse",      "not_ready",  "error",     "error_after", "reset_upload",    "close_upload",
-    "flip_upload", "lose_reply", "cut_reply", "short_reply", "fail_in_trailer", "flip_reply",
-    "stall_reply", "silence",    "delay",     "skip_index",  "rebuild_index"};
+inline constexpr std::array<std::string_view, 20> effect_names{
+    "refuse",          "not_ready",     "error",         "error_after",   "reset_upload",
+    "close_upload",    "flip_upload",   "lose_reply",    "cut_reply",     "short_reply",
+    "fail_in_trailer", "flip_reply",    "stall_reply",   "silence",       "delay",
+    "skip_index",      "rebuild_index", "foreign_reply", "trickle_reply", "vanish"};
 
 /// The moment in a request at which an effect acts.
 enum class Stage { arrival, upload, index, done, reply };
+
+inline bool closes_port(Effect effect) {
+  return effect == Effect::refuse || effect == Effect::vanish;
+}
 
 /// The request that a fault may apply to.
 struct Target {
@@ -51,6 +56,8 @@ class Faults {
 
   /// Whether a cell's port should be closed now.
   bool refusing(CellId cell) const;
+  /// Whether a cell should be left out of the descriptor now.
+  bool vanished(CellId cell) const;
 
  private:
   struct Entry {

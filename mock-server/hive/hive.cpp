@@ -128,23 +128,46 @@ std::vector<int> Hive::fullness() const {
   return percentages;
 }
 
+std::vector<CellId> Hive::vanished() const {
+  std::vector<CellId> cells;
+  for (const auto& member : members_) {
+    if (faults_.vanished(member->id)) cells.push_back(member->id);
+  }
+  return cells;
+}
+
 std::optional<wire::Descriptor> Hive::descriptor_after(wire::Descriptor::Version held) {
   const std::scoped_lock lock{mutex_};
   if (auto now = fullness(); now != published_fullness_) {
     published_fullness_ = std::move(now);
     ++minor_version_;
   }
-  // A hive only grows, so its size is a major version that holds across restarts.
-  wire::Descriptor descriptor{.version = {std::ssize(members_), minor_version_}, .cells = {}};
+  // A live hive disables a cell only while its configuration changes, which raises the major
+  // version. The minor one starts again when the number of enabled cells changes.
+  if (auto now = vanished(); now != published_vanished_) {
+    published_vanished_ = std::move(now);
+    ++comings_and_goings_;
+    minor_version_ = 0;
+  }
+  // Faults apart, a hive only grows, so its size is a major version that holds across restarts.
+  wire::Descriptor descriptor{
+      .version = {std::ssize(members_) + comings_and_goings_, minor_version_}, .cells = {}};
   if (held >= descriptor.version) return std::nullopt;
-  for (const auto& member : members_) descriptor.cells.push_back(describe(*member));
+  for (const auto& member : members_) {
+    if (std::ranges::count(published_vanished_, member->id) == 0) {
+      descriptor.cells.push_back(describe(*member));
+    }
+  }
   return descriptor;
 }
 
 FaultId Hive::inject(const Fault& fault) {
   member(fault.cell);
+  if (fault.effect == Effect::vanish && members().size() == 1) {
+    model::refuse("cannot inject the fault vanish: it needs a hive of two cells or more");
+  }
   const FaultId id = faults_.add(fault);
-  if (fault.effect == Effect::refuse) {
+  if (closes_port(fault.effect)) {
     update_ports();
     for (Member* each : members()) each->front.await_resets();
   }

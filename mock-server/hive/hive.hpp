@@ -63,6 +63,7 @@ class Hive {
   void start(Member& member);
   void stop();
   std::vector<int> fullness() const;
+  std::vector<CellId> vanished() const;
 
   const Options options_;
   const Serve serve_;
@@ -75,7 +76,9 @@ class Hive {
   mutable std::mutex mutex_;
   SchemaDesign design_;
   std::vector<std::unique_ptr<Member>> members_;
+  std::int64_t comings_and_goings_ = 0;  // Of vanished cells.
   std::int64_t minor_version_ = 0;
+  std::vector<CellId> published_vanished_;
   std::vector<int> published_fullness_;
 };
 

@@ -78,13 +78,17 @@ bool survives_arrival(Call& call) {
   for (const Fault& fault : call.fire(Stage::arrival)) {
     switch (fault.effect) {
       case Effect::refuse:
+      case Effect::vanish:
         call.hive.update_ports();
         call.reset();
       case Effect::not_ready:
-        send_unhandled(call, "server request handling disabled");
+        send_unhandled(call, "server request handling disabled", headers_of(fault));
         return false;
       case Effect::error:
-        send_failure(call, failure_of(fault, call.operation()));
+        send_failure(call, failure_of(fault, call.operation()), headers_of(fault));
+        return false;
+      case Effect::foreign_reply:
+        send_foreign(call, fault);
         return false;
       case Effect::silence:
         call.record("no reply");
@@ -111,7 +115,7 @@ void answer(Call& call, const Route& route) {
   const std::variant<Answer, Failure> result = work(call, route);
   for (const Fault& fault : call.fire(Stage::done)) {
     if (fault.effect == Effect::lose_reply) call.reset();
-    return send_failure(call, failure_of(fault, call.operation()));
+    return send_failure(call, failure_of(fault, call.operation()), headers_of(fault));
   }
   if (const auto* failure = std::get_if<Failure>(&result)) return send_failure(call, *failure);
   send_answer(call, std::get<Answer>(result));

@@ -13,9 +13,9 @@ constexpr std::size_t piece_size = std::size_t{128} << 10;
 /// How much of a reply gets out before the close of a node that has no thread to spare resets it.
 constexpr std::size_t sent_before_reset = std::size_t{20} << 10;
 
-std::string begin_head(std::string_view status) {
-  return fmt::format("HTTP/1.1 {}\r\nDate: {:%a, %d %b %Y %H:%M:%S} GMT\r\nServer: st5800-cell\r\n",
-                     status, fmt::gmtime(std::time(nullptr)));
+std::string begin_head(std::string_view status, std::string_view server = "st5800-cell") {
+  return fmt::format("HTTP/1.1 {}\r\nDate: {:%a, %d %b %Y %H:%M:%S} GMT\r\nServer: {}\r\n", status,
+                     fmt::gmtime(std::time(nullptr)), server);
 }
 
 std::string node_label(const Call& call) {
@@ -91,11 +91,17 @@ class Writer {
 
   bool out_of_threads() const noexcept { return out_of_threads_; }
 
+  /// From now on, each byte takes this long.
+  void trickle(std::chrono::milliseconds delay) noexcept { delay_ = delay; }
+  bool trickles() const noexcept { return delay_.count() > 0; }
+
   void add(std::string_view data) {
-    if (data.empty()) return;
-    pending_ += fmt::format("{:x}\r\n", data.size());
-    pending_ += data;
-    pending_ += "\r\n";
+    if (!trickles()) return add_chunk(data);
+    for (const char& byte : data) {
+      flush();
+      call_.connection.socket().pause(delay_);
+      add_chunk({&byte, 1});
+    }
   }
 
   void flush() {
@@ -121,11 +127,19 @@ class Writer {
  private:
   bool closes() const noexcept { return !reusable_ || out_of_threads_; }
 
+  void add_chunk(std::string_view data) {
+    if (data.empty()) return;
+    pending_ += fmt::format("{:x}\r\n", data.size());
+    pending_ += data;
+    pending_ += "\r\n";
+  }
+
   Call& call_;
   const std::string status_;
   const bool reusable_;
   const bool out_of_threads_;
   std::string pending_;
+  std::chrono::milliseconds delay_{};
 };
 
 std::string_view success_trailer(const Call& call) {
@@ -144,9 +158,10 @@ bool reads_trailers(const Request& request) {
 void end_early(Call& call, Writer& writer, const Fault& fault) {
   if (fault.effect == Effect::short_reply) return writer.end(success_trailer(call));
   if (fault.effect == Effect::fail_in_trailer && reads_trailers(call.request)) {
-    return writer.end(fmt::format("trailer-status: {}\r\ntrailer-reason: {} {}\r\n", fault.status,
-                                  node_label(call),
-                                  java::to_latin1(failure_of(fault, call.operation()).what())));
+    const Failure failure = failure_of(fault, call.operation());
+    return writer.end(fmt::format("trailer-status: {}\r\ntrailer-reason: {} {}\r\n",
+                                  failure.status(), node_label(call),
+                                  java::to_latin1(failure.what())));
   }
   if (fault.effect == Effect::stall_reply) {
     writer.flush();
@@ -163,6 +178,7 @@ struct Piece {
 };
 
 bool reaches(const Piece& piece, const Fault& fault, Operation operation, std::uint64_t size) {
+  if (fault.effect == Effect::trickle_reply) return std::max(fault.offset, piece.first) < piece.end;
   if (fault.offset < piece.end) return fault.offset >= piece.first;
   // Past the last byte there is none to change or leave out, but the end can still be lost.
   if (!piece.is_last || fault.effect == Effect::flip_reply || fault.effect == Effect::short_reply) {
@@ -191,16 +207,22 @@ void send_answer(Call& call, const Answer& answer) {
         answer.content.read(position, std::min<std::uint64_t>(piece_size, end - position));
     const Piece piece{position, position + data.size(), position + data.size() == end};
     const auto within = [&](const Fault& fault) {
+      if (fault.effect == Effect::trickle_reply && writer.trickles()) return false;
       return reaches(piece, fault, call.operation(), size);
     };
+    std::size_t added = 0;
     for (const Fault& fault : call.fire(Stage::reply, within)) {
-      if (fault.effect != Effect::flip_reply) {
-        writer.add(std::string_view{data}.substr(0, fault.offset - position));
-        return end_early(call, writer, fault);
+      const std::size_t at = std::clamp(fault.offset, piece.first, piece.end) - piece.first;
+      if (fault.effect == Effect::flip_reply) {
+        data[at] ^= 1;
+        continue;
       }
-      data[fault.offset - position] ^= 1;
+      writer.add(std::string_view{data}.substr(added, at - added));
+      added = at;
+      if (fault.effect != Effect::trickle_reply) return end_early(call, writer, fault);
+      writer.trickle(fault.delay);
     }
-    writer.add(data);
+    writer.add(std::string_view{data}.substr(added));
     if (piece.is_last) return writer.end(success_trailer(call));
     writer.flush();
     position = piece.end;
@@ -208,34 +230,54 @@ void send_answer(Call& call, const Answer& answer) {
 }
 
 // The message goes into the status line as it is, line breaks and all, as on a live cell.
-void send_failure(Call& call, const Failure& failure) {
+void send_failure(Call& call, const Failure& failure, std::string_view headers) {
   Writer writer{call, fmt::format("{} {}", failure.status(), failure.what()),
-                "error-string-in-body: true\r\n", prefix_for(call)};
+                fmt::format("error-string-in-body: true\r\n{}", headers), prefix_for(call)};
   writer.add(java::escape(failure.what()) + '\n');
   writer.end();
 }
 
-void send_unhandled(Call& call, std::string_view message) {
+void send_unhandled(Call& call, std::string_view message, std::string_view headers) {
   const std::string status = not_found_reason(call.request.path());
   const std::string page = not_found_page(call.request.path());
   const std::string body = fmt::format("{}\n{}", message, page);
-  const std::string_view headers = "error-string-in-body: true\r\nContent-Type: text/html\r\n";
+  const std::string all_headers =
+      fmt::format("error-string-in-body: true\r\nContent-Type: text/html\r\n{}", headers);
   call.record(fmt::format("404 {}", message));
   if (call.request.version() != "HTTP/1.1") {
     call.conclude();
     call.connection.socket().write(
         fmt::format("{}{}Connection: close\r\nContent-Length: {}\r\n\r\n{}",
-                    begin_handler_head(call, status), headers, body.size(), body));
+                    begin_handler_head(call, status), all_headers, body.size(), body));
     call.connection.socket().close();
   }
   // The length is of the page alone, and stands beside the chunking: both as on a live cell.
-  Writer writer{call, status, fmt::format("{}Content-Length: {}\r\n", headers, page.size()), ""};
+  Writer writer{call, status, fmt::format("{}Content-Length: {}\r\n", all_headers, page.size()),
+                ""};
   writer.add(body);
   writer.end();
 }
 
+void send_foreign(Call& call, const Fault& fault) {
+  const int status = fault.status.value_or(200);
+  std::string_view page = fault.message;
+  if (page.empty()) page = "<html><body><h1>Down for maintenance</h1></body></html>\n";
+  if (status == 204 || status == 304) page = {};  // HTTP gives these no body.
+  const bool reusable = call.request.finish();
+  call.record(fmt::format("{} from a proxy", status));
+  call.conclude();
+  call.connection.socket().write(fmt::format(
+      "{}{}{}Content-Type: text/html\r\nContent-Length: {}\r\n\r\n{}",
+      begin_head(fmt::format("{} {}", status, status == 200 ? "OK" : "Maintenance"), "proxy"),
+      reusable ? "" : "Connection: close\r\n", headers_of(fault), page.size(), page));
+}
+
+std::string headers_of(const Fault& fault) {
+  return fault.retry_after ? fmt::format("Retry-After: {}\r\n", fault.retry_after->count()) : "";
+}
+
 Failure failure_of(const Fault& fault, Operation operation) {
-  const int status = fault.status;
+  const int status = fault.status.value_or(500);
   if (!fault.message.empty()) return {status, "{}", fault.message};
   if (status == 404 || status == 503) return {status, "server request handling disabled"};
   if (status != 400) return {status, "{}: a service of this node is not running", java::internal};

@@ -10,11 +10,16 @@ namespace st5800::mock {
 
 /// Applies the faults that act on a reply's body.
 void send_answer(Call& call, const Answer& answer);
-void send_failure(Call& call, const Failure& failure);
+/// `headers` are whole lines.
+void send_failure(Call& call, const Failure& failure, std::string_view headers = {});
 /// For a failure that comes before the handler, which the web server turns into its own 404.
-void send_unhandled(Call& call, std::string_view message);
-/// The failure that a fault asks for.
+void send_unhandled(Call& call, std::string_view message, std::string_view headers = {});
+/// What a proxy in front of the cell might answer, for Effect::foreign_reply.
+void send_foreign(Call& call, const Fault& fault);
+
+/// The failure and the headers that a fault asks for.
 Failure failure_of(const Fault& fault, Operation operation);
+std::string headers_of(const Fault& fault);
 
 /// The web server's page for a path that nothing serves.
 void send_no_such_path(Request& request, Socket& socket);

@@ -109,6 +109,10 @@ struct Archive::Impl {
         .value();
   }
 
+  void replace_blob(std::int64_t number, std::string_view bytes) {
+    sql("UPDATE blobs SET bytes = ? WHERE number = ?", support::as_bytes(bytes), number).step();
+  }
+
   void remove_blob(std::int64_t number) {
     sql("DELETE FROM blobs WHERE number = ?", number).step();
   }
@@ -325,9 +329,7 @@ void Archive::corrupt(const ObjectId& id, std::uint64_t offset) {
     if (data.blob != 0) {
       std::string bytes = impl_->blob(data.blob);
       bytes[offset] ^= 1;
-      impl_->sql("UPDATE blobs SET bytes = ? WHERE number = ?", support::as_bytes(bytes), data.blob)
-          .step();
-      return;
+      return impl_->replace_blob(data.blob, bytes);
     }
     const support::File file{impl_->files.path(data.id), O_RDWR};
     char byte = 0;
@@ -336,6 +338,14 @@ void Archive::corrupt(const ObjectId& id, std::uint64_t offset) {
     if (::pwrite(file.descriptor(), &byte, 1, static_cast<off_t>(offset)) != 1) {
       support::throw_errno("write", file.path());
     }
+  });
+}
+
+void Archive::rewrite_record(const ObjectId& id, std::string_view document) {
+  impl_->database.write([&] {
+    // Late indexing reads the document, which may not be readable after this.
+    impl_->index_late(id);
+    impl_->replace_blob(impl_->record(id).blob, document);
   });
 }
 

@@ -47,6 +47,7 @@ class Archive {
   /// The reply to retrieve-metadata.
   std::string describe(const ObjectId& id);
   void corrupt(const ObjectId& id, std::uint64_t offset);
+  void rewrite_record(const ObjectId& id, std::string_view document);
   /// In order.
   std::vector<ObjectId> records();
 

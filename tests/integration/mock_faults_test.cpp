@@ -3,6 +3,8 @@
 #include "support/file.hpp"
 #include "tests/integration/mock_requests.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <map>
 
@@ -191,6 +193,83 @@ TEST_F(MockFaults, ServesARequestAfterItsDelay) {
   EXPECT_GE(std::chrono::steady_clock::now() - start, 30ms);
 }
 
+TEST_F(MockFaults, AnswersAsAProxyWouldAndDoesNothing) {
+  const HttpMessage page = under({.effect = Effect::foreign_reply}, store_request(data));
+  EXPECT_EQ(page.start, "HTTP/1.1 200 OK");
+  EXPECT_TRUE(page.complete && holds(page.body, "maintenance"));
+  EXPECT_EQ(page.headers, (HttpFields{{"Date", page.header("Date").value_or("")},
+                                      {"Server", "proxy"},
+                                      {"Content-Type", "text/html"},
+                                      {"Content-Length", std::to_string(page.body.size())}}));
+  EXPECT_EQ(cell.records().size(), 1);
+
+  const HttpMessage given =
+      under({.effect = Effect::foreign_reply, .status = 404, .message = "<p>no</p>"}, date_request);
+  EXPECT_EQ(given.status(), 404);
+  EXPECT_EQ(given.body, "<p>no</p>");
+}
+
+TEST_F(MockFaults, SaysWhenToRetry) {
+  for (const std::string effect : {"not_ready", "error", "error_after", "foreign_reply"}) {
+    EXPECT_EQ(
+        under(mock::parse_fault(effect + ",retry_after=2min"), date_request).header("Retry-After"),
+        "120");
+    EXPECT_FALSE(under(mock::parse_fault(effect), date_request).header("Retry-After"));
+  }
+}
+
+TEST_F(MockFaults, TricklesFromAnOffsetOnEvenInARangePastIt) {
+  const auto start = std::chrono::steady_clock::now();
+  const HttpMessage whole = under(
+      {.effect = Effect::trickle_reply, .offset = 599'990, .delay = 3ms}, about("/retrieve", id));
+  EXPECT_GE(std::chrono::steady_clock::now() - start, 30ms);
+  EXPECT_TRUE(whole.complete && whole.body == data);
+
+  cell.inject({.effect = Effect::trickle_reply, .offset = 100, .delay = 1h});
+  EXPECT_EQ(succeed(cell.address(), about("/retrieve", id, "Range: 0-99\r\n")).size(), 100);
+  RawConnection connection{cell.address()};
+  connection.send(about("/retrieve", id, "Range: 200-\r\n"));
+  const HttpMessage head = parse_http(connection.read_some());
+  EXPECT_EQ(head.status(), 200);
+  EXPECT_EQ(head.body, "");
+}
+
+TEST_F(MockFaults, LeavesAVanishedCellOutOfANewerDescriptorUntilItIsBack) {
+  Cell hive{{.cells = 3, .clock = clock}};
+  const auto described = [&] {
+    const wire::Descriptor descriptor = wire::read_descriptor(
+        ask(hive.address(), http_request("/get-date", {}, wants_descriptor)).descriptor());
+    std::string text = fmt::format("{}.{}:", descriptor.version.major, descriptor.version.minor);
+    for (const auto& each : descriptor.cells) text += fmt::format(" {}", each.id);
+    return text;
+  };
+  EXPECT_EQ(described(), "3.1: 1 2 3");
+  EXPECT_EQ(hive.fired(hive.inject({.effect = Effect::vanish, .cell = 2, .duration = 5s})), 1);
+  EXPECT_EQ(described(), "4.0: 1 3");
+  EXPECT_ERROR(io, "refused", RawConnection{hive.address(2)});
+  clock->sleep_for(5s, {});
+  EXPECT_EQ(described(), "5.0: 1 2 3");
+  EXPECT_EQ(ask(hive.address(2), date_request).status(), 200);
+
+  hive.inject({.effect = Effect::vanish, .cell = 3});
+  EXPECT_EQ(described(), "6.0: 1 2");
+  hive.clear_faults();
+  EXPECT_EQ(described(), "7.0: 1 2 3");
+  EXPECT_ERROR(invalid_argument, "name the cell", hive.inject({.effect = Effect::vanish}));
+}
+
+TEST_F(MockFaults, ServesARewrittenRecordByteForByteAndStillFindsIt) {
+  cell.inject({.effect = Effect::skip_index});
+  const ObjectId old = store(cell.address(), "x", {{"dc.title", "Smith"}}).record.id;
+  const std::string document = "<attribute name=\"dc.title\" value=\"Smith & Sons, Z\xfcrich\"/>\n";
+  cell.rewrite_record(old, document);
+  EXPECT_TRUE(
+      succeed(cell.address(), about("/retrieve-metadata", old)).starts_with(document + "<?xml"));
+  EXPECT_EQ(find(cell.address(), "dc.title = 'Smith'").ids, std::vector{old});
+  succeed(cell.address(), about("/delete", old));
+  EXPECT_ERROR(not_found, "not found", cell.rewrite_record(old, document));
+}
+
 TEST_F(MockFaults, LeavesTheIndexBehind) {
   const Fault skip{.effect = Effect::skip_index};
   const wire::Receipt receipt = wire::read_receipt(under(skip, store_request("x")).body);
@@ -240,7 +319,15 @@ TEST_F(MockFaults, RefusesAFaultThatCannotBeReadOrCouldNeverFire) {
       {"error,status=200", "400 to 599"},
       {"error,node=16", "0 to 15"},
       {"error,cell=1", "no cell 1"},
-      {"error,probability=2", "0 to 1"},
+      {"error,probability=2", "at most 1"},
+      {"error,probability=0", "above 0"},
+      {"error,count=0", "at least 1"},
+      {"refuse,duration=0s", "already over"},
+      {"flip_reply,operation=remove", "does not apply"},
+      {"foreign_reply,status=100", "200 to 599"},
+      {"trickle_reply", "a delay for each byte"},
+      {"cut_reply,retry_after=1s", "send retry_after"},
+      {"vanish,cell=0", "two cells or more"},
       {"refuse,node=1", "stop that node"},
       {"flip_upload,operation=query", "does not apply"}};
   for (const auto& each : cases) {
