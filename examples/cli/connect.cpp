@@ -23,6 +23,30 @@ class NoteSink final : public spdlog::sinks::base_sink<spdlog::details::null_mut
   void flush_() override {}
 };
 
+std::map<std::string, std::string> read_address_map(const Arguments& arguments) {
+  std::map<std::string, std::string> map;
+  for (const std::string& pair : arguments.all("--address-map")) {
+    const std::size_t sign = pair.find('=');
+    if (sign == std::string::npos) {
+      refuse("--address-map takes FROM=TO, such as 192.0.2.11:8080=localhost:9002, not '{}'", pair);
+    }
+    if (!map.emplace(pair.substr(0, sign), pair.substr(sign + 1)).second) {
+      refuse("--address-map gives {} twice", pair.substr(0, sign));
+    }
+  }
+  return map;
+}
+
+std::set<CellId> read_gone_cells(const Arguments& arguments) {
+  std::set<CellId> cells;
+  for (const std::string& text : arguments.all("--gone-cell")) {
+    const auto id = support::parse_number<std::uint8_t>(text);
+    if (!id) refuse("--gone-cell takes a cell's id, from 0 to 255, not '{}'", text);
+    cells.insert(*id);
+  }
+  return cells;
+}
+
 }  // namespace
 
 std::vector<Parameter> connection_flags() {
@@ -35,6 +59,14 @@ std::vector<Parameter> connection_flags() {
       {"--retry-for", "SECONDS", "How long to keep trying after a failure (30)"},
       {"--ca-file", "FILE", "For https, the authorities to trust"},
       {"--proxy", "URL", "An HTTP proxy; none is used otherwise"},
+      {.name = "--address-map",
+       .value = "FROM=TO",
+       .help = "Reach the cell that calls itself FROM at the address TO",
+       .repeats = true},
+      {.name = "--gone-cell",
+       .value = "ID",
+       .help = "This cell has left the hive for good",
+       .repeats = true},
   };
 }
 
@@ -50,6 +82,8 @@ Client connect(const Arguments& arguments, std::string_view address) {
       .nodes = arguments.number("--nodes", 1, max_nodes),
       .ca_file = arguments.text("--ca-file"),
       .proxy = arguments.text("--proxy"),
+      .address_map = read_address_map(arguments),
+      .gone_cells = read_gone_cells(arguments),
       .logger = std::make_shared<spdlog::logger>("st5800", std::make_shared<NoteSink>())};
   options.logger->set_level(spdlog::level::warn);
   if (const auto seconds = arguments.number("--retry-for", 0.0, max_retry_seconds)) {

@@ -12,6 +12,7 @@
 #include <chrono>
 #include <cstdint>
 #include <memory>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -32,7 +33,7 @@ struct Stored : SystemRecord {
   /// they may be another writer's.
   std::vector<ObjectId> possible_duplicates{};
   /// Attempts whose reply was lost and whose record was not found. Each may have stored nothing, or
-  /// a copy that is not indexed yet.
+  /// a copy that is not indexed yet. An earlier run counts as one if the hive cannot rule it out.
   int unsettled_attempts = 0;
 };
 
@@ -68,6 +69,10 @@ class ST5800_API Client {
   /// option.
   explicit Client(std::string_view address, ClientOptions options = {});
 
+  // A move is a copy, so that no Client is ever empty.
+  Client(const Client&) = default;
+  Client& operator=(const Client&) = default;
+
   /// Stores a new object. `metadata` is checked against the schema first: see Schema::fit().
   /// Any `st5800.store_id` in it is replaced, so another record's fields can be passed as they are.
   Stored store(Source source, Metadata metadata = {}, const StoreOptions& options = {}) const;
@@ -81,7 +86,10 @@ class ST5800_API Client {
   /// The same in one request fewer, for a caller that already has the system record.
   void retrieve(const SystemRecord& record, Sink sink, const RetrieveOptions& options = {}) const;
 
+  /// Throws `protocol` if the record's fields cannot be read.
   Record retrieve_metadata(const ObjectId& id, const Context& context = {}) const;
+  /// The same with the record's bytes, and also if its fields cannot be read.
+  RawRecord retrieve_raw_metadata(const ObjectId& id, const Context& context = {}) const;
 
   /// Deletes a record. Its data goes with the last record that shares it.
   /// Throws not_found if there was no such record.
@@ -115,6 +123,13 @@ class ST5800_API Client {
 
   /// The hive's cells as they are now, in order of id.
   std::vector<CellStatus> cells(const Context& context = {}) const;
+
+  /// Cells that this client has seen or expects, that the hive does not list now, and that are not
+  /// among ClientOptions::gone_cells. A hive leaves out a cell that is disabled. While there are
+  /// any, queries are `incomplete` and their objects `unavailable`.
+  std::set<CellId> missing_cells(const Context& context = {}) const;
+  /// Tells this client and its copies of cells that an earlier run saw.
+  void expect_cells(const std::set<CellId>& cells) const;
 
   Counters counters() const;
 

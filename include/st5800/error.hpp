@@ -17,7 +17,7 @@ enum class ErrorCode {
   unavailable,        ///< The cell kept failing until the retries ran out.
   outcome_unknown,    ///< A store may or may not have happened.
   integrity,          ///< Data did not match its size or digest.
-  incomplete,         ///< The cell's index is being rebuilt, so rows may be missing.
+  incomplete,         ///< Rows may be missing: a cell vouches for nothing, or has vanished.
   protocol,           ///< The reply is not one that a 5800 gives.
   io,                 ///< A local file or stream failed.
   busy,               ///< A call made from inside a source or sink found no free connection.

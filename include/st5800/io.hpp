@@ -65,8 +65,8 @@ class ST5800_API Sink {
   /// Replaces `data` once the object is whole and checked.
   static Sink memory(std::string& data);
 
-  /// These get each byte once, in order, as it arrives. The digest can only be checked after the
-  /// last byte, so discard what they got if the retrieve throws.
+  /// These get each byte once, in order, as it arrives. The last 4096 wait until the digest has
+  /// passed, so a damaged object never seems whole. Discard what they got if the retrieve throws.
   static Sink stream(std::ostream& out);
   static Sink callback(std::function<void(std::string_view data)> write);
 

@@ -15,6 +15,7 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <set>
 #include <stop_token>
 #include <string>
 
@@ -61,6 +62,8 @@ struct ClientOptions {
   std::string proxy{};
   /// In a hive, the address to use for each `HOST:PORT` that the cells give for themselves.
   std::map<std::string, std::string> address_map{};
+  /// Cells that have left the hive for good, so that answers are whole without them.
+  std::set<CellId> gone_cells{};
 
   /// Gets retries at `warn` and requests at `debug`. Only `debug` and below can show metadata
   /// values. Unset, the library logs nothing.
@@ -127,7 +130,7 @@ struct QueryOptions {
   std::size_t page_size = 4098;
   /// Stop, and stop fetching, after this many rows.
   std::optional<std::uint64_t> limit{};
-  /// End quietly even if the cell's index is incomplete. Results::complete() then tells.
+  /// End quietly even if rows may be missing. Results::complete() then tells.
   bool accept_partial = false;
   /// Go on after a Results::position() of the same query.
   std::string resume_from{};

@@ -8,6 +8,7 @@
 #include <cstdint>
 #include <functional>
 #include <map>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -46,6 +47,15 @@ struct ST5800_API Record {
   const T& get(std::string_view name) const {
     return at(name).as<T>();
   }
+};
+
+/// A record that need not be readable. A 1.0 client wrote its values unescaped and in the charset
+/// of its platform, so `Smith & Sons` leaves a document that is not XML.
+struct RawRecord {
+  SystemRecord system{};
+  std::string document{};            ///< The metadata document, byte for byte.
+  std::optional<Metadata> fields{};  ///< Unset if the document cannot be read.
+  std::string fault{};               ///< Why it cannot.
 };
 
 /// Names of fields that the library itself uses.

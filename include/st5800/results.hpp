@@ -5,9 +5,11 @@
 #include <st5800/value.hpp>
 
 #include <cstddef>
+#include <cstdint>
 #include <iterator>
 #include <memory>
 #include <optional>
+#include <set>
 #include <span>
 #include <string>
 #include <string_view>
@@ -50,31 +52,38 @@ class ST5800_API Row {
 /// cell by cell, in OID order within a cell. There is no snapshot, so an object that is stored or
 /// deleted meanwhile may or may not appear.
 ///
-/// Reading throws if a page cannot be had; reading on tries that page again. If a cell's index is
-/// incomplete, it throws `incomplete` after the last row.
+/// Reading throws if a page cannot be had; reading on tries that page again. If rows may be
+/// missing, it throws `incomplete` after the last one.
 ///
 /// Use it from one thread at a time. Between pages it holds no connection, so it may be kept,
 /// abandoned, or interleaved with other calls, and it may outlive its Client.
 class ST5800_API Results {
  public:
+  /// A row counts as read once it is looked at or stepped over. Stepping to it, or comparing with
+  /// end(), does not read it.
   class Iterator {
    public:
     using value_type = Row;
     using difference_type = std::ptrdiff_t;
 
-    const Row& operator*() const noexcept { return *row_; }
-    const Row* operator->() const noexcept { return row_; }
+    const Row& operator*() const { return *operator->(); }
+    const Row* operator->() const { return is_read() ? results_->row_ : results_->next(); }
     Iterator& operator++() {
-      row_ = results_->next();
+      if (!is_read()) results_->next();
+      index_ = results_->rows_read_;
       return *this;
     }
     void operator++(int) { ++*this; }
-    bool operator==(std::default_sentinel_t /*end*/) const noexcept { return row_ == nullptr; }
+    bool operator==(std::default_sentinel_t /*end*/) const {
+      return !is_read() && !results_->has_next();
+    }
 
    private:
     friend class Results;
+    bool is_read() const noexcept { return index_ < results_->rows_read_; }
+
     Results* results_ = nullptr;
-    const Row* row_ = nullptr;
+    std::uint64_t index_ = 0;
   };
 
   Results(Results&& other) noexcept;
@@ -84,19 +93,26 @@ class ST5800_API Results {
   /// The next row, or null at the end. It is valid until the next is read; copy it to keep it.
   const Row* next();
 
-  /// Reads the next row, so a second loop goes on where the first stopped.
-  Iterator begin() {
+  /// At the first row that is not read, so a second loop goes on where the first stopped.
+  Iterator begin() noexcept {
     Iterator first;
     first.results_ = this;
-    return ++first;
+    first.index_ = rows_read_;
+    return first;
   }
   static std::default_sentinel_t end() noexcept { return {}; }
 
   /// The earliest time that any page so far has vouched for: no object stored before it is missing
-  /// from the index. Nothing before the first page, or if the index is incomplete.
+  /// from the index. Nothing before the first page, or if a cell vouches for no time.
   std::optional<Timestamp> integrity_time() const;
-  /// False once any page has come from an index that is being rebuilt.
+  /// False once a cell has vouched for no time, or the rows have ended without a missing cell's.
   bool complete() const;
+  /// Why complete() is false and what to do about it, in words for the user. Empty if it is true.
+  std::string shortfall() const;
+  /// The cells whose rows have all been read.
+  std::set<CellId> cells() const;
+  /// Once the rows have ended, those of Client::missing_cells() that could not be read.
+  std::set<CellId> missing_cells() const;
 
   /// The place after the last row read, as one line of ASCII for QueryOptions::resume_from.
   /// It does not expire, and works in another process.
@@ -105,7 +121,12 @@ class ST5800_API Results {
  private:
   friend class Client;
   explicit Results(std::unique_ptr<client::Fetcher> fetcher);
+  bool has_next();
+  client::Fetcher& fetcher() const;
+
   std::unique_ptr<client::Fetcher> fetcher_;
+  const Row* row_ = nullptr;  // The last one read.
+  std::uint64_t rows_read_ = 0;
 };
 
 }  // namespace st5800

@@ -80,6 +80,8 @@ void Call::pause(Clock::Duration duration) const {
 }
 
 void Call::send(const Exchange& exchange) {
+  // A cell that comes back need not change the descriptor's version.
+  if (exchange.cell && session_.hive.view()->find(*exchange.cell) == nullptr) fetch_descriptor();
   try {
     perform(session_, exchange, context_, caution_);
   } catch (const Failure& failure) {
@@ -144,9 +146,10 @@ void Call::check_record(const ObjectId& id) {
     fail(ErrorCode::invalid_argument,
          "it is not the OID of a record, as stores and queries return");
   }
-  if (!has_cell(id.cell())) {
+  if (!has_cell(id.cell()) && !session_.hive.missing().contains(id.cell())) {
     fail(ErrorCode::not_found,
-         fmt::format("there is no such object: it is from cell {}, which is not in this hive",
+         fmt::format("there is no such object here: it is from cell {}, which this hive does not "
+                     "list, being disabled, gone, or part of another",
                      id.cell()));
   }
 }

@@ -5,6 +5,7 @@
 #include "sdk/client/retrieve.hpp"
 #include "sdk/client/store.hpp"
 
+#include <algorithm>
 #include <set>
 
 namespace st5800 {
@@ -40,9 +41,19 @@ void Client::retrieve(const SystemRecord& record, Sink sink, const RetrieveOptio
 }
 
 Record Client::retrieve_metadata(const ObjectId& id, const Context& context) const {
+  RawRecord record = retrieve_raw_metadata(id, context);
+  if (record.fields) return {record.system, std::move(*record.fields)};
+  throw Error{ErrorCode::protocol,
+              fmt::format("cannot read the metadata of {}: {}. A 1.0 client may have written it "
+                          "unescaped; the object's data can still be retrieved, and an export "
+                          "keeps the record's bytes",
+                          to_string(id), record.fault)};
+}
+
+RawRecord Client::retrieve_raw_metadata(const ObjectId& id, const Context& context) const {
   Call call{*session_, "retrieve the metadata of " + to_string(id), context};
   call.check_record(id);
-  Record record;
+  RawRecord record;
   call.retry([&] { record = client::fetch_record(call, id); });
   return record;
 }
@@ -88,11 +99,16 @@ std::vector<ObjectId> Client::query_system_cache(std::string_view command,
                                                  const Context& context) const {
   Call call{*session_, "query the system cache", context};
   call.schema();
+  client::Hive& hive = session_->hive;
+  if (!hive.missing().empty()) call.retry([&] { call.fetch_descriptor(); });
   std::vector<ObjectId> ids;
   std::set<CellId> asked;
-  while (const auto cell = session_->hive.first_except(asked)) {
+  while (const auto cell = hive.first_except(asked)) {
     client::fetch_system_cache(call, *cell, command, ids);
     asked.insert(*cell);
+  }
+  if (const auto missing = hive.missing(); !std::ranges::includes(asked, missing)) {
+    call.fail(ErrorCode::incomplete, client::describe_missing(missing));
   }
   return ids;
 }
@@ -132,6 +148,14 @@ std::vector<CellStatus> Client::cells(const Context& context) const {
   }
   return cells;
 }
+
+std::set<CellId> Client::missing_cells(const Context& context) const {
+  Call call{*session_, "list the hive's cells", context};
+  call.retry([&] { call.fetch_descriptor(); });
+  return session_->hive.missing();
+}
+
+void Client::expect_cells(const std::set<CellId>& cells) const { session_->hive.expect(cells); }
 
 Counters Client::counters() const {
   return {.attempts = session_->attempts,

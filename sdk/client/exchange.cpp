@@ -88,7 +88,7 @@ class Attempt final : transport::Handler {
   const Route& route() const {
     if (!exchange_.cell) return session_.hive.entry();
     if (const HiveView::Cell* cell = view_->find(*exchange_.cell)) return *cell->route;
-    throw Failure::passing(fmt::format("cell {} has left the hive", *exchange_.cell));
+    throw Failure::passing(describe_missing({*exchange_.cell}));
   }
 
   /// The slot is held for this long only.
@@ -234,7 +234,7 @@ class Attempt final : transport::Handler {
 
   void learn_descriptor() const {
     if (!reply_.descriptor().empty()) {
-      session_.hive.update(wire::read_descriptor(reply_.descriptor()));
+      session_.hive.update(wire::read_descriptor(reply_.descriptor()), exchange_.wants_descriptor);
     }
   }
 
@@ -248,7 +248,7 @@ class Attempt final : transport::Handler {
     }
     const auto view = session_.hive.view();
     const HiveView::Cell* cell = view->find(*exchange_.cell);
-    return cell != nullptr && cell->route->url != route_.url;
+    return cell == nullptr || cell->route->url != route_.url;
   }
 
   [[noreturn]] void fail() {

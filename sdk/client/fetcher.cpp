@@ -1,6 +1,7 @@
 #include "sdk/client/fetcher.hpp"
 
 #include <algorithm>
+#include <iterator>
 #include <limits>
 
 namespace st5800::client {
@@ -49,6 +50,7 @@ Fetcher::Fetcher(std::shared_ptr<Session> session, Query query, QueryOptions opt
   options_.page_size = std::min(options_.page_size, session_->options.max_page_size);
   if (!options_.resume_from.empty()) {
     position_ = read_position(options_.resume_from, query::identity(query_));
+    session_->hive.expect(position_.known_cells);
   }
   row_.columns_ = std::make_shared<const std::vector<std::string>>(query_.columns());
   row_.values_.resize(query_.columns().size());
@@ -65,58 +67,82 @@ query::Plan Fetcher::plan_for(CellId cell) {
   });
 }
 
-const Row* Fetcher::next() {
-  while (rows_given_ != options_.limit) {
-    if (!paging_ && !enter_next_cell()) break;
-    if (!hungry_.empty()) refill_pagers();
-    if (ready_.empty()) {
-      position_.finished_cells.insert(paging_->cell);
-      position_.last.reset();
-      paging_.reset();
-      continue;
-    }
-
-    std::ranges::pop_heap(ready_, later);
-    Pager& pager = *ready_.back();
-    const bool is_new = pager.id() != position_.last;
-    if (is_new) take_row(pager);
-    pager.advance();
-    if (pager.exhausted()) {
-      ready_.pop_back();
-      hungry_.push_back(&pager);
+bool Fetcher::has_next() {
+  while (!ended_ && rows_given_ != options_.limit) {
+    if (!paging_) {
+      ended_ = !enter_next_cell();
+    } else if (!hungry_.empty()) {
+      refill_pagers();
+    } else if (ready_.empty()) {
+      leave_cell(true);
+    } else if (ready_.front()->id() == last_) {
+      advance();
     } else {
-      std::ranges::push_heap(ready_, later);
+      return true;
     }
-    if (is_new) return &row_;
   }
-  return end();
+  if (const std::string why = shortfall(); !why.empty() && !options_.accept_partial) {
+    ended_ = false;  // Reading on asks for a missing cell again.
+    call_.fail(ErrorCode::incomplete,
+               fmt::format("there may be more than these {} rows: {}", rows_given_, why));
+  }
+  return false;
+}
+
+const Row& Fetcher::take() {
+  Pager& pager = *ready_.front();
+  last_ = row_.id_ = pager.id();
+  pager.take(places_, row_.values_);
+  ++rows_given_;
+  advance();
+  return row_;
+}
+
+/// Moves the pager with the lowest OID on by a row.
+void Fetcher::advance() {
+  std::ranges::pop_heap(ready_, later);
+  Pager& pager = *ready_.back();
+  pager.advance();
+  if (pager.exhausted()) {
+    ready_.pop_back();
+    hungry_.push_back(&pager);
+  } else {
+    std::ranges::push_heap(ready_, later);
+  }
+}
+
+std::optional<CellId> Fetcher::next_cell() {
+  const Hive& hive = session_->hive;
+  for (const auto& [cell, last] : position_.reached) {
+    if (hive.view()->find(cell) != nullptr) return cell;
+  }
+  return hive.first_except(position_.finished_cells);
 }
 
 bool Fetcher::enter_next_cell() {
-  const auto unfinished = [&]() -> std::optional<CellId> {
-    if (position_.last) return position_.last->cell();
-    return session_->hive.first_except(position_.finished_cells);
-  };
-  if (!unfinished() && !hive_confirmed_) {
-    // No request was needed, so none has brought news of the hive.
+  const Hive& hive = session_->hive;
+  if (!next_cell() && (!hive_confirmed_ || !hive.missing().empty())) {
+    // Either no reply has brought news of the hive, or a cell may be back with no news of it.
     call_.retry([&] { call_.fetch_descriptor(); });
     hive_confirmed_ = true;
   }
-  const std::optional<CellId> cell = unfinished();
-  if (!cell) return false;
-  if (!call_.has_cell(*cell)) {
-    call_.fail(ErrorCode::invalid_argument,
-               fmt::format("the position is in cell {}, which is not in this hive", *cell));
+  missing_cells_.clear();
+  const std::optional<CellId> cell = next_cell();
+  if (!cell) {
+    std::ranges::set_difference(hive.missing(), position_.finished_cells,
+                                std::inserter(missing_cells_, missing_cells_.end()));
+    return false;
   }
 
   query::Plan plan = plan_for(*cell);
   const policy::PageSize size{page_rows(plan, call_.schema(), options_.page_size)};
   paging_.emplace(Paging{*cell, std::move(plan), size, position_.integrity_time});
 
+  if (const auto reached = position_.reached.extract(*cell)) last_ = reached.mapped();
   places_ = places_of(paging_->plan, query_.columns());
   pagers_.clear();
   for (const query::Request& piece : paging_->plan.pieces) {
-    pagers_.emplace_back(*paging_, piece, position_.last);
+    pagers_.emplace_back(*paging_, piece, last_);
   }
   for (Pager& pager : pagers_) hungry_.push_back(&pager);
   return true;
@@ -125,33 +151,48 @@ bool Fetcher::enter_next_cell() {
 void Fetcher::refill_pagers() {
   const std::uint64_t wanted =
       options_.limit ? *options_.limit - rows_given_ : std::numeric_limits<std::uint64_t>::max();
-  for (; !hungry_.empty(); hungry_.pop_back()) {
-    if (hungry_.back()->refill(call_, wanted)) {
-      ready_.push_back(hungry_.back());
-      std::ranges::push_heap(ready_, later);
+  try {
+    for (; !hungry_.empty(); hungry_.pop_back()) {
+      if (hungry_.back()->refill(call_, wanted)) {
+        ready_.push_back(hungry_.back());
+        std::ranges::push_heap(ready_, later);
+      }
+      position_.integrity_time = paging_->integrity_time;
+      hive_confirmed_ = true;
     }
-    position_.integrity_time = paging_->integrity_time;
-    hive_confirmed_ = true;
+  } catch (const Error& error) {
+    const bool vanished = session_->hive.view()->find(paging_->cell) == nullptr;
+    if (error.code() != ErrorCode::unavailable || !vanished) throw;
+    leave_cell(false);
   }
 }
 
-void Fetcher::take_row(Pager& pager) {
-  row_.id_ = pager.id();
-  pager.take(places_, row_.values_);
-  position_.last = pager.id();
-  ++rows_given_;
-}
-
-const Row* Fetcher::end() {
-  if (position_.integrity_time.value_or(1) <= 0 && !options_.accept_partial) {
-    call_.fail(ErrorCode::incomplete,
-               fmt::format("the cell's index is being rebuilt, so there may be more than these {} "
-                           "rows; try again later",
-                           rows_given_));
+void Fetcher::leave_cell(bool finished) {
+  if (finished) {
+    position_.finished_cells.insert(paging_->cell);
+  } else if (last_) {
+    position_.reached.emplace(paging_->cell, *last_);
   }
-  return nullptr;
+  last_.reset();
+  ready_.clear();
+  hungry_.clear();
+  paging_.reset();
 }
 
-std::string Fetcher::position() const { return write_position(position_, query::identity(query_)); }
+std::string Fetcher::shortfall() const {
+  std::string why = missing_cells_.empty() ? "" : describe_missing(missing_cells_);
+  if (position_.integrity_time.value_or(1) > 0) return why;
+  return why + (why.empty() ? "" : "; and ") +
+         "the cell does not vouch for its index yet. That lasts some 12 hours after a power-on or "
+         "a master failover, even with a whole index, and longer while an index is rebuilt; try "
+         "again in 12 hours";
+}
+
+std::string Fetcher::position() const {
+  Position position = position_;
+  position.known_cells = session_->hive.known();
+  if (last_) position.reached.emplace(last_->cell(), *last_);
+  return write_position(position, query::identity(query_));
+}
 
 }  // namespace st5800::client

@@ -7,6 +7,7 @@
 
 #include <map>
 #include <memory>
+#include <set>
 #include <vector>
 
 namespace st5800::client {
@@ -18,17 +19,24 @@ class Fetcher {
   /// Plans the query for every cell, so that a wrong one is refused before any of it runs.
   Fetcher(std::shared_ptr<Session> session, Query query, QueryOptions options);
 
-  const Row* next();
+  /// Fetches until a row is at hand, and leaves it unread. Throws `incomplete` at an unsure end.
+  bool has_next();
+  /// Reads the row that has_next() found.
+  const Row& take();
 
   std::optional<std::int64_t> integrity_time() const { return position_.integrity_time; }
+  const std::set<CellId>& finished_cells() const { return position_.finished_cells; }
+  const std::set<CellId>& missing_cells() const { return missing_cells_; }
+  std::string shortfall() const;
   std::string position() const;
 
  private:
   query::Plan plan_for(CellId cell);
+  std::optional<CellId> next_cell();
   bool enter_next_cell();
   void refill_pagers();
-  void take_row(Pager& pager);
-  const Row* end();
+  void leave_cell(bool finished);
+  void advance();
 
   std::shared_ptr<Session> session_;
   Query query_;
@@ -38,10 +46,13 @@ class Fetcher {
   Position position_;
   std::uint64_t rows_given_ = 0;
   bool hive_confirmed_ = false;
+  bool ended_ = false;
+  std::set<CellId> missing_cells_;
   Row row_;
 
   // For the cell being read.
   std::optional<Paging> paging_;
+  std::optional<ObjectId> last_;  // The last row that was read.
   Places places_;
   std::vector<Pager> pagers_;
   std::vector<Pager*> ready_;   // A heap, with the lowest OID on top.

@@ -5,6 +5,8 @@
 
 #include <st5800/error.hpp>
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 
 namespace st5800::client {
@@ -58,19 +60,43 @@ std::shared_ptr<const HiveView> Hive::view() const {
   return view_;
 }
 
-void Hive::update(const wire::Descriptor& descriptor) {
+void Hive::update(const wire::Descriptor& descriptor, bool asked_for) {
   auto view = std::make_shared<HiveView>();
   view->version = descriptor.version;
   view->version_header = wire::version_header(descriptor.version);
+  // A lone cell is reached as the application said, so that tunnels and proxies work. The last
+  // cell of a hive need not be the one at that address.
+  if (descriptor.cells.size() > 1) has_had_several_ = true;
+  const bool alone = !has_had_several_;
+  std::set<CellId> ids;
   for (const wire::Descriptor::Cell& cell : descriptor.cells) {
-    // A lone cell is reached as the application said, so that tunnels and proxies work.
-    const bool alone = descriptor.cells.size() == 1;
     view->cells.push_back(
         {cell, alone ? entry_ : std::make_shared<const Route>(address_of(cell), options_)});
+    ids.insert(cell.id);
   }
   std::shared_ptr<const HiveView> replaced = std::move(view);
   const std::lock_guard lock{mutex_};
-  if (descriptor.version >= view_->version) view_.swap(replaced);
+  known_.merge(ids);
+  if (asked_for || descriptor.version >= view_->version) view_.swap(replaced);
+}
+
+void Hive::expect(const std::set<CellId>& cells) {
+  const std::lock_guard lock{mutex_};
+  known_.insert(cells.begin(), cells.end());
+}
+
+std::set<CellId> Hive::known() const {
+  const std::lock_guard lock{mutex_};
+  std::set<CellId> cells = known_;
+  for (const CellId gone : options_.gone_cells) cells.erase(gone);
+  return cells;
+}
+
+std::set<CellId> Hive::missing() const {
+  std::set<CellId> cells = known();
+  const auto now = view();
+  for (const HiveView::Cell& cell : now->cells) cells.erase(cell.id);
+  return cells;
 }
 
 Address Hive::address_of(const wire::Descriptor::Cell& cell) const {
@@ -108,6 +134,14 @@ std::optional<CellId> Hive::choose(const std::set<CellId>& excluded, policy::Dic
 void Hive::avoid(CellId cell, Clock::Duration duration) {
   const std::lock_guard lock{mutex_};
   avoided_until_[cell] = options_.clock->now() + duration;
+}
+
+std::string describe_missing(const std::set<CellId>& cells) {
+  const bool one = cells.size() == 1;
+  return fmt::format(
+      "the hive no longer lists cell{} {}, which may be disabled or switched off; bring {} back, "
+      "or declare {} gone for good (--gone-cell, or ClientOptions::gone_cells)",
+      one ? "" : "s", fmt::join(cells, ", "), one ? "it" : "them", one ? "it" : "them");
 }
 
 }  // namespace st5800::client

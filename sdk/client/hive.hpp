@@ -5,6 +5,7 @@
 #include "sdk/transport/address.hpp"
 #include "sdk/wire/documents.hpp"
 
+#include <atomic>
 #include <map>
 #include <memory>
 #include <mutex>
@@ -49,8 +50,16 @@ class Hive {
 
   std::shared_ptr<const HiveView> view() const;
 
-  /// Ignores a descriptor older than the one held. Throws wire::Malformed for a bad address.
-  void update(const wire::Descriptor& descriptor);
+  /// Ignores a descriptor older than the one held, unless it was `asked_for`: a hive that restarts
+  /// counts its minor versions anew. Throws wire::Malformed for a bad address.
+  void update(const wire::Descriptor& descriptor, bool asked_for);
+
+  /// Adds to known(), which also has every cell of every descriptor so far.
+  void expect(const std::set<CellId>& cells);
+  /// Without those that the application says are gone.
+  std::set<CellId> known() const;
+  /// The known cells that view() lacks.
+  std::set<CellId> missing() const;
 
   /// The lowest cell that the hive has now, apart from `done`. For visiting every cell, including
   /// any that joins meanwhile.
@@ -72,7 +81,12 @@ class Hive {
 
   mutable std::mutex mutex_;
   std::shared_ptr<const HiveView> view_;
+  std::set<CellId> known_;
   std::map<CellId, Clock::TimePoint> avoided_until_;
+  std::atomic<bool> has_had_several_ = false;
 };
+
+/// Says that these cells have vanished, and what the user can do.
+std::string describe_missing(const std::set<CellId>& cells);
 
 }  // namespace st5800::client

@@ -4,6 +4,7 @@
 #include "sdk/wire/values.hpp"
 
 #include <algorithm>
+#include <set>
 #include <utility>
 
 namespace st5800::client {
@@ -48,6 +49,36 @@ void restore_types(wire::Page& page, std::span<const std::string> select, const 
   }
 }
 
+Record read_with_schema(Call& call, std::string_view reply, const ObjectId& id) {
+  try {
+    return wire::read_record(reply, id, call.session().cached_schema().value_or(Schema{}));
+  } catch (const model::SchemaMiss&) {
+    call.fetch_schema();
+  }
+  try {
+    return wire::read_record(reply, id, call.session().cached_schema().value());
+  } catch (const model::SchemaMiss& miss) {
+    throw wire::Malformed{miss.what()};
+  }
+}
+
+RawRecord fetch_record_once(Call& call, const ObjectId& id) {
+  RawRecord raw;
+  const auto decode = [&](std::string_view reply) {
+    raw.document = wire::metadata_document(reply);
+    try {
+      Record record = read_with_schema(call, reply, id);
+      raw.system = record.system;
+      raw.fields = std::move(record.fields);
+    } catch (const wire::Malformed& error) {
+      raw.system = wire::read_system_record(reply, id);
+      raw.fault = error.what();
+    }
+  };
+  call.send({.request = wire::retrieve_metadata_request(id), .cell = id.cell(), .decode = decode});
+  return raw;
+}
+
 }  // namespace
 
 Timestamp fetch_date(Call& call, std::optional<CellId> cell) {
@@ -67,21 +98,12 @@ SystemRecord fetch_system_record(Call& call, const ObjectId& id) {
   return record;
 }
 
-Record fetch_record(Call& call, const ObjectId& id) {
-  Record record;
-  const auto decode = [&](std::string_view data) {
-    for (const bool fresh : {false, true}) {
-      const auto schema = fresh ? call.fetch_schema() : call.session().cached_schema();
-      try {
-        record = wire::read_record(data, id, schema.value_or(Schema{}));
-        return;
-      } catch (const model::SchemaMiss& miss) {
-        if (fresh) throw wire::Malformed{miss.what()};
-      }
-    }
-  };
-  call.send({.request = wire::retrieve_metadata_request(id), .cell = id.cell(), .decode = decode});
-  return record;
+RawRecord fetch_record(Call& call, const ObjectId& id) {
+  RawRecord first = fetch_record_once(call, id);
+  if (first.fields) return first;
+  RawRecord second = fetch_record_once(call, id);
+  if (!second.fields && second.document != first.document) throw Failure::suspect(second.fault);
+  return second;
 }
 
 IndexState check_indexed(Call& call, const ObjectId& id) {
@@ -126,6 +148,8 @@ void fetch_system_cache(Call& call, CellId cell, std::string_view command,
                         std::vector<ObjectId>& ids) {
   const wire::Statement statement{.where = std::string{command}, .parameters = {}, .select = {}};
   const std::size_t rows = call.session().options.max_page_size;
+  std::set<std::string> cookies;
+  std::set<ObjectId> seen;
   wire::Page page;
   do {
     const std::string cookie = page.cookie;
@@ -135,8 +159,21 @@ void fetch_system_cache(Call& call, CellId cell, std::string_view command,
            .cell = cell,
            .reply_timeout = call.session().options.timeouts.query,
            .decode = [&](std::string_view data) { page = wire::read_binary_page(data, {}); }});
-      if (!cookie.empty() && page.cookie == cookie) throw Failure::suspect("its cookie is stuck");
     });
+    // A page may open with the row that ended the one before.
+    if (!seen.empty() && !page.ids.empty() && page.ids.front() == ids.back()) {
+      page.ids.erase(page.ids.begin());
+    }
+    // The cookie of getChanges loses its time, so each further page starts at the cell's beginning.
+    const bool repeats = std::ranges::any_of(page.ids, [&](auto& id) { return seen.contains(id); });
+    const bool stuck = !cookies.insert(page.cookie).second || cookies.size() > seen.size() + 100;
+    if (repeats || stuck) {
+      call.fail(ErrorCode::protocol,
+                fmt::format("the cell goes round in circles after the first page of this command; "
+                            "ask for fewer than {} rows at a time, such as over a shorter period",
+                            rows));
+    }
+    seen.insert(page.ids.begin(), page.ids.end());
     ids.insert(ids.end(), page.ids.begin(), page.ids.end());
   } while (!page.cookie.empty());
 }

@@ -10,7 +10,8 @@ namespace st5800::client {
 
 Timestamp fetch_date(Call& call, std::optional<CellId> cell);
 SystemRecord fetch_system_record(Call& call, const ObjectId& id);
-Record fetch_record(Call& call, const ObjectId& id);
+/// Fields count as unreadable only if the same bytes come twice.
+RawRecord fetch_record(Call& call, const ObjectId& id);
 IndexState check_indexed(Call& call, const ObjectId& id);
 void delete_record(Call& call, const ObjectId& id);
 

@@ -3,6 +3,7 @@
 #include <st5800/query.hpp>
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <set>
 #include <string>
@@ -13,8 +14,9 @@ namespace st5800::client {
 /// How far a query has got. It holds no cookie, so it outlasts a change of page size or of plan.
 struct Position {
   std::set<CellId> finished_cells;
-  std::optional<ObjectId> last;  ///< The last row handed out, if its cell is not finished.
+  std::map<CellId, ObjectId> reached;          ///< The last row read of each cell that is begun.
   std::optional<std::int64_t> integrity_time;  ///< The lowest that any page has given.
+  std::set<CellId> known_cells;                ///< So that one which vanishes is missed.
 };
 
 /// The text ends with a digest of itself and the query, so a position that was damaged, or is

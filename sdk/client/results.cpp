@@ -24,16 +24,30 @@ Results::Results(Results&& other) noexcept = default;
 Results& Results::operator=(Results&& other) noexcept = default;
 Results::~Results() = default;
 
-const Row* Results::next() { return fetcher_->next(); }
+client::Fetcher& Results::fetcher() const {
+  if (!fetcher_) model::refuse("these Results were moved from");
+  return *fetcher_;
+}
+
+bool Results::has_next() { return fetcher().has_next(); }
+
+const Row* Results::next() {
+  if (!has_next()) return nullptr;
+  row_ = &fetcher_->take();
+  ++rows_read_;
+  return row_;
+}
 
 std::optional<Timestamp> Results::integrity_time() const {
-  const std::int64_t time = fetcher_->integrity_time().value_or(0);
+  const std::int64_t time = fetcher().integrity_time().value_or(0);
   if (time <= 0) return std::nullopt;
   return Timestamp{std::chrono::milliseconds{time}};
 }
 
-bool Results::complete() const { return fetcher_->integrity_time().value_or(1) > 0; }
-
-std::string Results::position() const { return fetcher_->position(); }
+bool Results::complete() const { return shortfall().empty(); }
+std::string Results::shortfall() const { return fetcher().shortfall(); }
+std::set<CellId> Results::cells() const { return fetcher().finished_cells(); }
+std::set<CellId> Results::missing_cells() const { return fetcher().missing_cells(); }
+std::string Results::position() const { return fetcher().position(); }
 
 }  // namespace st5800

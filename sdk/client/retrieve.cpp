@@ -9,6 +9,9 @@
 namespace st5800::client {
 namespace {
 
+/// Few enough to leave a sink streaming, and enough that a small object comes whole or not at all.
+constexpr std::uint64_t tail_bytes = 4096;
+
 /// One pass over a range of an object. Data never changes, so after any failure it can ask for the
 /// rest, and the sink sees each byte once.
 class Download {
@@ -31,11 +34,12 @@ class Download {
     if (overran_) {
       return fmt::format("the cell sent more than the {} bytes expected", end_ - first_);
     }
-    if (!whole()) return std::nullopt;
-    const Sha1 digest = digester_.finish();
-    if (digest == record_.sha1) return std::nullopt;
-    return fmt::format("its data has the SHA-1 {}, and its record says {}", to_string(digest),
-                       to_string(record_.sha1));
+    if (const Sha1 digest = digester_.finish(); whole() && digest != record_.sha1) {
+      return fmt::format("its data has the SHA-1 {}, and its record says {}", to_string(digest),
+                         to_string(record_.sha1));
+    }
+    if (!tail_.empty()) sink_.write(tail_);
+    return std::nullopt;
   }
 
  private:
@@ -73,7 +77,11 @@ class Download {
   void take(std::string_view data) {
     if (data.size() > end_ - next_) throw Overrun{};
     if (whole()) digester_.add(data);
-    sink_.write(data);
+    // Whoever reads from the sink, and knows the size, must not see a bad object end.
+    const std::uint64_t tail_start = end_ - std::min(tail_bytes, end_ - first_);
+    const std::string_view body = data.substr(0, tail_start - std::min(next_, tail_start));
+    if (!body.empty()) sink_.write(body);
+    tail_ += data.substr(body.size());
     next_ += data.size();
     call_.reached(next_ - first_);
     if (progress_) progress_(next_ - first_, end_ - first_);
@@ -87,6 +95,7 @@ class Download {
   std::uint64_t first_;
   std::uint64_t end_;  // One past the last byte wanted.
   std::uint64_t next_;
+  std::string tail_;  // Held back until all is checked.
   bool overran_ = false;
   Digester digester_;
 };

@@ -72,6 +72,7 @@ class Store {
  private:
   Stored run() {
     if (options_.resume) {
+      suspects_ = hive().missing();
       const auto view = hive().view();
       for (const HiveView::Cell& cell : view->cells) suspects_.insert(cell.id);
       if (cell_) suspects_ = {*cell_};
@@ -83,7 +84,8 @@ class Store {
     if (!suspects_.empty()) try_to([&] { settle(); });
     if (!stored_.indexed) index();
     const int accounted_for = own_records_ + static_cast<int>(stored_.possible_duplicates.size());
-    stored_.unsettled_attempts = std::max(0, lost_replies_ - accounted_for);
+    stored_.unsettled_attempts =
+        std::max(0, lost_replies_ - accounted_for) + (earlier_run_unsure_ ? 1 : 0);
     return stored_;
   }
 
@@ -170,10 +172,14 @@ class Store {
       own_records_ += stored_.found ? 0 : 1;
     }
     note_twins(found);
+    // A cell can go for half a day without vouching for its index, so this does not wait for it.
+    earlier_run_unsure_ = options_.resume && !adopt && !found.complete;
     if (adopt) return true;
 
-    if (!found.index_complete) {
-      throw Failure::passing("its index is being rebuilt, so an earlier attempt cannot be found");
+    if (options_.at_most_once && !found.complete) {
+      throw Failure::final(ErrorCode::outcome_unknown,
+                           "an earlier attempt cannot be ruled out, since a cell is missing or "
+                           "does not vouch for its index, as for some 12 hours after a power-on");
     }
     if (const auto& copies = stored_.possible_duplicates; !store_id_ && !copies.empty()) {
       const std::string example = to_string(copies.front());
@@ -220,6 +226,10 @@ class Store {
   Sightings look() {
     Sightings found;
     for (const CellId cell : suspects_) {
+      if (hive().view()->find(cell) == nullptr) {
+        found.complete = false;
+        continue;
+      }
       if (store_id_) {
         find_by_store_id(call_, cell, *store_id_, found);
         continue;
@@ -285,6 +295,7 @@ class Store {
   std::set<CellId> full_cells_;
   std::set<CellId> suspects_;  // Cells that may hold a record that we were not told of.
   bool must_look_ = false;
+  bool earlier_run_unsure_ = false;
   int lost_replies_ = 0;
   int own_records_ = 0;  // Records of lost replies that were adopted or deleted.
   std::vector<ObjectId> own_twins_;

@@ -17,10 +17,12 @@ void find(Call& call, CellId cell, const wire::Statement& statement, Sightings& 
       throw Failure::suspect("its cookie leads nowhere");
     }
     cookie = std::move(page.cookie);
-    found.index_complete &= page.integrity_time > 0;
+    found.complete &= page.integrity_time > 0;
     for (const ObjectId& id : page.ids) {
       try {
-        found.records.push_back(fetch_record(call, id));
+        RawRecord record = fetch_record(call, id);
+        // This library writes no record that it cannot read.
+        if (record.fields) found.records.push_back({record.system, std::move(*record.fields)});
       } catch (const Failure& failure) {
         if (failure.code != ErrorCode::not_found) throw;
       }

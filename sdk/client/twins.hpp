@@ -12,7 +12,7 @@ namespace st5800::client {
 /// A miss proves nothing: the record may be indexed later.
 struct Sightings {
   std::vector<Record> records;
-  bool index_complete = true;
+  bool complete = true;
 };
 
 /// Adds the records on `cell` that carry `store_id`.

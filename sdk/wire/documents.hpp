@@ -48,6 +48,8 @@ std::string write_system_record(const SystemRecord& record);
 SystemRecord read_system_record(std::string_view text, const ObjectId& id);
 /// Reads both. The reply does not repeat `id`. Throws model::SchemaMiss for an unknown field.
 Record read_record(std::string_view text, const ObjectId& id, const Schema& schema);
+/// The first, unread.
+std::string_view metadata_document(std::string_view text);
 
 std::string write_schema(const Schema& schema);
 Schema read_schema(std::string_view text);

@@ -150,6 +150,15 @@ SystemRecord read_system_record(std::string_view text, const ObjectId& id) {
   return SystemDocument{text}.record(id);
 }
 
+std::string_view metadata_document(std::string_view text) {
+  text = text.substr(0, text.rfind("<systemMD"));
+  // The system record's own declaration goes with it.
+  const std::size_t declaration = text.rfind("<?xml");
+  const bool is_last =
+      declaration != std::string_view::npos && text.find('<', declaration + 1) == text.npos;
+  return is_last ? text.substr(0, declaration) : text;
+}
+
 Record read_record(std::string_view text, const ObjectId& id, const Schema& schema) {
   RawMetadata raw = take_metadata(text);
   Record record{.system = SystemDocument{text}.record(id)};

@@ -152,13 +152,15 @@ TEST_F(Ingest, FindsAnUnansweredStoreAndNeverTakesAFailedLookForAbsence) {
   EXPECT_EQ(archive.cell.records().size(), 1);
 }
 
-TEST_F(Ingest, SendsNothingAgainWhileTheIndexCouldBeHidingIt) {
+TEST_F(Ingest, FinishesWhileTheIndexCouldBeHidingAnEarlierCopy) {
   write_tree(tree, {{"a", "a"}});
   archive.cell.inject({.effect = Effect::skip_index});
   interrupt_first_store(archive);
   archive.cell.inject({.effect = Effect::rebuild_index, .count = mock::Fault::always});
-  EXPECT_EQ(ingest(archive).failed, 1);
-  EXPECT_EQ(archive.cell.records().size(), 1);
+  const auto summary = ingest(archive);
+  EXPECT_EQ(summary.done, 1);
+  EXPECT_EQ(summary.duplicates, 1);
+  EXPECT_EQ(archive.cell.records().size(), 2);
 }
 
 TEST_F(Ingest, ReportsADuplicateWhereTheCellCannotTell) {

@@ -128,7 +128,9 @@ TEST_F(Governed, ACapOfOneNeverHangs) {
   EXPECT_EQ(abandoned.size(), 6U);
 
   const auto nested = [&](std::string_view /*data*/) { rig.archive.date(); };
-  EXPECT_ERROR(busy, "inside a source, sink", rig.archive.retrieve(ids[0], Sink::callback(nested)));
+  const ObjectId large = rig.put(std::string(10'000, 'x')).id;
+  EXPECT_ERROR(busy, "inside a source, sink", rig.archive.retrieve(large, Sink::callback(nested)));
+  rig.archive.remove(large);
   EXPECT_EQ(rig.find(), ids);
   EXPECT_EQ(rig.cell.counters().peak_connections, 1);
 }

@@ -109,7 +109,7 @@ TEST(Hive, RefusesACellThatItDoesNotHave) {
   const Rig rig{{.cells = 2}};
   std::string text = to_string(rig.put("x").id);
   text.replace(4, 2, "09");
-  EXPECT_ERROR(not_found, "cell 9, which is not in this hive", rig.get(ObjectId::parse(text)));
+  EXPECT_ERROR(not_found, "cell 9, which this hive does not list", rig.get(ObjectId::parse(text)));
   EXPECT_ERROR(invalid_argument, "the hive has no cell 9", rig.put("x", {}, {.cell = 9}));
 }
 

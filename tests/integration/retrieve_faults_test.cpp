@@ -78,7 +78,24 @@ TEST(Retrieves, FetchAFlippedByteAgainIntoAFileButFailIntoAStream) {
   rig.cell.inject(at(Effect::flip_reply, 77));
   std::ostringstream out;
   EXPECT_ERROR(integrity, "its record says", rig.archive.retrieve(id, Sink::stream(out)));
-  EXPECT_EQ(out.str().size(), data.size());
+  EXPECT_EQ(out.str().size(), data.size() - 4096);
+}
+
+TEST(Retrieves, NeverGiveACallbackTheEndOfADamagedObject) {
+  Rig rig;
+  for (const std::size_t size : {1, 4096, 4097, 300'000}) {
+    const std::string whole = data.substr(0, size);
+    const ObjectId id = rig.put(whole).id;
+    std::string got;
+    const auto sink = [&] { return Sink::callback([&](std::string_view part) { got += part; }); };
+    rig.archive.retrieve(id, sink());
+    EXPECT_TRUE(got == whole);
+
+    got.clear();
+    rig.cell.corrupt(id);
+    EXPECT_ERROR(integrity, "its record says", rig.archive.retrieve(id, sink()));
+    EXPECT_EQ(got.size(), size - std::min<std::size_t>(size, 4096));
+  }
 }
 
 TEST(Retrieves, ReportDecayAfterASecondMismatchAndKeepWhatWasThere) {

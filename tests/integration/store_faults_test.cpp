@@ -182,15 +182,31 @@ TEST(Stores, ALostReplyForADamagedCopyLeavesOnlyTheGoodOne) {
 }
 
 TEST(Stores, AFailedLookUpNeverCountsAsAbsent) {
-  for (const Effect effect : {Effect::error, Effect::rebuild_index}) {
-    Rig rig{{.index_lag = 1h}};
-    rig.cell.inject(lose_store_reply);
-    rig.cell.inject({.effect = effect, .operation = Operation::query, .count = Fault::always});
-    const Error error =
-        expect_error(ErrorCode::outcome_unknown, "may have been stored", [&] { rig.put("data"); });
-    EXPECT_TRUE(error.detail().may_have_stored);
-    EXPECT_EQ(rig.cell.records().size(), 1U);
-  }
+  Rig rig{{.index_lag = 1h}};
+  rig.cell.inject(lose_store_reply);
+  rig.cell.inject({.operation = Operation::query, .count = Fault::always});
+  const Error error =
+      expect_error(ErrorCode::outcome_unknown, "may have been stored", [&] { rig.put("data"); });
+  EXPECT_TRUE(error.detail().may_have_stored);
+  EXPECT_EQ(rig.cell.records().size(), 1U);
+}
+
+TEST(Stores, GoOnWhileTheCellVouchesForNothingAndReportWhatIsUnsettled) {
+  Rig rig{{.index_lag = 1h}};
+  rig.cell.inject({.effect = Effect::rebuild_index, .count = Fault::always});
+  rig.cell.inject(lose_store_reply);
+  EXPECT_EQ(rig.put("reply lost").unsettled_attempts, 1);
+  EXPECT_EQ(rig.cell.records().size(), 2U);
+
+  StoreOptions resume{.store_id = random_store_id(), .resume = true};
+  EXPECT_EQ(rig.put("resumed", {}, resume).unsettled_attempts, 1);
+  const Stored again = rig.put("resumed", {}, resume);
+  EXPECT_TRUE(again.found);
+  EXPECT_EQ(again.unsettled_attempts, 0);
+
+  resume = {.store_id = random_store_id(), .resume = true, .at_most_once = true};
+  EXPECT_ERROR(outcome_unknown, "12 hours", rig.put("once", {}, resume));
+  EXPECT_EQ(rig.cell.records().size(), 3U);
 }
 
 TEST(Stores, WithoutAStoreIdTheDuplicateIsReportedAndKept) {
