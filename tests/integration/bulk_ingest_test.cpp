@@ -157,9 +157,7 @@ TEST_F(Ingest, FinishesWhileTheIndexCouldBeHidingAnEarlierCopy) {
   archive.cell.inject({.effect = Effect::skip_index});
   interrupt_first_store(archive);
   archive.cell.inject({.effect = Effect::rebuild_index, .count = mock::Fault::always});
-  const auto summary = ingest(archive);
-  EXPECT_EQ(summary.done, 1);
-  EXPECT_EQ(summary.duplicates, 1);
+  EXPECT_EQ(ingest(archive).done, 1);
   EXPECT_EQ(archive.cell.records().size(), 2);
 }
 

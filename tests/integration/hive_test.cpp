@@ -2,6 +2,7 @@
 
 #include "tests/support/rig.hpp"
 
+#include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
 namespace st5800::test::hive_test {
@@ -103,6 +104,70 @@ TEST(Hive, TwoAddressesThatLeadToOneCellFailAQuery) {
   const Client crossed{rig.cell.address(),
                        {.address_map = {{rig.cell.address(2), rig.cell.address(1)}}}};
   EXPECT_ERROR(protocol, "another cell's rows", std::ranges::distance(crossed.query({})));
+}
+
+/// Reads what there is, and expects to be told that it is not all.
+std::vector<ObjectId> read_until_incomplete(Results& results, std::string_view words) {
+  std::vector<ObjectId> ids;
+  EXPECT_ERROR(incomplete, words, [&] {
+    for (const Row& row : results) ids.push_back(row.id());
+  }());
+  return ids;
+}
+
+TEST(Hive, IsIncompleteWithoutAKnownCellUntilItIsBackOrGone) {
+  Rig rig{{.cells = 2}};
+  const auto ids = rig.fill(20);
+  const std::vector first(ids.begin(), ids.begin() + count_in(1, ids));
+  rig.cell.inject({.effect = Effect::vanish, .cell = 2, .count = mock::Fault::always});
+
+  Results results = rig.archive.query({});
+  EXPECT_EQ(read_until_incomplete(results, "no longer lists cell 2"), first);
+  EXPECT_EQ(results.cells(), std::set{1});
+  EXPECT_EQ(results.missing_cells(), std::set{2});
+  EXPECT_FALSE(results.complete());
+  EXPECT_EQ(rig.find({}, {.accept_partial = true}), first);
+  EXPECT_ERROR(unavailable, "no longer lists cell 2", rig.get(ids.back()));
+  EXPECT_ERROR(incomplete, "cell 2", rig.archive.query_system_cache("queryHold x"));
+  const StoreOptions resume{.store_id = random_store_id(), .resume = true};
+  const Stored resumed = rig.put("x", {}, resume);
+  EXPECT_EQ(resumed.unsettled_attempts, 1);
+  rig.archive.remove(resumed.id);
+
+  const Client told{rig.cell.address()};
+  EXPECT_EQ(told.missing_cells(), std::set<CellId>{});
+  told.expect_cells({1, 2});
+  EXPECT_EQ(told.missing_cells(), std::set{2});
+
+  const Client resigned{rig.cell.address(), {.gone_cells = {2}}};
+  resigned.expect_cells({1, 2});
+  EXPECT_EQ(std::ranges::distance(resigned.query({})), std::ssize(first));
+  EXPECT_ERROR(not_found, "cell 2", resigned.retrieve_metadata(ids.back()));
+
+  rig.cell.clear_faults();
+  EXPECT_EQ(told.retrieve_metadata(ids.back()).system.id, ids.back());
+  EXPECT_EQ(std::ranges::distance(results), count_in(2, ids));
+  EXPECT_TRUE(results.complete());
+}
+
+TEST(Hive, APositionKeepsItsPlaceInACellThatVanishes) {
+  Rig rig{{.cells = 3}};
+  const auto ids = rig.fill(45);
+  Results results = rig.archive.query({}, {.page_size = 2});
+  std::vector<ObjectId> got;
+  while (std::ssize(got) < count_in(1, ids) + 2) got.push_back(results.next()->id());
+  rig.cell.inject({.effect = Effect::vanish, .cell = 2, .count = mock::Fault::always});
+  std::ranges::copy(read_until_incomplete(results, "cell 2"), std::back_inserter(got));
+  EXPECT_EQ(count_in(3, got), count_in(3, ids));
+
+  const QueryOptions resume{.resume_from = results.position()};
+  Results elsewhere = Client{rig.cell.address()}.query({}, resume);
+  EXPECT_THAT(read_until_incomplete(elsewhere, "cell 2"), testing::IsEmpty());
+
+  rig.cell.clear_faults();
+  for (const Row& row : Client{rig.cell.address()}.query({}, resume)) got.push_back(row.id());
+  std::ranges::sort(got);
+  EXPECT_EQ(got, ids);
 }
 
 TEST(Hive, RefusesACellThatItDoesNotHave) {
