@@ -31,7 +31,7 @@ inline constexpr std::size_t max_condition_parts = 5'000'000;
 class ST5800_API Condition {
  public:
   /// Reads an SQL where clause, binding `parameters` to its `?` marks in order.
-  /// A backslash in a text literal is an ordinary character.
+  /// `--` and `/*` start comments. A backslash in a text literal is an ordinary character.
   /// Throws invalid_argument with the position of a syntax error.
   static Condition parse(std::string_view where, std::vector<Value> parameters = {});
 

@@ -36,7 +36,7 @@ bool has_wildcard(std::string_view text) { return text.find_first_of("%_") != te
 Condition Condition::parse(std::string_view where, std::vector<Value> parameters) {
   const std::vector<std::optional<Value>> values(std::make_move_iterator(parameters.begin()),
                                                  std::make_move_iterator(parameters.end()));
-  return Access::condition(query::parse(query::tokenize(where), values, query::Dialect::portable));
+  return Access::condition(query::parse(where, values));
 }
 
 Condition operator&&(Condition left, Condition right) {

@@ -24,15 +24,22 @@ bool is_interval(std::string_view word) {
          std::ranges::find(whole_intervals, word) != whole_intervals.end();
 }
 
+/// A tree takes some 200 bytes for each part, and a part can be one byte of text. A dry run meets
+/// every error that building would, but keeps only the depth of what it has read.
+enum class Pass { dry_run, build };
+
 // A bracket can open a term or a condition, so both are read by one set of rules, from the loosest
 // operator to the tightest. Each operator then checks that it was given the right sort.
 class Parser {
  public:
-  Parser(std::span<const Token> tokens, std::span<const std::optional<Value>> parameters,
-         Dialect dialect)
-      : tokens_{tokens},
+  /// A `?` beyond `parameters` is left without a value.
+  Parser(TokenReader read, std::span<const std::optional<Value>> parameters, Dialect dialect,
+         Pass pass)
+      : read_{std::move(read)},
+        next_{read_()},
         parameters_{parameters},
         dialect_{dialect},
+        pass_{pass},
         max_depth_{max_condition_depth * (dialect == Dialect::cell ? 2 : 1)} {}
 
   NodePtr whole() {
@@ -41,12 +48,21 @@ class Parser {
     return node;
   }
 
+  std::size_t marks() const { return marks_; }
+
  private:
-  const Token& peek() const { return tokens_[at_]; }
-  const Token& take() { return peek().kind == Kind::end ? peek() : tokens_[at_++]; }
+  const Token& peek() const { return next_; }
+  void advance() {
+    last_position_ = next_.position;
+    next_ = read_();
+  }
+  Token take() {
+    last_position_ = next_.position;
+    return std::exchange(next_, read_());
+  }
   bool accept(std::string_view spelling) {
     if (!peek().is(spelling)) return false;
-    ++at_;
+    advance();
     return true;
   }
   void expect(std::string_view spelling) {
@@ -76,14 +92,36 @@ class Parser {
                                  token.text));
   }
 
-  NodePtr checked(NodePtr node) const { return within_limits(std::move(node), max_depth_); }
+  // Every node is made here.
+  NodePtr part(Node node) {
+    for (const NodePtr& child : node.children) {
+      node.depth = std::max(node.depth, depth_over(node.op, *child));
+    }
+    check_limits(node.depth, ++parts_, max_depth_);
+    if (pass_ == Pass::build) return make(std::move(node));
+    return std::make_shared<const Node>(Node{.op = node.op, .depth = node.depth});
+  }
+  NodePtr part(Op op, Nodes children) { return part({.op = op, .children = std::move(children)}); }
+  NodePtr call_of(std::string_view name, Nodes arguments) {
+    return part({.op = Op::call, .name = std::string{name}, .children = std::move(arguments)});
+  }
+
+  /// A dry run keeps the deepest, and enough to tell that a function has too many arguments.
+  void add(Nodes& children, NodePtr child, Op parent) const {
+    if (pass_ == Pass::build || children.size() <= std::tuple_size_v<decltype(Signature::takes)> ||
+        depth_over(parent, *child) > depth_over(parent, *children.back())) {
+      children.push_back(std::move(child));
+    }
+  }
 
   NodePtr condition(NodePtr node) const {
     if (is_term(node->op)) unexpected("a comparison such as =, LIKE or IN");
     return node;
   }
   NodePtr term(NodePtr node) const {
-    if (!is_term(node->op)) refuse_at(tokens_[at_ - 1], "a condition cannot be used as a value");
+    if (!is_term(node->op)) {
+      refuse_at({.position = last_position_}, "a condition cannot be used as a value");
+    }
     return node;
   }
 
@@ -100,54 +138,54 @@ class Parser {
     NodePtr first = (this->*link)();
     if (!peek().is(word)) return first;
     Nodes links{condition(std::move(first))};
-    while (accept(word)) links.push_back(condition((this->*link)()));
-    return checked(make(op, std::move(links)));
+    while (accept(word)) add(links, condition((this->*link)()), op);
+    return part(op, std::move(links));
   }
 
   NodePtr negation() {
     std::size_t count = 0;
-    while (accept("NOT")) ++count;
+    while (accept("NOT")) check_limits(++count, parts_, max_depth_);
     NodePtr node = predicate();
     for (; count > 0; --count) node = negated(condition(node));
     return node;
   }
-  NodePtr negated(NodePtr node) const { return checked(make(Op::negation, {std::move(node)})); }
+  NodePtr negated(NodePtr node) { return part(Op::negation, {std::move(node)}); }
 
   NodePtr predicate() {
     NodePtr subject = sum();
     if (!is_term(subject->op)) return subject;
     for (const Op op : comparisons) {
-      if (accept(spelling(op))) return checked(make(op, {subject, term(sum())}));
+      if (accept(spelling(op))) return part(op, {subject, term(sum())});
     }
     if (accept("IS")) {
       const bool present = accept("NOT");
       expect("NULL");
-      NodePtr node = checked(make(Op::not_null, {subject}));
+      NodePtr node = part(Op::not_null, {subject});
       return present ? node : negated(node);
     }
     const bool negative = accept("NOT");
     NodePtr node = worded_predicate(subject);
     if (!node && negative) unexpected("LIKE, BETWEEN or IN");
     if (!node) return subject;
-    return negative ? negated(node) : checked(node);
+    return negative ? negated(node) : node;
   }
 
   NodePtr worded_predicate(const NodePtr& subject) {
-    if (accept("LIKE")) return make(Op::like, {subject, term(sum())});
+    if (accept("LIKE")) return part(Op::like, {subject, term(sum())});
     if (accept("BETWEEN")) {
       NodePtr low = term(sum());
       expect("AND");
-      return make(Op::between, {subject, low, term(sum())});
+      return part(Op::between, {subject, low, term(sum())});
     }
     if (!accept("IN")) return nullptr;
     expect("(");
-    return make(Op::in, list({subject}));
+    return part(Op::in, list({subject}));
   }
 
   /// Adds terms to `items`, up to a closing bracket.
   Nodes list(Nodes items) {
     do {
-      items.push_back(term(expression()));
+      add(items, term(expression()), Op::in);
     } while (accept(","));
     expect(")");
     return items;
@@ -160,8 +198,8 @@ class Parser {
     NodePtr node = (this->*side)();
     while (is_term(node->op) &&
            std::ranges::any_of(symbols, [this](auto symbol) { return peek().is(symbol); })) {
-      const std::string& symbol = take().text;
-      node = checked(make_call(symbol, {node, term((this->*side)())}));
+      const std::string symbol = take().text;
+      node = call_of(symbol, {node, term((this->*side)())});
     }
     return node;
   }
@@ -169,13 +207,16 @@ class Parser {
   NodePtr signed_term() {
     const bool minus = accept("-");
     NodePtr node = primary();
-    return minus ? checked(make_call("-", {term(node)})) : node;
+    return minus ? call_of("-", {term(node)}) : node;
   }
 
   NodePtr primary() {
-    const Token& token = peek();
-    if (token.is_literal()) return make_value(value_of(take()));
-    if (accept("?")) return make_value(parameters_[marks_++]);
+    if (peek().is_literal()) return part({.op = Op::value, .value = value_of(take())});
+    if (accept("?")) {
+      const std::size_t mark = marks_++;
+      return part(
+          {.op = Op::value, .value = mark < parameters_.size() ? parameters_[mark] : std::nullopt});
+    }
     if (accept("(")) {
       NodePtr inner = expression();
       expect(")");
@@ -183,15 +224,21 @@ class Parser {
     }
     if (accept("{")) {
       expect("FN");
-      NodePtr function = call();
+      NodePtr function = call(take_word("a function"));
       expect("}");
       return function;
     }
-    if (token.kind != Kind::name && token.kind != Kind::keyword) unexpected("a field or a value");
-    if (token.is("CASE")) return choice();
-    if (token.is("CAST")) return cast();
-    if (tokens_[at_ + 1].is("(") && !token.is("AND") && !token.is("OR")) return call();
-    return token.kind == Kind::name ? make_field(take().text) : bare_keyword(take());
+    if (peek().is("CASE")) return choice();
+    if (peek().is("CAST")) return cast();
+    Token word = take_word("a field or a value");
+    if (peek().is("(") && !word.is("AND") && !word.is("OR")) return call(word);
+    if (word.kind == Kind::keyword) return bare_keyword(word);
+    return part({.op = Op::field, .name = std::move(word.text)});
+  }
+
+  Token take_word(std::string_view wanted) {
+    if (peek().kind != Kind::name && peek().kind != Kind::keyword) unexpected(wanted);
+    return take();
   }
 
   static Value value_of(const Token& token) {
@@ -209,19 +256,17 @@ class Parser {
     return std::move(*value);
   }
 
-  static NodePtr bare_keyword(const Token& token) {
-    if (is_interval(token.text)) return make({.op = Op::interval, .name = token.text});
+  NodePtr bare_keyword(const Token& token) {
+    if (is_interval(token.text)) return part({.op = Op::interval, .name = token.text});
     const Signature* const signature = find_signature(token.text);
-    if (signature != nullptr && signature->required == 0) return make_call(token.text, {});
+    if (signature != nullptr && signature->required == 0) return call_of(token.text, {});
     if (token.is("NULL")) refuse_at(token, "NULL is not a value; a field can be IS NOT NULL");
     refuse_at(token, fmt::format("expected a field or a value but found the reserved word {}; if "
                                  "it is a field, put its name in double quotes",
                                  token.text));
   }
 
-  NodePtr call() {
-    if (peek().kind != Kind::name && peek().kind != Kind::keyword) unexpected("a function");
-    const Token& token = take();
+  NodePtr call(const Token& token) {
     const std::string name = token.is("UPPER") ? "UCASE" : token.is("LOWER") ? "LCASE" : token.text;
     const Signature* const signature = token.kind == Kind::keyword ? find_signature(name) : nullptr;
     if (signature == nullptr && !token.is(forms::coalesce)) {
@@ -240,7 +285,7 @@ class Parser {
     if (too_many || count < (signature != nullptr ? signature->required : 2)) {
       refuse_at(token, fmt::format("{} has too {} arguments", name, too_many ? "many" : "few"));
     }
-    return checked(make_call(name, std::move(arguments)));
+    return call_of(name, std::move(arguments));
   }
 
   NodePtr choice() {
@@ -255,7 +300,7 @@ class Parser {
     expect("ELSE");
     parts.push_back(term(expression()));
     expect("END");
-    return checked(make_call(std::string{forms::choice}, std::move(parts)));
+    return call_of(forms::choice, std::move(parts));
   }
 
   NodePtr cast() {
@@ -268,17 +313,27 @@ class Parser {
       unexpected("a numeric type");
     }
     expect(")");
-    return checked(make_call(real ? "CAST AS DOUBLE" : "CAST AS BIGINT", {number}));
+    return call_of(real ? "CAST AS DOUBLE" : "CAST AS BIGINT", {number});
   }
 
-  std::span<const Token> tokens_;
+  TokenReader read_;
+  Token next_;
   std::span<const std::optional<Value>> parameters_;
   Dialect dialect_;
+  Pass pass_;
   std::size_t max_depth_;
-  std::size_t at_ = 0;
+  std::size_t last_position_ = 0;
+  std::size_t parts_ = 0;
   std::size_t marks_ = 0;
   std::size_t nesting_ = 0;
 };
+
+/// Throws what parsing would. Returns the number of `?` marks.
+std::size_t dry_run(std::string_view text) {
+  Parser parser{skipping_comments(text), {}, Dialect::portable, Pass::dry_run};
+  parser.whole();
+  return parser.marks();
+}
 
 }  // namespace
 
@@ -286,19 +341,31 @@ std::size_t count_marks(std::span<const Token> tokens) {
   return std::ranges::count_if(tokens, [](const Token& token) { return token.is("?"); });
 }
 
-void check_marks(std::span<const Token> tokens, std::size_t parameters) {
-  const std::size_t marks = count_marks(tokens);
+void check_marks(std::size_t marks, std::size_t parameters) {
   if (marks == parameters) return;
   model::refuse(
       "query has {} ? mark{} and {} parameter{}; give one parameter for each ? that is "
-      "outside quotes",
+      "outside quotes and comments",
       marks, marks == 1 ? "" : "s", parameters, parameters == 1 ? "" : "s");
+}
+
+NodePtr parse(std::string_view text, std::span<const std::optional<Value>> parameters) {
+  check_marks(dry_run(text), parameters.size());
+  return Parser{skipping_comments(text), parameters, Dialect::portable, Pass::build}.whole();
+}
+
+NodePtr parse_unbound(std::string_view text) {
+  dry_run(text);
+  return Parser{skipping_comments(text), {}, Dialect::portable, Pass::build}.whole();
 }
 
 NodePtr parse(std::span<const Token> tokens, std::span<const std::optional<Value>> parameters,
               Dialect dialect) {
-  check_marks(tokens, parameters.size());
-  return Parser{tokens, parameters, dialect}.whole();
+  check_marks(count_marks(tokens), parameters.size());
+  const auto read = [tokens, at = std::size_t{0}]() mutable {
+    return tokens[std::min(at++, tokens.size() - 1)];
+  };
+  return Parser{read, parameters, dialect, Pass::build}.whole();
 }
 
 }  // namespace st5800::query

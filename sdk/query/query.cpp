@@ -48,9 +48,7 @@ Budget budget(const Query& query, const Schema& schema, std::size_t limit) {
 }
 
 Budget worst_case_budget(std::string_view where, const Schema& schema, std::size_t limit) {
-  const std::vector<query::Token> tokens = query::tokenize(where);
-  const std::vector<std::optional<Value>> unknown(query::count_marks(tokens));
-  return budget(Access::condition(parse(tokens, unknown, query::Dialect::portable)), schema, limit);
+  return budget(Access::condition(query::parse_unbound(where)), schema, limit);
 }
 
 }  // namespace st5800

@@ -16,6 +16,7 @@ using Kind = Token::Kind;
 
 bool is_digit(char32_t c) { return c >= '0' && c <= '9'; }
 bool is_blank(char32_t c) { return c == ' ' || c == '\t' || c == '\r' || c == '\n'; }
+bool is_line_end(char32_t c) { return c == '\r' || c == '\n'; }
 bool is_one_of(std::u32string_view set, char32_t c) { return set.find(c) != set.npos; }
 bool is_operator(char32_t c) { return is_one_of(U"!=<>&|%#$@;:/+~`*[]", c); }
 
@@ -49,12 +50,21 @@ std::optional<Value> number_value(std::string_view text) {
   return support::parse_number<double>(text);
 }
 
+std::u32string characters_of(std::string_view text) {
+  auto characters = model::decode_utf8(text);
+  if (!characters) model::refuse("query text is not valid UTF-8: {}", model::quoted(text));
+  return std::move(*characters);
+}
+
+enum class Comments { unknown, skipped };
+
 class Lexer {
  public:
-  explicit Lexer(std::u32string text) : text_{std::move(text)} {}
+  Lexer(std::string_view text, Comments comments)
+      : text_{characters_of(text)}, comments_{comments} {}
 
   Token next() {
-    skip(is_blank);
+    skip_space();
     start_ = at_;
     const char32_t c = peek();
     if (at_ == text_.size()) return token(Kind::end, "");
@@ -65,15 +75,16 @@ class Lexer {
     if (c == '{') return brace();
     ++at_;
     if (is_operator(c)) {
-      skip(is_operator);
+      while (is_operator(peek()) && !at_comment('/', '*')) ++at_;
     } else if (!is_one_of(U"?-,()}", c)) {
       fail(
           fmt::format("{} (U+{:04X}) is not part of the language; put text in plain single quotes "
                       "and such a name in plain double quotes",
                       model::quoted(since(start_)), static_cast<std::uint32_t>(c)));
     }
-    const std::string symbol = since(start_);
-    return token(Kind::symbol, symbol == "!=" ? "<>" : symbol);
+    Token symbol = token(Kind::symbol, since(start_));
+    if (symbol.is("!=")) symbol.text = "<>";
+    return symbol;
   }
 
  private:
@@ -83,12 +94,32 @@ class Lexer {
   void skip(bool (*wanted)(char32_t)) {
     while (wanted(peek())) ++at_;
   }
+  bool at_comment(char32_t first, char32_t second) const {
+    return comments_ == Comments::skipped && peek() == first && peek(1) == second;
+  }
+  void skip_space() {
+    for (skip(is_blank); at_comment('-', '-') || at_comment('/', '*'); skip(is_blank)) {
+      if (peek() == '-') {
+        while (at_ < text_.size() && !is_line_end(peek())) ++at_;
+        continue;
+      }
+      const std::size_t end = text_.find(U"*/", at_ + 2);
+      if (end == text_.npos) refuse_at({.position = at_ + 1}, "this comment has no closing */");
+      at_ = end + 2;
+    }
+  }
   void skip_word() {
     skip([](char32_t c) { return is_letter(c) || is_digit(c); });
   }
   std::string since(std::size_t first) const {
     std::string text;
-    for (std::size_t i = first; i < at_; ++i) model::append_utf8(text, text_[i]);
+    for (std::size_t i = first; i < at_; ++i) {
+      if (text_[i] < 0x80) {
+        text += static_cast<char>(text_[i]);
+      } else {
+        model::append_utf8(text, text_[i]);
+      }
+    }
     return text;
   }
   Token token(Kind kind, std::string text, std::string prefix = {}) const {
@@ -112,7 +143,7 @@ class Lexer {
   std::string quoted_name() {
     std::string name;
     bool escaped = false;
-    for (++at_; at_ < text_.size() && peek() != '\r' && peek() != '\n'; ++at_) {
+    for (++at_; at_ < text_.size() && !is_line_end(peek()); ++at_) {
       if (peek() == '"') {
         ++at_;
         if (peek() != '"') return name;
@@ -164,23 +195,24 @@ class Lexer {
   // A whole typed literal, or else the brace that opens a function.
   Token brace() {
     ++at_;
-    skip(is_blank);
+    skip_space();
     const std::size_t word_start = at_;
     if (is_letter(peek())) skip_word();
     std::string prefix = since(word_start);
-    skip(is_blank);
+    skip_space();
     if (prefix.empty() || peek() != '\'') {
       at_ = start_ + 1;
       return token(Kind::symbol, "{");
     }
     std::string text = text_literal();
-    skip(is_blank);
+    skip_space();
     if (peek() != '}') fail("this literal has no closing brace");
     ++at_;
     return token(Kind::typed, std::move(text), std::move(prefix));
   }
 
   std::u32string text_;
+  Comments comments_;
   std::size_t at_ = 0;
   std::size_t start_ = 0;
 };
@@ -193,10 +225,12 @@ void refuse_at(const Token& token, std::string_view cause) {
   model::refuse("syntax error at position {} of the query: {}", token.position, cause);
 }
 
+TokenReader skipping_comments(std::string_view text) {
+  return [lexer = Lexer{text, Comments::skipped}]() mutable { return lexer.next(); };
+}
+
 std::vector<Token> tokenize(std::string_view text) {
-  auto characters = model::decode_utf8(text);
-  if (!characters) model::refuse("query text is not valid UTF-8: {}", model::quoted(text));
-  Lexer lexer{std::move(*characters)};
+  Lexer lexer{text, Comments::unknown};
   std::vector<Token> tokens{lexer.next()};
   while (tokens.back().kind != Kind::end) tokens.push_back(lexer.next());
   return tokens;

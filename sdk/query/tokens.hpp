@@ -3,13 +3,14 @@
 #include <st5800/value.hpp>
 
 #include <cstddef>
+#include <functional>
 #include <optional>
 #include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
-/// Query text as a cell splits it. Everything here throws invalid_argument for bad text.
+/// Query text as tokens. Everything here throws invalid_argument for bad text.
 namespace st5800::query {
 
 struct Token {
@@ -38,7 +39,14 @@ struct Token {
   }
 };
 
-/// The last token is always `end`. A backslash in a text literal is an ordinary character.
+/// Gives a text's tokens one at a time, and then `end` for ever.
+using TokenReader = std::function<Token()>;
+
+/// Reads text that a person wrote: `--` starts a comment that ends with its line, and `/*` one that
+/// ends with `*/`. A backslash in a text literal is an ordinary character.
+TokenReader skipping_comments(std::string_view text);
+
+/// Splits text as a cell does, which knows no comments. The last token is always `end`.
 std::vector<Token> tokenize(std::string_view text);
 
 /// What a cell makes of Java's Unicode escapes before it looks at anything else, quotes included.

@@ -38,8 +38,7 @@ NodePtr make(Node node) {
   node.size = 1;
   for (const NodePtr& child : node.children) {
     if (!child) model::refuse("a condition or term was used after it was moved from");
-    const bool same_chain = is_chain(node.op) && child->op == node.op;
-    node.depth = std::max(node.depth, child->depth + (same_chain ? 0 : 1));
+    node.depth = std::max(node.depth, depth_over(node.op, *child));
     node.size += child->size;
   }
   if (node.children.empty()) return std::make_shared<const Node>(std::move(node));
@@ -52,13 +51,12 @@ TooDeep::TooDeep(std::size_t limit)
                         "an IN list, may be of any length",
                         limit)} {}
 
-NodePtr within_limits(NodePtr node, std::size_t max_depth) {
-  if (node->depth > max_depth) throw TooDeep{max_depth};
-  if (node->size > max_condition_parts) {
+void check_limits(std::size_t depth, std::size_t size, std::size_t max_depth) {
+  if (depth > max_depth) throw TooDeep{max_depth};
+  if (size > max_condition_parts) {
     model::refuse("query has more than {} fields, values and operators; run it as several queries",
                   max_condition_parts);
   }
-  return node;
 }
 
 Nodes operands(const Node& node) {

@@ -67,6 +67,11 @@ struct Node {
   std::size_t bytes = 0;     ///< What a value costs. Set by bind().
 };
 
+/// The depth that `child` gives to a parent of this sort.
+inline std::size_t depth_over(Op parent, const Node& child) {
+  return child.depth + (is_chain(parent) && child.op == parent ? 0 : 1);
+}
+
 /// Sets `depth` and `size`.
 NodePtr make(Node node);
 inline NodePtr make(Op op, Nodes children) {
@@ -87,8 +92,13 @@ class TooDeep : public Error {
   explicit TooDeep(std::size_t limit);
 };
 
-/// Returns `node`, or throws if it is deeper than `max_depth` or has too many parts.
-NodePtr within_limits(NodePtr node, std::size_t max_depth = max_condition_depth);
+/// Throws if a tree of this depth and size is deeper than `max_depth` or has too many parts.
+void check_limits(std::size_t depth, std::size_t size, std::size_t max_depth);
+
+inline NodePtr within_limits(NodePtr node) {
+  check_limits(node->depth, node->size, max_condition_depth);
+  return node;
+}
 
 /// The children of `node`. For a chain they are all its links, in order.
 Nodes operands(const Node& node);

@@ -8,12 +8,16 @@
 #include "sdk/model/text.hpp"
 #include "sdk/query/binder.hpp"
 #include "sdk/query/parser.hpp"
+#include "sdk/query/plan.hpp"
 #include "sdk/query/tokens.hpp"
 
 namespace st5800::query {
 namespace {
 
 using Kind = Token::Kind;
+
+// Far more than can be sent, so that a budget can still say by how much a query is too long.
+constexpr std::size_t max_verbatim_bytes = std::size_t{1} << 20;
 
 constexpr auto sql_symbols = std::to_array<std::string_view>(
     {"=", "<>", "<", "<=", ">", ">=", "+", "-", "*", "/", "%", "||", "?", ",", "(", ")", "{", "}"});
@@ -28,7 +32,11 @@ void check_copied_text(const std::vector<Token>& tokens) {
         std::ranges::find(sql_symbols, token.text) == sql_symbols.end()) {
       refuse_at(token, fmt::format("{} is not an SQL operator", model::quoted(token.text)));
     }
-    if (token.is("-") && next.is("-")) refuse_at(token, "a query cannot hold a comment");
+    // A cell reads `--5` as a minus and a negative number.
+    const bool touching = next.kind == Kind::number && next.position == token.position + 1;
+    if (token.is("-") && (next.is("-") || (touching && next.text.starts_with('-')))) {
+      refuse_at(token, "a query that is sent as it is cannot hold a comment");
+    }
     const bool copied = token.kind == Kind::typed && !parse_type(token.prefix);
     if (copied && token.text.find('\'') != std::string::npos) {
       refuse_at(token, "this kind of literal cannot hold a quote; pass it as a parameter");
@@ -50,10 +58,14 @@ std::size_t highest_cost(const Value& value) {
 }  // namespace
 
 NodePtr make_verbatim(std::string where, std::vector<Value> parameters) {
+  if (where.size() > max_verbatim_bytes) {
+    model::refuse("query has {} bytes of text, and one that is sent as it is can have {}",
+                  where.size(), max_text_bytes);
+  }
   const std::vector<Token> tokens = tokenize(expand_escapes(where));
   check_structure(tokens);
   check_copied_text(tokens);
-  check_marks(tokens, parameters.size());
+  check_marks(count_marks(tokens), parameters.size());
   Nodes values;
   values.reserve(parameters.size());
   for (Value& parameter : parameters) values.push_back(make_value(std::move(parameter)));

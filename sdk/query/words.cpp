@@ -1,3 +1,5 @@
+#include <algorithm>
+#include <array>
 #include <string_view>
 
 #include "sdk/query/tokens.hpp"
@@ -45,18 +47,26 @@ constexpr std::string_view forbidden_words =
     "SYSTBLDEF SYSTBLDSC SYSTBT SYSTBTATT SYSTBTDEF SYSTEM_USER SYSUSR SYSVIW SYSVIWCOL TABLE "
     "TABLETYPE TEMPORARY TRANSACTION TRANSLATE TRANSLATION TRIGGER ";
 
-constexpr bool lists(std::string_view words, std::string_view word) {
-  for (auto at = words.find(word); at != std::string_view::npos; at = words.find(word, at + 1)) {
-    if ((at == 0 || words[at - 1] == ' ') && words[at + word.size()] == ' ') return true;
-  }
-  return false;
+template <const std::string_view& Words>
+bool lists(std::string_view word) {
+  static constexpr auto sorted = [] {
+    std::array<std::string_view, std::ranges::count(Words, ' ')> words;
+    std::string_view rest = Words;
+    for (std::string_view& next : words) {
+      next = rest.substr(0, rest.find(' '));
+      rest.remove_prefix(next.size() + 1);
+    }
+    return words;
+  }();
+  static_assert(std::ranges::is_sorted(sorted));
+  return std::ranges::binary_search(sorted, word);
 }
 
 }  // namespace
 
 Token::Kind classify_word(std::string_view word) {
-  if (lists(keywords, word)) return Token::Kind::keyword;
-  return lists(forbidden_words, word) ? Token::Kind::forbidden : Token::Kind::name;
+  if (lists<keywords>(word)) return Token::Kind::keyword;
+  return lists<forbidden_words>(word) ? Token::Kind::forbidden : Token::Kind::name;
 }
 
 }  // namespace st5800::query

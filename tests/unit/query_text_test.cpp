@@ -110,6 +110,7 @@ TEST(QueryText, PrintingThenParsingGivesTheSameTree) {
                    Access::node(condition)));
     // A cell, which expands escapes first, reads the same text.
     RC_ASSERT(expand_escapes(request.where) == request.where);
+    RC_ASSERT(request.where.find("--") == std::string::npos);
     check_structure(tokenize(request.where));
   };
   rc::detail::TestParams parameters;
@@ -146,11 +147,38 @@ TEST(QueryText, BecomesTheTreeThatTheBuilderMakes) {
   }
 }
 
+TEST(QueryText, CommentsAreSkippedOutsideQuotes) {
+  const Term n = field("t.n");
+  const std::pair<const char*, Condition> cases[] = {
+      {"t.n > 1 -- 500", n > 1},
+      {"t.n > 1--500", n > 1},
+      {"-- it's large, isn't it?\nt.n > 1 --", n > 1},
+      {"t.n > 1 -- a\r\nAND t.n < 5 -- b\rAND t.n <> 3", n > 1 && n < 5 && n != 3},
+      {"t.n >-- /* \n-1", n > -1},
+      {"/**/t.n >/* ? -- '\n*/1 /*/ OR t.n = 0 */", n > 1},
+      {"t.n = { -- a\n date /* b */ '2007-01-01' -- c\n }", n == 2007y / 1 / 1},
+      {"\"a--b\" = '-- /* */'", field("a--b") == "-- /* */"},
+  };
+  for (const auto& [text, built] : cases) {
+    EXPECT_TRUE(same(Access::node(Condition::parse(text)), Access::node(built))) << text;
+  }
+}
+
+TEST(QueryText, TwoMinusesAreNeverPrintedAsAComment) {
+  const Request request = printed(Condition::parse("t.n - -1 > - -2 - (-(-t.n))"));
+  EXPECT_EQ(request.where, "t.n - ? > (- ?) - (- (- t.n))");
+  EXPECT_EQ(request.parameters, (std::vector<Value>{-1, -2}));
+}
+
 TEST(QueryText, ASyntaxErrorGivesItsPositionAndTheWayOut) {
   const std::pair<const char*, const char*> cases[] = {
       {"", "position 1 of the query: expected a field or a value but found the end"},
       {"t.名前 = = 1", "position 8"},
       {"t.n", "expected a comparison"},
+      {"-- t.n = 1", "found the end"},
+      {"t.n = 1 /* OR t.n = 2", "position 9 of the query: this comment has no closing */"},
+      {"t.n = 1 /* /* */ */", "found '*/'"},
+      {"{fn LOCATE(1, 2, 3, 4, 5, 6)} = 1", "LOCATE has too many arguments"},
       {"t.n = 1 t.m", "position 9 of the query: expected AND, OR or the end"},
       {"(t.n = 1", "expected ')'"},
       {"t.n = 1) OR (t.n = 2", "position 8"},
@@ -197,6 +225,17 @@ TEST(QueryText, DeepNestingIsRefusedWithoutRecursing) {
             "t.n = ?");
 }
 
+TEST(QueryText, TheDepthOfTheLastOfManyLinksOrItemsCounts) {
+  const auto sum = [](int depth) { return "t.n" + repeat(" + 1", depth); };
+  const std::string list = "t.n IN (" + repeat("1, ", 10);
+  const std::string chain = repeat("(t.n = 1 OR t.n = 2) OR ", 10);
+  EXPECT_EQ(Access::node(Condition::parse(list + sum(63) + ")"))->depth, 64);
+  EXPECT_EQ(Access::node(Condition::parse(chain + sum(62) + " = 1"))->depth, 64);
+  // The missing parameter is noticed only once the text has been found within the limits.
+  EXPECT_ERROR(invalid_argument, "nested more", Condition::parse(list + sum(64) + ", ?)"));
+  EXPECT_ERROR(invalid_argument, "nested more", Condition::parse(chain + sum(63) + " = ?"));
+}
+
 TEST(QueryText, TheDeepestConditionThatCanBeBuiltCanBeParsed) {
   Condition condition = field("t.n") == 0;
   for (std::size_t depth = 1; depth < max_condition_depth; ++depth) {
@@ -235,6 +274,7 @@ TEST(QueryText, VerbatimTextCannotLeaveItsBrackets) {
       {"", "something is missing"},
       {"t.n = 1 /* ( */ ) OR ( /* ) */ t.n = 2", "'/*' is not an SQL operator"},
       {"(t.n = 1 --)", "comment"},
+      {"t.n > 1 --500", "comment"},
       {"t.d = {d '''}) OR ({d '''}", "cannot hold a quote"},
       {"t.n IN (SELECT 1)", "forbids the word SELECT"},
       {"t.n = ?", "1 ? mark and 0 parameters"},
@@ -243,6 +283,10 @@ TEST(QueryText, VerbatimTextCannotLeaveItsBrackets) {
     SCOPED_TRACE(one.first);
     EXPECT_ERROR(invalid_argument, one.second, Query::verbatim(one.first));
   }
+}
+
+TEST(QueryText, VerbatimTextFarPastTheLimitIsRefusedUnread) {
+  EXPECT_ERROR(invalid_argument, "can have 8080", Query::verbatim(std::string(2'000'000, '(')));
 }
 
 }  // namespace
