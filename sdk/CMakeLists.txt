@@ -8,7 +8,7 @@ endif()
 
 # Each folder is an object library, which sees only the packages that it names here.
 function(st5800_sdk_folder folder)
-  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp)
   add_library(st5800_${folder} OBJECT ${sources})
   st5800_compile_options(st5800_${folder})
   target_link_libraries(st5800_${folder} PRIVATE spdlog::spdlog ${ARGN})

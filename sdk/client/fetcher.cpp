@@ -141,7 +141,7 @@ bool Fetcher::enter_next_cell() {
   if (const auto reached = position_.reached.extract(*cell)) last_ = reached.mapped();
   places_ = places_of(paging_->plan, query_.columns());
   pagers_.clear();
-  for (const query::Request& piece : paging_->plan.pieces) {
+  for (const auto& piece : paging_->plan.pieces) {
     pagers_.emplace_back(*paging_, piece, last_);
   }
   for (Pager& pager : pagers_) hungry_.push_back(&pager);
