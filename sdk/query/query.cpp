@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "sdk/query/parser.hpp"
-#include "sdk/query/planner.hpp"
+#include "sdk/query/planning/planner.hpp"
 #include "sdk/query/verbatim.hpp"
 
 namespace st5800 {

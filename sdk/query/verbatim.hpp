@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "sdk/query/split.hpp"
+#include "sdk/query/planning/split.hpp"
 #include "sdk/query/tree.hpp"
 
 namespace st5800::query {

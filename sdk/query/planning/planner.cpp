@@ -1,4 +1,4 @@
-#include "sdk/query/planner.hpp"
+#include "sdk/query/planning/planner.hpp"
 
 #include <st5800/schema_design.hpp>
 
@@ -7,7 +7,7 @@
 
 #include "sdk/model/errors.hpp"
 #include "sdk/query/binder.hpp"
-#include "sdk/query/normal_form.hpp"
+#include "sdk/query/planning/normal_form.hpp"
 #include "sdk/query/printer.hpp"
 
 namespace st5800::query {

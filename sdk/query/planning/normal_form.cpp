@@ -1,4 +1,4 @@
-#include "sdk/query/normal_form.hpp"
+#include "sdk/query/planning/normal_form.hpp"
 
 #include <algorithm>
 #include <map>

@@ -1,4 +1,4 @@
-#include "sdk/query/split.hpp"
+#include "sdk/query/planning/split.hpp"
 
 #include <algorithm>
 #include <functional>

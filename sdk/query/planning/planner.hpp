@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "sdk/query/plan.hpp"
-#include "sdk/query/split.hpp"
+#include "sdk/query/planning/split.hpp"
 #include "sdk/query/tree.hpp"
 #include "sdk/query/verbatim.hpp"
 
