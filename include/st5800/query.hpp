@@ -13,7 +13,8 @@
 
 namespace st5800 {
 
-/// Which objects to find, and which of their fields to fetch.
+/// Which objects to find, and which of their fields to fetch. The condition means what it would in
+/// SQL over one table, with NULL for each field that an object lacks, whatever the cell's tables.
 class ST5800_API Query {
  public:
   /// Every object.
@@ -23,8 +24,9 @@ class ST5800_API Query {
   explicit Query(std::string_view where, std::vector<Value> parameters = {});
 
   /// Text outside the grammar that the library checks, such as CASE or CAST, sent as it is. It is
-  /// costed from its tokens at the highest reading, and is never split. Throws invalid_argument
-  /// for unbalanced brackets, a comment, a forbidden word or a wrong number of parameters.
+  /// never split, so it keeps the cell's join: a match needs a value in the table of every field
+  /// mentioned. Each value is costed at the largest size it could have. Throws invalid_argument for
+  /// unbalanced brackets, a comment, a forbidden word, a wrong number of parameters or over 1 MiB.
   static Query verbatim(std::string where, std::vector<Value> parameters = {});
 
   /// A copy that also fetches `names`. It matches the same objects, so a row may lack them.
@@ -42,6 +44,7 @@ class ST5800_API Query {
   Condition condition_;
   std::vector<std::string> columns_;
   std::vector<std::string> required_;
+  bool keeps_join_ = false;
 };
 
 /// The most bytes of values that every live cell is known to accept in one request.
@@ -50,12 +53,22 @@ inline constexpr std::size_t default_byte_limit = 8000;
 /// A query that would be split into more requests than this, on one cell, is refused.
 inline constexpr std::size_t max_query_requests = 20'000;
 
+/// So is one whose branches take more steps than this to work out. A step is one field, value or
+/// operator that is looked at for one branch.
+inline constexpr std::size_t max_branching_steps = 20'000'000;
+
 /// What a query's values cost against the cell's limit.
 struct Budget {
   struct Item {
-    std::string use{};  ///< Where the value stands, such as `dc.title = ?`.
+    std::string use{};  ///< Where the value stands, such as `dc.title = ?`. Cut short if long.
     Type type = Type::string;
     std::size_t bytes = 0;
+  };
+
+  /// Alternatives that test different fields run apart, so that the cell's join hides no match.
+  struct Branch {
+    std::string where{};       ///< Cut short if long.
+    std::size_t requests = 0;  ///< More than 1 if it is over a limit.
   };
 
   std::size_t bytes = 0;     ///< Of all values as written, even if the query is split.
@@ -65,7 +78,8 @@ struct Budget {
   /// 0 if the query can neither be sent nor split; `refusal` then says why.
   std::size_t requests = 0;
   std::string refusal{};
-  std::vector<Item> items{};  ///< Each value, in the order written.
+  std::vector<Item> items{};       ///< Each value, in the order written.
+  std::vector<Branch> branches{};  ///< They share `requests`. Empty if nothing would be sent.
 };
 
 /// Checks `query` against `schema` and costs it, with no cell. Throws invalid_argument for a query

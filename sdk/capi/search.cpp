@@ -1,5 +1,7 @@
 #include "sdk/capi/search.hpp"
 
+#include "sdk/query/tree.hpp"
+
 #include <exception>
 #include <optional>
 
@@ -58,7 +60,8 @@ Started start(const Client& client, const Schema& schema, const Search& search) 
   std::exception_ptr objection;
   std::optional<Query> parsed;
   try {
-    return run(parsed.emplace(search.where, search.parameters));
+    // A program that was written for Sun's library may rely on the cell's join.
+    return run(query::Access::keeping_join(parsed.emplace(search.where, search.parameters)));
   } catch (const Error& error) {
     if (error.code() != ErrorCode::invalid_argument) throw;
     if (parsed) objection = std::current_exception();

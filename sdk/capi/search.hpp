@@ -22,7 +22,8 @@ struct Started {
 };
 
 /// Fetches the first page. Text that the SDK understands is split if it is over the budget. Other
-/// text is left to the cell to judge, but only if it is within the budget.
+/// text is left to the cell to judge, but only if it is within the budget. Both keep the cell's
+/// join.
 Started start(const Client& client, const Schema& schema, const Search& search);
 
 }  // namespace st5800::capi

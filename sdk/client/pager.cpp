@@ -54,7 +54,8 @@ void Pager::fetch(Call& call, Cursor& cursor, const query::Narrowing& range,
   const bool by_cookie = !cursor.cookie.empty() || (!cursor.after && !range.through);
   wire::Statement statement{.where = {}, .parameters = {}, .select = select};
   if (cursor.cookie.empty()) {
-    query::Request request = query::narrow(*piece_, {cursor.after, range.through, range.having});
+    query::Request request =
+        query::narrow(piece_->request(), {cursor.after, range.through, range.having});
     statement.where = std::move(request.where);
     statement.parameters.assign(request.parameters.begin(), request.parameters.end());
   }

@@ -32,7 +32,7 @@ struct Places {
 class Pager {
  public:
   /// The references must outlive the pager. Its rows start behind `after`.
-  Pager(Paging& paging, const query::Request& piece, std::optional<ObjectId> after)
+  Pager(Paging& paging, const query::Piece& piece, std::optional<ObjectId> after)
       : paging_{&paging}, piece_{&piece}, cursor_{.after = after} {}
 
   /// Replaces an exhausted page with up to `most_rows` more rows. False at the end. If it throws,
@@ -69,7 +69,7 @@ class Pager {
   void skip_deleted() noexcept;
 
   Paging* paging_;
-  const query::Request* piece_;
+  const query::Piece* piece_;
   Cursor cursor_;
   Rows rows_;
   std::size_t row_ = 0;

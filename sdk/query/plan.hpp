@@ -7,6 +7,8 @@
 #include <string>
 #include <vector>
 
+#include "sdk/query/tree.hpp"
+
 namespace st5800::query {
 
 /// The longest where clause that Sun supports.
@@ -18,12 +20,22 @@ struct Request {
   std::vector<Value> parameters;
 };
 
+/// A request before it is written out. Pieces share their conditions' parts, so a value that goes
+/// in many requests is held once.
+struct Piece {
+  NodePtr condition;
+  std::string join_guards{};  ///< More alternatives.
+  std::string null_guards{};  ///< More tests, for the condition and those together.
+
+  Request request() const;
+};
+
 /// How a query runs on one cell.
 struct Plan {
   /// The query matches the union of these, which may overlap. None, if nothing on the cell can
   /// match. Each is guarded against the early end of a select, and is within every limit even
   /// after narrow() or with a cookie.
-  std::vector<Request> pieces;
+  std::vector<Piece> pieces;
   /// Columns to select with each piece: every match has them, and together they fit a result row.
   /// `system.object_id` is in neither list, since every row has it.
   std::vector<std::string> direct;

@@ -28,7 +28,8 @@ void destroy(Node* node) {
 
 void add_fields(const Node& node, Names& names) {
   if (node.op == Op::field) names.insert(node.name);
-  for (const NodePtr& operand : operands(node)) add_fields(*operand, names);
+  const Nodes links = is_chain(node.op) ? operands(node) : Nodes{};
+  for (const NodePtr& child : is_chain(node.op) ? links : node.children) add_fields(*child, names);
 }
 
 }  // namespace

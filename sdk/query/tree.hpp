@@ -107,11 +107,19 @@ using Names = std::set<std::string, std::less<>>;
 /// Every field that the tree mentions.
 Names fields_of(const Node& node);
 
+/// Whether an object must have a value in the table of every field that the condition mentions.
+enum class Join { none, cell };
+
 /// How this folder reaches the trees inside the public types.
 struct Access {
   static const NodePtr& node(const Term& term) { return term.node_; }
   static const NodePtr& node(const Condition& condition) { return condition.node_; }
   static const NodePtr& node(const Query& query) { return query.condition_.node_; }
+  static Join join(const Query& query) { return query.keeps_join_ ? Join::cell : Join::none; }
+  static Query keeping_join(Query query) {
+    query.keeps_join_ = true;
+    return query;
+  }
   static NodePtr take(Term&& term) { return std::move(term.node_); }
   static NodePtr take(Condition&& condition) { return std::move(condition.node_); }
   static Term term(NodePtr node) { return Term{within_limits(std::move(node))}; }

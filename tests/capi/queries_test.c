@@ -122,6 +122,21 @@ TEST(AQueryOverTheBudgetIsSplitOrNeverSent) {
   EQUAL(cell_counts().requests, requests);
 }
 
+// t.s has a table of its own, in which the odd objects have no row. t.l shares that of t.k.
+TEST(AnOrKeepsTheCellsJoinEvenWhenItIsSplit) {
+  fill();
+  EQUAL(keys_of("t.k < 4 OR t.s = 'none'"), 0x5);
+  EQUAL(keys_of("t.k < 4 OR t.l = 1"), 0xf);
+  EQUAL(keys_of("NOT (t.k >= 4 AND t.s = 'even')"), 0x5);
+  EQUAL(keys_of(with_long_list("t.s = 'none' OR t.k IN (", ")")), 0x550);
+  EQUAL(keys_of("3 IN (t.k, t.sub.n)"), 0);
+}
+
+TEST(ACommentIsSkipped) {
+  fill();
+  EQUAL(keys_of("t.k > 9 -- 500"), 0xc00);
+}
+
 TEST(TextOutsideTheGrammarIsLeftToTheCell) {
   fill();
   EQUAL(keys_of("CASE WHEN t.k < 2 THEN t.k ELSE 7 END < 5"), 0x3);

@@ -157,8 +157,15 @@ TEST_F(RecordedQueries, TheMockGivesTheRecordedAnswers) {
 }
 
 TEST_F(RecordedQueries, TheSdkGivesTheRecordedAnswerToEveryUnmarkedQuery) {
-  // The SDK converts these operands, where a cell fails or silently matches nothing.
-  const std::map<int, Keys> mended = {{116, {15}}, {118, {7}}};
+  const std::map<int, Keys> mended = {
+      // The SDK converts these operands, where a cell fails or silently matches nothing.
+      {116, {15}},
+      {118, {7}},
+      // The cell's join hides some matches of these.
+      {86, {1,  2,  3,  4,  5,  6,  7,  8,  9,  10, 11, 12, 13, 14, 15,
+            16, 17, 18, 19, 24, 25, 26, 27, 28, 29, 30, 31, 34, 40}},
+      {89, {9, 23}},
+  };
   for (const json& query : queries()) {
     if (is_marked(query)) continue;
     SCOPED_TRACE(query.dump());

@@ -36,9 +36,10 @@ void check_parsed(const Condition& condition) {
   for (const std::size_t limit : {default_byte_limit, std::size_t{64}}) {
     query::Plan plan;
     accepts([&] { plan = query::make_plan(Query{condition}, recorded_schema(), limit, 0); });
-    for (const query::Request& piece : plan.pieces) {
-      require(piece.where.size() <= query::max_text_bytes, "each request is short enough");
-      parse(piece, query::Dialect::cell);
+    for (const query::Piece& piece : plan.pieces) {
+      const query::Request request = piece.request();
+      require(request.where.size() <= query::max_text_bytes, "each request is short enough");
+      parse(request, query::Dialect::cell);
     }
   }
 }

@@ -1,4 +1,4 @@
-// A query that the SDK splits and pages, against the same query sent whole.
+// Queries that the SDK runs as several requests, against a model of what they mean.
 
 #include <gtest/gtest.h>
 #include <st5800/mock.hpp>
@@ -6,110 +6,25 @@
 
 #include <algorithm>
 #include <map>
-#include <random>
 #include <ranges>
 
+#include "sdk/query/tree.hpp"
 #include "tests/support/helpers.hpp"
 #include "tests/support/recordings.hpp"
 #include "tests/support/statements.hpp"
+#include "tests/support/wide_table.hpp"
 
 namespace st5800::test::split_test {
 namespace {
 
 using Names = std::vector<std::string>;
 
-/// Records and query text over few values, so that they often meet. The first three fields share a
-/// table, as do the last two.
-class Generator {
- public:
-  explicit Generator(unsigned seed) : random_{seed} {}
-
-  int below(int limit) { return static_cast<int>(random_() % limit); }
-
-  Metadata record() {
-    Metadata metadata;
-    for (const std::string& name : fields_) {
-      if (below(5) != 0) metadata.emplace(name, value(name));
-    }
-    return metadata;
-  }
-
-  Names some_fields(int most) {
-    Names names(below(most + 1));
-    std::ranges::generate(names, [this] { return any_field(); });
-    return names;
-  }
-
-  wire::Statement statement(std::vector<ObjectId> ids) {
-    ids_ = std::move(ids);
-    parameters_.clear();
-    std::string where = condition(3, false);
-    return {std::move(where), parameters_, {}};
-  }
-
- private:
-  const std::string& any_field() { return fields_[below(static_cast<int>(fields_.size()))]; }
-  static bool is_text(std::string_view name) {
-    return name == "t.s" || name == "t.c" || name == "book.title";
-  }
-
-  Value value(std::string_view name) {
-    if (name == fields::object_id) return ids_[below(static_cast<int>(ids_.size()))];
-    if (name == "t.d") return below(12) / 2.0;
-    if (!is_text(name)) return below(12);
-    std::string text(below(3), static_cast<char>('a' + below(4)));
-    return text.append(below(3), ' ');
-  }
-
-  std::string mark(Value value) {
-    parameters_.emplace_back(std::move(value));
-    return "?";
-  }
-
-  // A list is long where it ends up as IN, and short where it ends up as NOT IN.
-  std::string list(const std::string& name, bool negated) {
-    const bool inverse = below(4) == 0;
-    std::string text = name + (inverse ? " NOT IN (" : " IN (") + mark(value(name));
-    for (int i = below(inverse == negated ? 18 : 2); i > 0; --i) text += ", " + mark(value(name));
-    return text + ")";
-  }
-
-  std::string predicate(bool negated) {
-    const std::string name = below(10) == 0 ? std::string{fields::object_id} : any_field();
-    const int kind = below(12);
-    if (kind < 4) return list(name, negated);
-    if (kind == 4 && !negated) return name + " IS NOT NULL";
-    if (kind == 5 && is_text(name)) return name + " LIKE " + mark(to_string(value(name)) + '%');
-    if (kind == 6) return below(2) == 0 ? "t.l <= book.year" : mark(below(12)) + " IN (t.l, t.k)";
-    std::string text = name;
-    if (kind == 7) text += " BETWEEN " + mark(value(name)) + " AND";
-    if (kind != 7) text += std::array{" =", " =", " <>", " <", " <=", " >", " >="}.at(below(7));
-    return text + ' ' + mark(value(name));
-  }
-
-  std::string condition(int depth, bool negated) {
-    if (depth == 0 || below(5) == 0) return predicate(negated);
-    if (below(4) == 0) return "NOT (" + condition(depth - 1, !negated) + ")";
-    const bool widens = below(5) < 3;
-    std::string text = "(" + condition(depth - 1, negated);
-    for (int i = widens ? 1 + below(3) : 1; i > 0; --i) {
-      text += (widens != negated ? " OR " : " AND ") + condition(depth - 1, negated);
-    }
-    return text + ")";
-  }
-
-  std::mt19937 random_;
-  Names fields_{"t.k", "t.l", "t.d", "t.s", "t.c", "book.title", "book.year"};
-  std::vector<ObjectId> ids_;
-  std::vector<std::optional<Value>> parameters_;
-};
-
 /// A field as a row shows it.
 std::optional<Value> as_selected(const Metadata& record, const std::string& name) {
   const auto found = record.find(name);
   if (found == record.end()) return std::nullopt;
   const auto* const text = found->second.get_if<std::string>();
-  return text != nullptr ? text->substr(0, text->find_last_not_of(' ') + 1) : found->second;
+  return text != nullptr ? without_blanks(*text) : found->second;
 }
 
 std::vector<ObjectId> ids_of(Results results) {
@@ -118,51 +33,106 @@ std::vector<ObjectId> ids_of(Results results) {
   return ids;
 }
 
-TEST(Split, GivesExactlyTheRowsOfTheWholeQueryAndIsNeverOverBudget) {
-  mock::Cell cell{{.schema = recorded_schema(), .quirks = true, .byte_limit = std::nullopt}};
-  Generator generate{5800};
-  std::map<ObjectId, Metadata> records;
-  for (const Client writer{cell.address()}; records.size() < 48;) {
-    const Metadata record = generate.record();
-    records[writer.store(Source::memory(""), record).id] = record;
+class RandomQueries : public testing::Test {
+ protected:
+  RandomQueries() {
+    for (const Client writer{cell.address()}; records.size() < 48;) {
+      Metadata record = generate.record();
+      const ObjectId id = writer.store(Source::memory(""), record).id;
+      record.emplace(fields::object_id, id);
+      records[id] = record;
+    }
   }
 
-  int split_with_rows = 0;
-  for (int round = 0; round < 300; ++round) {
-    wire::Statement whole = generate.statement(cell.records());
-    whole.select = generate.some_fields(1);
-    std::vector<Value> values;
-    values.reserve(whole.parameters.size());
-    for (const auto& parameter : whole.parameters) values.push_back(*parameter);
-    const Query query =
-        Query{whole.where, values}.select(generate.some_fields(2)).require(whole.select);
+  /// Reads `query` with a byte limit that often splits it, stopping once and resuming from the
+  /// position. Returns what it cost.
+  Budget expect_rows(const Query& query, const std::vector<ObjectId>& expected) {
     const std::size_t limit = 128 + generate.below(24);
-    const std::size_t page_size = 1 + generate.below(round % 2 == 0 ? 4 : 50);
-    SCOPED_TRACE(testing::Message() << "round " << round << ": " << whole.where);
-
+    const std::size_t page_size = 1 + generate.below(generate.below(4) == 0 ? 4 : 50);
+    const std::uint64_t stop = generate.below(60);
     const Client archive{cell.address(), {.byte_limit = limit}};
-    const Budget cost = archive.budget(query);
+    Budget cost = archive.budget(query);
     cell.reset_counters();
     if (cost.requests == 0) {
       EXPECT_ERROR(invalid_argument, "largest", archive.query(query));
       EXPECT_EQ(cell.counters().by_operation.at(mock::Operation::query), 0);
-      continue;
+      return cost;
     }
     std::vector<ObjectId> ids;
-    for (const Row& row : archive.query(query, {.page_size = page_size})) {
-      ids.push_back(row.id());
-      for (std::size_t i = 0; i < query.columns().size(); ++i) {
-        ASSERT_EQ(row.values()[i], as_selected(records.at(row.id()), query.columns()[i]));
+    const auto read = [&](Results results) {
+      for (const Row& row : results) {
+        ids.push_back(row.id());
+        for (std::size_t i = 0; i < query.columns().size(); ++i) {
+          EXPECT_EQ(row.values()[i], as_selected(records.at(row.id()), query.columns()[i]));
+        }
       }
-    }
-    ASSERT_LE(cell.counters().largest_budget, limit);
-
-    const QueryReply expected = send_statement(cell.address(), whole);
-    ASSERT_EQ(expected.status, 200) << expected.message;
-    ASSERT_EQ(ids, expected.page.ids);
-    if (cost.requests > 1 && !ids.empty()) ++split_with_rows;
+      return results.position();
+    };
+    const std::string position =
+        read(archive.query(query, {.page_size = page_size, .limit = stop}));
+    EXPECT_EQ(ids.size(), std::min<std::size_t>(stop, expected.size()));
+    read(archive.query(query, {.page_size = page_size, .resume_from = position}));
+    EXPECT_EQ(ids, expected);
+    EXPECT_LE(cell.counters().largest_budget, limit);
+    return cost;
   }
-  EXPECT_GT(split_with_rows, 80);
+
+  mock::Cell cell{{.schema = recorded_schema(), .quirks = true, .byte_limit = std::nullopt}};
+  Generator generate{5800};
+  std::map<ObjectId, Metadata> records;
+};
+
+TEST_F(RandomQueries, GiveTheRowsOfOneWideTableAndAreNeverOverBudget) {
+  int branched = 0;
+  int split = 0;
+  for (int round = 0; round < 300 && !HasFailure(); ++round) {
+    const Clause where = generate.condition(cell.records());
+    const Names required = generate.some_fields(1);
+    SCOPED_TRACE(testing::Message() << "round " << round << ": " << where.text);
+    std::vector<ObjectId> expected;
+    for (const auto& [id, record] : records) {
+      const bool lacking = !required.empty() && !record.contains(required.front());
+      if (!lacking && where.of(record) == Truth::yes) expected.push_back(id);
+    }
+    const Budget cost =
+        expect_rows(Query{where.text}.select(generate.some_fields(2)).require(required), expected);
+    if (expected.empty()) continue;
+    if (cost.branches.size() > 1) ++branched;
+    if (cost.requests > cost.branches.size()) ++split;
+  }
+  EXPECT_GT(branched, 120);
+  EXPECT_GT(split, 60);
+}
+
+TEST_F(RandomQueries, ThatKeepTheJoinGiveTheRowsOfTheWholeQueryAsTheCApiNeeds) {
+  int split = 0;
+  for (int round = 0; round < 100 && !HasFailure(); ++round) {
+    const std::string where = generate.condition(cell.records()).text;
+    const Names required = generate.some_fields(1);
+    SCOPED_TRACE(testing::Message() << "round " << round << ": " << where);
+    const QueryReply whole = send_statement(cell.address(), {where, {}, required});
+    ASSERT_EQ(whole.status, 200) << whole.message;
+    const Budget cost =
+        expect_rows(query::Access::keeping_join(Query{where}.require(required)), whole.page.ids);
+    if (cost.requests > 1 && !whole.page.ids.empty()) ++split;
+  }
+  EXPECT_GT(split, 20);
+}
+
+TEST(Split, OnlyAVerbatimOrIsNarrowedByTheCellsJoin) {
+  const mock::Cell cell{{.schema = recorded_schema(), .cells = 2}};
+  const Client archive{cell.address()};
+  std::vector<ObjectId> all;
+  for (const Metadata& record :
+       {Metadata{{"t.k", 1}}, Metadata{{"t.s", "a"}}, Metadata{{"t.k", 1}, {"t.s", "a"}}}) {
+    all.push_back(archive.store(Source::memory(""), record, {.cell = all.size() == 1 ? 2 : 1}).id);
+  }
+  archive.store(Source::memory(""), {{"t.k", 2}});
+  EXPECT_EQ(ids_of(archive.query(Query::verbatim("t.k = 1 OR t.s = 'a'"))),
+            std::vector{all.back()});
+  std::ranges::sort(all);
+  EXPECT_EQ(ids_of(archive.query(field("t.k") == 1 || field("t.s") == "a")), all);
+  EXPECT_EQ(ids_of(archive.query(!(field("t.k") != 1 && field("t.s") != "a"))), all);
 }
 
 TEST(Split, AHundredThousandValuesRunOnACellThatEnforcesItsLimits) {

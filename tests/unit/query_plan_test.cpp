@@ -58,7 +58,7 @@ Plan plan(const Query& query, std::size_t limit = default_byte_limit, CellId cel
 
 Strings texts(const Plan& plan) {
   Strings all;
-  for (const Request& piece : plan.pieces) all.push_back(piece.where);
+  for (const Piece& piece : plan.pieces) all.push_back(piece.request().where);
   return all;
 }
 
@@ -69,7 +69,7 @@ TEST(Budget, MatchesTheManualsFigures) {
       {Query{"system.test.type_date = {date '2007-01-1'} AND system.test.type_char='Hello'"}, 13},
       {field("dc.title").like("Harb%") && field("system.object_size") > 1000, 22},
       {Query{"t.n BETWEEN 0 AND 9"}, 20},
-      {Query{"t.c = {string 'é'} OR t.s = {char '蜂🐝'} OR t.s = ''''"}, 3 + 8 + 4},
+      {Query{"t.c = {string 'é'} AND (t.s = {char '蜂🐝'} OR t.s = '''')"}, 3 + 8 + 4},
       {Query{"{fn SUBSTRING(t.c, 1, 2)} = 'ab'"}, 26},
       {Query{"t.b = x'beef' AND t.tm = '01:02:03' AND t.ts > '2008-06-10 00:00:00'"}, 4 + 6 + 10},
       {n().in({7, 7, 7}), 30},
@@ -96,6 +96,15 @@ TEST(Budget, ItemisesValuesInTheOrderWritten) {
   EXPECT_EQ(items, (Strings{"t.c = ?: char 4", "t.n NOT IN, value 1 of 2: long 10",
                             "t.n NOT IN, value 2 of 2: long 10", "t.r < ?: double 10",
                             "t.d > ?: date 6"}));
+}
+
+TEST(Budget, DoesNotRepeatALongTestForEachOfItsValues) {
+  Term text = fn::concat(field("t.s"), "a");
+  for (int i = 0; i < 10; ++i) text = fn::concat(text, text);
+  const Budget found = budget(text == "b", schema());
+  ASSERT_EQ(found.items.size(), 1025);
+  EXPECT_EQ(found.items.back().use.size(), 203);
+  EXPECT_TRUE(found.items.back().use.ends_with("..."));
 }
 
 TEST(Budget, KeepsRoomForPaging) {
@@ -143,7 +152,7 @@ TEST(Binding, GivesEachOperandTheTypeThatTheCellNeeds) {
       {"t.oid", to_string(own), bytes},
   };
   for (const auto& [name, given, sent] : cases) {
-    EXPECT_EQ(plan(field(name) == given).pieces.at(0).parameters, Values{sent}) << name;
+    EXPECT_EQ(plan(field(name) == given).pieces.at(0).request().parameters, Values{sent}) << name;
   }
 }
 
@@ -199,14 +208,15 @@ TEST(Plan, SendsOnlyPortableTextWithEveryValueBound) {
       {field("a\\u0022b") == 1, {R"("a\\u0022b" = ?)"}},
       {Query{"NOT (t.n < 1 OR t.s LIKE 'a' OR t.m BETWEEN 1 AND 2)"},
        {"t.n >= ? AND t.s NOT LIKE ? AND NOT (t.m BETWEEN ? AND ?)"}},
-      {Query{"t.n = 1 OR t.m > 1 OR 2 = t.n OR t.n IN (2, 3)"}, {"t.n IN (?, ?, ?) OR t.m > ?"}},
+      {Query{"t.n = 1 OR t.n > 9 OR 2 = t.n OR t.n IN (2, 3)"}, {"t.n IN (?, ?, ?) OR t.n > ?"}},
       {Query{"NOT (t.n = 1 OR t.n = 2)"}, {"t.n NOT IN (?, ?)"}},
       {Query{"NOT t.n IS NULL"}, {"t.n IS NOT NULL"}},
       {field("t.s").starts_with("a") && field("t.s").contains("_"),
        {"t.s LIKE ? AND {fn LOCATE(?, t.s)} > ?"}},
       {n().in({}), {}},
       {!n().in({}), {"t.n IS NOT NULL"}},
-      {n().in({}) || field("t.m") == 1, {"t.m = ? OR t.n <> t.n"}},
+      {n().in({}) || field("t.m") == 1, {"t.m = ?"}},
+      {Access::keeping_join(n().in({}) || field("t.m") == 1), {"t.m = ? OR t.n <> t.n"}},
       {Query{n() == 1}.require({"t.n", "t.m"}), {"(t.n = ?) AND t.m IS NOT NULL"}},
       {Query::verbatim("t.n = 1 OR t.m = 2").require({"t.n"}),
        {"(t.n = 1 OR t.m = 2) AND t.n IS NOT NULL"}},
@@ -227,7 +237,7 @@ TEST(Plan, DecidesTheOidsOfOtherCellsItself) {
       {!id().between(oid(2), oid(3)), {"system.object_id < ?"}},
       {id().in({oid(1), oid(2), oid(3)}), {"system.object_id = ?"}},
       {!id().in({oid(1), oid(3)}), {all}},
-      {id() > oid(1) || n() == 1, {all + " OR t.n <> t.n"}},
+      {id() > oid(1) || n() == 1, {all}},
       {field("t.oid") == oid(1), {"t.oid = ?"}},
   };
   for (const auto& [query, sent] : cases) {
@@ -267,9 +277,99 @@ TEST(Plan, AnIdentityDependsOnlyOnWhatMatches) {
   EXPECT_EQ(different.size(), 6);
 }
 
-TEST(Splitting, KeepsTheJoinOfTheWholeInEachPiece) {
-  EXPECT_EQ(texts(plan(Query{"t.n NOT IN (1, 2) OR t.m > 1"}, 32 + 20)),
+// A saved position is sealed with this text.
+TEST(Plan, AnIdentityIsThatOfTheFirstRelease) {
+  EXPECT_EQ(identity(Query{"t.n = 1 OR t.s IN (t.c, 'a')"}.require({"t.m"})),
+            "where 26 t.n = ? OR t.s IN (t.c, ?)\nlong 1 1\nstring 1 a\nrequire 3 t.m\n");
+}
+
+TEST(Branching, SendsOneRequestForEachSetOfFields) {
+  const std::pair<Query, Strings> cases[] = {
+      {Query{"t.n = 1 OR t.m = 1 OR t.n > 5"}, {"t.n = ? OR t.n > ?", "t.m = ?"}},
+      {Query{"NOT (t.n = 1 AND t.m = 1)"}, {"t.n <> ?", "t.m <> ?"}},
+      {Query{"t.r = 1 AND (t.n = 1 OR t.m = 1)"}, {"t.r = ? AND t.n = ?", "t.r = ? AND t.m = ?"}},
+      {Query{"t.n = 1 OR t.n > 5 AND t.m = 1"}, {"t.n = ?", "t.n > ? AND t.m = ?"}},
+      {Query{"(t.n = 1 OR t.m = 1) AND (t.n > 0 OR t.m > 0)"},
+       {"t.n = ? AND t.n > ?", "(t.n = ? OR t.m = ?) AND (t.n > ? OR t.m > ?)",
+        "t.m = ? AND t.m > ?"}},
+      {Query{"t.n + t.m = 1 OR t.m < t.n OR t.n = 1"}, {"t.n = ?", "t.n + t.m = ? OR t.m < t.n"}},
+      {Query{"system.object_size = 1 OR t.n = 1"}, {"system.object_size = ?", "t.n = ?"}},
+      // Every wanted object has these fields.
+      {Query{"system.object_size = 1 AND t.n = 1 OR t.n = 2"},
+       {"(system.object_size = ? AND t.n = ?) OR t.n = ?"}},
+      {Query{"(t.n = 1 OR t.m = 1) AND t.n < t.m"}, {"(t.n = ? OR t.m = ?) AND t.n < t.m"}},
+      {Query{"t.n = 1 OR t.m = 1"}.require({"t.n", "t.m"}),
+       {"(t.n = ? OR t.m = ?) AND t.n IS NOT NULL AND t.m IS NOT NULL"}},
+      {Query::verbatim("t.n = 1 OR t.m = 1"), {"t.n = 1 OR t.m = 1"}},
+  };
+  for (const auto& [query, sent] : cases) EXPECT_EQ(texts(plan(query)), sent);
+}
+
+TEST(Branching, TakesApartTheTestsThatCanHoldWithoutAllTheirFields) {
+  const std::string all = "system.object_id IS NOT NULL";
+  const std::pair<const char*, Strings> cases[] = {
+      {"t.n IN (1, t.m, 2)", {"t.n IN (?, ?)", "t.n = t.m"}},
+      {"1 IN (t.n, t.m)", {"t.n = ?", "t.m = ?"}},
+      {"t.n NOT BETWEEN t.m AND 5", {"t.n > ?", "t.n < t.m"}},
+      {"5 NOT BETWEEN t.n AND t.m", {"t.n > ?", "t.m < ?"}},
+      {"5 NOT BETWEEN t.n AND 5", {"t.n > ?"}},
+      {"5 NOT BETWEEN t.n AND 4", {all}},
+      {"'a' IN (t.s, 'b')", {"t.s = ?"}},
+      {"'a' IN (t.s, 'a  ')", {all}},
+      {"x'01' IN (t.b, x'0120')", {all}},
+      {"t.n NOT IN (1, t.m)", {"t.n NOT IN (?, t.m)"}},
+      {"5 BETWEEN t.n AND t.m", {"? BETWEEN t.n AND t.m"}},
+  };
+  for (const auto& [where, sent] : cases) EXPECT_EQ(texts(plan(Query{where})), sent) << where;
+  EXPECT_EQ(plan(Query{"2 IN (t.n, t.r)"}).pieces.at(1).request().parameters, Values{2.0});
+  EXPECT_ERROR(invalid_argument, "would change the double 1.5", plan(Query{"1.5 IN (t.r, t.n)"}));
+  EXPECT_EQ(worst_case_budget("? IN (t.n, ?, t.m)", schema()).requests, 2);
+}
+
+TEST(Branching, ALongListGoesOnlyInTheBranchThatNeedsIt) {
+  const Condition either = n().in(numbers(7960)) || (n() < 0 && field("t.m") == 1);
+  const Budget found = budget(field("system.object_size").is_not_null() && either, schema());
+  ASSERT_EQ(found.branches.size(), 2);
+  EXPECT_EQ(found.branches[0].requests, 10);
+  EXPECT_EQ(found.branches[1].where, "system.object_size IS NOT NULL AND t.n < ? AND t.m = ?");
+  EXPECT_EQ(found.requests, 11);
+}
+
+/// `count` conditions such as `w.f0 = 0 OR w.f1 = 0`, joined by AND, over `width` fields.
+Budget cost_of_pairs(int count, int width, const Condition& more = id().is_not_null()) {
+  std::vector<Field> wide{schema().fields().begin(), schema().fields().end()};
+  for (const int i : numbers(width)) wide.push_back({fmt::format("w.f{}", i), Type::integer});
+  const auto test = [&](int i) { return field(fmt::format("w.f{}", i % width)) == i; };
+  Condition all = more;
+  for (const int i : numbers(count)) all = all && (test(2 * i) || test(2 * i + 1));
+  return budget(all, Schema{wide});
+}
+
+TEST(Branching, RequestsGrowWithTheFieldsAndNotWithTheWaysToMatch) {
+  EXPECT_EQ(cost_of_pairs(60, 2).requests, 3);
+  EXPECT_EQ(cost_of_pairs(60, 4).requests, 9);
+  EXPECT_EQ(cost_of_pairs(10, 20).requests, 1024);
+}
+
+TEST(Branching, TooManyBranchesOrStepsAreRefused) {
+  for (const Budget& found :
+       {cost_of_pairs(60, 120), cost_of_pairs(10, 20, n().in(numbers(30'000)))}) {
+    EXPECT_EQ(found.requests, 0);
+    EXPECT_TRUE(found.branches.empty());
+    EXPECT_TRUE(found.refusal.starts_with("query has too many branches")) << found.refusal;
+  }
+  std::string repeats = "? IN (t.s";
+  for (int i = 0; i < 100; ++i) repeats += ", t.s";
+  EXPECT_ERROR(invalid_argument, "too large once",
+               plan(Query{repeats + ')', {std::string(1'000'000, 'x')}}));
+}
+
+TEST(Splitting, KeepsTheJoinOfTheWholeInEachPieceOnRequest) {
+  EXPECT_EQ(texts(plan(Access::keeping_join(Query{"t.n NOT IN (1, 2) OR t.m > 1"}), 32 + 20)),
             (Strings{"t.n NOT IN (?, ?) OR t.m <> t.m", "t.m > ? OR t.n <> t.n"}));
+}
+
+TEST(Splitting, DividesAListUnderAnAnd) {
   EXPECT_EQ(texts(plan(Query{"t.m = 1 AND NOT (t.n <> 1 AND t.n <> 2 AND t.n <> 3)"}, 32 + 30)),
             (Strings{"t.m = ? AND t.n IN (?, ?)", "t.m = ? AND t.n IN (?)"}));
 }
@@ -286,8 +386,9 @@ TEST(Splitting, AHundredThousandValuesAreEachSentOnce) {
     const Plan found = plan(query);
     EXPECT_EQ(found.pieces.size(), (count + 795) / 796);
     Values sent;
-    for (const Request& piece : found.pieces) {
-      sent.insert(sent.end(), piece.parameters.begin(), piece.parameters.end());
+    for (const Piece& piece : found.pieces) {
+      const Values values = piece.request().parameters;
+      sent.insert(sent.end(), values.begin(), values.end());
     }
     EXPECT_TRUE(std::ranges::equal(sent, numbers(count),
                                    [](const Value& a, int b) { return a == Value{b}; }));
@@ -307,8 +408,8 @@ TEST(Splitting, StaysWithinTheLimitsOnTextValuesAndTerms) {
   for (const Query& query : {Query{field("t.c").in(letters)}, Query{ranges}, Query{long_names}}) {
     const Plan found = plan(query.select({"t.d"}).require({"t.r"}));
     EXPECT_GT(found.pieces.size(), 2);
-    for (const Request& piece : found.pieces) {
-      const Request sent = narrow(piece, {oid(0), oid(0), "t.d"});
+    for (const Piece& piece : found.pieces) {
+      const Request sent = narrow(piece.request(), {oid(0), oid(0), "t.d"});
       EXPECT_LE(sent.where.size(), 8080);
       EXPECT_LE(sent.parameters.size(), 1000);
       int terms = 1;

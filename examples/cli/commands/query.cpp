@@ -14,8 +14,8 @@
 namespace st5800::cli {
 namespace {
 
-/// A table of costs lists no more values than this.
-constexpr std::size_t values_to_list = 20;
+/// A table lists no more values, or branches, than this.
+constexpr std::size_t rows_to_list = 20;
 
 std::vector<Parameter> query_parameters(const std::vector<Parameter>& more) {
   std::vector<Parameter> parameters{
@@ -78,17 +78,35 @@ Listing list_costs(const std::vector<Budget::Item>& items) {
   return listing;
 }
 
+Listing list_branches(const std::vector<Budget::Branch>& branches) {
+  Listing listing{{"branch", "requests"}};
+  for (const Budget::Branch& branch : branches) {
+    listing.rows.push_back({branch.where, Value{branch.requests}});
+  }
+  return listing;
+}
+
+void describe_branches(std::vector<Budget::Branch> branches) {
+  print(fmt::format(
+      "It runs as {} branches, since its alternatives test different fields{}:\n", branches.size(),
+      branches.size() > rows_to_list ? fmt::format(". The first {}", rows_to_list) : ""));
+  branches.resize(std::min(branches.size(), rows_to_list));
+  print_listing(Format::table, list_branches(branches));
+  print("\n");
+}
+
 void describe(Budget budget) {
   const std::size_t count = budget.items.size();
-  if (count > values_to_list) {
+  if (count > rows_to_list) {
     std::ranges::stable_sort(budget.items, std::greater{}, &Budget::Item::bytes);
-    budget.items.resize(values_to_list);
-    print(fmt::format("The {} largest of {} values:\n", values_to_list, count));
+    budget.items.resize(rows_to_list);
+    print(fmt::format("The {} largest of {} values:\n", rows_to_list, count));
   }
   if (count > 0) {
     print_listing(Format::table, list_costs(budget.items));
     print("\n");
   }
+  if (budget.branches.size() > 1) describe_branches(std::move(budget.branches));
   print(fmt::format("bytes     {}\nlimit     {} ({} are kept for paging)\nrequests  {}\n",
                     budget.bytes, budget.limit, budget.reserved, budget.requests));
 }
@@ -106,10 +124,11 @@ Exit explain(const Arguments& arguments) {
   if (format == Format::table) describe(cost);
   if (format == Format::csv) print_listing(format, list_costs(cost.items));
   if (format == Format::json) {
-    print(json_line({"bytes", "limit", "reserved", "requests", "refusal"},
-                    {Value{cost.bytes}, Value{cost.limit}, Value{cost.reserved},
-                     Value{cost.requests}, cost.refusal.empty() ? Entry{} : Entry{cost.refusal}},
-                    {{"values", list_costs(cost.items)}}));
+    print(json_line(
+        {"bytes", "limit", "reserved", "requests", "refusal"},
+        {Value{cost.bytes}, Value{cost.limit}, Value{cost.reserved}, Value{cost.requests},
+         cost.refusal.empty() ? Entry{} : Entry{cost.refusal}},
+        {{"branches", list_branches(cost.branches)}, {"values", list_costs(cost.items)}}));
   }
   if (cost.requests == 0) refuse("{}", cost.refusal);
   return Exit::done;
@@ -131,7 +150,7 @@ Command query_command() {
 
 Command explain_command() {
   return {.name = "explain",
-          .summary = "Show what a query costs against the byte limit",
+          .summary = "Show what a query costs in bytes and requests",
           .parameters = query_parameters({{.name = "--schema",
                                            .value = "FILE",
                                            .help = "Use this schema file and no cell",

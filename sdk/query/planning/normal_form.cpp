@@ -102,11 +102,41 @@ NodePtr combine(Op op, const Nodes& conditions) {
   return merged.size() == 1 ? merged.front() : make(op, std::move(merged));
 }
 
+bool has_field(const NodePtr& term) {
+  return term->op == Op::field || std::ranges::any_of(term->children, has_field);
+}
+
+template <typename Sequence>
+std::partial_ordering padded_order(Sequence left, Sequence right) {
+  left.resize(std::max(left.size(), right.size()), ' ');
+  right.resize(left.size(), ' ');
+  return left <=> right;
+}
+
+/// How SQL orders two values of one type.
+std::partial_ordering sql_order(const Value& left, const Value& right) {
+  if (const auto* const text = left.get_if<std::string>()) {
+    return padded_order(*text, right.as<std::string>());
+  }
+  if (const auto* const bytes = left.get_if<Bytes>())
+    return padded_order(*bytes, right.as<Bytes>());
+  return left <=> right;
+}
+
+/// `op` is =, <= or >=. A worst case has no values, and gets the answer that decides nothing.
+bool values_meet(Op op, const Node& left, const Node& right) {
+  if (!left.value || !right.value) return op != Op::equal;
+  const std::partial_ordering order = sql_order(*left.value, *right.value);
+  if (op == Op::equal) return std::is_eq(order);
+  return op == Op::less_equal ? std::is_lteq(order) : std::is_gteq(order);
+}
+
 class Normaliser {
  public:
-  explicit Normaliser(std::optional<CellId> cell) : cell_{cell} {}
+  Normaliser(const Schema& schema, Join join, std::optional<CellId> cell)
+      : schema_{schema}, join_{join}, cell_{cell} {}
 
-  NodePtr rewrite(const NodePtr& node, bool negated) const {
+  NodePtr rewrite(const NodePtr& node, bool negated) {
     const Nodes& sides = node->children;
     if (node->op == Op::negation) return rewrite(sides.front(), !negated);
     if (is_chain(node->op)) {
@@ -119,6 +149,9 @@ class Normaliser {
     if (is_comparison(node->op)) {
       return comparison(negated ? opposites.at(index_of(node->op)) : node->op, sides[0], sides[1]);
     }
+    const bool fields_apart =
+        join_ == Join::none && std::any_of(sides.begin() + 1, sides.end(), has_field);
+    if (node->op == Op::in && fields_apart && !negated) return rewrite(equalities(sides), false);
     if (node->op == Op::in) {
       Nodes items{sides.begin() + 1, sides.end()};
       std::erase_if(items, [this](const NodePtr& item) { return other_cell(*item).has_value(); });
@@ -131,15 +164,46 @@ class Normaliser {
           "objects; select the field and look for rows that lack it",
           print(*sides.front()).where);
     }
-    if (node->op == Op::between && is_object_id(*sides.front())) {
-      return rewrite(make(Op::conjunction, {make(Op::greater_equal, {sides[0], sides[1]}),
-                                            make(Op::less_equal, {sides[0], sides[2]})}),
+    if (node->op == Op::between && (is_object_id(*sides.front()) || (fields_apart && negated))) {
+      return rewrite(make(Op::conjunction, {spelled_out(Op::greater_equal, sides[0], sides[1]),
+                                            spelled_out(Op::less_equal, sides[0], sides[2])}),
                      negated);
     }
     return negated ? make(Op::negation, {node}) : node;
   }
 
  private:
+  /// An IN list as a chain of ORs. Values that are compared with a term remain one list.
+  NodePtr equalities(const Nodes& sides) {
+    const NodePtr& subject = sides.front();
+    Nodes links;
+    Nodes list{subject};
+    for (const NodePtr& item : std::span{sides}.subspan(1)) {
+      if (item->op == Op::value && subject->op != Op::value) {
+        list.push_back(item);
+      } else {
+        links.push_back(spelled_out(Op::equal, subject, item));
+      }
+    }
+    links.push_back(make(Op::in, std::move(list)));
+    return make(Op::disjunction, std::move(links));
+  }
+
+  /// One of the comparisons that an IN or a BETWEEN stands for.
+  NodePtr spelled_out(Op op, const NodePtr& subject, const NodePtr& other) {
+    repeated_ += subject->size + cost(*subject);
+    if (repeated_ > max_branching_steps) {
+      model::refuse(
+          "query is too large once the term before IN or BETWEEN is compared with each field after "
+          "it; run it as several queries");
+    }
+    if (subject->op != Op::value) return make(op, {subject, other});
+    // A cell cannot compare two values.
+    if (other->op == Op::value) return constant(values_meet(op, *subject, *other));
+    // The value was fitted to the first field of the list, and this one may have another type.
+    return bind(*make(op, {subject, other}), schema_, fit_exactly);
+  }
+
   // The cell keeps system.object_id in an internal form, and converts nothing but OID values to it.
   static void check_use_of_object_id(const Node& predicate) {
     const Nodes& sides = predicate.children;
@@ -169,13 +233,17 @@ class Normaliser {
     return constant((op == Op::less || op == Op::less_equal) == (*cell_ < *other));
   }
 
+  const Schema& schema_;
+  Join join_;
   std::optional<CellId> cell_;
+  std::size_t repeated_ = 0;
 };
 
 }  // namespace
 
-NodePtr normalise(const NodePtr& tree, std::optional<CellId> cell) {
-  return Normaliser{cell}.rewrite(tree, false);
+NodePtr normalise(const NodePtr& tree, const Schema& schema, Join join,
+                  std::optional<CellId> cell) {
+  return Normaliser{schema, join, cell}.rewrite(tree, false);
 }
 
 Names fields_needed(const Node& tree) {

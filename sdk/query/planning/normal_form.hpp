@@ -1,6 +1,7 @@
 #pragma once
 
 #include <st5800/object_id.hpp>
+#include <st5800/schema.hpp>
 
 #include <optional>
 
@@ -14,10 +15,13 @@ namespace st5800::query {
 ///   so that parts can be dropped or moved to another request.
 /// - Equalities on one field are one IN, and inequalities one NOT IN, with each value once.
 /// - With a `cell`, comparisons with the OIDs of other cells are decided.
+/// - For Join::none, a test holds only for objects that have all of its fields. `a IN (b, c)` and
+///   `a NOT BETWEEN b AND c` can hold without `c`, so they become ORs of comparisons.
 ///
-/// An empty chain, which is a constant, can only be the whole result. Fields may be lost, so the
-/// caller must restore the join. Throws invalid_argument for what a live cell gets wrong.
-NodePtr normalise(const NodePtr& tree, std::optional<CellId> cell);
+/// An empty chain, which is a constant, can only be the whole result. Fields may be lost, so for
+/// Join::cell the caller must restore the join. Throws invalid_argument for what a live cell gets
+/// wrong.
+NodePtr normalise(const NodePtr& tree, const Schema& schema, Join join, std::optional<CellId> cell);
 
 /// Fields that every match of a normalised tree has.
 Names fields_needed(const Node& tree);

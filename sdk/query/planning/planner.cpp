@@ -7,6 +7,7 @@
 
 #include "sdk/model/errors.hpp"
 #include "sdk/query/binder.hpp"
+#include "sdk/query/planning/branches.hpp"
 #include "sdk/query/planning/normal_form.hpp"
 #include "sdk/query/printer.hpp"
 
@@ -30,6 +31,24 @@ std::string null_guard(const std::string& name) {
   return fmt::format(" AND {} IS NOT NULL", print_name(name));
 }
 
+/// A tree's text for people to read. Each of a test's values repeats it, so it must be short.
+std::string abridged(const Node& node) {
+  constexpr std::size_t longest = 200;
+  std::string text = print(node).where;
+  if (text.size() <= longest) return text;
+  std::size_t end = longest;
+  while ((text[end] & 0xC0) == 0x80) --end;  // Inside a UTF-8 character.
+  return text.substr(0, end) + "...";
+}
+
+std::string too_many_branches() {
+  return fmt::format(
+      "query has too many branches: each set of fields that its ORs can choose needs a request of "
+      "its own, and the limit is {} requests, worked out in {} steps; require() the fields that "
+      "every match has, or run it as several queries",
+      max_query_requests, max_branching_steps);
+}
+
 template <typename Visit>
 void for_each_value(const Node& node, const Visit& visit) {
   if (node.op == Op::value) visit(node);
@@ -43,7 +62,7 @@ void add_items(const Node& node, std::vector<Budget::Item>& items) {
     return;
   }
   const bool list = test.op == Op::in;
-  const std::string text = print(list ? *test.children.front() : node).where;
+  const std::string text = abridged(list ? *test.children.front() : node);
   for (std::size_t i = 0; i < test.children.size(); ++i) {
     const std::string use =
         !list || i == 0 ? text
@@ -68,30 +87,33 @@ std::string name_largest(std::vector<Budget::Item> items) {
 }  // namespace
 
 Planner::Planner(const Query& query, const Schema& schema, std::size_t byte_limit)
-    : byte_limit_{byte_limit}, tree_{Access::node(query)} {
+    : schema_{schema},
+      byte_limit_{byte_limit},
+      join_{Access::join(query)},
+      tree_{Access::node(query)} {
   if (!tree_) model::refuse("a query or its condition was used after it was moved from");
   if (tree_->op == Op::verbatim) {
     survey_ = survey(*tree_, schema);
   } else {
     tree_ = bind(*tree_, schema, fit_exactly);
-    joined_ = fields_of(*tree_);
+    if (join_ == Join::cell) joined_ = fields_of(*tree_);
     // Every object has a row in the system table.
     std::erase_if(joined_, fields::is_system);
   }
-  choose_columns(query, schema);
+  choose_columns(query);
 }
 
-void Planner::choose_columns(const Query& query, const Schema& schema) {
-  Names needed = survey_ ? Names{} : fields_needed(*normalise(tree_, std::nullopt));
+void Planner::choose_columns(const Query& query) {
+  if (!survey_) needed_ = fields_needed(*normalise(tree_, schema_, join_, std::nullopt));
   for (const std::string& name : query.required()) {
-    if (!fields::is_system(name) && needed.insert(name).second) guarded_.push_back(name);
+    if (!fields::is_system(name) && needed_.insert(name).second) null_guards_ += null_guard(name);
   }
   std::size_t row_bytes = row_key_bytes;
   for (const std::string& name : query.columns()) {
-    const std::size_t bytes = queryable_field(schema, name).max_bytes();
+    const std::size_t bytes = queryable_field(schema_, name).max_bytes();
     if (name == fields::object_id) continue;
     const bool fits = row_bytes + bytes <= Table::max_row_bytes && direct_.size() < max_row_columns;
-    if (fits && (fields::is_system(name) || needed.contains(name))) {
+    if (fits && (fields::is_system(name) || needed_.contains(name))) {
       direct_.push_back(name);
       row_bytes += bytes;
     } else {
@@ -123,7 +145,10 @@ Budget Planner::budget() const {
   for (const CellId cell : cells) {
     Outcome outcome = arrange(cell);
     budget.refusal = std::move(outcome.refusal);
-    budget.requests = budget.refusal.empty() ? std::max(budget.requests, outcome.pieces.size()) : 0;
+    if (!budget.refusal.empty() || outcome.pieces.size() >= budget.requests) {
+      budget.requests = outcome.pieces.size();
+      budget.branches = std::move(outcome.branches);
+    }
     if (budget.requests == 0) break;
   }
   return budget;
@@ -131,27 +156,44 @@ Budget Planner::budget() const {
 
 Planner::Outcome Planner::arrange(CellId cell) const {
   if (survey_) return arrange_verbatim(cell);
-  NodePtr tree = normalise(tree_, cell);
+  NodePtr tree = normalise(tree_, schema_, join_, cell);
   if (tree->children.empty()) {
     if (tree->op == Op::disjunction) return {};
     tree = Access::node(Query{});
   }
-  const Names mentioned = fields_of(*tree);
+  const std::optional<Nodes> branches =
+      join_ == Join::cell ? Nodes{tree} : branches_of(tree, needed_);
+  if (!branches) return {.refusal = too_many_branches()};
+
+  Outcome outcome;
+  for (const NodePtr& branch : *branches) {
+    const Division division = fit(branch);
+    const std::size_t count = division.pieces.size();
+    if (count == 0 || outcome.pieces.size() + count > max_query_requests) {
+      return {.refusal = explain(division.least, room())};
+    }
+    for (const NodePtr& piece : division.pieces) outcome.pieces.push_back(finish(piece));
+    outcome.branches.push_back({abridged(*branch), count});
+  }
+  return outcome;
+}
+
+/// Divides a branch if it must, leaving each piece room for its join guards.
+Division Planner::fit(const NodePtr& branch) const {
+  const Names mentioned = fields_of(*branch);
   Load all_guards;
-  Load missing_guards;
+  Load whole = load_of(*branch);
   for (const std::string& name : joined_) {
     const Load guard{.text = join_guard(name).size(), .ors = 1};
     all_guards = all_guards + guard;
-    if (!mentioned.contains(name)) missing_guards = missing_guards + guard;
+    if (!mentioned.contains(name)) whole = whole + guard;
   }
-  if ((load_of(*tree) + missing_guards).within(room())) return {.pieces = {finish(*tree)}};
+  if (whole.within(room())) return {{branch}, whole};
 
-  const Division division = divide(tree, room() - all_guards);
-  const Load least = division.least + all_guards;
-  if (division.pieces.empty() || !least.within(room())) return {.refusal = explain(least, room())};
-  Outcome outcome;
-  for (const NodePtr& piece : division.pieces) outcome.pieces.push_back(finish(*piece));
-  return outcome;
+  Division division = divide(branch, room() - all_guards);
+  division.least = division.least + all_guards;
+  if (!division.least.within(room())) division.pieces.clear();
+  return division;
 }
 
 Planner::Outcome Planner::arrange_verbatim(CellId cell) const {
@@ -162,18 +204,17 @@ Planner::Outcome Planner::arrange_verbatim(CellId cell) const {
                                    other, cell)};
   }
   if (!whole().within(room())) return {.refusal = explain(whole(), room())};
-  return {.pieces = {finish(*tree_)}};
+  return {.pieces = {finish(tree_)}, .branches = {{abridged(*tree_), 1}}};
 }
 
-Request Planner::finish(const Node& piece) const {
-  Request request = print(piece);
-  const Names mentioned = fields_of(piece);
+Piece Planner::finish(const NodePtr& condition) const {
+  Piece piece{.condition = condition, .null_guards = null_guards_};
+  if (joined_.empty()) return piece;
+  const Names mentioned = fields_of(*condition);
   for (const std::string& name : joined_) {
-    if (!mentioned.contains(name)) request.where += join_guard(name);
+    if (!mentioned.contains(name)) piece.join_guards += join_guard(name);
   }
-  if (!guarded_.empty()) request.where = '(' + request.where + ')';
-  for (const std::string& name : guarded_) request.where += null_guard(name);
-  return request;
+  return piece;
 }
 
 std::size_t Planner::reserved() const { return object_id_cost * (separate_.empty() ? 1 : 2); }
@@ -186,9 +227,7 @@ Load Planner::room() const {
       widest.having = name;
     }
   }
-  Request overhead{.where = guarded_.empty() ? "" : "()", .parameters = {}};
-  for (const std::string& name : guarded_) overhead.where += null_guard(name);
-  overhead = narrow(overhead, widest);
+  const Request overhead = narrow({null_guards_.empty() ? "" : "()" + null_guards_, {}}, widest);
   return Load{byte_limit_, max_text_bytes, max_values, max_or_terms - 1} -
          Load{reserved(), overhead.where.size(), overhead.parameters.size(), 0};
 }
@@ -229,6 +268,13 @@ std::string Planner::explain(const Load& least, const Load& room) const {
       "query needs {} bytes and would be split into more than {} requests{}; run it "
       "as several queries",
       whole().bytes, max_query_requests, name_largest(items()));
+}
+
+Request Piece::request() const {
+  Request request = print(*condition);
+  request.where += join_guards;
+  if (!null_guards.empty()) request.where = '(' + request.where + ')' + null_guards;
+  return request;
 }
 
 Request narrow(const Request& piece, const Narrowing& narrowing) {

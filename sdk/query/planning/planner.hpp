@@ -29,14 +29,16 @@ class Planner {
 
  private:
   struct Outcome {
-    std::vector<Request> pieces{};
+    std::vector<Piece> pieces{};
+    std::vector<Budget::Branch> branches{};
     std::string refusal{};
   };
 
-  void choose_columns(const Query& query, const Schema& schema);
+  void choose_columns(const Query& query);
   Outcome arrange(CellId cell) const;
   Outcome arrange_verbatim(CellId cell) const;
-  Request finish(const Node& piece) const;
+  Division fit(const NodePtr& branch) const;
+  Piece finish(const NodePtr& condition) const;
   /// What is left of a request's limits after the guards and the narrowing.
   Load room() const;
   Load whole() const;
@@ -44,11 +46,14 @@ class Planner {
   std::vector<Budget::Item> items() const;
   std::string explain(const Load& least, const Load& room) const;
 
+  Schema schema_;
   std::size_t byte_limit_;
-  NodePtr tree_;                      ///< Bound, or verbatim.
-  std::optional<Survey> survey_;      ///< Of a verbatim query.
-  Names joined_;                      ///< Fields whose tables decide the join of the whole.
-  std::vector<std::string> guarded_;  ///< Required fields that a match could lack.
+  Join join_;
+  NodePtr tree_;                  ///< Bound, or verbatim.
+  std::optional<Survey> survey_;  ///< Of a verbatim query.
+  Names joined_;                  ///< For Join::cell, the fields whose tables are joined.
+  Names needed_;                  ///< Fields that every row of the answer has.
+  std::string null_guards_;       ///< For required fields that a match could lack.
   std::vector<std::string> direct_;
   std::vector<std::string> separate_;
 };

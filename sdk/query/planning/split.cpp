@@ -68,11 +68,11 @@ Measured measure(const NodePtr& node) {
   return measured;
 }
 
-struct Piece {
+struct Cut {
   NodePtr node;
   Load load;
 };
-using Pieces = std::vector<Piece>;
+using Pieces = std::vector<Cut>;
 
 struct TooManyPieces {};
 
@@ -91,7 +91,7 @@ Pieces cut_alternatives(const Measured& tree, const Load& room) {
     run.clear();
   };
   for (const Measured& part : tree.parts) {
-    for (Piece& piece : cut(part, room - tree.frame)) {
+    for (Cut& piece : cut(part, room - tree.frame)) {
       if (!run.empty() && !(load + tree.joint + piece.load).within(room)) finish_run();
       load = (run.empty() ? tree.frame : load + tree.joint) + piece.load;
       run.push_back(std::move(piece.node));
@@ -122,7 +122,7 @@ std::vector<Pieces> cut_factors(const Measured& tree, const Load& room) {
     combinations *= factors[i].size();
     if (combinations > max_query_requests) throw TooManyPieces{};
     Load used;
-    for (const Piece& piece : factors[i]) used = larger(used, piece.load);
+    for (const Cut& piece : factors[i]) used = larger(used, piece.load);
     spare = spare - (used - part.least);
     --waiting;
   }
@@ -140,7 +140,7 @@ Pieces cut_conjunction(const Measured& tree, const Load& room) {
     Load load = tree.frame;
     std::size_t digits = number;
     for (const Pieces& factor : factors) {
-      const Piece& choice = factor[digits % factor.size()];
+      const Cut& choice = factor[digits % factor.size()];
       digits /= factor.size();
       load = load + choice.load + (links.empty() ? Load{} : tree.joint);
       links.push_back(choice.node);
@@ -175,7 +175,7 @@ Division divide(const NodePtr& tree, const Load& room) {
   Division division{.pieces = {}, .least = measured.least};
   if (!measured.least.within(room)) return division;
   try {
-    for (Piece& piece : cut(measured, room)) division.pieces.push_back(std::move(piece.node));
+    for (Cut& piece : cut(measured, room)) division.pieces.push_back(std::move(piece.node));
   } catch (const TooManyPieces&) {
     division.pieces.clear();
   }
