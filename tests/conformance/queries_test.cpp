@@ -161,6 +161,8 @@ TEST_F(RecordedQueries, TheSdkGivesTheRecordedAnswerToEveryUnmarkedQuery) {
       // The SDK converts these operands, where a cell fails or silently matches nothing.
       {116, {15}},
       {118, {7}},
+      // A cell knows no comments.
+      {195, {1}},
       // The cell's join hides some matches of these.
       {86, {1,  2,  3,  4,  5,  6,  7,  8,  9,  10, 11, 12, 13, 14, 15,
             16, 17, 18, 19, 24, 25, 26, 27, 28, 29, 30, 31, 34, 40}},
