@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <initializer_list>
+#include <map>
 #include <string>
 #include <utility>
 
@@ -36,7 +37,7 @@ class Parser {
   Parser(TokenReader read, std::span<const std::optional<Value>> parameters, Dialect dialect,
          Pass pass)
       : read_{std::move(read)},
-        next_{read_()},
+        next_{&read_()},
         parameters_{parameters},
         dialect_{dialect},
         pass_{pass},
@@ -51,14 +52,15 @@ class Parser {
   std::size_t marks() const { return marks_; }
 
  private:
-  const Token& peek() const { return next_; }
+  const Token& peek() const { return *next_; }
   void advance() {
-    last_position_ = next_.position;
-    next_ = read_();
+    last_position_ = next_->position;
+    next_ = &read_();
   }
   Token take() {
-    last_position_ = next_.position;
-    return std::exchange(next_, read_());
+    Token token = peek();
+    advance();
+    return token;
   }
   bool accept(std::string_view spelling) {
     if (!peek().is(spelling)) return false;
@@ -93,13 +95,16 @@ class Parser {
   }
 
   // Every node is made here.
-  NodePtr part(Node node) {
+  NodePtr part(Node&& node) {
     for (const NodePtr& child : node.children) {
       node.depth = std::max(node.depth, depth_over(node.op, *child));
     }
     check_limits(node.depth, ++parts_, max_depth_);
     if (pass_ == Pass::build) return make(std::move(node));
-    return std::make_shared<const Node>(Node{.op = node.op, .depth = node.depth});
+    NodePtr& stand_in = stand_ins_[{node.op, node.depth}];
+    if (!stand_in)
+      stand_in = std::make_shared<const Node>(Node{.op = node.op, .depth = node.depth});
+    return stand_in;
   }
   NodePtr part(Op op, Nodes children) { return part({.op = op, .children = std::move(children)}); }
   NodePtr call_of(std::string_view name, Nodes arguments) {
@@ -153,7 +158,7 @@ class Parser {
 
   NodePtr predicate() {
     NodePtr subject = sum();
-    if (!is_term(subject->op)) return subject;
+    if (!is_term(subject->op) || peek().is(",") || peek().is(")")) return subject;
     for (const Op op : comparisons) {
       if (accept(spelling(op))) return part(op, {subject, term(sum())});
     }
@@ -211,7 +216,11 @@ class Parser {
   }
 
   NodePtr primary() {
-    if (peek().is_literal()) return part({.op = Op::value, .value = value_of(take())});
+    if (peek().is_literal()) {
+      NodePtr value = part({.op = Op::value, .value = value_of(peek())});
+      advance();
+      return value;
+    }
     if (accept("?")) {
       const std::size_t mark = marks_++;
       return part(
@@ -317,11 +326,12 @@ class Parser {
   }
 
   TokenReader read_;
-  Token next_;
+  const Token* next_;
   std::span<const std::optional<Value>> parameters_;
   Dialect dialect_;
   Pass pass_;
   std::size_t max_depth_;
+  std::map<std::pair<Op, std::size_t>, NodePtr> stand_ins_;  ///< By sort and depth.
   std::size_t last_position_ = 0;
   std::size_t parts_ = 0;
   std::size_t marks_ = 0;
@@ -362,7 +372,7 @@ NodePtr parse_unbound(std::string_view text) {
 NodePtr parse(std::span<const Token> tokens, std::span<const std::optional<Value>> parameters,
               Dialect dialect) {
   check_marks(count_marks(tokens), parameters.size());
-  const auto read = [tokens, at = std::size_t{0}]() mutable {
+  const auto read = [tokens, at = std::size_t{0}]() mutable -> const Token& {
     return tokens[std::min(at++, tokens.size() - 1)];
   };
   return Parser{read, parameters, dialect, Pass::build}.whole();

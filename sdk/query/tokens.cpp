@@ -17,8 +17,10 @@ using Kind = Token::Kind;
 bool is_digit(char32_t c) { return c >= '0' && c <= '9'; }
 bool is_blank(char32_t c) { return c == ' ' || c == '\t' || c == '\r' || c == '\n'; }
 bool is_line_end(char32_t c) { return c == '\r' || c == '\n'; }
-bool is_one_of(std::u32string_view set, char32_t c) { return set.find(c) != set.npos; }
-bool is_operator(char32_t c) { return is_one_of(U"!=<>&|%#$@;:/+~`*[]", c); }
+bool is_operator(char32_t c) {
+  return c < 0x80 && std::string_view{"!=<>&|%#$@;:/+~`*[]"}.find(static_cast<char>(c)) !=
+                         std::string_view::npos;
+}
 
 bool is_letter(char32_t c) {
   static constexpr auto ranges = std::to_array<std::pair<char32_t, char32_t>>({{'a', 'z'},
@@ -32,7 +34,8 @@ bool is_letter(char32_t c) {
                                                                                {0x3400, 0x3D2D},
                                                                                {0x4E00, 0x9FFF},
                                                                                {0xF900, 0xFAFF}});
-  return std::ranges::any_of(ranges, [c](auto r) { return c >= r.first && c <= r.second; });
+  return c >= 'A' &&
+         std::ranges::any_of(ranges, [c](auto r) { return c >= r.first && c <= r.second; });
 }
 
 std::string upper_case(std::string word) {
@@ -43,7 +46,7 @@ std::string upper_case(std::string word) {
 }
 
 std::optional<Value> number_value(std::string_view text) {
-  if (text.find_first_not_of("-0123456789") == text.npos) {
+  if (std::ranges::all_of(text, [](char c) { return c == '-' || is_digit(c); })) {
     return support::parse_number<std::int64_t>(text);
   }
   if (text.ends_with('d') || text.ends_with('D')) text.remove_suffix(1);
@@ -63,42 +66,50 @@ class Lexer {
   Lexer(std::string_view text, Comments comments)
       : text_{characters_of(text)}, comments_{comments} {}
 
-  Token next() {
+  const Token& next() {
     skip_space();
     start_ = at_;
-    const char32_t c = peek();
-    if (at_ == text_.size()) return token(Kind::end, "");
-    if (c == '\'') return token(Kind::text, text_literal());
-    if (c == '"') return token(Kind::name, quoted_name());
-    if (is_letter(c)) return word();
-    if (at_number()) return number();
-    if (c == '{') return brace();
-    ++at_;
-    if (is_operator(c)) {
-      while (is_operator(peek()) && !at_comment('/', '*')) ++at_;
-    } else if (!is_one_of(U"?-,()}", c)) {
-      fail(
-          fmt::format("{} (U+{:04X}) is not part of the language; put text in plain single quotes "
-                      "and such a name in plain double quotes",
-                      model::quoted(since(start_)), static_cast<std::uint32_t>(c)));
-    }
-    Token symbol = token(Kind::symbol, since(start_));
-    if (symbol.is("!=")) symbol.text = "<>";
-    return symbol;
+    token_.position = start_ + 1;
+    token_.text.clear();
+    token_.prefix.clear();
+    token_.kind = read();
+    return token_;
   }
 
  private:
+  // This and the functions that it calls fill in the token's text and prefix.
+  Kind read() {
+    const char32_t c = peek();
+    if (at_ == text_.size()) return Kind::end;
+    if (c == '\'') return text_literal();
+    if (c == '"') return quoted_name();
+    if (is_letter(c)) return word();
+    if (at_number()) return number();
+    if (c == '{') return brace();
+    take();
+    if (c == '(' || c == ')' || c == ',' || c == '?' || c == '-' || c == '}') return Kind::symbol;
+    if (!is_operator(c)) {
+      fail(
+          fmt::format("{} (U+{:04X}) is not part of the language; put text in plain single quotes "
+                      "and such a name in plain double quotes",
+                      model::quoted(token_.text), static_cast<std::uint32_t>(c)));
+    }
+    while (is_operator(peek()) && !at_comment('/', '*')) take();
+    if (c == '!' && token_.text == "!=") token_.text = "<>";
+    return Kind::symbol;
+  }
+
   char32_t peek(std::size_t ahead = 0) const {
     return at_ + ahead < text_.size() ? text_[at_ + ahead] : U'\0';
   }
-  void skip(bool (*wanted)(char32_t)) {
-    while (wanted(peek())) ++at_;
+  void skip_blanks() {
+    while (is_blank(peek())) ++at_;
   }
   bool at_comment(char32_t first, char32_t second) const {
     return comments_ == Comments::skipped && peek() == first && peek(1) == second;
   }
   void skip_space() {
-    for (skip(is_blank); at_comment('-', '-') || at_comment('/', '*'); skip(is_blank)) {
+    for (skip_blanks(); at_comment('-', '-') || at_comment('/', '*'); skip_blanks()) {
       if (peek() == '-') {
         while (at_ < text_.size() && !is_line_end(peek())) ++at_;
         continue;
@@ -108,68 +119,70 @@ class Lexer {
       at_ = end + 2;
     }
   }
-  void skip_word() {
-    skip([](char32_t c) { return is_letter(c) || is_digit(c); });
+  /// Moves one character to the token's text.
+  void take() {
+    const char32_t c = text_[at_++];
+    if (c >= 0x80) return model::append_utf8(token_.text, c);
+    token_.text += static_cast<char>(c);
   }
-  std::string since(std::size_t first) const {
-    std::string text;
-    for (std::size_t i = first; i < at_; ++i) {
-      if (text_[i] < 0x80) {
-        text += static_cast<char>(text_[i]);
-      } else {
-        model::append_utf8(text, text_[i]);
-      }
-    }
-    return text;
+  void take_digits() {
+    while (is_digit(peek())) take();
   }
-  Token token(Kind kind, std::string text, std::string prefix = {}) const {
-    return {kind, std::move(text), std::move(prefix), start_ + 1};
+  void take_word() {
+    while (is_letter(peek()) || is_digit(peek())) take();
   }
-  [[noreturn]] void fail(std::string_view cause) const { refuse_at(token(Kind::end, ""), cause); }
+  [[noreturn]] void fail(std::string_view cause) const { refuse_at(token_, cause); }
 
-  std::string text_literal() {
-    std::string text;
-    for (++at_; at_ < text_.size(); ++at_) {
+  Kind text_literal() {
+    for (++at_; at_ < text_.size(); take()) {
       if (peek() == '\'') {
         ++at_;
-        if (peek() != '\'') return text;
+        if (peek() != '\'') return Kind::text;
       }
-      model::append_utf8(text, peek());
     }
     fail("this text has no closing quote; write a quote inside text as two");
   }
 
   // A backslash is dropped and the next character kept, but it does not hide the closing quote.
-  std::string quoted_name() {
-    std::string name;
+  Kind quoted_name() {
     bool escaped = false;
-    for (++at_; at_ < text_.size() && !is_line_end(peek()); ++at_) {
+    for (++at_; at_ < text_.size() && !is_line_end(peek());) {
       if (peek() == '"') {
         ++at_;
-        if (peek() != '"') return name;
-        name += '"';
+        if (peek() != '"') return Kind::name;
+        token_.text += '"';
       }
       escaped = !escaped && peek() == '\\';
-      if (!escaped) model::append_utf8(name, peek());
+      if (escaped) {
+        ++at_;
+      } else {
+        take();
+      }
     }
     fail("this name has no closing double quote on its line");
   }
 
-  Token word() {
-    skip_word();
+  Kind word() {
+    take_word();
     if (peek() == '.' && is_letter(peek(1))) {
       while (peek() == '.' && is_letter(peek(1))) {
-        ++at_;
-        skip_word();
+        take();
+        take_word();
       }
-      return token(Kind::name, since(start_));
+      return Kind::name;
     }
-    std::string upper = upper_case(since(start_));
-    if (peek() == '\'' && (upper == "X" || upper == "N")) {
-      return token(Kind::typed, text_literal(), upper + "'");
-    }
+    std::string upper = upper_case(token_.text);
+    if (peek() == '\'' && (upper == "X" || upper == "N")) return typed_literal(upper + "'");
     const Kind kind = classify_word(upper);
-    return token(kind, kind == Kind::name ? since(start_) : std::move(upper));
+    if (kind != Kind::name) token_.text = std::move(upper);
+    return kind;
+  }
+
+  Kind typed_literal(std::string prefix) {
+    token_.prefix = std::move(prefix);
+    token_.text.clear();
+    text_literal();
+    return Kind::typed;
   }
 
   bool at_number() const {
@@ -177,44 +190,47 @@ class Lexer {
     return is_digit(peek(sign)) || (peek(sign) == '.' && is_digit(peek(sign + 1)));
   }
 
-  Token number() {
-    if (peek() == '-') ++at_;
-    skip(is_digit);
-    if (peek() == '.') ++at_;
-    skip(is_digit);
-    const std::size_t exponent = is_one_of(U"+-", peek(1)) ? 2 : 1;
-    if (is_one_of(U"Ee", peek()) && is_digit(peek(exponent))) at_ += exponent;
-    skip(is_digit);
-    if (is_one_of(U"Dd", peek())) ++at_;
-    std::string text = since(start_);
-    if (!number_value(text))
-      fail(fmt::format("the number {} is out of range", model::quoted(text)));
-    return token(Kind::number, std::move(text));
+  Kind number() {
+    if (peek() == '-') take();
+    take_digits();
+    if (peek() == '.') take();
+    take_digits();
+    const bool sign = peek(1) == '+' || peek(1) == '-';
+    if ((peek() == 'E' || peek() == 'e') && is_digit(peek(sign ? 2 : 1))) {
+      take();
+      if (sign) take();
+      take_digits();
+    }
+    if (peek() == 'D' || peek() == 'd') take();
+    if (!number_value(token_.text)) {
+      fail(fmt::format("the number {} is out of range", model::quoted(token_.text)));
+    }
+    return Kind::number;
   }
 
   // A whole typed literal, or else the brace that opens a function.
-  Token brace() {
+  Kind brace() {
     ++at_;
     skip_space();
-    const std::size_t word_start = at_;
-    if (is_letter(peek())) skip_word();
-    std::string prefix = since(word_start);
+    if (is_letter(peek())) take_word();
     skip_space();
-    if (prefix.empty() || peek() != '\'') {
+    if (token_.text.empty() || peek() != '\'') {
       at_ = start_ + 1;
-      return token(Kind::symbol, "{");
+      token_.text = "{";
+      return Kind::symbol;
     }
-    std::string text = text_literal();
+    typed_literal(token_.text);
     skip_space();
     if (peek() != '}') fail("this literal has no closing brace");
     ++at_;
-    return token(Kind::typed, std::move(text), std::move(prefix));
+    return Kind::typed;
   }
 
   std::u32string text_;
   Comments comments_;
   std::size_t at_ = 0;
   std::size_t start_ = 0;
+  Token token_;
 };
 
 bool is_word(const Token& token) { return token.kind == Kind::keyword || token.kind == Kind::name; }
@@ -226,7 +242,8 @@ void refuse_at(const Token& token, std::string_view cause) {
 }
 
 TokenReader skipping_comments(std::string_view text) {
-  return [lexer = Lexer{text, Comments::skipped}]() mutable { return lexer.next(); };
+  return
+      [lexer = Lexer{text, Comments::skipped}]() mutable -> const Token& { return lexer.next(); };
 }
 
 std::vector<Token> tokenize(std::string_view text) {

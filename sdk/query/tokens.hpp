@@ -32,15 +32,17 @@ struct Token {
 
   /// True for this keyword or symbol.
   bool is(std::string_view spelling) const {
-    return (kind == Kind::keyword || kind == Kind::symbol) && text == spelling;
+    // The parser asks this some thirty times a token, and the first character mostly settles it.
+    return text[0] == spelling[0] && (kind == Kind::keyword || kind == Kind::symbol) &&
+           text == spelling;
   }
   bool is_literal() const {
     return kind == Kind::number || kind == Kind::text || kind == Kind::typed;
   }
 };
 
-/// Gives a text's tokens one at a time, and then `end` for ever.
-using TokenReader = std::function<Token()>;
+/// Gives a text's tokens one at a time, and then `end` for ever. Each lasts until the next call.
+using TokenReader = std::function<const Token&()>;
 
 /// Reads text that a person wrote: `--` starts a comment that ends with its line, and `/*` one that
 /// ends with `*/`. A backslash in a text literal is an ordinary character.
