@@ -5,7 +5,7 @@
 #include <set>
 #include <thread>
 
-namespace st5800::test::bulk_migrate_test {
+namespace st5800::test::migrate_test {
 namespace {
 
 namespace fs = std::filesystem;
@@ -411,4 +411,4 @@ TEST_F(Mirror, GoesOnPastACellOfTheHiveThatServesNothing) {
 }
 
 }  // namespace
-}  // namespace st5800::test::bulk_migrate_test
+}  // namespace st5800::test::migrate_test

@@ -3,7 +3,7 @@
 
 #include <sys/stat.h>
 
-namespace st5800::test::bulk_ingest_test {
+namespace st5800::test::ingest_test {
 namespace {
 
 namespace fs = std::filesystem;
@@ -357,4 +357,4 @@ TEST_F(Ingest, RefusesABagThatCannotBeTrusted) {
 }
 
 }  // namespace
-}  // namespace st5800::test::bulk_ingest_test
+}  // namespace st5800::test::ingest_test
