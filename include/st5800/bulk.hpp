@@ -33,7 +33,8 @@ struct Status {
 struct RunOptions {
   static constexpr int max_jobs = 400;
 
-  /// Items at once. The governor may let fewer of them through to the cell.
+  /// Items at once, or fewer if the process is short of descriptors or threads. The governor may
+  /// let fewer still through to the cell.
   int jobs = 16;
   std::function<void(const Status&)> on_progress{};
   /// For each item that fails. The message names it.

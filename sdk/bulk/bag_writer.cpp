@@ -61,7 +61,7 @@ void BagWriter::finish(const Origin& origin, const Schema& schema) {
   for (const Field& field : schema.fields()) append(tag_files::schema, to_json(field));
 
   std::map<std::string, Sums> tags;
-  for (const auto& entry : open_) tags[entry.first] = close(entry.first);
+  for (const auto& entry : tags_) tags[entry.first] = close(entry.first);
   for (const std::string& algorithm : bag_algorithms()) {
     const std::string name = "tag" + manifest(algorithm);
     for (const auto& [tag, sums] : tags) append(name, sums.at(algorithm) + "  " + tag + '\n');
@@ -70,7 +70,7 @@ void BagWriter::finish(const Origin& origin, const Schema& schema) {
 
   bag_.make_directory("data");
   bag_.remove(tag_files::declaration);
-  for (const auto& entry : open_) {
+  for (const auto& entry : tags_) {
     if (entry.first != tag_files::declaration) publish(entry.first);
   }
   sync_all(bag_);
@@ -79,17 +79,18 @@ void BagWriter::finish(const Origin& origin, const Schema& schema) {
 }
 
 void BagWriter::append(std::string_view name, std::string_view text) {
-  auto found = open_.find(name);
-  if (found == open_.end()) found = open_.emplace(name, TagFile{bag_.create(draft_of(name))}).first;
+  const auto [found, is_new] = tags_.try_emplace(std::string{name});
+  if (is_new) bag_.create(draft_of(name));
   TagFile& tag = found->second;
   tag.digests.add(text);
   tag.unwritten += text;
-  if (tag.unwritten.size() >= buffer_size) tag.file.write(std::exchange(tag.unwritten, {}));
+  if (tag.unwritten.size() < buffer_size) return;
+  bag_.extend(draft_of(name)).write(std::exchange(tag.unwritten, {}));
 }
 
 Sums BagWriter::close(std::string_view name) {
-  TagFile& tag = open_.find(name)->second;
-  tag.file.write(tag.unwritten);
+  TagFile& tag = tags_.find(name)->second;
+  bag_.extend(draft_of(name)).write(tag.unwritten);
   return tag.digests.finish();
 }
 

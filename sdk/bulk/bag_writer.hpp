@@ -24,8 +24,8 @@ class BagWriter {
   void finish(const Origin& origin, const Schema& schema);
 
  private:
+  /// It is open only while it is written to, so a bag needs few descriptors.
   struct TagFile {
-    File file;
     Digests digests{bag_algorithms()};
     std::string unwritten{};
   };
@@ -35,7 +35,7 @@ class BagWriter {
   void publish(std::string_view name) const;
 
   const Folder& bag_;
-  std::map<std::string, TagFile, std::less<>> open_;
+  std::map<std::string, TagFile, std::less<>> tags_;
   std::uint64_t files_ = 0;
   std::uint64_t bytes_ = 0;
 };

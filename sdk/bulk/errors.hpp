@@ -5,6 +5,7 @@
 
 #include <fmt/core.h>
 
+#include <cerrno>
 #include <chrono>
 #include <string_view>
 #include <utility>
@@ -27,6 +28,11 @@ inline void check_format(std::string_view what, std::int64_t version, std::int64
   if (version <= known) return;
   refuse("{} has format version {}, and this st5800 reads up to {}; use a newer one", what, version,
          known);
+}
+
+/// Whether the process or the system had no descriptor to spare, which says nothing of the file.
+inline bool lacks_descriptors(const Error& error) {
+  return error.detail().os_error == EMFILE || error.detail().os_error == ENFILE;
 }
 
 /// Lets a context end local work, as it ends a call to the cell.

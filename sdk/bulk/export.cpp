@@ -275,7 +275,7 @@ class Export {
       Sums sums = sums_of(bag_.open(name), algorithms, run_.context());
       if (sums.extract("sha1").mapped() == to_string(system.sha1)) return sums;
     } catch (const Error& error) {
-      if (error.code() != ErrorCode::io) throw;
+      if (error.code() != ErrorCode::io || lacks_descriptors(error)) throw;
     }
     return std::nullopt;
   }

@@ -99,6 +99,11 @@ File Folder::create(std::string_view name) const {
   return open_in(place.directory, place.leaf, O_WRONLY | O_CREAT | O_EXCL);
 }
 
+File Folder::extend(std::string_view name) const {
+  const Place place = locate(name, false);
+  return open_in(place.directory, place.leaf, O_WRONLY | O_APPEND);
+}
+
 File Folder::make_directory(std::string_view name) const { return descend(name, true); }
 
 void Folder::rename(std::string_view from, std::string_view to) const {
@@ -120,8 +125,9 @@ void Folder::remove(std::string_view name) const {
 void Folder::each_entry(std::string_view name,
                         const std::function<void(const File&, const std::string&)>& visit) const {
   const File directory = descend(name, false);
-  const std::unique_ptr<DIR, int (*)(DIR*)> stream{
-      ::fdopendir(::fcntl(directory.descriptor(), F_DUPFD_CLOEXEC, 0)), ::closedir};
+  const int copy = ::fcntl(directory.descriptor(), F_DUPFD_CLOEXEC, 0);
+  const std::unique_ptr<DIR, int (*)(DIR*)> stream{copy < 0 ? nullptr : ::fdopendir(copy),
+                                                   ::closedir};
   if (!stream) throw_errno("list", directory.path());
   while (true) {
     errno = 0;
@@ -165,7 +171,7 @@ void Folder::walk(const std::string& start, const Context& context,
         visiting = false;
       });
     } catch (const Error& error) {
-      if (visiting) throw;
+      if (visiting || lacks_descriptors(error)) throw;
       fail(error);
     }
   }

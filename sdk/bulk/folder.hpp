@@ -39,6 +39,8 @@ class Folder {
   File open(std::string_view name) const;
   /// A new, empty file for writing, in place of whatever had the name.
   File create(std::string_view name) const;
+  /// A file from create(), for writing at its end.
+  File extend(std::string_view name) const;
   /// Makes the directories on the way too.
   File make_directory(std::string_view name) const;
   /// Replaces `to`, and makes the directories on the way to it.

@@ -2,8 +2,12 @@
 
 #include "sdk/bulk/errors.hpp"
 
+#include <fcntl.h>
+#include <sys/resource.h>
+
 #include <algorithm>
 #include <cerrno>
+#include <system_error>
 
 namespace st5800::bulk {
 namespace {
@@ -12,6 +16,25 @@ using namespace std::chrono_literals;
 
 constexpr auto progress_interval = 100ms;
 constexpr auto probe_timeout = 5s;
+constexpr auto descriptor_pause = 50ms;
+constexpr auto descriptor_timeout = 30s;
+
+/// How many of `wanted` jobs the process has descriptors for. It is never less than one.
+std::size_t jobs_with_descriptors(std::size_t wanted, std::size_t cells) {
+  // SQLite opens temporary files as it goes, and cannot go on if that fails.
+  constexpr std::size_t kept_free = 16;
+  // A file and the directories on the way to it. A job may also leave a connection open to each
+  // cell, for which libcurl takes a socket and a pair to wake it with.
+  const std::size_t per_job = 4 + 3 * cells;
+  const std::size_t needed = kept_free + wanted * per_job;
+  rlimit limit{};
+  if (::getrlimit(RLIMIT_NOFILE, &limit) != 0) return wanted;
+  std::size_t unused = 0;
+  for (rlim_t number = 0; number < limit.rlim_cur && unused < needed; ++number) {
+    unused += ::fcntl(static_cast<int>(number), F_GETFD) < 0 ? 1 : 0;
+  }
+  return (std::max(unused, kept_free + per_job) - kept_free) / per_job;
+}
 
 /// Whether the next item is likely to fail too, whatever it is.
 bool blames_the_cell(const Error& error) {
@@ -21,7 +44,8 @@ bool blames_the_cell(const Error& error) {
 
 bool ends_the_run(const Error& error) {
   return error.code() == ErrorCode::cancelled || error.code() == ErrorCode::deadline_exceeded ||
-         error.detail().os_error == ENOSPC || error.detail().os_error == EDQUOT;
+         error.detail().os_error == ENOSPC || error.detail().os_error == EDQUOT ||
+         lacks_descriptors(error);
 }
 
 }  // namespace
@@ -36,23 +60,41 @@ Run::Run(const RunOptions& options, std::vector<Client> clients, Summary& summar
   if (options.jobs < 1 || options.jobs > RunOptions::max_jobs) {
     refuse("jobs must be from 1 to {}, not {}", RunOptions::max_jobs, options.jobs);
   }
-  workers_.reserve(options.jobs);
-  for (int i = 0; i < options.jobs; ++i) {
-    workers_.emplace_back([this](const std::stop_token& quit) { serve(quit); });
-  }
+  for (const Client& client : clients_) cells_ += client.cells(context_).size();
 }
 
 Run::~Run() { stop_.request_stop(); }
 
 void Run::begin(std::string_view stage, std::uint64_t items, std::uint64_t bytes) {
+  if (status_.stage.empty()) start_workers();
   status_ = {.stage = stage, .items = items, .bytes = bytes};
   bytes_done_ = 0;
+}
+
+void Run::start_workers() {
+  const std::size_t jobs = jobs_with_descriptors(options_.jobs, cells_);
+  std::string_view limit = "open files";
+  workers_.reserve(jobs);
+  try {
+    while (workers_.size() < jobs) {
+      workers_.emplace_back([this](const std::stop_token& quit) { serve(quit); });
+    }
+  } catch (const std::system_error&) {
+    // The work needs memory, and threads of its own for digests and host names.
+    workers_.resize(workers_.size() / 2);
+    limit = "threads";
+  }
+  if (const std::size_t left = std::max<std::size_t>(1, workers_.size());
+      std::cmp_less(left, options_.jobs)) {
+    notice(fmt::format("the limit on {} allows only {} of {} jobs", limit, left, options_.jobs));
+  }
 }
 
 void Run::submit(Item item) {
   collect(4 * workers_.size());
   if (stopped() || failures_in_a_row_[item.cell] >= patience_) return;
   ++outstanding_;
+  if (workers_.empty()) return outcomes_.push_back(attempt(std::move(item)));
   {
     const std::lock_guard lock{mutex_};
     queue_.push_back(std::move(item));
@@ -96,8 +138,7 @@ Run::Outcome Run::attempt(Item item) {
     counted = done;
   };
   try {
-    throw_if_ended(context_);
-    outcome.finish = outcome.item.work(progress);
+    outcome.finish = work_patiently(outcome.item.work, progress);
   } catch (const Error& error) {
     outcome.thrown = std::current_exception();
     outcome.cell_is_down = blames_the_cell(error) && !all_answer();
@@ -105,7 +146,30 @@ Run::Outcome Run::attempt(Item item) {
     outcome.thrown = std::current_exception();
   }
   progress(outcome.item.bytes, outcome.item.bytes);
+  ++items_ended_;
   return outcome;
+}
+
+/// The rest of the program may take the descriptors that were counted on. It waits for them for as
+/// long as other items get on, and a while longer.
+Run::Finish Run::work_patiently(const Work& work, const Progress& progress) const {
+  std::optional<std::uint64_t> headway;
+  std::chrono::steady_clock::time_point give_up;
+  while (true) {
+    throw_if_ended(context_);
+    try {
+      return work(progress);
+    } catch (const Error& error) {
+      if (!lacks_descriptors(error) || error.detail().may_have_stored) throw;
+      const auto now = std::chrono::steady_clock::now();
+      if (const std::uint64_t so_far = items_ended_ + bytes_done_; headway != so_far) {
+        headway = so_far;
+        give_up = now + descriptor_timeout;
+      }
+      if (now > give_up) throw;
+    }
+    std::this_thread::sleep_for(descriptor_pause);
+  }
 }
 
 /// Tells an object that cannot be read from a cell that is gone.

@@ -17,6 +17,9 @@ namespace st5800::bulk {
 /// Only an item's Work runs on another thread. What it returns runs on the owner's, inside submit()
 /// or wait(), so journals and callbacks need no locks. Declare a Run after all that its work uses:
 /// its destructor is what ends the threads.
+///
+/// It starts only as many threads as there are descriptors for, and as the system allows. With
+/// none, work runs on the owner's. Work that still finds no descriptor is called again later.
 class Run {
  public:
   using Finish = std::function<void()>;
@@ -58,8 +61,10 @@ class Run {
     bool cell_is_down = false;
   };
 
+  void start_workers();
   void serve(const std::stop_token& quit);
   Outcome attempt(Item item);
+  Finish work_patiently(const Work& work, const Progress& progress) const;
   bool all_answer() const;
   void collect(std::size_t most_outstanding);
   void settle(const Outcome& outcome);
@@ -72,9 +77,11 @@ class Run {
   std::stop_source stop_;
   std::stop_callback<std::function<void()>> forward_stop_;
   Context context_;
+  std::size_t cells_ = 0;  // Of all clients together.
 
   Status status_;
   std::atomic<std::uint64_t> bytes_done_ = 0;
+  std::atomic<std::uint64_t> items_ended_ = 0;
   std::size_t outstanding_ = 0;
   std::map<std::optional<CellId>, std::size_t> failures_in_a_row_;
   std::size_t patience_;
