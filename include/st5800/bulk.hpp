@@ -4,7 +4,8 @@
 ///
 /// Each call first checks what it can, and throws Error if it cannot begin. It then works on many
 /// items at once, goes on past one that fails, and returns a Summary. It may be stopped or killed
-/// at any moment: the same call again goes on from there. Callbacks run on the calling thread.
+/// at any moment: the same call again goes on from there, though verify() does so only if asked.
+/// Callbacks run on the calling thread.
 
 #include <st5800/client.hpp>
 #include <st5800/error.hpp>
@@ -128,18 +129,21 @@ struct VerifyOptions {
   FieldMap fields{};                ///< Where the cell keeps `file.path` and `file.sha256`.
   std::filesystem::path journal{};  ///< Empty: one in state_directory().
   std::filesystem::path report{};   ///< A new file. Empty: a dated one in state_directory().
-  bool restart = false;             ///< Forget what an unfinished run found.
+  /// Read everything. False resumes an unfinished run: what that found good is not read again, and
+  /// counts as `unchanged` instead of among the verdicts.
+  bool restart = true;
   /// For each line of the report, at the end of the run.
   std::function<void(const Finding&)> on_finding{};
   RunOptions run{};
 };
 
 struct Verification : Summary {
-  std::map<Verdict, std::uint64_t> counts{};  ///< Every verdict has an entry.
+  std::map<Verdict, std::uint64_t> counts{};  ///< Of this run. Every verdict has an entry.
   std::filesystem::path report{};
 };
 
 /// Reads objects back and checks them against their digests. It changes nothing in the cell.
+/// Each verdict but `good` is a failure, unless the run did not get to the object.
 [[nodiscard]] ST5800_API Verification verify(const Client& archive,
                                              const VerifyOptions& options = {});
 

@@ -36,6 +36,7 @@ std::string report_heading(const Origin& origin, const Verification& result, Tim
   json["date"] = to_string(date);
   for (const auto& [verdict, number] : result.counts)
     json[std::string{to_string(verdict)}] = number;
+  json["good earlier"] = result.unchanged;
   json["twins"] = result.duplicates;
   return line(json);
 }
@@ -71,9 +72,8 @@ void write_report(const Database& findings, const Origin& origin, Verification& 
   findings.execute(report_view);
   result.duplicates = count(findings, "SELECT count(twin_of) FROM report");
   for (const Verdict verdict : verdicts) result.counts[verdict] = count(findings, verdict);
-  const std::uint64_t tried =
-      count(findings, fmt::format("SELECT count(*) FROM findings WHERE detail <> '{}'", not_tried));
-  result.failed += tried - result.counts[Verdict::good];
+  result.unchanged = count(findings, "SELECT count(*) FROM findings WHERE earlier");
+  result.counts[Verdict::good] -= result.unchanged;
 
   const support::File report{result.report, O_WRONLY | O_CREAT | O_EXCL};
   report.write(report_heading(origin, result, now()));
@@ -82,7 +82,9 @@ void write_report(const Database& findings, const Origin& origin, Verification& 
 }
 
 void each_finding(const Database& findings, const std::function<void(const Finding&)>& visit) {
-  Statement rows = findings.prepare("SELECT * FROM report ORDER BY verdict, path, id");
+  Statement rows = findings.prepare(
+      "SELECT id, verdict, detail, checked, path, sums, store_id, created, twin_of FROM report "
+      "ORDER BY verdict, path, id");
   while (rows.step()) {
     const Check check = read_check(rows);
     Finding finding{.path = path_for_cell(check.path),
@@ -90,7 +92,7 @@ void each_finding(const Database& findings, const std::function<void(const Findi
                     .detail = check.detail,
                     .checked = Timestamp{std::chrono::milliseconds{check.checked}}};
     if (!check.id.empty()) finding.id = ObjectId::parse(check.id);
-    if (!rows.is_null(9)) finding.twin_of = ObjectId::parse(rows.text(9));
+    if (!rows.is_null(8)) finding.twin_of = ObjectId::parse(rows.text(8));
     visit(finding);
   }
 }

@@ -1,16 +1,13 @@
 #pragma once
 
 // What verify has found, and its report. `findings` is a database with a table of that name, whose
-// columns are a Check's and one more.
+// first columns are a Check's.
 
 #include "sdk/bulk/database.hpp"
 #include "sdk/bulk/objects.hpp"
 #include "sdk/bulk/tags.hpp"
 
 namespace st5800::bulk {
-
-/// The detail of an object that is left, and has not failed.
-inline constexpr const char* not_tried = "the run did not get to it";
 
 /// What is known of one object, or of one file of the bag.
 struct Check {
@@ -29,7 +26,7 @@ Check read_check(const Statement& row);
 
 std::uint64_t count(const Database& findings, Verdict verdict);
 
-/// Adds the counts to `result`, and writes the file that it names.
+/// Adds the counts to `result`, those of an earlier run apart, and writes the file that it names.
 void write_report(const Database& findings, const Origin& origin, Verification& result);
 
 /// In the order of the report, which must have been written.

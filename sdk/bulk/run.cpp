@@ -224,7 +224,9 @@ void Run::settle_failure(const Outcome& outcome, const Error& error) {
                            : Error{error.code(), item.name + ": " + error.what(), error.detail()});
   }
   // A cell can tell the time and yet do nothing else, and one cell of a hive can fail alone.
-  if (!blames_the_cell(error) || ++failures_in_a_row_[item.cell] != patience_) return;
+  std::size_t& in_a_row = failures_in_a_row_[item.cell];
+  if (error.code() == ErrorCode::integrity || error.code() == ErrorCode::not_found) in_a_row = 0;
+  if (!blames_the_cell(error) || ++in_a_row != patience_) return;
   if (!item.cell) return stop(error);
   notice(fmt::format("{} objects of cell {} failed in a row, so the rest of them are left",
                      patience_, *item.cell));

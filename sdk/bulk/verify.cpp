@@ -4,6 +4,7 @@
 #include "sdk/bulk/errors.hpp"
 #include "sdk/bulk/field_map.hpp"
 #include "sdk/bulk/journal.hpp"
+#include "sdk/bulk/names.hpp"
 #include "sdk/bulk/objects.hpp"
 #include "sdk/bulk/places.hpp"
 #include "sdk/bulk/report.hpp"
@@ -15,19 +16,19 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// What an unfinished run has found.
+// What an unfinished run has found. Only its good verdicts are ever used.
 constexpr const char* journal_table = R"(
   CREATE TABLE IF NOT EXISTS checks (
     id TEXT PRIMARY KEY, verdict INTEGER, detail TEXT, checked INTEGER, path TEXT, sums TEXT,
     store_id TEXT, created INTEGER) WITHOUT ROWID)";
 
 // `objects` is what there is to check. `findings` is the report: a row for each of them, and for
-// each file of the bag that is damaged or matches none.
+// each file of the bag that is damaged or matches none. `earlier` marks an earlier run's verdict.
 constexpr const char* scratch_tables = R"(
   CREATE TABLE objects (id TEXT PRIMARY KEY, size INTEGER, listed INTEGER) WITHOUT ROWID;
   CREATE TABLE findings (
     id TEXT UNIQUE, verdict INTEGER, detail TEXT, checked INTEGER, path TEXT, sums TEXT,
-    store_id TEXT, created INTEGER, in_bag INTEGER DEFAULT 0))";
+    store_id TEXT, created INTEGER, earlier INTEGER DEFAULT 0, in_bag INTEGER DEFAULT 0))";
 
 /// The id and the true path that the bag has for one of its files.
 Check identify(const Tree::Listed& file) {
@@ -51,12 +52,12 @@ class Verify {
     place_report();
     open_journal();
     list();
+    if (!options_.restart) resume();
     check_objects();
     if (bag_) {
       reconcile();
       check_bag_files();
-      if (const auto gap = bag_->incompleteness())
-        write_check(add_finding_, {.detail = gap->what()});
+      if (const auto gap = bag_->incompleteness()) fail({}, *gap);
     }
     const bool complete = result_.index_complete && !run_.stopped();
     write_report(scratch_,
@@ -68,6 +69,15 @@ class Verify {
   }
 
  private:
+  /// Every finding that is neither good nor left untried comes through here.
+  void fail(Check check, const Error& error) {
+    check.detail = error.what();
+    write_check(add_finding_, check);
+    const std::string name = check.path.empty() ? check.id : path_for_cell(check.path);
+    run_.fail(name.empty() ? error
+                           : Error{error.code(), name + ": " + error.what(), error.detail()});
+  }
+
   void read_bag() {
     folder_.emplace(options_.bag);
     bag_.emplace(*folder_, run_.context());
@@ -106,7 +116,7 @@ class Verify {
     }
     journal_->set("subject", subject);
     if (const auto began = count(journal_->database(), "SELECT min(checked) FROM checks")) {
-      run_.notice(fmt::format("going on with the run of {}; --restart reads everything again",
+      run_.notice(fmt::format("going on with the run of {}; what it found good is not read again",
                               to_string(Timestamp{std::chrono::milliseconds{began}})));
     }
   }
@@ -126,17 +136,21 @@ class Verify {
     for (auto file = payload_.after(""); file; file = payload_.after(file->path)) visit(*file);
   }
 
-  void check_objects() {
-    Statement earlier = journal_->database().prepare("SELECT * FROM checks WHERE id = ?");
-    Statement listed = scratch_.prepare("SELECT id, size FROM objects WHERE listed");
+  /// Takes over what an unfinished run found good, and strikes that from the list.
+  void resume() {
+    Statement earlier =
+        journal_->database().prepare("SELECT * FROM checks WHERE id = ? AND verdict = ?");
+    Statement listed = scratch_.prepare("SELECT id FROM objects WHERE listed");
     while (listed.step()) {
-      if (!earlier.with(listed.text(0)).step()) continue;
+      if (!earlier.with(listed.text(0), static_cast<int>(Verdict::good)).step()) continue;
       write_check(add_finding_, read_check(earlier));
-      result_.unchanged += read_check(earlier).verdict == Verdict::good ? 1 : 0;
     }
-    earlier.reset();
-    scratch_.execute("DELETE FROM objects WHERE id IN (SELECT id FROM findings)");
+    scratch_.execute(
+        "UPDATE findings SET earlier = 1; DELETE FROM objects WHERE id IN (SELECT id FROM "
+        "findings)");
+  }
 
+  void check_objects() {
     Statement remember =
         journal_->database().prepare("REPLACE INTO checks VALUES (?, ?, ?, ?, ?, ?, ?, ?)");
     run_.begin("verifying", count(scratch_, "SELECT count(*) FROM objects"),
@@ -144,50 +158,49 @@ class Verify {
     Statement objects = scratch_.prepare("SELECT id, size, listed FROM objects");
     while (objects.step()) {
       const std::string id{objects.text(0)};
-      write_check(add_finding_, {.id = id, .detail = not_tried});
+      write_check(add_finding_, {.id = id, .detail = "the run did not get to it"});
       if (!run_.stopped()) submit(id, objects.integer(1), objects.integer(2) != 0, remember);
     }
     run_.wait();
   }
 
   void submit(const std::string& id, std::uint64_t size, bool listed, Statement& remember) {
-    const auto work = [this, id, size, listed, &remember](const Progress& progress) -> Run::Finish {
-      return [this, size, listed, &remember, check = check_object(id, progress)] {
-        if (check.verdict == Verdict::missing && !listed) {
-          scratch_.prepare("DELETE FROM findings WHERE id = ?").with(check.id).step();
-          return;  // A copy may be there under another id.
-        }
-        write_check(add_finding_, check);
-        write_check(remember, check);
-        if (check.verdict != Verdict::good) return;
+    // The worker fills it in as far as it gets, so that a failure has the path too.
+    const auto check = std::make_shared<Check>(Check{.id = id});
+    const auto work = [this, check, size, &remember](const Progress& progress) -> Run::Finish {
+      check_object(*check, progress);
+      return [this, check, size, &remember] {
+        write_check(add_finding_, *check);
+        write_check(remember, *check);
         ++result_.done;
         result_.bytes += size;
       };
     };
+    const auto on_failure = [this, check, listed](const Error& error) {
+      if (error.code() == ErrorCode::not_found && !listed) {
+        scratch_.prepare("DELETE FROM findings WHERE id = ?").with(check->id).step();
+        return;  // A copy may be there under another id.
+      }
+      if (error.code() == ErrorCode::not_found) check->verdict = Verdict::missing;
+      if (error.code() == ErrorCode::integrity) check->verdict = Verdict::corrupt;
+      fail(*check, error);
+    };
     run_.submit({.bytes = size,
                  .cell = ObjectId::parse(id).cell(),
                  .work = work,
-                 .on_failure = [this, id](const Error& error) {
-                   write_check(add_finding_, {.id = id, .detail = error.what()});
-                 }});
+                 .on_failure = on_failure});
   }
 
-  /// Runs on a worker. It throws where it cannot tell.
-  Check check_object(const std::string& id, const Progress& progress) const {
-    Check check{.id = id, .verdict = Verdict::good};
-    try {
-      const Record record = archive_.retrieve_metadata(ObjectId::parse(id), run_.context());
-      check.path = file_fields_.path(record.fields);
-      check.created = record.system.created.time_since_epoch().count();
-      if (const Value* store_id = record.find(fields::store_id))
-        check.store_id = to_string(*store_id);
-      check.sums = pack(read_data(record, progress));
-    } catch (const Error& error) {
-      if (error.code() != ErrorCode::integrity && error.code() != ErrorCode::not_found) throw;
-      check.verdict = error.code() == ErrorCode::integrity ? Verdict::corrupt : Verdict::missing;
-      check.detail = error.what();
-    }
-    return check;
+  /// Runs on a worker, and throws unless the object is good.
+  void check_object(Check& check, const Progress& progress) const {
+    check.checked = now().time_since_epoch().count();
+    const Record record = archive_.retrieve_metadata(ObjectId::parse(check.id), run_.context());
+    check.path = file_fields_.path(record.fields);
+    check.created = record.system.created.time_since_epoch().count();
+    if (const Value* store_id = record.find(fields::store_id))
+      check.store_id = to_string(*store_id);
+    check.sums = pack(read_data(record, progress));
+    check.verdict = Verdict::good;
   }
 
   Sums read_data(const Record& record, const Progress& progress) const {
@@ -220,8 +233,7 @@ class Verify {
       Check object = read_check(by_id);
       if (object.verdict == Verdict::good && !agree(unpack(object.sums), unpack(file.sums))) {
         object.verdict = Verdict::corrupt;
-        object.detail = "the bag's manifest has another digest for it";
-        write_check(add_finding_, object);
+        fail(object, {ErrorCode::integrity, "the bag's manifest has another digest for it"});
       }
       pair.with(object.id).step();
     });
@@ -234,14 +246,19 @@ class Verify {
         pair.with(*copy).step();
         return;
       }
-      write_check(add_finding_, {.verdict = saw_all ? Verdict::missing : Verdict::not_checked,
-                                 .detail = fmt::format("no object {}matches the bag's data/{}",
-                                                       saw_all ? "" : "that was read ", file.path),
-                                 .path = wanted.path});
+      fail({.verdict = saw_all ? Verdict::missing : Verdict::not_checked, .path = wanted.path},
+           make_error(saw_all ? ErrorCode::not_found : ErrorCode::incomplete,
+                      "no object {}matches the bag's data/{}", saw_all ? "" : "that was read ",
+                      file.path));
     });
-    scratch_.prepare("UPDATE findings SET verdict = ? WHERE verdict = ? AND NOT in_bag")
-        .with(static_cast<int>(Verdict::not_in_bag), static_cast<int>(Verdict::good))
-        .step();
+
+    Statement unpaired = scratch_.prepare(
+        "SELECT * FROM findings WHERE id > ? AND verdict = ? AND NOT in_bag ORDER BY id LIMIT 1");
+    for (Check object; unpaired.with(object.id, static_cast<int>(Verdict::good)).step();) {
+      object = read_check(unpaired);
+      object.verdict = Verdict::not_in_bag;
+      fail(object, {ErrorCode::incomplete, "the bag lacks it"});
+    }
   }
 
   std::optional<std::string> find_copy(const std::string& path, const Sums& sums) {
@@ -268,9 +285,9 @@ class Verify {
       };
       const auto on_failure = [this, file](const Error& error) {
         const bool damaged = error.code() == ErrorCode::integrity;
-        write_check(add_finding_, {.verdict = damaged ? Verdict::corrupt : Verdict::not_checked,
-                                   .detail = fmt::format("data/{}: {}", file.path, error.what()),
-                                   .path = identify(file).path});
+        fail({.verdict = damaged ? Verdict::corrupt : Verdict::not_checked,
+              .path = identify(file).path},
+             {error.code(), fmt::format("data/{}: {}", file.path, error.what()), error.detail()});
       };
       run_.submit({.bytes = file.size, .work = work, .on_failure = on_failure});
     });
@@ -290,7 +307,7 @@ class Verify {
   std::optional<Journal> journal_;
   Database scratch_ = scratch_database(scratch_tables);
   Statement add_finding_ =
-      scratch_.prepare("REPLACE INTO findings VALUES (nullif(?, ''), ?, ?, ?, ?, ?, ?, ?, 0)");
+      scratch_.prepare("REPLACE INTO findings VALUES (nullif(?, ''), ?, ?, ?, ?, ?, ?, ?, 0, 0)");
   Run run_;
 };
 

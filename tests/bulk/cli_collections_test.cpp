@@ -77,6 +77,19 @@ TEST_F(Collections, CtrlCStopsARunAndTheNextGoesOn) {
   EXPECT_EQ(cell.records().size(), 100);
 }
 
+TEST_F(Collections, VerifyResumesOnlyWhenAsked) {
+  for (int i = 0; i < 70; ++i) store();
+  const Words verify{"verify", "--jobs", "1"};
+  interrupt(verify, cell, Operation::retrieve, SIGINT);
+  EXPECT_TRUE(ended(tool({"verify", "--resume"}), 0,
+                    "10 good, 0 corrupt, 0 missing, 0 not checked, 60 good in an earlier run"));
+  interrupt(verify, cell, Operation::retrieve, SIGINT);
+  cell.corrupt(cell.records().front());
+  EXPECT_TRUE(ended(tool(verify), 5, "69 good, 1 corrupt"));
+  EXPECT_TRUE(ended(tool({"verify", "--restart"}), 5, "69 good, 1 corrupt"));
+  EXPECT_TRUE(ended(tool({"verify", "--restart", "--resume"}), 2, "give one"));
+}
+
 TEST_F(Collections, TheExitCodeTellsHowItWent) {
   write_tree(
       directory.path(),

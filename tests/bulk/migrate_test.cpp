@@ -217,12 +217,21 @@ class Verify : public BulkTest {
 
   Faults verify(const Archive& of, bulk::VerifyOptions options = {}) {
     Faults faults;
+    std::uint64_t told = 0;
     options.run = listening(1);
+    options.run.on_failure = [&, keep = options.run.on_failure](const Error& error) {
+      ++told;
+      keep(error);
+    };
     options.on_finding = [&](const bulk::Finding& finding) {
       if (finding.verdict != Verdict::good) faults.emplace(finding.path, finding.verdict);
     };
     result = bulk::verify(of.client, options);
     EXPECT_EQ(result.whole(), faults.empty());
+    EXPECT_EQ(told, result.failed);
+    if (result.left == 0) {
+      EXPECT_EQ(told, faults.size());
+    }
     return faults;
   }
 
@@ -234,13 +243,14 @@ TEST_F(Verify, TellsDamageFromABadTransferAndFromNoAnswer) {
   archive.cell.inject({.effect = Effect::flip_reply, .operation = Operation::retrieve});
   EXPECT_EQ(verify(archive), Faults{});
   archive.cell.inject({.operation = Operation::retrieve, .count = mock::Fault::always});
-  EXPECT_EQ(verify(archive), (Faults{{"", Verdict::not_checked}}));
+  EXPECT_EQ(verify(archive), (Faults{{"good", Verdict::not_checked}}));
   archive.cell.clear_faults();
 
   const ObjectId decayed = archive.put("decayed", {{"file.path", "decayed"}});
   archive.cell.corrupt(decayed);
   archive.put("wrong", {{"file.path", "wrong"}, {"file.sha256", Bytes(32, 1)}});
   EXPECT_EQ(verify(archive), (Faults{{"decayed", Verdict::corrupt}, {"wrong", Verdict::corrupt}}));
+  EXPECT_TRUE(holds(failures, "wrong: its data has the SHA-256"));
   const std::string report = read_file(result.report);
   EXPECT_TRUE(holds(report, R"("good":1,"corrupt":2)"));
   EXPECT_TRUE(holds(report, to_string(decayed) + R"(","verdict":"corrupt","checked":"2)"));
@@ -258,16 +268,28 @@ TEST_F(Verify, ReportsAListedObjectThatIsGone) {
             1);
 }
 
-TEST_F(Verify, GoesOnFromAnUnfinishedRunButNotFromAFinishedOne) {
+TEST_F(Verify, ReadsEverythingAfterAnUnfinishedRun) {
   for (int i = 0; i < 10; ++i) archive.put("data");
   archive.cell.inject({.effect = Effect::refuse, .operation = Operation::retrieve, .skip = 4});
   EXPECT_EQ(verify(archive).size(), 6);
+  archive.cell.clear_faults();
+  for (const ObjectId& id : archive.cell.records()) archive.cell.corrupt(id);
+  verify(archive);
+  EXPECT_EQ(result.counts.at(Verdict::corrupt), 10);
+}
+
+TEST_F(Verify, ResumesOnRequestAndCountsOldVerdictsApart) {
+  for (int i = 0; i < 10; ++i) archive.put("data");
+  archive.cell.inject({.effect = Effect::refuse, .operation = Operation::retrieve, .skip = 4});
+  verify(archive);
   EXPECT_TRUE(result.stopped.has_value());
   archive.cell.clear_faults();
-  EXPECT_EQ(verify(archive), Faults{});
-  EXPECT_EQ(result.done, 6);
-  verify(archive);
-  EXPECT_EQ(result.done, 10);
+  EXPECT_EQ(verify(archive, {.restart = false}), Faults{});
+  EXPECT_EQ(result.counts.at(Verdict::good), 6);
+  EXPECT_EQ(result.unchanged, 4);
+  EXPECT_TRUE(holds(read_file(result.report), R"("good earlier":4)"));
+  verify(archive, {.restart = false});
+  EXPECT_EQ(result.counts.at(Verdict::good), 10);
 }
 
 TEST_F(Verify, FindsTwins) {

@@ -41,8 +41,12 @@ TEST_F(Shortage, ALowLimitOnDescriptorsFailsNoItem) {
                                                 {"export", out},
                                                 {"mirror", "--to", target.address()},
                                                 {"verify", "--bag", out}}) {
-      Words words{"sh", "-c", "ulimit -n " + limit + R"( && exec "$0" "$@" --jobs 400)",
-                  program("st5800"), "--cell", source.address()};
+      Words words{"sh",
+                  "-c",
+                  "ulimit -n " + limit + R"( && exec "$0" "$@" --jobs 400)",
+                  program("st5800"),
+                  "--cell",
+                  source.address()};
       words.insert(words.end(), step.begin(), step.end());
       EXPECT_TRUE(ended(run(words), 0, "the limit on open files allows only")) << step.front();
     }

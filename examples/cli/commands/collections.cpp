@@ -100,13 +100,16 @@ Exit export_bag(const Arguments& arguments) {
 
 Exit verify(const Arguments& arguments) {
   BulkRun run{arguments, {"id", "verdict", "checked", "path", "twin_of", "detail"}};
-  const bulk::VerifyOptions options{
+  if (arguments.has("--resume") && arguments.has("--restart")) {
+    refuse("--resume and --restart contradict each other; give one");
+  }
+  bulk::VerifyOptions options{
       .where = read_where_flag(arguments),
       .bag = read_text_flag(arguments, "--bag"),
       .fields = run.fields(),
       .journal = read_text_flag(arguments, "--journal"),
       .report = read_text_flag(arguments, "--report"),
-      .restart = arguments.has("--restart"),
+      .restart = !arguments.has("--resume"),
       .on_finding =
           [&](const bulk::Finding& finding) {
             if (finding.verdict == bulk::Verdict::good && !finding.twin_of &&
@@ -116,12 +119,16 @@ Exit verify(const Arguments& arguments) {
                        finding.path, id_entry(finding.twin_of), printable(finding.detail)});
           },
       .run = run.options()};
+  options.run.on_failure = nullptr;  // Each failure is a row.
   const bulk::Verification result = bulk::verify(connect(arguments), options);
 
   std::vector<std::string> counts;
   for (const auto& [verdict, number] : result.counts) {
     if (verdict == bulk::Verdict::not_in_bag && options.bag.empty()) continue;
     counts.push_back(fmt::format("{} {}", number, to_string(verdict)));
+  }
+  if (result.unchanged > 0) {
+    counts.push_back(fmt::format("{} good in an earlier run and not read again", result.unchanged));
   }
   const Exit outcome = run.finish(fmt::format("{}", fmt::join(counts, ", ")), result);
   note("the report is " + result.report.string());
@@ -189,7 +196,8 @@ Command verify_command() {
               {"--report", "FILE", "A new file for the report (in ~/.local/state/st5800)"},
               {"--all", "", "Print the good objects too"},
               journal_flag(),
-              {"--restart", "", "Forget what an unfinished run found"},
+              {"--resume", "", "Do not read again what an unfinished run found good"},
+              {"--restart", "", "Read everything (the default)"},
           }),
           .examples = {"st5800 verify", "st5800 verify --bag everything --report audit.jsonl"},
           .run = verify};
