@@ -14,6 +14,27 @@ std::vector<Parameter> with_bulk_flags(std::vector<Parameter> own) {
   return own;
 }
 
+Parameter until_flag() {
+  return {"--until", "TIME", "Exit with 6 unless the cell vouches for all stored before TIME"};
+}
+
+std::optional<Timestamp> read_until(const Arguments& arguments) {
+  if (!arguments.has("--until")) return std::nullopt;
+  try {
+    return Value::parse(Type::timestamp, arguments.text("--until")).as<Timestamp>();
+  } catch (const Error& error) {
+    refuse("--until: {}", error.what());
+  }
+}
+
+void note_coverage(const bulk::Coverage& coverage) {
+  if (coverage.complete_until()) {
+    note(fmt::format("the cell's list is complete {}; it may lack what was stored later",
+                     coverage.caveat()));
+  }
+  if (!coverage.shortfall.empty()) note("incomplete: " + coverage.shortfall);
+}
+
 BulkRun::BulkRun(const Arguments& arguments, std::vector<std::string> columns)
     : format_{format_of(arguments)},
       columns_{std::move(columns)},
@@ -65,16 +86,12 @@ Exit BulkRun::finish(std::string headline, const bulk::Summary& summary) {
                                      {summary.renamed, "renamed"},
                                      {summary.duplicates, "with a possible duplicate"},
                                      {summary.unindexed, "not indexed"},
+                                     {summary.unreadable, "with unreadable fields"},
                                      {summary.left, "not tried"}}) {
     if (number > 0) headline += fmt::format(", {} {}", number, what);
   }
   note(headline);
-  if (!summary.index_complete) {
-    note("the cell's index is being rebuilt, so objects may be missing; run this again later");
-  } else if (summary.integrity_time) {
-    note(fmt::format("the cell's integrity time is {}: what was stored later may be missing",
-                     to_string(*summary.integrity_time)));
-  }
+  note_coverage(summary);
   if (summary.stopped) {
     const Exit cause = interrupt_signal() != 0 ? Exit::failed : report(*summary.stopped);
     note("stopped early; run this again to go on");

@@ -17,6 +17,13 @@ namespace st5800::cli {
 /// `own`, then the flags that BulkRun reads.
 std::vector<Parameter> with_bulk_flags(std::vector<Parameter> own);
 
+/// `--until`, and its value.
+Parameter until_flag();
+std::optional<Timestamp> read_until(const Arguments& arguments);
+
+/// Says on standard error how far a list falls short, if it does.
+void note_coverage(const bulk::Coverage& coverage);
+
 /// Shows a run's progress, rows, notices and failures, and then its summary.
 class BulkRun {
  public:

@@ -8,6 +8,7 @@
 /// Callbacks run on the calling thread.
 
 #include <st5800/client.hpp>
+#include <st5800/coverage.hpp>
 #include <st5800/error.hpp>
 #include <st5800/export.hpp>
 #include <st5800/sheet.hpp>
@@ -45,26 +46,26 @@ struct RunOptions {
   Context context{};
 };
 
-struct Summary {
+struct Summary : Coverage {
   std::uint64_t done = 0;       ///< Items that this run stored, wrote or found good.
   std::uint64_t bytes = 0;      ///< Their size.
   std::uint64_t unchanged = 0;  ///< Items that an earlier run had done.
   std::uint64_t failed = 0;
-  std::uint64_t left = 0;  ///< Items that were not tried, because the run or their cell stopped.
+  std::uint64_t left = 0;  ///< Items that were not tried: the run stopped, or their cell is out.
 
   std::uint64_t skipped = 0;     ///< Links and special files.
   std::uint64_t renamed = 0;     ///< Files that are in a bag under another name than their own.
   std::uint64_t duplicates = 0;  ///< Items that have, or may have, a second record.
   std::uint64_t unindexed = 0;   ///< Items that are stored, but that queries miss so far.
+  /// Objects whose fields cannot be read. Their data is not held up, and their raw records are
+  /// kept.
+  std::uint64_t unreadable = 0;
 
-  /// Where a cell was listed: objects stored after this time may have been missed.
-  std::optional<Timestamp> integrity_time{};
-  /// False if a cell was listed while its index was being rebuilt.
-  bool index_complete = true;
   /// Why the run ended early: the cell stayed down, a disk filled up, or the context ended it.
   std::optional<Error> stopped{};
 
-  bool whole() const noexcept { return failed == 0 && left == 0 && index_complete && !stopped; }
+  /// Whether everything was done that the cell vouches for: see complete_until().
+  bool whole() const noexcept { return failed == 0 && left == 0 && shortfall.empty() && !stopped; }
 };
 
 /// The cell's name for a field, by its usual or former name: `{"file.path", "doc.where"}`. An empty
@@ -101,6 +102,8 @@ struct ExportOptions {
   std::string where{};  ///< A where clause. Empty: every object.
   FieldMap fields{};    ///< Where the cell keeps `file.path` and `file.mtime`.
   RunOptions run{};
+  /// The run is not whole unless the cell vouches for all that was stored before this time.
+  std::optional<Timestamp> until{};
 };
 
 /// Writes objects and their records as a BagIt bag. `bag` must be new, empty, or from an earlier
@@ -121,6 +124,7 @@ struct Finding {
   std::string detail{};
   Timestamp checked{};                ///< By this machine's clock.
   std::optional<ObjectId> twin_of{};  ///< An older record with the same `st5800.store_id`.
+  std::string raw_record{};           ///< The record's bytes, if its fields cannot be read.
 };
 
 struct VerifyOptions {
@@ -135,6 +139,8 @@ struct VerifyOptions {
   /// For each line of the report, at the end of the run.
   std::function<void(const Finding&)> on_finding{};
   RunOptions run{};
+  /// The run is not whole unless the cell vouches for all that was stored before this time.
+  std::optional<Timestamp> until{};
 };
 
 struct Verification : Summary {
@@ -153,6 +159,8 @@ struct MirrorOptions {
   /// For each object that has a copy, whichever run made it.
   std::function<void(const ObjectId& original, const ObjectId& copy)> on_copy{};
   RunOptions run{};
+  /// The run is not whole unless the source vouches for all that was stored before this time.
+  std::optional<Timestamp> until{};
 };
 
 /// Copies each object of `source` that `target` does not have yet, with its fields.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <st5800/client.hpp>
+#include <st5800/coverage.hpp>
 #include <st5800/export.hpp>
 
 #include <chrono>
@@ -43,9 +44,11 @@ struct Evenness {
 /// `counts` has the number of objects in each place, empty places included.
 ST5800_API Evenness measure_evenness(std::span<const std::uint64_t> counts);
 
-struct Stats {
+struct Stats : Coverage {
   Tally total{};
-  std::map<CellId, Tally> by_cell{};  ///< Every cell of the hive.
+  std::map<CellId, Tally> by_cell{};  ///< Every cell that the hive has now.
+  /// How full each of those is, from 0 to 1. A cell that does not report it has no entry.
+  std::map<CellId, double> fullness{};
   /// By the least size of each class: 0, 1, 1 KiB, and then every fourfold. A class ends where the
   /// next begins. Empty classes are listed only between others.
   std::map<std::uint64_t, Tally> by_size{};
@@ -54,18 +57,20 @@ struct Stats {
 
   Evenness over_cells{};
   std::map<CellId, Evenness> over_layout_maps{};  ///< For each cell that has objects.
-
-  /// No object stored before this was missed. See Results::integrity_time().
-  std::optional<Timestamp> integrity_time{};
 };
 
 struct StatsOptions {
   /// Called after each object, with the total so far.
   std::function<void(const Tally&)> progress{};
   Context context{};
+  /// It is a shortfall unless the cell vouches for all that was stored before this time.
+  std::optional<Timestamp> until{};
+  /// Return the figures in spite of a shortfall.
+  bool accept_partial = false;
 };
 
 /// Counts the objects that match `query`. It reads a row for each, and keeps none.
+/// Throws `incomplete` if there is a Coverage::shortfall.
 ST5800_API Stats collect_stats(const Client& client, const Query& query = {},
                                const StatsOptions& options = {});
 

@@ -74,11 +74,27 @@ BagReader::BagReader(const Folder& folder, const Context& context)
 }
 
 std::optional<Error> BagReader::incompleteness() const {
-  if (!origin_ || origin_->complete) return std::nullopt;
-  return make_error(ErrorCode::integrity,
-                    "the export of {} was incomplete, so the bag may lack objects; see its {}, and "
-                    "export again if the cell is still there",
-                    folder_.path().string(), tag_files::failures);
+  if (!origin_ || origin_->whole) return std::nullopt;
+  return make_error(
+      ErrorCode::integrity,
+      "the export of {} was incomplete, so the bag may lack objects; see its {} and {}, "
+      "and export again if the cell is still there",
+      folder_.path().string(), tag_files::origin, tag_files::failures);
+}
+
+std::optional<std::string> BagReader::caveat() const {
+  if (!origin_ || !origin_->whole || !origin_->coverage.complete_until()) return std::nullopt;
+  return fmt::format("the bag's export was complete {}; it may lack what was stored later",
+                     origin_->coverage.caveat());
+}
+
+KnownHive BagReader::hive() const {
+  if (!origin_) return {};
+  if (!origin_->hive.cells.empty()) return origin_->hive;
+  KnownHive hive{.first_address = origin_->cell};
+  each_line(tag_files::records, [&](auto line) { hive.add(parse_record(line).record.system.id); });
+  each_line(tag_files::failures, [&](auto line) { hive.add(parse_failure(line)); });
+  return hive;
 }
 
 void BagReader::read_declaration() {

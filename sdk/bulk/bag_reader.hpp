@@ -19,6 +19,10 @@ class BagReader {
 
   /// Set if the export that wrote the bag was not whole.
   std::optional<Error> incompleteness() const;
+  /// A notice, if that export was whole only up to some time.
+  std::optional<std::string> caveat() const;
+  /// The hive that it was exported from. It has no cells if another tool made the bag.
+  KnownHive hive() const;
 
   /// Adds the manifests' digests, and any records, to a tree of the payload.
   void annotate(Tree& payload) const;

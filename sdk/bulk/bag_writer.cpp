@@ -16,6 +16,11 @@ std::string draft_of(std::string_view name) {
 
 std::string manifest(const std::string& algorithm) { return "manifest-" + algorithm + ".txt"; }
 
+std::string completeness(const Origin& origin) {
+  if (!origin.whole) return "no";
+  return origin.coverage.complete_until() ? origin.coverage.caveat() : "yes";
+}
+
 /// One call for the whole bag, where a sync for each file would take longer than fetching it.
 void sync_all(const Folder& bag) {
   if (::syncfs(bag.descriptor()) != 0) support::throw_errno("write", bag.path());
@@ -50,12 +55,12 @@ void BagWriter::add_failure(std::string_view id, std::string_view message) {
 
 void BagWriter::finish(const Origin& origin, const Schema& schema) {
   append(tag_files::declaration, "BagIt-Version: 1.0\nTag-File-Character-Encoding: UTF-8\n");
+  const std::optional<Timestamp>& integrity_time = origin.coverage.integrity_time;
   append("bag-info.txt",
          fmt::format("Bag-Software-Agent: st5800\nBagging-Date: {}\nPayload-Oxum: {}.{}\n"
                      "St5800-Integrity-Time: {}\nSt5800-Complete: {}\n",
                      to_string(Date{std::chrono::floor<std::chrono::days>(now())}), bytes_, files_,
-                     origin.integrity_time ? to_string(*origin.integrity_time) : "none",
-                     origin.complete ? "yes" : "no"));
+                     integrity_time ? to_string(*integrity_time) : "none", completeness(origin)));
   append(tag_files::origin, to_json(origin));
   append(tag_files::schema, "");
   for (const Field& field : schema.fields()) append(tag_files::schema, to_json(field));

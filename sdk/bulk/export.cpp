@@ -5,6 +5,7 @@
 #include "sdk/bulk/bag_writer.hpp"
 #include "sdk/bulk/errors.hpp"
 #include "sdk/bulk/field_map.hpp"
+#include "sdk/bulk/inventory.hpp"
 #include "sdk/bulk/journal.hpp"
 #include "sdk/bulk/objects.hpp"
 
@@ -52,7 +53,7 @@ class Export {
         options_{options},
         schema_{archive.schema(options.run.context)},
         file_fields_{schema_, options.fields},
-        inventory_{archive, options.where, options.run.context},
+        inventory_{archive, sized_objects(options.where), options.until, options.run.context},
         cell_{address_of(archive, options.run.context)},
         bag_{make_folder(path)},
         run_{options.run, {archive}, summary_} {}
@@ -146,6 +147,7 @@ class Export {
   }
 
   void adopt(const BagReader& finished) {
+    journal_->set("hive", to_json(finished.hive()));
     Tree payload;
     finished.annotate(payload);
     Statement insert = database().prepare("INSERT INTO objects VALUES (?, 0, ?, ?, ?, ?, NULL)");
@@ -160,19 +162,20 @@ class Export {
   }
 
   void list() {
+    const KnownHive earlier = journal_->hive("hive", "SELECT id FROM objects", "");
+    const bool same_hive = inventory_.hive().recognises(earlier);
+    if (same_hive) inventory_.hive().expect(earlier);
     journal_->durably([&] {
       const std::uint64_t known = count(database(), "SELECT count(*) FROM objects");
       std::uint64_t met_again = 0;
       Statement insert = database().prepare("INSERT OR IGNORE INTO objects (id) VALUES (?)");
-      inventory_.read(summary_, [&](const ObjectId& id, std::uint64_t /*size*/) {
-        insert.with(to_string(id)).step();
+      hive_ = inventory_.read(summary_, [&](const Row& row) {
+        insert.with(to_string(row.id())).step();
         met_again += sqlite3_changes(database().handle()) == 0 ? 1 : 0;
       });
+      journal_->set("hive", to_json(hive_));
       if (known == met_again) return;
-      Statement oldest = database().prepare("SELECT id FROM objects ORDER BY rowid LIMIT 1");
-      oldest.step();
-      if (met_again == 0 &&
-          !find_record(archive_, ObjectId::parse(oldest.text(0)), run_.context())) {
+      if (met_again == 0 && !same_hive) {
         refuse("{} holds objects of another cell, or that are all gone; give a new directory",
                bag_.path().string());
       }
@@ -213,12 +216,20 @@ class Export {
     run_.fail({error.code(), message, error.detail()});
   }
 
+  /// The client would wait for the cell to come back, for each object in turn.
+  void check_reach(const ObjectId& id) const {
+    if (!summary_.missing_cells.contains(id.cell())) return;
+    throw make_error(ErrorCode::incomplete, "{} is in cell {}, which has vanished from the hive",
+                     to_string(id), id.cell());
+  }
+
   void fetch_records() {
     Statement update =
         database().prepare("UPDATE objects SET created = ?, size = ?, record = ? WHERE id = ?");
     run_stage("reading records", "record IS NULL", [&](const ObjectId& id, const Statement&) {
       return [this, id, &update](const Progress&) -> Run::Finish {
-        const Record record = archive_.retrieve_metadata(id, run_.context());
+        check_reach(id);
+        const AnyRecord record = read_record(archive_, id, run_.context());
         const std::string json = to_json(BagRecord{record, file_fields_.path(record.fields)});
         return [&update, system = record.system, json] {
           update
@@ -253,7 +264,7 @@ class Export {
     run_stage("exporting", "file IS NOT NULL", [&](const ObjectId& id, const Statement& row) {
       return [this, id, &update, json = std::string{row.text(2)}, written = !row.is_null(4),
               name = "data/" + std::string{row.text(3)}](const Progress& progress) -> Run::Finish {
-        const Record record = parse_record(json).record;
+        const AnyRecord record = parse_record(json).record;
         const std::optional<Sums> present = examine(name, record.system);
         if (!present && !written) check_vacant(name);
         const std::string sums = pack(present ? *present : download(name, record, progress));
@@ -289,6 +300,7 @@ class Export {
   }
 
   Sums download(const std::string& name, const Record& record, const Progress& progress) const {
+    check_reach(record.system.id);
     const std::string draft = in_workshop(to_string(record.system.id));
     try {
       std::optional<File> file;
@@ -339,12 +351,22 @@ class Export {
       BagRecord entry = parse_record(rows.text(1));
       entry.file = rows.text(2);
       writer.add(entry, unpack(rows.text(3)));
+      if (const auto& raw = entry.record.unreadable) {
+        ++summary_.unreadable;
+        run_.notice(fmt::format("the fields of data/{} cannot be read ({}); {} has its raw record",
+                                entry.file, raw->fault, tag_files::records));
+      }
       if (entry.path.empty() || entry.path == entry.file) continue;
       ++summary_.renamed;
       run_.notice(fmt::format("{} is written as data/{}", entry.path, entry.file));
     }
-    writer.finish({cell_, options_.where, summary_.integrity_time, summary_.whole(),
-                   as_flags(options_.fields)},
+    writer.finish({.cell = cell_,
+                   .where = options_.where,
+                   .fields = as_flags(options_.fields),
+                   .coverage = static_cast<const Coverage&>(summary_),
+                   .whole = summary_.failed + summary_.left == 0 && summary_.index_complete,
+                   .hive = hive_,
+                   .has_unreadable = summary_.unreadable > 0},
                   schema_);
   }
 
@@ -354,6 +376,7 @@ class Export {
   FileFields file_fields_;
   Inventory inventory_;
   std::string cell_;
+  KnownHive hive_;
   Folder bag_;
   Summary summary_;
   std::optional<Journal> journal_;

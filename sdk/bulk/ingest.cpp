@@ -62,6 +62,7 @@ class Ingest {
     if (!options_.sheet.empty()) attach_sheet();
     open_journal(journal);
     if (const auto gap = bag_ ? bag_->incompleteness() : std::nullopt) run_.fail(*gap);
+    if (const auto caveat = bag_ ? bag_->caveat() : std::nullopt) run_.notice(*caveat);
 
     run_.begin(options_.dry_run ? "checking" : "storing", tree_.files(), tree_.bytes());
     for (auto file = tree_.after(""); file && !run_.stopped(); file = tree_.after(file->path)) {
@@ -147,18 +148,26 @@ class Ingest {
     if (options_.journal.empty() && !options_.dry_run)
       run_.notice("the journal is " + path.string());
     ledger_.emplace(*journal_, archive_, options_.fields, summary_, run_);
+    summary_.missing_cells = ledger_->hive().missing();
+    summary_.shortfall = ledger_->shortfall();
   }
 
-  Metadata given_fields(const Tree::Listed& file) const {
-    Metadata fields = file.row != 0 ? rows_[file.row - 1].metadata : Metadata{};
-    if (!file.record.empty()) {
-      fields.merge(mapped(options_.fields, parse_record(file.record).record.fields));
+  Job prepare(const Tree::Listed& file) {
+    Job job{file, file.row != 0 ? rows_[file.row - 1].metadata : Metadata{}};
+    if (file.record.empty()) return job;
+    const AnyRecord record = parse_record(file.record).record;
+    job.given.merge(mapped(options_.fields, record.fields));
+    if (record.unreadable) {
+      ++summary_.unreadable;
+      run_.notice(fmt::format(
+          "{} is stored without its fields, which cannot be read; the bag's {} has its raw record",
+          file.path, tag_files::records));
     }
-    return fields;
+    return job;
   }
 
   void submit(const Tree::Listed& file) {
-    const auto job = std::make_shared<const Job>(Job{file, given_fields(file)});
+    const auto job = std::make_shared<const Job>(prepare(file));
     const auto item = [this, job](const Entry& entry) {
       return Run::Item{.name = job->listed.path,
                        .bytes = job->listed.size,

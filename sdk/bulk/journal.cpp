@@ -2,6 +2,7 @@
 
 #include "sdk/bulk/errors.hpp"
 #include "sdk/bulk/places.hpp"
+#include "sdk/bulk/tags.hpp"
 
 namespace st5800::bulk {
 namespace {
@@ -73,6 +74,15 @@ std::optional<std::string> Journal::setting(std::string_view name) const {
 
 void Journal::set(std::string_view name, std::string_view value) const {
   database_.prepare("REPLACE INTO settings VALUES (?, ?)").with(name, value).step();
+}
+
+KnownHive Journal::hive(std::string_view name, std::string_view ids,
+                        std::string first_address) const {
+  if (const auto kept = setting(name)) return parse_hive(*kept);
+  KnownHive hive{.first_address = std::move(first_address)};
+  for (Statement rows = database_.prepare(ids); rows.step();)
+    hive.add(ObjectId::parse(rows.text(0)));
+  return hive;
 }
 
 }  // namespace st5800::bulk

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "sdk/bulk/database.hpp"
+#include "sdk/bulk/hive_memory.hpp"
 
 #include <filesystem>
 #include <functional>
@@ -19,12 +20,17 @@ class Journal {
   Journal(const std::filesystem::path& path, std::string_view command, bool rehearsal = false);
 
   const Database& database() const noexcept { return database_; }
+  bool is_rehearsal() const noexcept { return rehearsal_; }
 
   /// Makes `writes` as one, with one sync.
   void durably(const std::function<void()>& writes) const;
 
   std::optional<std::string> setting(std::string_view name) const;
   void set(std::string_view name, std::string_view value) const;
+
+  /// The hive that is kept as the setting `name`. A journal of st5800 1.0 has none, so there it is
+  /// made from the ids that the SQL `ids` selects, and from `first_address`.
+  KnownHive hive(std::string_view name, std::string_view ids, std::string first_address) const;
 
  private:
   void claim(const std::filesystem::path& path, std::string_view command) const;

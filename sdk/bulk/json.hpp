@@ -21,12 +21,19 @@ Json text_or_null(const std::optional<T>& value) {
 }
 
 inline Json write_origin(const Origin& origin, int format) {
+  const Coverage& coverage = origin.coverage;
+  const std::optional<Timestamp> until = origin.whole ? coverage.complete_until() : std::nullopt;
   return {{"format", format},
           {"cell", origin.cell},
           {"where", origin.where},
           {"fields", origin.fields},
-          {"integrity_time", text_or_null(origin.integrity_time)},
-          {"complete", origin.complete}};
+          {"integrity_time", text_or_null(coverage.integrity_time)},
+          {"complete", origin.whole && !until},
+          {"complete_until", text_or_null(until)},
+          {"caveat", until ? Json("complete " + coverage.caveat()) : Json()},
+          {"began", text_or_null(coverage.began)},
+          {"cells", coverage.cells},
+          {"missing_cells", coverage.missing_cells}};
 }
 
 }  // namespace st5800::bulk

@@ -2,8 +2,10 @@
 
 #include "sdk/bulk/field_map.hpp"
 #include "sdk/bulk/objects.hpp"
+#include "sdk/bulk/tags.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 
@@ -22,14 +24,19 @@ constexpr const char* tables = R"(
     pending_store_id BLOB, pending_version TEXT,
     PRIMARY KEY (section, key)) WITHOUT ROWID)";
 
+std::string hive_setting(std::int64_t section) { return fmt::format("hive {}", section); }
+
 }  // namespace
 
-Ledger::Ledger(const Journal& journal, Client target, const FieldMap& fields, Summary& summary,
-               const Run& run)
+void Ledger::make_tables(const Journal& journal) { journal.database().execute(tables); }
+
+Ledger::Ledger(const Journal& journal, const Client& target, const FieldMap& fields,
+               Summary& summary, const Run& run)
     : journal_{journal},
-      target_{std::move(target)},
+      target_{target},
       summary_{summary},
       flags_{as_flags(fields)},
+      hive_{target_, run.context()},
       section_{find_section(run.context())},
       select_{journal.database().prepare(
           "SELECT id, indexed_yet, stamp, sha256, fields, pending_store_id, pending_version "
@@ -43,6 +50,8 @@ Ledger::Ledger(const Journal& journal, Client target, const FieldMap& fields, Su
           "pending_store_id = CASE WHEN ? THEN pending_store_id END "
           "WHERE section = ? AND key = ?")},
       note_flags_{journal.database().prepare("INSERT OR IGNORE INTO mappings VALUES (?, ?)")} {
+  hive_.refresh();
+  save_hive();
   Statement others =
       journal.database().prepare("SELECT flags FROM mappings WHERE section = ? AND flags <> ?");
   for (others.with(section_, flags_); others.step();) {
@@ -52,11 +61,33 @@ Ledger::Ledger(const Journal& journal, Client target, const FieldMap& fields, Su
   }
 }
 
-std::int64_t Ledger::find_section(const Context& context) const {
+std::string Ledger::shortfall() const {
+  if (hive_.missing().empty()) return "";
+  return fmt::format(
+      "cell {0} has vanished from the hive that is stored to, so what it may hold is left as it "
+      "is; "
+      "run this again when it is back, or if it is gone for good, with --gone-cell {1}",
+      fmt::join(hive_.missing(), " and cell "), fmt::join(hive_.missing(), " --gone-cell "));
+}
+
+KnownHive Ledger::hive_of(std::int64_t section, std::string_view address) const {
+  return journal_.hive(
+      hive_setting(section),
+      fmt::format("SELECT id FROM stores WHERE section = {} AND id IS NOT NULL", section),
+      std::string{address});
+}
+
+void Ledger::save_hive() {
+  if (journal_.is_rehearsal()) return;
+  journal_.durably([&] { journal_.set(hive_setting(section_), to_json(hive_.save())); });
+}
+
+std::int64_t Ledger::find_section(const Context& context) {
   const Database& database = journal_.database();
-  database.execute(tables);
+  make_tables(journal_);
   const std::string address = address_of(target_, context);
   const std::optional<std::int64_t> known = recognise(address, context);
+  if (known) hive_.expect(hive_of(*known, address));
   const std::int64_t section = known.value_or(count(database, "SELECT count(*) FROM hives"));
   journal_.durably([&] {
     database.prepare("REPLACE INTO hives VALUES (?, ?)").with(section, address).step();
@@ -77,12 +108,13 @@ std::int64_t Ledger::find_section(const Context& context) const {
 std::optional<std::int64_t> Ledger::recognise(const std::string& address,
                                               const Context& context) const {
   Statement hives = journal_.database().prepare(
-      "SELECT section, address = ? AS here FROM hives ORDER BY here DESC, section DESC");
+      "SELECT section, address = ? AS here, address FROM hives ORDER BY here DESC, section DESC");
   Statement sample = journal_.database().prepare(
       "SELECT id FROM stores WHERE section = ? AND id IS NOT NULL ORDER BY random() LIMIT ?");
   const auto has_any = [&](std::int64_t section, int most) {
     for (sample.with(section, most); sample.step();) {
-      if (find_record(target_, ObjectId::parse(sample.text(0)), context)) return true;
+      const ObjectId id = ObjectId::parse(sample.text(0));
+      if (hive_.has(id.cell()) && find_record(target_, id, context)) return true;
     }
     return false;
   };
@@ -93,6 +125,9 @@ std::optional<std::int64_t> Ledger::recognise(const std::string& address,
   constexpr int no_limit = -1;
   for (hives.with(address); hives.step() && hives.integer(1) != 0;) {
     if (has_any(hives.integer(0), no_limit)) return hives.integer(0);
+  }
+  for (hives.with(address); hives.step();) {
+    if (hive_.recognises(hive_of(hives.integer(0), hives.text(2)))) return hives.integer(0);
   }
   return std::nullopt;
 }
@@ -105,24 +140,30 @@ void Ledger::submit(Run& run, Intent intent) {
 void Ledger::flush(Run& run) {
   const std::vector<Intent> intents = std::exchange(waiting_, {});
   if (run.stopped()) return;
-  std::vector<Entry> entries;
+  std::vector<std::optional<Entry>> entries;
   journal_.durably([&] {
     for (const Intent& intent : intents) entries.push_back(intend(intent));
   });
-  for (std::size_t i = 0; i < intents.size(); ++i) run.submit(intents[i].item(entries[i]));
+  for (std::size_t i = 0; i < intents.size(); ++i) {
+    if (const auto& entry = entries[i]) run.submit(intents[i].item(*entry));
+  }
 }
 
 void Ledger::finish(Run& run) {
   flush(run);
   run.wait();
-  if (resent_ == 0) return;
+  if (!run.stopped()) save_hive();
+  if (repeated_ == 0) return;
   run.notice(fmt::format(
-      "{} stores that an earlier run may have sent were made now; a copy that the cell indexes "
-      "late would be a duplicate, which `st5800 verify` finds by its st5800.store_id",
-      resent_));
+      "stores that an earlier attempt may have made too: {}; `st5800 verify` finds such a "
+      "duplicate "
+      "by its st5800.store_id once the cell has indexed it, which after a power-on or master "
+      "failover can take some 12 hours",
+      repeated_));
 }
 
-Entry Ledger::intend(const Intent& intent) {
+/// Nothing if the item has to wait for a missing cell.
+std::optional<Entry> Ledger::intend(const Intent& intent) {
   Entry entry{.store_id = intent.store_id};
   if (select_.with(section_, intent.key).step()) {
     if (!select_.is_null(0)) entry.id = ObjectId::parse(select_.text(0));
@@ -135,6 +176,9 @@ Entry Ledger::intend(const Intent& intent) {
     if (entry.resume) std::ranges::copy(select_.blob(5), entry.store_id.begin());
   }
   select_.reset();
+  const std::set<CellId>& missing = hive_.missing();
+  if (entry.id && missing.contains(entry.id->cell())) return std::nullopt;
+  if (entry.resume && !missing.empty()) return std::nullopt;
   intend_.with(section_, intent.key, std::span<const std::uint8_t>{entry.store_id}, intent.version)
       .step();
   return entry;
@@ -168,16 +212,15 @@ void Ledger::record(const Run& run, const std::string& key, Entry entry, const S
   for (const ObjectId& other : stored.possible_duplicates) {
     run.notice(fmt::format("{}, and {} may be a duplicate", prefix, to_string(other)));
   }
-  if (!stored.possible_duplicates.empty()) ++summary_.duplicates;
-  if (stored.unsettled_attempts > 0) {
-    run.notice(prefix + "; an attempt with no reply left no copy, unless one is indexed late");
-  }
+  const bool unsettled = stored.unsettled_attempts > 0;
+  if (unsettled) run.notice(prefix + ", and may have a duplicate that is not indexed yet");
+  if (unsettled || !stored.possible_duplicates.empty()) ++summary_.duplicates;
+  if (unsettled || (entry.resume && !stored.found)) ++repeated_;
   if (stored.found) {
     ++summary_.unchanged;
   } else {
     ++summary_.done;
     summary_.bytes += stored.size;
-    resent_ += entry.resume ? 1 : 0;
   }
   entry.id = stored.id;
   entry.indexed = stored.indexed;
@@ -186,6 +229,7 @@ void Ledger::record(const Run& run, const std::string& key, Entry entry, const S
 }
 
 void Ledger::write(const Run& run, const std::string& key, const Entry& entry, bool still_pending) {
+  if (hive_.add(*entry.id)) save_hive();
   const std::string id = to_string(*entry.id);
   settle_
       .with(id, entry.indexed, entry.stamp, entry.sha256, entry.fields, still_pending, section_,

@@ -4,6 +4,7 @@
 #include "sdk/bulk/run.hpp"
 
 #include <functional>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -26,7 +27,7 @@ struct Entry {
 ///
 /// A hive has no name, and its address can change or pass to another. So a journal has a section
 /// for each hive, recognised by the records that it lists, and no entry is believed until the hive
-/// has shown its record.
+/// has shown its record. While a cell is missing, what it has or may have is left as it is.
 class Ledger {
  public:
   struct Intent {
@@ -38,9 +39,16 @@ class Ledger {
     std::function<Run::Item(const Entry&)> item{};
   };
 
+  /// Readies a new journal, so that it can be read before there is a Ledger.
+  static void make_tables(const Journal& journal);
+
   /// `run` is told if earlier runs stored with other `fields`.
-  Ledger(const Journal& journal, Client target, const FieldMap& fields, Summary& summary,
+  Ledger(const Journal& journal, const Client& target, const FieldMap& fields, Summary& summary,
          const Run& run);
+
+  const HiveMemory& hive() const noexcept { return hive_; }
+  /// Why the run is incomplete, if the target has missing cells. Empty if it has none.
+  std::string shortfall() const;
 
   /// Submits the item once its intent is on disk. Intents wait here to share a sync.
   void submit(Run& run, Intent intent);
@@ -59,9 +67,11 @@ class Ledger {
   void record(const Run& run, const std::string& key, Entry entry, const Stored& stored);
 
  private:
-  std::int64_t find_section(const Context& context) const;
+  std::int64_t find_section(const Context& context);
+  KnownHive hive_of(std::int64_t section, std::string_view address) const;
+  void save_hive();
   std::optional<std::int64_t> recognise(const std::string& address, const Context& context) const;
-  Entry intend(const Intent& intent);
+  std::optional<Entry> intend(const Intent& intent);
   void flush(Run& run);
   void write(const Run& run, const std::string& key, const Entry& entry, bool still_pending);
 
@@ -69,13 +79,14 @@ class Ledger {
   Client target_;
   Summary& summary_;
   std::string flags_;
+  HiveMemory hive_;
   std::int64_t section_;
   Statement select_;
   Statement intend_;
   Statement settle_;
   Statement note_flags_;
   std::vector<Intent> waiting_;
-  std::uint64_t resent_ = 0;
+  std::uint64_t repeated_ = 0;  // Stores that an attempt with no reply may have made before.
 };
 
 }  // namespace st5800::bulk

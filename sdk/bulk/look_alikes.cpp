@@ -1,6 +1,7 @@
 #include "sdk/bulk/look_alikes.hpp"
 
 #include "sdk/bulk/field_map.hpp"
+#include "sdk/bulk/inventory.hpp"
 #include "sdk/bulk/objects.hpp"
 
 namespace st5800::bulk {
@@ -21,12 +22,9 @@ void list_strangers(const Client& target, const Database& source, const Ledger& 
       "CREATE TABLE strangers (id TEXT PRIMARY KEY, size INTEGER);"
       "CREATE TABLE copies (original TEXT, id TEXT)");
   Statement add_stranger = source.prepare("INSERT OR IGNORE INTO strangers VALUES (?, ?)");
-  Summary listing;
-  Inventory{target, "", run.context()}.read(listing, [&](const ObjectId& id, std::uint64_t size) {
-    add_stranger.with(to_string(id), size).step();
-  });
-  if (!listing.index_complete) {
-    run.notice("the target's index is being rebuilt, so a duplicate may go unreported");
+  for (const Row& row :
+       target.query(sized_objects(""), {.accept_partial = true, .context = run.context()})) {
+    add_stranger.with(to_string(row.id()), size_in(row)).step();
   }
   Statement add_copy = source.prepare("INSERT INTO copies VALUES (?, ?)");
   ledger.each_record(

@@ -2,20 +2,24 @@
 
 #include "sdk/bulk/errors.hpp"
 #include "sdk/bulk/field_map.hpp"
+#include "sdk/bulk/inventory.hpp"
 #include "sdk/bulk/ledger.hpp"
 #include "sdk/bulk/look_alikes.hpp"
 #include "sdk/bulk/objects.hpp"
 #include "sdk/bulk/places.hpp"
+#include "sdk/bulk/tags.hpp"
 #include "support/digest.hpp"
 #include "support/file.hpp"
 
 #include <algorithm>
-#include <cstdlib>
+#include <cstdio>
 
 namespace st5800::bulk {
 namespace {
 
 constexpr std::uint64_t most_in_memory = 256 << 10;
+/// As Entry::fields, it marks a copy whose original's fields cannot be read.
+constexpr std::string_view no_fields = "unreadable";
 
 /// It follows from the original's id, so a copy can be found even if the journal is lost.
 StoreId store_id_for(const ObjectId& original) {
@@ -31,6 +35,7 @@ class Mirror {
       : source_{source},
         target_{target},
         options_{options},
+        inventory_{source, sized_objects(""), options.until, options.run.context},
         run_{options.run, {source, target}, summary_} {}
 
   Summary run() {
@@ -38,13 +43,17 @@ class Mirror {
     const Schema to = target_.schema(run_.context());
     check_schemas({from.fields().begin(), from.fields().end()}, "the source's", to,
                   options_.fields);
-    const auto path = journal_path(options_.journal, "mirror", address_of(source_, run_.context()));
+    const auto path = journal_path(options_.journal, "mirror", inventory_.hive().first_address());
+    raw_records_ = std::filesystem::absolute(path) += ".records";
     journal_.emplace(path, "mirror");
     if (options_.journal.empty()) run_.notice("the journal is " + path.string());
 
     list();
     ledger_.emplace(*journal_, target_, options_.fields, summary_, run_);
-    if (target_has_objects()) {
+    if (const std::string gap = ledger_->shortfall(); !gap.empty()) {
+      summary_.shortfall += (summary_.shortfall.empty() ? "" : "; and ") + gap;
+    }
+    if (target_may_have_objects()) {
       look_first_ = to.find(fields::store_id) != nullptr;
       if (!look_first_) look_alikes_.survey(target_, list_, *ledger_, run_);
     }
@@ -61,20 +70,37 @@ class Mirror {
  private:
   /// All of it each time: no time or place in the index divides the old from what was indexed late.
   void list() {
+    HiveMemory& hive = inventory_.hive();
+    Ledger::make_tables(*journal_);
+    // Of a journal that keeps no list of cells, only a default name tells where its source was.
+    const KnownHive earlier = journal_->hive("source", "SELECT key FROM stores",
+                                             options_.journal.empty() ? hive.first_address() : "");
+    if (hive.recognises(earlier)) hive.expect(earlier);
     Statement insert = list_.prepare("INSERT INTO objects VALUES (?, ?)");
     bool first = true;
-    Inventory{source_, "", run_.context()}.read(summary_, [&](const ObjectId& id, auto size) {
-      if (std::exchange(first, false) && find_record(target_, id, run_.context())) {
-        refuse("the source and the target are the same hive; give another with --to");
-      }
-      insert.with(to_string(id), size).step();
+    const KnownHive known = inventory_.read(summary_, [&](const Row& row) {
+      if (std::exchange(first, false)) refuse_if_in_target(row.id());
+      insert.with(to_string(row.id()), size_in(row)).step();
     });
+    journal_->set("source", to_json(known));
   }
 
-  bool target_has_objects() const {
-    Results any =
-        target_.query({}, {.limit = 1, .accept_partial = true, .context = run_.context()});
-    return any.next() != nullptr || !any.complete();
+  void refuse_if_in_target(const ObjectId& id) const {
+    if (target_.missing_cells(run_.context()).contains(id.cell())) return;
+    if (!find_record(target_, id, run_.context())) return;
+    refuse("the source and the target are the same hive; give another with --to");
+  }
+
+  bool target_may_have_objects() {
+    const QueryOptions first{.limit = 1, .accept_partial = true, .context = run_.context()};
+    Results every_cell = target_.query(Query{field(std::string{fields::object_size}) < 0}, first);
+    every_cell.next();
+    target_is_blind_ = !every_cell.complete();
+    if (!target_is_blind_) return target_.query({}, first).next() != nullptr;
+    run_.notice(
+        "a copy that this journal does not know of may be made again, since in the target " +
+        every_cell.shortfall());
+    return true;
   }
 
   void submit(const ObjectId& id, std::uint64_t size) {
@@ -90,20 +116,55 @@ class Mirror {
   }
 
   Run::Finish bring_over(const ObjectId& id, Entry entry, const Progress& progress) {
-    if (ledger_->confirm(entry, run_.context())) {
-      return [this, id, entry] {
+    const bool copied = ledger_->confirm(entry, run_.context()).has_value();
+    AnyRecord record;
+    if (!copied || entry.fields == no_fields) record = read_record(source_, id, run_.context());
+    if (record.unreadable) {
+      keep_raw_record(id, record.unreadable->document);
+      entry.fields = no_fields;
+    }
+    if (copied) {
+      return [this, id, entry, record] {
         ledger_->keep(run_, to_string(id), entry);
-        if (options_.on_copy) options_.on_copy(id, *entry.id);
+        announce(id, *entry.id, record);
       };
     }
-    Record record = source_.retrieve_metadata(id, run_.context());
     record.fields = mapped(options_.fields, record.fields);
     return [this, id, entry, record, stored = copy(record, entry, progress)]() mutable {
       const std::optional<ObjectId> other = look_alikes_.take(record);
       if (other && stored.possible_duplicates.empty()) stored.possible_duplicates = {*other};
+      // No run is known to have sent it, and the doubt that every copy shares was told once.
+      if (look_first_ && target_is_blind_ && !entry.resume) --stored.unsettled_attempts;
       ledger_->record(run_, to_string(id), entry, stored);
-      if (options_.on_copy) options_.on_copy(id, stored.id);
+      announce(id, stored.id, record);
     };
+  }
+
+  std::filesystem::path raw_record_of(const ObjectId& id) const {
+    return raw_records_ / (to_string(id) + ".xml");
+  }
+
+  /// A cell takes no record that is not well formed, so it is kept beside the journal.
+  void keep_raw_record(const ObjectId& id, const std::string& document) const {
+    const std::filesystem::path draft = raw_record_of(id) += ".part";
+    make_parents(draft);
+    const support::File file{draft, O_WRONLY | O_CREAT | O_TRUNC};
+    file.write(document);
+    file.sync();
+    if (::rename(draft.c_str(), raw_record_of(id).c_str()) != 0) {
+      support::throw_errno("write", raw_record_of(id));
+    }
+    support::File{raw_records_, O_RDONLY | O_DIRECTORY}.sync();
+  }
+
+  void announce(const ObjectId& original, const ObjectId& copy, const AnyRecord& record) {
+    if (record.unreadable) {
+      ++summary_.unreadable;
+      run_.notice(fmt::format(
+          "{} is copied without its fields, which cannot be read ({}); its raw record is {}",
+          to_string(original), record.unreadable->fault, raw_record_of(original).string()));
+    }
+    if (options_.on_copy) options_.on_copy(original, copy);
   }
 
   /// The data is fetched whole first, so that only what matches its digest is sent on.
@@ -143,11 +204,14 @@ class Mirror {
   const Client& source_;
   const Client& target_;
   const MirrorOptions& options_;
+  Inventory inventory_;
   Summary summary_;
+  std::filesystem::path raw_records_;
   Database list_ = scratch_database("CREATE TABLE objects (id TEXT, size INTEGER)");
   std::optional<Journal> journal_;
   std::optional<Ledger> ledger_;
-  bool look_first_ = false;  // The target may have copies that this journal does not know of.
+  bool look_first_ = false;       // The target may have copies that this journal does not know of.
+  bool target_is_blind_ = false;  // Its queries may miss them.
   LookAlikes look_alikes_;
   Run run_;
 };

@@ -6,25 +6,16 @@ std::string address_of(const Client& client, const Context& context) {
   return client.cells(context).at(0).address;
 }
 
-Inventory::Inventory(const Client& client, const std::string& where, const Context& context)
-    : results_{client.query(
-          (where.empty() ? Query{} : Query{where}).select({std::string{fields::object_size}}),
-          {.accept_partial = true, .context = context})} {}
-
-void Inventory::read(Summary& summary,
-                     const std::function<void(const ObjectId&, std::uint64_t)>& visit) {
-  for (const Row& row : results_) {
-    const Value* const size = row.find(fields::object_size);
-    visit(row.id(), size != nullptr ? size->as<std::int64_t>() : 0);
-  }
-  summary.integrity_time = results_.integrity_time();
-  summary.index_complete = results_.complete();
+AnyRecord read_record(const Client& client, const ObjectId& id, const Context& context) {
+  RawRecord raw = client.retrieve_raw_metadata(id, context);
+  if (raw.fields) return {{raw.system, std::move(*raw.fields)}};
+  return {{raw.system}, Unreadable{std::move(raw.document), std::move(raw.fault)}};
 }
 
 std::optional<Record> find_record(const Client& client, const ObjectId& id,
                                   const Context& context) {
   try {
-    return client.retrieve_metadata(id, context);
+    return read_record(client, id, context);
   } catch (const Error& error) {
     if (error.code() != ErrorCode::not_found) throw;
     return std::nullopt;

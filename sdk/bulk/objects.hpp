@@ -12,18 +12,18 @@ namespace st5800::bulk {
 /// The URL of the hive's first cell.
 std::string address_of(const Client& client, const Context& context);
 
-/// The objects that match a where clause, or all if it is empty.
-class Inventory {
- public:
-  /// Refuses a bad clause now.
-  Inventory(const Client& client, const std::string& where, const Context& context);
-
-  /// Gives each id and size to `visit`, and tells `summary` how far the list can be trusted.
-  void read(Summary& summary, const std::function<void(const ObjectId&, std::uint64_t)>& visit);
-
- private:
-  Results results_;
+/// A record whose fields cannot be read, as a 1.0 client may have left it.
+struct Unreadable {
+  std::string document{};  ///< Its bytes.
+  std::string fault{};
 };
+
+/// A record, which has no fields if they are unreadable.
+struct AnyRecord : Record {
+  std::optional<Unreadable> unreadable{};
+};
+
+AnyRecord read_record(const Client& client, const ObjectId& id, const Context& context);
 
 /// Nothing if the cell says that there is no such object. Any other failure throws.
 std::optional<Record> find_record(const Client& client, const ObjectId& id, const Context& context);

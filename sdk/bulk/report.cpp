@@ -2,6 +2,7 @@
 
 #include "sdk/bulk/json.hpp"
 #include "sdk/bulk/names.hpp"
+#include "support/bytes.hpp"
 #include "support/file.hpp"
 
 #include <fmt/core.h>
@@ -23,12 +24,13 @@ constexpr const char* report_view = R"(
     ORDER BY created, id LIMIT 1), id) AS twin_of FROM findings AS f)";
 
 std::string finding_json(const Finding& finding) {
-  return line({{"id", text_or_null(finding.id)},
-               {"verdict", to_string(finding.verdict)},
-               {"checked", to_string(finding.checked)},
-               {"path", finding.path},
-               {"twin_of", text_or_null(finding.twin_of)},
-               {"detail", finding.detail}});
+  Json json{{"id", text_or_null(finding.id)},           {"verdict", to_string(finding.verdict)},
+            {"checked", to_string(finding.checked)},    {"path", finding.path},
+            {"twin_of", text_or_null(finding.twin_of)}, {"detail", finding.detail}};
+  if (!finding.raw_record.empty()) {
+    json["raw_hex"] = support::to_hex(support::as_bytes(finding.raw_record));
+  }
+  return line(json);
 }
 
 std::string report_heading(const Origin& origin, const Verification& result, Timestamp date) {
@@ -38,6 +40,7 @@ std::string report_heading(const Origin& origin, const Verification& result, Tim
     json[std::string{to_string(verdict)}] = number;
   json["good earlier"] = result.unchanged;
   json["twins"] = result.duplicates;
+  json["unreadable"] = result.unreadable;
   return line(json);
 }
 
@@ -83,14 +86,15 @@ void write_report(const Database& findings, const Origin& origin, Verification& 
 
 void each_finding(const Database& findings, const std::function<void(const Finding&)>& visit) {
   Statement rows = findings.prepare(
-      "SELECT id, verdict, detail, checked, path, sums, store_id, created, twin_of FROM report "
-      "ORDER BY verdict, path, id");
+      "SELECT id, verdict, detail, checked, path, sums, store_id, created, twin_of, document "
+      "FROM report LEFT JOIN raw_records USING (id) ORDER BY verdict, path, id");
   while (rows.step()) {
     const Check check = read_check(rows);
     Finding finding{.path = path_for_cell(check.path),
                     .verdict = check.verdict,
                     .detail = check.detail,
-                    .checked = Timestamp{std::chrono::milliseconds{check.checked}}};
+                    .checked = Timestamp{std::chrono::milliseconds{check.checked}},
+                    .raw_record = std::string{rows.text(9)}};
     if (!check.id.empty()) finding.id = ObjectId::parse(check.id);
     if (!rows.is_null(8)) finding.twin_of = ObjectId::parse(rows.text(8));
     visit(finding);

@@ -1,7 +1,7 @@
 #pragma once
 
 // What verify has found, and its report. `findings` is a database with a table of that name, whose
-// first columns are a Check's.
+// first columns are a Check's, and a table `raw_records`.
 
 #include "sdk/bulk/database.hpp"
 #include "sdk/bulk/objects.hpp"

@@ -1,5 +1,7 @@
 #include <st5800/stats.hpp>
 
+#include "sdk/bulk/inventory.hpp"
+
 #include <algorithm>
 #include <cmath>
 #include <numeric>
@@ -87,14 +89,19 @@ Evenness measure_evenness(std::span<const std::uint64_t> counts) {
 }
 
 Stats collect_stats(const Client& client, const Query& query, const StatsOptions& options) {
-  Results results = client.query(
-      query.require({std::string{fields::object_size}, std::string{fields::object_ctime}}),
-      {.context = options.context});
+  Inventory inventory{
+      client, query.require({std::string{fields::object_size}, std::string{fields::object_ctime}}),
+      options.until, options.context};
   Stats stats;
-  for (const CellStatus& cell : client.cells(options.context)) stats.by_cell.try_emplace(cell.id);
+  for (const CellStatus& cell : client.cells(options.context)) {
+    stats.by_cell.try_emplace(cell.id);
+    if (cell.total_capacity == 0) continue;
+    stats.fullness[cell.id] =
+        static_cast<double>(cell.used_capacity) / static_cast<double>(cell.total_capacity);
+  }
 
   std::map<CellId, std::map<std::int32_t, std::uint64_t>> layout_maps;
-  for (const Row& row : results) {
+  inventory.read(stats, [&](const Row& row) {
     const auto size = static_cast<std::uint64_t>(row.get<std::int64_t>(fields::object_size));
     const year_month month = month_of(row.get<std::int64_t>(fields::object_ctime));
     for (Tally* tally : {&stats.total, &stats.by_cell[row.id().cell()],
@@ -104,8 +111,10 @@ Stats collect_stats(const Client& client, const Query& query, const StatsOptions
     }
     ++layout_maps[row.id().cell()][row.id().layout_map()];
     if (options.progress) options.progress(stats.total);
+  });
+  if (!stats.shortfall.empty() && !options.accept_partial) {
+    throw Error{ErrorCode::incomplete, "cannot count the objects: " + stats.shortfall};
   }
-  stats.integrity_time = results.integrity_time();
   add_empty_classes(stats.by_size);
 
   std::vector<std::uint64_t> in_cells;

@@ -3,6 +3,7 @@
 #include "sdk/bulk/bag_reader.hpp"
 #include "sdk/bulk/errors.hpp"
 #include "sdk/bulk/field_map.hpp"
+#include "sdk/bulk/inventory.hpp"
 #include "sdk/bulk/journal.hpp"
 #include "sdk/bulk/names.hpp"
 #include "sdk/bulk/objects.hpp"
@@ -26,6 +27,7 @@ constexpr const char* journal_table = R"(
 // each file of the bag that is damaged or matches none. `earlier` marks an earlier run's verdict.
 constexpr const char* scratch_tables = R"(
   CREATE TABLE objects (id TEXT PRIMARY KEY, size INTEGER, listed INTEGER) WITHOUT ROWID;
+  CREATE TABLE raw_records (id TEXT PRIMARY KEY, document TEXT);
   CREATE TABLE findings (
     id TEXT UNIQUE, verdict INTEGER, detail TEXT, checked INTEGER, path TEXT, sums TEXT,
     store_id TEXT, created INTEGER, earlier INTEGER DEFAULT 0, in_bag INTEGER DEFAULT 0))";
@@ -36,6 +38,10 @@ Check identify(const Tree::Listed& file) {
   const BagRecord entry = parse_record(file.record);
   return {.id = to_string(entry.record.system.id), .path = entry.path};
 }
+
+struct Reading : Check {
+  std::optional<Unreadable> unreadable{};
+};
 
 class Verify {
  public:
@@ -50,6 +56,7 @@ class Verify {
   Verification run() {
     if (!options_.bag.empty()) read_bag();
     place_report();
+    inventory_.emplace(archive_, sized_objects(where_), options_.until, run_.context());
     open_journal();
     list();
     if (!options_.restart) resume();
@@ -58,10 +65,14 @@ class Verify {
       reconcile();
       check_bag_files();
       if (const auto gap = bag_->incompleteness()) fail({}, *gap);
+      if (const auto caveat = bag_->caveat()) run_.notice(*caveat);
     }
-    const bool complete = result_.index_complete && !run_.stopped();
     write_report(scratch_,
-                 {cell_, where_, result_.integrity_time, complete, as_flags(options_.fields)},
+                 {.cell = cell_,
+                  .where = where_,
+                  .fields = as_flags(options_.fields),
+                  .coverage = static_cast<const Coverage&>(result_),
+                  .whole = result_.index_complete && result_.left == 0 && !run_.stopped()},
                  result_);
     if (options_.on_finding) each_finding(scratch_, options_.on_finding);
     if (!run_.stopped()) journal_->database().execute("DELETE FROM checks");
@@ -109,8 +120,11 @@ class Verify {
     for (const std::string& algorithm : algorithms_) subject += algorithm + '\0';
     for (const auto& [from, to] : options_.fields) subject += fmt::format("{}={} ", from, to);
     subject = fingerprint(subject);
-    journal_.emplace(journal_path(options_.journal, "verify", cell_ + subject), "verify");
+    const std::string& address = inventory_->hive().first_address();
+    journal_.emplace(journal_path(options_.journal, "verify", address + subject), "verify");
     journal_->database().execute(journal_table);
+    expect(journal_->hive("hive", "SELECT id FROM checks", ""));
+    if (bag_) expect(bag_->hive());
     if (options_.restart || journal_->setting("subject") != subject) {
       journal_->database().execute("DELETE FROM checks");
     }
@@ -121,14 +135,21 @@ class Verify {
     }
   }
 
+  void expect(const KnownHive& earlier) {
+    if (inventory_->hive().recognises(earlier)) inventory_->hive().expect(earlier);
+  }
+
   /// The bag's objects are asked for by id too, in case the index misses them.
   void list() {
     Statement insert = scratch_.prepare("INSERT OR IGNORE INTO objects VALUES (?, ?, ?)");
-    Inventory{archive_, where_, run_.context()}.read(result_, [&](const ObjectId& id, auto size) {
-      insert.with(to_string(id), size, true).step();
+    const KnownHive hive = inventory_->read(result_, [&](const Row& row) {
+      insert.with(to_string(row.id()), size_in(row), true).step();
     });
+    journal_->durably([&] { journal_->set("hive", to_json(hive)); });
     each_file([&](const Tree::Listed& file) {
-      if (!file.record.empty()) insert.with(identify(file).id, 0, false).step();
+      if (file.record.empty()) return;
+      const std::string id = identify(file).id;
+      if (inventory_->hive().has(ObjectId::parse(id).cell())) insert.with(id, 0, false).step();
     });
   }
 
@@ -166,12 +187,13 @@ class Verify {
 
   void submit(const std::string& id, std::uint64_t size, bool listed, Statement& remember) {
     // The worker fills it in as far as it gets, so that a failure has the path too.
-    const auto check = std::make_shared<Check>(Check{.id = id});
+    const auto check = std::make_shared<Reading>(Reading{{.id = id}});
     const auto work = [this, check, size, &remember](const Progress& progress) -> Run::Finish {
       check_object(*check, progress);
       return [this, check, size, &remember] {
+        keep_raw_record(*check);
         write_check(add_finding_, *check);
-        write_check(remember, *check);
+        if (!check->unreadable) write_check(remember, *check);  // The journal cannot hold it.
         ++result_.done;
         result_.bytes += size;
       };
@@ -183,6 +205,7 @@ class Verify {
       }
       if (error.code() == ErrorCode::not_found) check->verdict = Verdict::missing;
       if (error.code() == ErrorCode::integrity) check->verdict = Verdict::corrupt;
+      keep_raw_record(*check);
       fail(*check, error);
     };
     run_.submit({.bytes = size,
@@ -191,10 +214,21 @@ class Verify {
                  .on_failure = on_failure});
   }
 
+  void keep_raw_record(Reading& check) {
+    if (!check.unreadable) return;
+    ++result_.unreadable;
+    check.detail = fmt::format("its fields cannot be read ({})", check.unreadable->fault);
+    scratch_.prepare("INSERT INTO raw_records VALUES (?, ?)")
+        .with(check.id, check.unreadable->document)
+        .step();
+    run_.notice(fmt::format("{}: {}; the report has its raw record", check.id, check.detail));
+  }
+
   /// Runs on a worker, and throws unless the object is good.
-  void check_object(Check& check, const Progress& progress) const {
+  void check_object(Reading& check, const Progress& progress) const {
     check.checked = now().time_since_epoch().count();
-    const Record record = archive_.retrieve_metadata(ObjectId::parse(check.id), run_.context());
+    const AnyRecord record = read_record(archive_, ObjectId::parse(check.id), run_.context());
+    check.unreadable = record.unreadable;
     check.path = file_fields_.path(record.fields);
     check.created = record.system.created.time_since_epoch().count();
     if (const Value* store_id = record.find(fields::store_id))
@@ -238,7 +272,7 @@ class Verify {
       pair.with(object.id).step();
     });
 
-    const bool saw_all = result_.index_complete && count(scratch_, Verdict::not_checked) == 0;
+    const bool saw_all = result_.shortfall.empty() && count(scratch_, Verdict::not_checked) == 0;
     each_file([&](const Tree::Listed& file) {
       const Check wanted = identify(file);
       if (file.sums.empty() || is_there(wanted)) return;
@@ -304,6 +338,7 @@ class Verify {
   std::optional<BagReader> bag_;
   Algorithms algorithms_;
   Tree payload_;
+  std::optional<Inventory> inventory_;
   std::optional<Journal> journal_;
   Database scratch_ = scratch_database(scratch_tables);
   Statement add_finding_ =

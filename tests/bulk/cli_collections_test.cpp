@@ -11,10 +11,8 @@ using namespace std::chrono_literals;
 using mock::Effect;
 using mock::Operation;
 
-class Collections : public ToolTest {
+class Collections : public BulkToolTest {
  protected:
-  Collections() { ::setenv("XDG_STATE_HOME", (directory / "state").c_str(), 1); }
-
   /// Runs the tool until `victim` leaves a request of `operation` unanswered, and signals it.
   Outcome interrupt(const Words& words, mock::Cell& victim, Operation operation, int signal) const {
     const auto hang =
@@ -59,7 +57,7 @@ TEST_F(Collections, ATreeComesThroughFaultsAndAKillInEachStep) {
   EXPECT_TRUE(ended(mirrored, 0, "0 failed"));
   EXPECT_EQ(interrupt(export_bag, target, Operation::retrieve, SIGKILL).signal, SIGKILL);
   EXPECT_TRUE(ended(tool({"ingest", "bag"}), 2, "unfinished bag"));
-  EXPECT_TRUE(ended(tool(export_bag), 0, "integrity time"));
+  EXPECT_TRUE(ended(tool(export_bag), 0, "0 failed"));
 
   EXPECT_EQ(cell.records().size(), files.size());
   EXPECT_EQ(target.records().size(), files.size());
@@ -88,6 +86,34 @@ TEST_F(Collections, VerifyResumesOnlyWhenAsked) {
   EXPECT_TRUE(ended(tool(verify), 5, "69 good, 1 corrupt"));
   EXPECT_TRUE(ended(tool({"verify", "--restart"}), 5, "69 good, 1 corrupt"));
   EXPECT_TRUE(ended(tool({"verify", "--restart", "--resume"}), 2, "give one"));
+}
+
+TEST_F(Collections, UntilWaitsForTheCellToVouch) {
+  const mock::Cell target;
+  store();
+  cell.inject({.effect = Effect::skip_index, .count = mock::Fault::always});
+  const ObjectId late = ObjectId::parse(store());
+  cell.clear_faults();
+  std::this_thread::sleep_for(5ms);
+  const std::string time = to_string(client.date());
+  const std::vector<Words> steps{
+      {"stats"}, {"verify"}, {"export", "bag"}, {"mirror", "--to", target.address()}};
+  const auto until = [&](Words words) {
+    words.insert(words.end(), {"--until", time});
+    return tool(words);
+  };
+  for (const Words& step : steps) {
+    EXPECT_TRUE(ended(tool(step), 0, "is complete until 2"));
+    EXPECT_TRUE(ended(until(step), 6, "not yet until " + time));
+  }
+  client.check_indexed(late);
+  for (const Words& step : steps) {
+    const Outcome outcome = until(step);
+    EXPECT_EQ(outcome.exit_code, 0);
+    EXPECT_FALSE(holds(outcome.err, "until"));
+  }
+  EXPECT_EQ(target.records().size(), 2);
+  EXPECT_TRUE(ended(tool({"verify", "--until", "noon"}), 2, "--until"));
 }
 
 TEST_F(Collections, TheExitCodeTellsHowItWent) {

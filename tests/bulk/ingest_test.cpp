@@ -152,13 +152,19 @@ TEST_F(Ingest, FindsAnUnansweredStoreAndNeverTakesAFailedLookForAbsence) {
   EXPECT_EQ(archive.cell.records().size(), 1);
 }
 
-TEST_F(Ingest, FinishesWhileTheIndexCouldBeHidingAnEarlierCopy) {
+TEST_F(Ingest, FinishesWhileTheCellVouchesForNothingAndReportsWhatMayBeADuplicate) {
   write_tree(tree, {{"a", "a"}});
   archive.cell.inject({.effect = Effect::skip_index});
   interrupt_first_store(archive);
+  write_tree(tree, {{"b", "b"}});
   archive.cell.inject({.effect = Effect::rebuild_index, .count = mock::Fault::always});
-  EXPECT_EQ(ingest(archive).done, 1);
-  EXPECT_EQ(archive.cell.records().size(), 2);
+  const bulk::Summary summary = ingest(archive);
+  EXPECT_TRUE(summary.whole());
+  EXPECT_EQ(summary.done, 2);
+  EXPECT_EQ(summary.duplicates, 1);
+  EXPECT_TRUE(holds(notices, "may have a duplicate"));
+  EXPECT_TRUE(holds(notices, "12 hours"));
+  EXPECT_EQ(ingest(archive).unchanged, 2);
 }
 
 TEST_F(Ingest, ReportsADuplicateWhereTheCellCannotTell) {

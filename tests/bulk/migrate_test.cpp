@@ -136,8 +136,8 @@ TEST_F(Export, LeavesAloneWhatIsNotItsOwn) {
   EXPECT_ERROR(invalid_argument, "another cell",
                export_bag(Archive{}, {.where = "dc.type = 'map'"}));
   EXPECT_EQ(read_tree(bag), before);
-  write_file(bag / "st5800/export.json", R"({"format":2})");
-  EXPECT_ERROR(invalid_argument, "format version 2", export_bag(archive));
+  write_file(bag / "st5800/export.json", R"({"format":3})");
+  EXPECT_ERROR(invalid_argument, "format version 3", export_bag(archive));
 }
 
 TEST_F(Export, FollowsNoLinkThatIsPlantedInTheBag) {

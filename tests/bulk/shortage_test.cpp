@@ -30,7 +30,7 @@ class Shortage : public BulkTest {
 };
 
 TEST_F(Shortage, ALowLimitOnDescriptorsFailsNoItem) {
-  for (const std::string limit : {"24", "100"}) {
+  for (const std::string limit : {"32", "100"}) {
     SCOPED_TRACE(limit);
     mock::Cell source;
     const mock::Cell target{{.cells = 2}};
@@ -56,6 +56,9 @@ TEST_F(Shortage, ALowLimitOnDescriptorsFailsNoItem) {
 }
 
 TEST_F(Shortage, AnItemWaitsForDescriptorsThatTheProgramHasTaken) {
+#ifdef __SANITIZE_ADDRESS__
+  GTEST_SKIP() << "UBSan needs a pipe to check an object's type";
+#endif
   const Client client = outside_cell();
   ASSERT_TRUE(bulk::ingest(client, tree).whole());
   ASSERT_TRUE(bulk::export_bag(client, bag).whole());

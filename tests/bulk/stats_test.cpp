@@ -1,6 +1,9 @@
 #include <st5800/stats.hpp>
 
-#include "tests/support/tool.hpp"
+#include "sdk/wire/pages.hpp"
+#include "tests/support/collections.hpp"
+#include "tests/support/recordings.hpp"
+#include "tests/support/test_server.hpp"
 
 #include <gtest/gtest.h>
 
@@ -56,7 +59,9 @@ TEST(Evenness, PredictsWhatRandomPlacementGives) {
   }
 }
 
-TEST(Stats, CountsByCellSizeAndMonth) {
+using StatsCall = test::BulkTest;
+
+TEST_F(StatsCall, CountsByCellSizeAndMonth) {
   const mock::Cell hive{{.cells = 3}};
   const Client client{hive.address()};
   std::map<year_month, Tally> months;
@@ -85,7 +90,7 @@ TEST(Stats, CountsByCellSizeAndMonth) {
   EXPECT_EQ(stats.over_layout_maps.at(1).places, 10'000U);
 }
 
-using StatsTool = test::ToolTest;
+using StatsTool = test::BulkToolTest;
 
 TEST_F(StatsTool, PrintsEachFormat) {
   EXPECT_TRUE(output({"stats"}).starts_with("0 objects, 0 B\n"));
@@ -96,11 +101,12 @@ TEST_F(StatsTool, PrintsEachFormat) {
   EXPECT_TRUE(holds(table, "from 1.0 KiB              1     2.0 KiB\n"));
   EXPECT_TRUE(holds(table, "cell 0 layout maps"));
   EXPECT_TRUE(holds(output({"stats", "--format", "json"}),
-                    R"("by_cell":[{"cell":0,"objects":2,"bytes":2052}])"));
+                    R"("by_cell":[{"cell":0,"objects":2,"bytes":2052,"percent_used":)"));
   const std::string csv =
       output({"stats", "--where", "dc.title = ?", "-p", "Harbour", "--format", "csv"});
   EXPECT_TRUE(holds(csv, "group,key,objects,bytes,places,used,"));
-  EXPECT_TRUE(holds(csv, "\ntotal,,1,2048,,,,,,,\ncell,0,1,2048,,,,,,,\nsize,1024,1,2048,"));
+  EXPECT_TRUE(holds(csv, "\ntotal,,1,2048,,,,,,,,\ncell,0,1,2048,"));
+  EXPECT_TRUE(holds(csv, "\nsize,1024,1,2048,"));
   EXPECT_TRUE(holds(csv, "\nlayout_maps,0,1,,10000,1,"));
 }
 
@@ -108,8 +114,51 @@ TEST_F(StatsTool, PrintsNoFiguresFromAnIncompleteIndex) {
   store();
   cell.inject({.effect = mock::Effect::rebuild_index, .count = mock::Fault::always});
   const test::Outcome outcome = tool({"stats"});
-  EXPECT_TRUE(test::ended(outcome, 6, "index"));
+  EXPECT_TRUE(test::ended(outcome, 6, "12 hours"));
   EXPECT_EQ(outcome.out, "");
+  EXPECT_ERROR(incomplete, "12 hours", collect_stats(client));
+}
+
+TEST_F(StatsTool, SaysThatACapacityOfZeroIsNotReported) {
+  // Sun's emulator gives 0, as a lone live cell does.
+  const std::string configuration = test::load_recording("java.jsonl")[0].exchanges[0].response;
+  const std::string descriptor = test::parse_http(configuration).descriptor();
+  std::string date = test::ok_reply(descriptor + std::string(7, '\0') + '\1');
+  date.insert(date.find('\n') + 1,
+              "Expect-Multicell-Config: " + std::to_string(descriptor.size()) + "\r\n");
+  const wire::Page no_rows{.ids = {}, .values = {}, .cookie = "", .integrity_time = 1};
+  const std::vector<std::string> columns{"system.object_size", "system.object_ctime"};
+  const test::TestServer server{[&](const test::TestServer::Peer& peer) {
+    while (const auto request = peer.read_request()) {
+      if (request->start.starts_with("GET /get-configuration")) {
+        peer.send(configuration);
+      } else if (request->start.starts_with("GET /get-date")) {
+        peer.send(date);
+      } else {
+        peer.send(test::ok_reply(wire::write_binary_page(no_rows, columns)));
+      }
+    }
+  }};
+  EXPECT_TRUE(
+      holds(output({"stats", "--cell", server.address()}), "0              not reported\n"));
+  EXPECT_TRUE(holds(output({"stats", "--cell", server.address(), "--format", "json"}),
+                    R"("percent_used":null)"));
+}
+
+TEST_F(StatsTool, ShowsHowFullEachCellIsAndWhichHasVanished) {
+  mock::Cell hive{{.cells = 2, .capacity = 1 << 20}};
+  Client{hive.address()}.store(Source::memory(test::pattern(1 << 19)), {}, {.cell = 1});
+  EXPECT_TRUE(holds(output({"stats", "--cell", hive.address()}), "1                     50.0%\n"));
+
+  hive.inject({.effect = mock::Effect::vanish, .cell = 2});
+  const test::Outcome table = tool({"stats", "--cell", hive.address()});
+  EXPECT_TRUE(test::ended(table, 6, "cell 2"));
+  EXPECT_TRUE(holds(table.out, "2                  vanished\n"));
+  const std::string json = tool({"stats", "--cell", hive.address(), "--format", "json"}).out;
+  EXPECT_TRUE(holds(json, R"("complete":false)"));
+  EXPECT_TRUE(holds(json, R"("missing_cells":[{"cell":2}])"));
+  EXPECT_TRUE(
+      output({"stats", "--cell", hive.address(), "--gone-cell", "2"}).starts_with("1 object"));
 }
 
 }  // namespace

@@ -92,7 +92,8 @@ Exit ingest(const Arguments& arguments) {
 
 Exit export_bag(const Arguments& arguments) {
   BulkRun run{arguments, {}};
-  const bulk::ExportOptions options{read_where_flag(arguments), run.fields(), run.options()};
+  const bulk::ExportOptions options{read_where_flag(arguments), run.fields(), run.options(),
+                                    read_until(arguments)};
   const bulk::Summary summary =
       bulk::export_bag(connect(arguments), arguments.text("DIR"), options);
   return run.finish(tally("exported", summary), summary);
@@ -118,7 +119,8 @@ Exit verify(const Arguments& arguments) {
             run.print({id_entry(finding.id), Value{to_string(finding.verdict)}, finding.checked,
                        finding.path, id_entry(finding.twin_of), printable(finding.detail)});
           },
-      .run = run.options()};
+      .run = run.options(),
+      .until = read_until(arguments)};
   options.run.on_failure = nullptr;  // Each failure is a row.
   const bulk::Verification result = bulk::verify(connect(arguments), options);
 
@@ -143,7 +145,8 @@ Exit mirror(const Arguments& arguments) {
                                         [&](const ObjectId& original, const ObjectId& copy) {
                                           run.print({original, copy});
                                         },
-                                    .run = run.options()};
+                                    .run = run.options(),
+                                    .until = read_until(arguments)};
   const bulk::Summary summary =
       bulk::mirror(connect(arguments), connect(arguments, arguments.text("--to")), options);
   return run.finish(tally("copied", summary), summary);
@@ -182,7 +185,8 @@ Command export_command() {
       .summary = "Write objects and their records as a BagIt bag",
       .parameters = with_bulk_flags(
           {{.name = "DIR", .help = "New, empty, or from an earlier export", .required = true},
-           where_flag()}),
+           where_flag(),
+           until_flag()}),
       .examples = {"st5800 export everything", "st5800 export maps --where \"dc.type = 'map'\""},
       .run = export_bag};
 }
@@ -192,6 +196,7 @@ Command verify_command() {
           .summary = "Read objects back, and report any that are corrupt or missing",
           .parameters = with_bulk_flags({
               where_flag(),
+              until_flag(),
               {"--bag", "DIR", "Compare the cell with this bag, both ways"},
               {"--report", "FILE", "A new file for the report (in ~/.local/state/st5800)"},
               {"--all", "", "Print the good objects too"},
@@ -208,7 +213,8 @@ Command mirror_command() {
           .summary = "Copy every object to another hive, and print old and new OIDs",
           .parameters = with_bulk_flags(
               {{.name = "--to", .value = "ADDRESS", .help = "The target hive", .required = true},
-               journal_flag()}),
+               journal_flag(),
+               until_flag()}),
           .examples = {"st5800 mirror --cell old:8080 --to new:8080 --format csv > oids.csv"},
           .run = mirror};
 }

@@ -2,6 +2,7 @@
 
 #include <st5800/stats.hpp>
 
+#include "examples/cli/bulk_run.hpp"
 #include "examples/cli/commands/commands.hpp"
 #include "examples/cli/connect.hpp"
 #include "examples/cli/console.hpp"
@@ -38,6 +39,13 @@ std::vector<Group> groups(const Stats& stats) {
   return all;
 }
 
+/// Nothing for a cell that does not report its capacity.
+std::optional<Value> percent_full(const Stats& stats, const Value& cell) {
+  const auto found = stats.fullness.find(static_cast<CellId>(cell.as<std::int64_t>()));
+  if (found == stats.fullness.end()) return std::nullopt;
+  return Value{std::round(found->second * 1000) / 10};
+}
+
 Listing list_evenness(const Stats& stats) {
   Listing listing{{"over", "cell", "objects", "places", "used", "random_used", "variation",
                    "random_variation", "random_limit", "even"}};
@@ -60,9 +68,19 @@ void print_json(const Stats& stats) {
       listing.rows.push_back({key, Value{tally.objects}, Value{tally.bytes}});
     }
   }
-  print(json_line(
-      {"objects", "bytes", "integrity_time"},
-      {Value{stats.total.objects}, Value{stats.total.bytes}, entry(stats.integrity_time)}, nested));
+  Listing& cells = nested["by_cell"];
+  cells.columns.emplace_back("percent_used");
+  for (Entries& row : cells.rows)
+    row.push_back(entry(percent_full(stats, std::get<Value>(row[0]))));
+  Listing& missing = nested["missing_cells"] = {{"cell"}};
+  for (const CellId cell : stats.missing_cells) missing.rows.push_back({Value{cell}});
+
+  const bool complete = stats.index_complete && !stats.complete_until();
+  print(
+      json_line({"objects", "bytes", "integrity_time", "complete", "complete_until"},
+                {Value{stats.total.objects}, Value{stats.total.bytes}, entry(stats.integrity_time),
+                 Entry{std::in_place_type<bool>, complete}, entry(stats.complete_until())},
+                nested));
 }
 
 /// One table, in which each row leaves empty the columns that do not apply to it.
@@ -72,17 +90,22 @@ void print_csv(const Stats& stats) {
   listing.columns[1] = "key";
   listing.columns.insert(listing.columns.begin() + 3, "bytes");
   for (Entries& row : listing.rows) row.insert(row.begin() + 3, Entry{});
+  listing.columns.emplace_back("percent_used");
 
   std::vector<Entries> tallies;
   const auto add = [&](const std::string& group, const Entry& key, const Tally& tally) {
     tallies.push_back({Value{group}, key, Value{tally.objects}, Value{tally.bytes}});
     tallies.back().resize(listing.columns.size());
+    if (group == "cell") tallies.back().back() = entry(percent_full(stats, std::get<Value>(key)));
   };
   add("total", {}, stats.total);
   for (const Group& group : groups(stats)) {
     for (const auto& [key, tally] : group.rows) add(group.name, key, tally);
   }
+  for (const CellId cell : stats.missing_cells)
+    tallies.push_back({Value{"missing_cell"}, Value{cell}});
   listing.rows.insert(listing.rows.begin(), tallies.begin(), tallies.end());
+  for (Entries& row : listing.rows) row.resize(listing.columns.size());
   print_listing(Format::csv, listing);
 }
 
@@ -109,6 +132,17 @@ void print_group(const Group& group) {
   }
 }
 
+void print_capacity(const Stats& stats) {
+  std::map<CellId, std::string> cells;
+  for (const auto& [cell, tally] : stats.by_cell) {
+    const std::optional<Value> percent = percent_full(stats, Value{cell});
+    cells[cell] = percent ? to_string(*percent) + '%' : "not reported";
+  }
+  for (const CellId cell : stats.missing_cells) cells[cell] = "vanished";
+  print(fmt::format("\n{:<14} {:>12}\n", "cell", "space used"));
+  for (const auto& [cell, text] : cells) print(fmt::format("{:<14} {:>12}\n", cell, text));
+}
+
 void print_evenness(const Stats& stats) {
   constexpr std::string_view line = "{:<20} {:>14} {:>9} {:>10} {:>9}  {}\n";
   const auto add = [&](const std::string& over, const Evenness& spread) {
@@ -132,10 +166,7 @@ void print_table(const Stats& stats) {
   print(fmt::format("{} {}, {}\n", stats.total.objects,
                     stats.total.objects == 1 ? "object" : "objects",
                     format_bytes(stats.total.bytes)));
-  if (stats.integrity_time) {
-    print(
-        fmt::format("The index is complete up to {}.\n", to_string(Value{*stats.integrity_time})));
-  }
+  print_capacity(stats);
   if (stats.total.objects == 0) return;
   for (const Group& group : groups(stats)) print_group(group);
   print_evenness(stats);
@@ -150,7 +181,7 @@ Query read_filter(const Arguments& arguments) {
   return {};
 }
 
-Stats collect(const Client& client, const Query& query) {
+Stats collect(const Client& client, const Query& query, std::optional<Timestamp> until) {
   struct Status {
     ~Status() { show_status(""); }
   } const status;
@@ -159,17 +190,27 @@ Stats collect(const Client& client, const Query& query) {
     show_status(
         fmt::format("counting: {} objects, {}", so_far.objects, format_bytes(so_far.bytes)));
   };
-  return bulk::collect_stats(client, query, {.progress = progress, .context = interruptible()});
+  return bulk::collect_stats(
+      client, query,
+      {.progress = progress, .context = interruptible(), .until = until, .accept_partial = true});
 }
 
 Exit run_stats(const Arguments& arguments) {
   const Format format = format_of(arguments);
   const Query query = read_filter(arguments);
-  const Stats stats = collect(connect(arguments), query);
+  const std::optional<Timestamp> until = read_until(arguments);
+  const Stats stats = collect(connect(arguments), query, until);
+  // Figures that lack a whole cell can show the gap. Those that lack unknown objects cannot.
+  if (!stats.shortfall.empty() && (stats.missing_cells.empty() || !stats.integrity_time)) {
+    note_coverage(stats);
+    return Exit::partial;
+  }
   if (format == Format::table) print_table(stats);
   if (format == Format::csv) print_csv(stats);
   if (format == Format::json) print_json(stats);
-  return Exit::done;
+  flush_output();
+  note_coverage(stats);
+  return stats.shortfall.empty() ? Exit::done : Exit::partial;
 }
 
 }  // namespace
@@ -183,7 +224,8 @@ Command stats_command() {
                       .value = "VALUE",
                       .help = "The value of the next ?",
                       .alias = "-p",
-                      .repeats = true}},
+                      .repeats = true},
+                     until_flag()},
       .examples = {"st5800 stats", "st5800 stats --where 'dc.date < ?' -p 1920-01-01 --format csv"},
       .run = run_stats};
 }

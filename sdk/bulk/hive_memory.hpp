@@ -1,0 +1,68 @@
+#pragma once
+
+#include <st5800/client.hpp>
+
+#include <filesystem>
+#include <map>
+#include <set>
+#include <string>
+#include <vector>
+
+namespace st5800::bulk {
+
+/// What an earlier run knew of a hive. A hive has no name, its cells have the same numbers as any
+/// other's, and its address can pass to another. So it is known by some of its records.
+struct KnownHive {
+  struct Cell {
+    std::string address{};  ///< Empty if only its objects' ids tell of it.
+    std::vector<ObjectId> samples{};
+  };
+
+  std::string first_address{};  ///< Of its first cell, when it was first seen.
+  std::map<CellId, Cell> cells{};
+  std::set<CellId> gone{};  ///< On the user's word.
+
+  /// Notes the object's cell, and keeps the first few of each as samples.
+  void add(const ObjectId& id);
+};
+
+/// Keeps track of a hive's cells from run to run, since a hive leaves out a disabled cell as if it
+/// had never been. Only the const calls may be made from other threads.
+class HiveMemory {
+ public:
+  /// Recalls the hive from the state directory.
+  HiveMemory(const Client& client, Context context);
+
+  /// It names default journals, so it stays the same when a cell vanishes.
+  const std::string& first_address() const noexcept { return known_.first_address; }
+
+  bool has(CellId cell) const { return present_.contains(cell); }
+  /// As of the last refresh().
+  const std::set<CellId>& missing() const noexcept { return missing_; }
+
+  /// Whether `earlier` is this hive.
+  bool recognises(const KnownHive& earlier) const;
+  /// Tells the client of the cells of `earlier`, which is this hive.
+  void expect(const KnownHive& earlier);
+
+  /// Asks which cells the hive has now.
+  void refresh();
+  /// Notes an object of the hive. True if its cell is a new one.
+  bool add(const ObjectId& id);
+  /// Writes what is known to the state directory, and returns it for a journal or bag to keep.
+  const KnownHive& save();
+
+ private:
+  void recall();
+  bool is_in_place(const KnownHive& earlier) const;
+  bool has_lost_a_cell(const KnownHive& earlier) const;
+
+  Client client_;
+  Context context_;
+  std::map<CellId, std::string> present_;  // With their addresses.
+  std::set<CellId> missing_;
+  KnownHive known_;
+  KnownHive seen_;  // In this run.
+};
+
+}  // namespace st5800::bulk

@@ -1,0 +1,199 @@
+// Runs on a hive that no longer lists one of its cells.
+
+#include "support/sqlite.hpp"
+#include "tests/support/collections.hpp"
+
+namespace st5800::test::vanished_cell_test {
+namespace {
+
+namespace fs = std::filesystem;
+using namespace std::chrono_literals;
+using bulk::Verdict;
+using mock::Effect;
+using Cells = std::set<CellId>;
+
+class VanishedCell : public BulkTest {
+ protected:
+  /// A client that has seen nothing, as that of a new process.
+  Client fresh(Cells gone = {}) const {
+    return Client{hive.cell.address(2), {.gone_cells = std::move(gone), .clock = hive.clock}};
+  }
+
+  /// Three objects in each cell.
+  void fill() const {
+    for (int i = 0; i < 9; ++i) {
+      hive.client.store(Source::memory(std::to_string(i)), {}, {.cell = 1 + i % 3});
+    }
+  }
+
+  std::uint64_t records_in(CellId cell) const {
+    return std::ranges::count(hive.cell.records(), cell, &ObjectId::cell);
+  }
+
+  /// It is the first cell, so the hive's address changes too.
+  void vanish() { hive.cell.inject({.effect = Effect::vanish, .cell = 1}); }
+
+  /// Leaves only what journals and bags know, as on another machine.
+  void forget_hives() const { EXPECT_GT(fs::remove_all(directory / "state/st5800/hives"), 0); }
+
+  Archive hive{{.cells = 3}};
+  const fs::path journal = directory / "journal";
+};
+
+/// The parameter is whether journals and bags are as st5800 1.0 wrote them, with no list of cells.
+class KnownCell : public VanishedCell, public ::testing::WithParamInterface<bool> {
+ protected:
+  void move_journal() const {
+    forget_hives();
+    if (!GetParam()) return;
+    support::sqlite::Database{journal}.execute(
+        "DELETE FROM settings WHERE name LIKE 'hive%' OR name = 'source'");
+  }
+
+  void move_bag() const {
+    forget_hives();
+    if (!GetParam()) return;
+    write_file(bag / "st5800/export.json",
+               R"({"format":1,"cell":"http://)" + hive.cell.address() +
+                   R"(","where":"","fields":"no --field",)"
+                   R"("integrity_time":"2008-06-10T17:26:59.000Z","complete":true})");
+    fs::remove(bag / "tagmanifest-sha256.txt");
+    fs::remove(bag / "tagmanifest-sha512.txt");
+  }
+};
+
+INSTANTIATE_TEST_SUITE_P(Format, KnownCell, ::testing::Bool(),
+                         [](const auto& test) { return test.param ? "Old" : "New"; });
+
+TEST_P(KnownCell, KeepsItsObjectsInABagThatIsIncompleteUntilItIsGone) {
+  fill();
+  EXPECT_EQ(bulk::export_bag(fresh(), bag).cells, (Cells{1, 2, 3}));
+  const std::string records = read_file(bag / "st5800/records.jsonl");
+  vanish();
+  for (int run = 0; run < 2; ++run) {
+    run == 0 ? move_bag() : forget_hives();
+    const bulk::Summary summary = bulk::export_bag(fresh(), bag);
+    EXPECT_FALSE(summary.whole());
+    EXPECT_EQ(summary.missing_cells, Cells{1});
+    EXPECT_TRUE(holds(read_file(bag / "bag-info.txt"), "St5800-Complete: no"));
+  }
+  EXPECT_TRUE(bulk::export_bag(fresh({1}), bag).whole());
+  forget_hives();
+  EXPECT_TRUE(bulk::export_bag(fresh(), bag).whole());
+  EXPECT_EQ(read_file(bag / "st5800/records.jsonl"), records);
+}
+
+TEST_P(KnownCell, HasNoObjectCalledMissingUntilItIsGone) {
+  fill();
+  EXPECT_TRUE(bulk::export_bag(fresh(), bag).whole());
+  move_bag();
+  vanish();
+  const bulk::Verification result = bulk::verify(fresh(), {.bag = bag});
+  EXPECT_EQ(result.counts.at(Verdict::good), 6);
+  EXPECT_EQ(result.counts.at(Verdict::not_checked), 3);
+  EXPECT_EQ(result.counts.at(Verdict::missing), 0);
+  EXPECT_TRUE(holds(read_file(result.report), R"("cells":[2,3],"missing_cells":[1])"));
+  EXPECT_EQ(bulk::verify(fresh({1}), {.bag = bag}).counts.at(Verdict::missing), 3);
+}
+
+TEST_P(KnownCell, IsNotExpectedOfAnotherHive) {
+  fill();
+  EXPECT_TRUE(bulk::export_bag(fresh(), bag).whole());
+  move_bag();
+  const Archive smaller{{.cells = 2}};
+  EXPECT_TRUE(bulk::ingest(smaller.client, bag).whole());
+  EXPECT_TRUE(bulk::verify(smaller.client, {.bag = bag}).whole());
+  EXPECT_ERROR(invalid_argument, "another cell", bulk::export_bag(smaller.client, bag));
+  EXPECT_EQ(smaller.client.missing_cells(), Cells{});
+}
+
+TEST_P(KnownCell, HasNoFileStoredAgainUntilItIsGone) {
+  write_tree(tree, numbered_files(60));
+  const Client seeded{hive.cell.address(), {.seed = 1}};
+  EXPECT_TRUE(bulk::ingest(seeded, tree, {.journal = journal}).whole());
+  const std::uint64_t lost = records_in(1);
+  ASSERT_GT(lost, 0);
+  move_journal();
+  vanish();
+  write_tree(tree, {{"new", "new"}});
+  const bulk::Summary summary = bulk::ingest(fresh(), tree, {.journal = journal});
+  EXPECT_TRUE(holds(summary.shortfall, "--gone-cell 1"));
+  EXPECT_EQ(summary.done, 1);
+  EXPECT_EQ(summary.left, lost);
+  EXPECT_EQ(summary.failed, 0);
+
+  EXPECT_EQ(bulk::ingest(fresh({1}), tree, {.journal = journal}).done, lost);
+  forget_hives();
+  EXPECT_EQ(bulk::ingest(fresh(), tree, {.journal = journal}).unchanged, 61);
+}
+
+TEST_P(KnownCell, OfASourceMakesAMirrorIncomplete) {
+  fill();
+  EXPECT_TRUE(bulk::mirror(fresh(), archive.client, {.journal = journal}).whole());
+  move_journal();
+  vanish();
+  EXPECT_FALSE(bulk::mirror(fresh(), archive.client, {.journal = journal}).whole());
+  EXPECT_TRUE(bulk::mirror(fresh({1}), archive.client, {.journal = journal}).whole());
+  EXPECT_EQ(archive.cell.records().size(), 9);
+}
+
+TEST_P(KnownCell, OfATargetHasNothingCopiedAgain) {
+  for (int i = 0; i < 60; ++i) archive.put("data");
+  EXPECT_TRUE(bulk::mirror(archive.client, fresh(), {.journal = journal}).whole());
+  move_journal();
+  vanish();
+  const bulk::Summary summary = bulk::mirror(archive.client, fresh(), {.journal = journal});
+  EXPECT_TRUE(holds(summary.shortfall, "cell 1 has vanished"));
+  EXPECT_EQ(summary.done, 0);
+  hive.cell.clear_faults();
+  EXPECT_EQ(bulk::mirror(archive.client, fresh(), {.journal = journal}).unchanged, 60);
+}
+
+TEST_F(VanishedCell, IsKnownToAVerifysJournal) {
+  fill();
+  EXPECT_TRUE(bulk::verify(fresh(), {.journal = journal}).whole());
+  forget_hives();
+  vanish();
+  EXPECT_EQ(bulk::verify(fresh(), {.journal = journal}).missing_cells, Cells{1});
+}
+
+TEST_F(VanishedCell, IsKnownToEveryLaterRunOnTheMachineAndSoIsItsGoing) {
+  fill();
+  EXPECT_TRUE(bulk::mirror(fresh(), archive.client, {.run = listening()}).whole());
+  const std::string first_notices = std::exchange(notices, {});
+  vanish();
+  EXPECT_FALSE(bulk::export_bag(fresh(), bag).whole());
+  EXPECT_FALSE(bulk::mirror(fresh(), archive.client, {.run = listening()}).whole());
+  EXPECT_TRUE(holds(first_notices, "the journal is"));
+  EXPECT_EQ(notices, first_notices);
+
+  EXPECT_TRUE(bulk::verify(fresh({1})).whole());
+  EXPECT_TRUE(bulk::export_bag(fresh(), bag).whole());
+  hive.cell.clear_faults();
+  EXPECT_EQ(bulk::export_bag(fresh(), bag).done, 3);
+  vanish();
+  EXPECT_FALSE(bulk::verify(fresh()).whole());
+}
+
+TEST_F(VanishedCell, IsNoticedThoughItHeldEveryObject) {
+  hive.client.store(Source::memory("only"), {}, {.cell = 1});
+  EXPECT_TRUE(bulk::export_bag(fresh(), bag).whole());
+  forget_hives();
+  vanish();
+  EXPECT_EQ(bulk::export_bag(fresh(), bag).missing_cells, Cells{1});
+  EXPECT_EQ(read_tree(bag / "data").size(), 1);
+}
+
+TEST_F(VanishedCell, MayHoldAStoreThatGotNoAnswer) {
+  write_tree(tree, {{"a", "a"}});
+  hive.cell.inject({.effect = Effect::lose_reply, .operation = mock::Operation::store});
+  EXPECT_EQ(bulk::ingest(Client{hive.cell.address(), {.retry_for = 0s}}, tree).failed, 1);
+  forget_hives();
+  vanish();
+  EXPECT_EQ(bulk::ingest(fresh(), tree).left, 1);
+  hive.cell.clear_faults();
+  EXPECT_EQ(bulk::ingest(fresh(), tree).unchanged, 1);
+}
+
+}  // namespace
+}  // namespace st5800::test::vanished_cell_test
