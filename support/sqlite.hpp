@@ -4,6 +4,7 @@
 
 #include <sqlite3.h>
 
+#include <cerrno>
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
@@ -17,10 +18,14 @@
 namespace st5800::support::sqlite {
 
 [[noreturn]] inline void throw_error(sqlite3* database) {
+  // SQLite keeps no errno for a full disk, nor for a write that fails in a commit.
+  const int code = sqlite3_extended_errcode(database);
+  int cause = code == SQLITE_IOERR_WRITE ? errno : sqlite3_system_errno(database);
+  if (code == SQLITE_FULL) cause = ENOSPC;
   const char* const file = sqlite3_db_filename(database, "main");
   throw Error{ErrorCode::io,
               std::string{file != nullptr ? file : "database"} + ": " + sqlite3_errmsg(database),
-              {.os_error = sqlite3_system_errno(database)}};
+              {.os_error = cause}};
 }
 
 class Statement {
