@@ -16,7 +16,9 @@ std::string write_statement(const Statement& statement) {
   return xml += "</Prepared-Statement>\n";
 }
 
-Statement read_statement(std::string_view text) {
+Statement read_statement(std::string_view text) { return read_statement_with(text, decode_value); }
+
+Statement read_statement_with(std::string_view text, Value (*decode)(std::string_view)) {
   const model::XmlElement root = read_document(text, "Prepared-Statement");
   const std::string& sql = attribute(root, "sql");
   if (!sql.starts_with('S')) throw Malformed{"the query text does not have the tag S"};
@@ -33,7 +35,7 @@ Statement read_statement(std::string_view text) {
         throw Malformed{fmt::format("there is no parameter {}", index)};
       }
       if (index > statement.parameters.size()) statement.parameters.resize(index);
-      statement.parameters[index - 1] = decode_value(attribute(element, "value"));
+      statement.parameters[index - 1] = decode(attribute(element, "value"));
     }
   }
   return statement;
