@@ -1,7 +1,7 @@
 // The control endpoint and the status page.
 
 #include "mock-server/net/socket.hpp"
-#include "tests/integration/mock_requests.hpp"
+#include "tests/mock/requests.hpp"
 
 namespace st5800::test::mock_admin_test {
 namespace {

@@ -1,6 +1,6 @@
 // What the recordings do not show: bad requests, quirks, paging, and the hive.
 
-#include "tests/integration/mock_requests.hpp"
+#include "tests/mock/requests.hpp"
 #include "tests/support/statements.hpp"
 
 #include <array>

@@ -1,7 +1,7 @@
 // Each fault as it shows on the wire, and nodes under load.
 
 #include "support/file.hpp"
-#include "tests/integration/mock_requests.hpp"
+#include "tests/mock/requests.hpp"
 
 #include <fmt/format.h>
 

@@ -1,6 +1,6 @@
 // The data directory, and the program st5800-cell.
 
-#include "tests/integration/mock_requests.hpp"
+#include "tests/mock/requests.hpp"
 #include "tests/support/process.hpp"
 
 #include <algorithm>
