@@ -4,26 +4,46 @@
 #include "mock-server/admin/status_page.hpp"
 #include "mock-server/hive/hive.hpp"
 #include "mock-server/net/http.hpp"
+#include "mock-server/net/origin.hpp"
 #include "mock-server/protocol/dispatch.hpp"
 #include "mock-server/protocol/reply.hpp"
 #include "mock-server/simulated_clock.hpp"
+#include "sdk/model/text.hpp"
+
+#include <algorithm>
 
 namespace st5800::mock {
 namespace {
 
 #include "archive_schema.inc"
 
+bool answers_to(std::string_view host, const Options& options, const Endpoint& endpoint) {
+  const auto allows = [&](std::string_view name) {
+    if (name.ends_with('.')) name.remove_suffix(1);
+    return name == "*" || model::equal_ignoring_case(name, host);
+  };
+  return is_local_name(host, endpoint) || allows(options.host) ||
+         std::ranges::any_of(options.allowed_hosts, allows);
+}
+
 void route(Hive& hive, Member& cell, Connection& connection, Request& request) {
   Socket& socket = connection.socket();
+  const auto send = [&](const PlainReply& reply) { send_plain(hive, request, socket, reply); };
+  const std::string host = requested_host(request);
   if (request.path().starts_with(control_prefix)) {
     cell.front.spare(connection);
-    serve_control(hive, request, socket);
+    send(control(hive, request, socket.peer()));
+  } else if (!answers_to(host, hive.options(), cell.front.endpoint())) {
+    send(forbidden(fmt::format(
+        "the mock does not know this host name; to allow it, start st5800-cell with --allow-host "
+        "{}, or add it to mock::Options::allowed_hosts",
+        is_host_name(host) ? host : "NAME")));
   } else if (request.path() == "/") {
     cell.front.spare(connection);
-    send_plain(request, socket, "200 OK", "text/html; charset=utf-8", status_page(hive));
+    send({"200 OK", "text/html; charset=utf-8", status_page(hive)});
   } else if (sent_by_web_page(request)) {
     // A cell echoes a request's text into the head of its reply, where it could pose as a page.
-    send_plain(request, socket, "403 Forbidden", "text/plain", "The mock answers no web page.\n");
+    send(forbidden("the mock answers no web page"));
   } else {
     dispatch(hive, cell, connection, request);
   }

@@ -70,6 +70,8 @@ void describe_options(CLI::App& app, Settings& settings) {
   };
   mock::Options& options = settings.options;
   add("--host", "ADDRESS", options.host, path, "Where to listen (127.0.0.1); there is no login");
+  add_list("--allow-host", "NAME", options.allowed_hosts,
+           "Answer requests for this name too, or * for any; repeatable");
   add("--port", "N", options.port, whole_number<int>,
       "The first cell's port (8080); 0 picks a free one");
   add("--data", "DIR", options.data, path, "Keep objects here, durably (a temporary directory)");
@@ -91,7 +93,7 @@ void describe_options(CLI::App& app, Settings& settings) {
   add("--overload-timeout", "TIME", options.overload_timeout, mock::parse_duration,
       "How long a request past 25 x nodes waits (30s)");
   add("--seed", "N", options.seed, whole_number<std::uint64_t>,
-      "For faults with a probability (1)");
+      "Repeat OIDs, and faults with a probability (random OIDs)");
 }
 
 void run(Settings settings) {
@@ -114,6 +116,8 @@ void run(Settings settings) {
   ::pthread_sigmask(SIG_BLOCK, &stop_signals, nullptr);
   // Whoever reads the first line may then close the pipe.
   std::signal(SIGPIPE, SIG_IGN);
+  // A limit on the size of files then fills the cell, as a full disk does.
+  std::signal(SIGXFSZ, SIG_IGN);
 
   mock::Cell cell{std::move(settings.options)};
   for (const mock::Fault& fault : faults) cell.inject(fault);

@@ -156,8 +156,18 @@ struct Options {
   /// How long, in real time, a request past 25 x nodes waits for its turn before it is reset.
   std::chrono::milliseconds overload_timeout = std::chrono::seconds{30};
 
-  std::shared_ptr<Clock> clock{};  ///< Unset: Clock::steady().
-  std::uint64_t seed = 1;          ///< For Fault::probability.
+  /// Unset: Clock::steady(). The cell's date follows any other clock, and also moves on by a
+  /// millisecond with each record. It starts at the present, or with a `seed` at 2008-01-01.
+  std::shared_ptr<Clock> clock{};
+  /// With the same seed and clock, the same requests in the same order get the same OIDs, times and
+  /// faults. Unset: OIDs are random, and faults follow the seed 1.
+  std::optional<std::uint64_t> seed{};
+
+  /// Further names by which clients may ask for the cell, or `*` for any. A request for an unknown
+  /// name is refused, since a web page can point a name of its own at this machine. Known are IP
+  /// addresses, `localhost`, `host`, this machine's name and, unless `host` is a loopback address,
+  /// any name without a dot, such as a container's.
+  std::vector<std::string> allowed_hosts{};
 };
 
 /// A running cell, or a hive of them. It listens from construction to destruction. Thread-safe.

@@ -1,6 +1,6 @@
 #include "mock-server/admin/control.hpp"
 
-#include "mock-server/protocol/reply.hpp"
+#include "mock-server/net/origin.hpp"
 #include "sdk/model/errors.hpp"
 #include "sdk/model/text.hpp"
 #include "support/bytes.hpp"
@@ -56,14 +56,23 @@ Json faults(Hive& hive, Request& /*request*/) {
   return list;
 }
 
-Json inject(Hive& hive, Request& request) {
-  constexpr std::size_t longest = 65'536;
+std::string body_of(Request& request, std::string_view what, std::size_t longest) {
   std::string text;
   const BodyEnd end = request.read_body([&](std::string_view piece) {
     text += piece;
-    if (text.size() > longest) model::refuse("a fault can take at most {} bytes", longest);
+    if (text.size() > longest) model::refuse("a {} can take at most {} bytes", what, longest);
   });
-  if (end != BodyEnd::whole) model::refuse("the fault's text was cut short");
+  if (end != BodyEnd::whole) model::refuse("the {}'s text was cut short", what);
+  return text;
+}
+
+ObjectId object_in(const Request& request) {
+  if (const auto text = request.parameter("id")) return ObjectId::parse(*text);
+  model::refuse("id is missing; add ?id=OID to the URL");
+}
+
+Json inject(Hive& hive, Request& request) {
+  std::string text = body_of(request, "fault", 65'536);
   text.erase(text.find_last_not_of("\r\n") + 1);
   const Fault fault = parse_fault(text);
   if (fault.effect == Effect::refuse && !fault.duration) {
@@ -94,12 +103,25 @@ Json add_cell(Hive& hive, Request& /*request*/) {
   return {{"id", id}, {"address", to_string(hive.member(id).front.endpoint())}};
 }
 
+Json corrupt(Hive& hive, Request& request) {
+  const ObjectId id = object_in(request);
+  hive.member(id.cell()).archive.corrupt(
+      id, optional_number<std::uint64_t>(request, "offset").value_or(0));
+  return Json::object();
+}
+
+Json rewrite_record(Hive& hive, Request& request) {
+  const ObjectId id = object_in(request);
+  hive.member(id.cell()).archive.rewrite_record(id, body_of(request, "record", max_document));
+  return Json::object();
+}
+
 struct Command {
   std::string_view name;
   Json (*run)(Hive&, Request&);
 };
 
-constexpr std::array<Command, 9> commands{{
+constexpr std::array<Command, 11> commands{{
     {"GET /mock/counters", counters},
     {"DELETE /mock/counters", reset_counters},
     {"GET /mock/faults", faults},
@@ -109,46 +131,39 @@ constexpr std::array<Command, 9> commands{{
     {"POST /mock/start-node", set_node<true>},
     {"POST /mock/capacity", set_capacity},
     {"POST /mock/add-cell", add_cell},
+    {"POST /mock/corrupt", corrupt},
+    {"POST /mock/rewrite-record", rewrite_record},
 }};
-
-// A page whose own host name has been pointed at this machine sends no other sign of its origin.
-bool names_this_machine(std::string_view host) {
-  if (host.starts_with("[::1]")) return true;
-  host = host.substr(0, host.find(':'));
-  return host == "localhost" || (host.starts_with("127.") &&
-                                 host.find_first_not_of("0123456789.") == std::string_view::npos);
-}
 
 }  // namespace
 
-bool sent_by_web_page(const Request& request) {
-  return request.header("Origin") || request.header("Sec-Fetch-Site").value_or("none") != "none";
-}
-
-void serve_control(Hive& hive, Request& request, Socket& socket) {
-  const auto send = [&](std::string_view status, const Json& body) {
-    send_plain(request, socket, status, "application/json",
-               body.dump(-1, ' ', false, Json::error_handler_t::replace) + '\n');
+PlainReply control(Hive& hive, Request& request, const Endpoint& peer) {
+  const auto reply = [](std::string status, const Json& body) {
+    return PlainReply{std::move(status), "application/json",
+                      body.dump(-1, ' ', false, Json::error_handler_t::replace) + '\n'};
   };
-  if (!socket.peer().is_loopback() || sent_by_web_page(request) ||
-      !names_this_machine(request.header("Host").value_or(""))) {
-    return send("403 Forbidden",
-                {{"error",
-                  "the control endpoint answers only programs on this machine that ask for "
-                  "localhost or a loopback address, and no web page"}});
+  // Not an allowed host either: a proxy on this machine would pass for a loopback peer.
+  if (!peer.is_loopback() || sent_by_web_page(request) ||
+      !names_loopback(requested_host(request))) {
+    return reply("403 Forbidden",
+                 {{"error",
+                   "the control endpoint answers only programs on this machine that ask for "
+                   "localhost or a loopback address, and no web page"}});
   }
   const auto* const command =
       std::ranges::find(commands, request.method() + ' ' + request.path(), &Command::name);
   if (command == commands.end()) {
     Json names;
     for (const Command& each : commands) names.push_back(each.name);
-    return send("404 Not Found", {{"error", "there is no such command"}, {"commands", names}});
+    return reply("404 Not Found", {{"error", "there is no such command"}, {"commands", names}});
   }
   try {
-    send("200 OK", command->run(hive, request));
+    return reply("200 OK", command->run(hive, request));
   } catch (const Error& error) {
-    const bool mistake = error.code() == ErrorCode::invalid_argument;
-    send(mistake ? "400 Bad Request" : "500 Internal Server Error", {{"error", error.what()}});
+    const bool mistake =
+        error.code() == ErrorCode::invalid_argument || error.code() == ErrorCode::not_found;
+    return reply(mistake ? "400 Bad Request" : "500 Internal Server Error",
+                 {{"error", error.what()}});
   }
 }
 

@@ -44,13 +44,25 @@ bool applies(Effect effect, Operation operation) {
       return stores || operation == Operation::check_indexed;
     case Effect::rebuild_index:
       return operation == Operation::query;
-    case Effect::flip_reply:
-    case Effect::short_reply:
-    case Effect::trickle_reply:
-      return operation != Operation::remove;  // Its reply has no body.
     default:
       return true;
   }
+}
+
+/// The first offset at which `effect` can no longer fire on `operation`, if there is one.
+std::optional<std::uint64_t> end_of_offsets(Effect effect, Operation operation) {
+  if (stage_of(effect) == Stage::upload && operation == Operation::store_metadata) {
+    return max_document + 1;
+  }
+  // The other effects on a reply act at its end if it is shorter than their offset.
+  if (effect != Effect::flip_reply && effect != Effect::short_reply &&
+      effect != Effect::trickle_reply) {
+    return std::nullopt;
+  }
+  if (operation == Operation::remove) return 0;
+  if (operation == Operation::check_indexed) return sizeof(std::int32_t);
+  if (operation == Operation::date) return sizeof(std::int64_t);
+  return std::nullopt;
 }
 
 bool ends_request(Effect effect) {
@@ -70,6 +82,26 @@ int most_firings(const Fault& fault) {
   return fault.count.value_or(fault.duration || fault.probability ? Fault::always : 1);
 }
 
+bool waits_for_request(const Fault& fault) {
+  return !closes_port(fault.effect) || fault.operation || fault.skip > 0 || fault.probability;
+}
+
+/// Whether `earlier`, from now until the faults are cleared, ends every request before `later` can
+/// act on it.
+bool hides(const Fault& earlier, const Fault& later) {
+  const bool endless = (closes_port(earlier.effect) || earlier.count == Fault::always) &&
+                       !earlier.duration && earlier.skip == 0 &&
+                       earlier.probability.value_or(1) == 1;
+  const Stage stage = stage_of(earlier.effect);
+  const bool always_reached = stage == Stage::arrival || stage == Stage::done;
+  const bool first =
+      std::pair{stage, earlier.offset} <= std::pair{stage_of(later.effect), later.offset};
+  const auto covers = [](const auto& wide, const auto& narrow) { return !wide || wide == narrow; };
+  return endless && always_reached && first && ends_request(earlier.effect) &&
+         covers(earlier.operation, later.operation) && covers(earlier.cell, later.cell) &&
+         covers(earlier.node, later.node);
+}
+
 void validate(const Fault& fault, int nodes) {
   constexpr std::chrono::milliseconds longest = std::chrono::years{100};
   const auto require = [&](bool holds, std::string_view rule) {
@@ -79,6 +111,9 @@ void validate(const Fault& fault, int nodes) {
   if (fault.operation) {
     require(applies(fault.effect, *fault.operation),
             fmt::format("it does not apply to the operation {}", to_string(*fault.operation)));
+    const auto end = end_of_offsets(fault.effect, *fault.operation);
+    require(!end || fault.offset < *end, fmt::format("the operation {} has no byte at offset {}",
+                                                     to_string(*fault.operation), fault.offset));
   }
   require(!fault.node || (*fault.node >= 0 && *fault.node < nodes),
           fmt::format("node must be from 0 to {}", nodes - 1));
@@ -88,8 +123,8 @@ void validate(const Fault& fault, int nodes) {
   require(fault.skip >= 0, "skip cannot be negative");
   require(fault.count.value_or(1) > 0, "count must be at least 1");
   require(fault.duration.value_or(longest).count() != 0, "with a duration of 0 it is already over");
-  require(fault.delay.count() != 0 || fault.effect != Effect::trickle_reply,
-          "give it a delay for each byte");
+  const bool waits = fault.effect == Effect::delay || fault.effect == Effect::trickle_reply;
+  require(fault.delay.count() != 0 || !waits, "give it a delay");
   for (const auto time : {fault.delay, fault.duration.value_or(fault.delay)}) {
     require(time.count() >= 0 && time <= longest, "a duration or delay must be 0 to 100 years");
   }
@@ -109,17 +144,17 @@ void validate(const Fault& fault, int nodes) {
 }  // namespace
 
 Faults::Faults(const Options& options)
-    : clock_{options.clock}, nodes_{options.nodes}, random_{options.seed} {}
+    : clock_{options.clock}, nodes_{options.nodes}, random_{options.seed.value_or(1)} {}
 
 FaultId Faults::add(const Fault& fault) {
   validate(fault, nodes_);
   const std::scoped_lock lock{mutex_};
+  if (waits_for_request(fault)) require_unhidden(fault);
   const std::size_t index = entries_.size();
   Entry& entry = entries_.emplace_back(Entry{.fault = fault, .end = {}});
   if (fault.duration) entry.end = clock_->now() + *fault.duration;
 
-  const bool waits_for_request = fault.operation || fault.skip > 0 || fault.probability;
-  if (closes_port(fault.effect) && !waits_for_request) {
+  if (!waits_for_request(fault)) {
     entry.fired = 1;
     refusals_.push_back(index);
   } else {
@@ -128,6 +163,18 @@ FaultId Faults::add(const Fault& fault) {
     any_ = true;
   }
   return static_cast<FaultId>(index + 1);
+}
+
+void Faults::require_unhidden(const Fault& fault) const {
+  for (const auto* indexes : {&live_, &refusals_}) {
+    for (const std::size_t index : *indexes) {
+      if (!hides(entries_[index].fault, fault)) continue;
+      model::refuse(
+          "cannot inject the fault {}: fault {} ({}) ends every such request first, and has no "
+          "end; clear the faults, or give that one a count or a duration",
+          to_string(fault.effect), index + 1, to_string(entries_[index].fault.effect));
+    }
+  }
 }
 
 void Faults::clear() {

@@ -22,6 +22,9 @@ inline constexpr std::array<std::string_view, 20> effect_names{
     "fail_in_trailer", "flip_reply",    "stall_reply",   "silence",       "delay",
     "skip_index",      "rebuild_index", "foreign_reply", "trickle_reply", "vanish"};
 
+/// The most that a metadata document, statement or cookie may take.
+inline constexpr std::size_t max_document = std::size_t{16} << 20;
+
 /// The moment in a request at which an effect acts.
 enum class Stage { arrival, upload, index, done, reply };
 
@@ -67,6 +70,7 @@ class Faults {
   };
 
   bool current(const Entry& entry) const;
+  void require_unhidden(const Fault& fault) const;
   bool strikes(Entry& entry);
 
   const std::shared_ptr<Clock> clock_;

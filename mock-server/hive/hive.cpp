@@ -1,6 +1,8 @@
 #include "mock-server/hive/hive.hpp"
 
+#include "mock-server/net/origin.hpp"
 #include "sdk/model/errors.hpp"
+#include "sdk/model/text.hpp"
 
 #include <algorithm>
 
@@ -25,6 +27,11 @@ Options checked(Options options) {
   require("threads per node", options.threads_per_node.value_or(1), 1, 1'000'000);
   require("index lag in ms", options.index_lag.count(), 0, longest.count());
   require("overload timeout in ms", options.overload_timeout.count(), 0, longest.count());
+  for (const std::string& name : options.allowed_hosts) {
+    if (name == "*" || is_host_name(name)) continue;
+    model::refuse("cannot allow the host {}: give a name with no port, or * for any",
+                  model::quoted(name));
+  }
   if (!options.clock) options.clock = Clock::steady();
   return options;
 }
@@ -46,6 +53,7 @@ Hive::Hive(Options options, Serve serve)
     : options_{checked(std::move(options))},
       serve_{std::move(serve)},
       directory_{options_.data},
+      calendar_{options_},
       faults_{options_},
       design_{directory_.adopt(options_.schema)} {
   std::vector<CellId> cells = directory_.cells();
@@ -80,9 +88,10 @@ Member& Hive::open_cell(CellId cell) {
     model::refuse("cannot open cell {}: ids end at {}, and ports at {}", cell, last_cell_id,
                   last_port);
   }
-  std::unique_ptr<Member> member{new Member{cell,
-                                            {cell, port, options_, faults_, monitor_},
-                                            {cell, directory_.cell_path(cell), design_, options_}}};
+  std::unique_ptr<Member> member{
+      new Member{cell,
+                 {cell, port, options_, faults_, monitor_},
+                 {cell, directory_.cell_path(cell), design_, options_, calendar_}}};
   const std::scoped_lock lock{mutex_};
   return *members_.emplace_back(std::move(member));
 }

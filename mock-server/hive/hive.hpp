@@ -33,6 +33,7 @@ class Hive {
   ~Hive();
 
   const Options& options() const noexcept { return options_; }
+  const Calendar& calendar() const noexcept { return calendar_; }
   Faults& faults() noexcept { return faults_; }
   Monitor& monitor() noexcept { return monitor_; }
 
@@ -68,6 +69,7 @@ class Hive {
   const Options options_;
   const Serve serve_;
   const DataDirectory directory_;
+  Calendar calendar_;
   Faults faults_;
   Monitor monitor_;
 

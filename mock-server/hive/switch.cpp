@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <array>
+#include <limits>
 
 namespace st5800::mock {
 
@@ -105,11 +106,14 @@ void Switch::run(std::list<Connection>::iterator connection) {
 // The least loaded, in rotation: a client that reconnects meets another node.
 std::optional<int> Switch::choose_node() {
   std::optional<int> best;
-  for (int step = 0; step < options_.nodes; ++step) {
+  int least = std::numeric_limits<int>::max();
+  for (int step = 0; step < options_.nodes && least > 0; ++step) {
     const int node = (next_node_ + step) % options_.nodes;
-    if (nodes_[node].up && (!best || nodes_[node].connections < nodes_[*best].connections)) {
-      best = node;
-    }
+    if (!nodes_[node].up) continue;
+    const int load = count_live([&](const Connection& one) { return one.node_ == node; });
+    if (load >= least) continue;
+    best = node;
+    least = load;
   }
   if (best) next_node_ = *best + 1;
   return best;

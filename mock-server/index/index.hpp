@@ -51,6 +51,7 @@ struct SearchOptions {
   std::size_t query_memory = std::numeric_limits<std::size_t>::max();
   /// Rows that lack a selected field use up the page, which is then short and ends the query.
   bool quirks = false;
+  Timestamp now{};  ///< For CURRENT_TIMESTAMP and its like.
 };
 
 struct Matches {

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "mock-server/index/lenient.hpp"
 #include "sdk/model/errors.hpp"
 #include "sdk/query/binder.hpp"
 #include "sdk/query/parser.hpp"
@@ -53,27 +54,28 @@ std::vector<Token> read_tokens(std::string_view where) {
 }
 
 // The server reads the literals of its own types. It leaves the others to the database.
-void check_literal(const Token& token) {
+void read_literal(Token& token) {
   const std::optional<Type> type = parse_type(token.prefix);
   if (!type) return;
-  attempt([&] { query::literal(token); },
-          [&](std::string_view /*cause*/) {
-            if (!query::is_number(*type))
-              return QueryFailure{400, "java.lang.IllegalArgumentException"};
-            return QueryFailure{
-                400, fmt::format("java.lang.NumberFormatException: For input string: \"{}\"",
-                                 token.text)};
-          });
+  if (const auto value = parse_leniently(*type, token.text)) {
+    token.text = to_string(*value);
+  } else if (query::is_number(*type)) {
+    throw QueryFailure{
+        400, fmt::format("java.lang.NumberFormatException: For input string: \"{}\"", token.text)};
+  } else {
+    throw QueryFailure{400, "java.lang.IllegalArgumentException"};
+  }
 }
 
 void check_queryable(const Field& field) {
   if (!field.queryable) throw QueryFailure{500, "java.lang.NullPointerException"};
 }
 
-void check_names(const std::vector<Token>& tokens, const wire::Statement& statement,
+/// Also makes the text of each typed literal canonical.
+void check_names(std::vector<Token>& tokens, const wire::Statement& statement,
                  const Schema& schema) {
-  for (const Token& token : tokens) {
-    check_literal(token);
+  for (Token& token : tokens) {
+    read_literal(token);
     if (token.kind != Token::Kind::name) continue;
     const Field* const field = schema.find(token.text);
     if (field == nullptr) throw refusal(fmt::format("No such attribute: '{}'", token.text));
@@ -91,9 +93,11 @@ Value convert_number(const Value& value, Type type) {
     return type == Type::real ? Value{static_cast<double>(*integer)} : value;
   }
   const double real = value.as<double>();
-  if (!std::isfinite(real)) model::refuse("{} is out of range", to_string(value));
-  const bool whole = std::trunc(real) == real && std::abs(real) < 0x1p63;
-  return type == Type::integer && whole ? Value{static_cast<std::int64_t>(real)} : value;
+  if (type == Type::real && std::isfinite(real)) return value;
+  // The fraction is cut off, so `n < 1.5` misses 1.
+  if (type == Type::integer && real >= -0x1p63 && real < 0x1p63)
+    return static_cast<std::int64_t>(real);
+  model::refuse("{} is out of range", to_string(value));
 }
 
 // The internal form of an OID does not name its cell, so another cell's OID passes for one of ours.
@@ -103,7 +107,7 @@ ObjectId internalise(const ObjectId& id, CellId cell) {
   return ObjectId::from_bytes(bytes).value_or(id);
 }
 
-/// What the database makes of an operand.
+/// What the emulator's database makes of an operand: silently, and at any loss.
 Value convert(const Value& value, Type type, CellId cell) {
   const bool bytes = type == Type::binary || type == Type::object_id;
   if (const auto* const text = value.get_if<std::string>()) {
@@ -113,6 +117,10 @@ Value convert(const Value& value, Type type, CellId cell) {
     if (!bytes && !canonical) return convert(query::parse_operand(type, *text), type, cell);
   }
   if (query::is_number(type) && query::is_number(value.type())) return convert_number(value, type);
+  if (query::is_text(type) && query::is_number(value.type())) return to_string(value);
+  if (type == Type::date && value.type() == Type::timestamp) {
+    return Date{std::chrono::floor<std::chrono::days>(value.as<Timestamp>())};
+  }
   if (bytes && value.type() == Type::object_id) return internalise(value.as<ObjectId>(), cell);
   if (value.type() == (bytes ? Type::binary : type)) return value;
   model::refuse("cannot convert {} to {}", to_string(value.type()), to_string(type));
@@ -121,7 +129,7 @@ Value convert(const Value& value, Type type, CellId cell) {
 }  // namespace
 
 query::NodePtr read_condition(const wire::Statement& statement, const Schema& schema, CellId cell) {
-  const std::vector<Token> tokens = read_tokens(statement.where);
+  std::vector<Token> tokens = read_tokens(statement.where);
   check_names(tokens, statement, schema);
   const std::size_t marks = query::count_marks(tokens);
   const std::size_t given = statement.parameters.size();

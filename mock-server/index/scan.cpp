@@ -114,7 +114,7 @@ const Path* narrowest(const Database& database, const Layout& layout,
                       const std::vector<Path>& paths, std::int64_t many) {
   const Path* best = nullptr;
   for (const Path& path : paths) {
-    Sql sql{layout, path.table};
+    Sql sql{layout, path.table, Timestamp{}};  // Its tests hold nothing but values.
     sql.write("SELECT count(*) FROM (SELECT 1 FROM " + path.sql());
     if (!path.tests.empty()) sql.write(" WHERE ");
     sql.write_all(path.tests);
@@ -186,7 +186,7 @@ Sql plan_scan(const Database& database, const Layout& layout, const NodePtr& con
 
   const std::set<std::string> tables = joined_tables(layout, *condition, select);
   const Path start = choose_path(database, layout, tables, conjuncts, options.max_rows);
-  Sql sql{layout, start.table};
+  Sql sql{layout, start.table, options.now};
   sql.write(fmt::format("SELECT {}.oid", start.table));
   for (const std::string& name : select) {
     sql.write(", ");

@@ -17,9 +17,8 @@ using query::Node;
 using query::NodePtr;
 using query::Op;
 
-Value now(Type type) {
+Value part_of(Timestamp instant, Type type) {
   using namespace std::chrono;
-  const auto instant = floor<milliseconds>(system_clock::now());
   if (type == Type::date) return Date{floor<days>(instant)};
   if (type == Type::time) return floor<seconds>(instant - floor<days>(instant));
   return instant;
@@ -111,7 +110,7 @@ void Sql::term(const Node& node) {
   if (node.op == Op::field) return write_field(node.name);
   if (node.op == Op::value) return value(node.value);
   if (node.op == Op::interval) return value(node.name);
-  if (node.children.empty()) return value(now(node.type));
+  if (node.children.empty()) return value(part_of(now_, node.type));
   if (node.name == query::forms::choice) return choice(node);
   call(node);
 }

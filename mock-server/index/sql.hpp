@@ -14,9 +14,9 @@ namespace st5800::mock::index {
 /// Writes one SQLite statement. Nothing of a tree but its shape becomes text.
 class Sql {
  public:
-  /// `system.object_id` is read from `key_table`.
-  Sql(const Layout& layout, std::string key_table)
-      : layout_{layout}, key_table_{std::move(key_table)} {}
+  /// `system.object_id` is read from `key_table`, and CURRENT_TIMESTAMP is `now`.
+  Sql(const Layout& layout, std::string key_table, Timestamp now)
+      : layout_{layout}, key_table_{std::move(key_table)}, now_{now} {}
 
   void write(std::string_view text) { text_ += text; }
   void write_field(std::string_view name);
@@ -39,6 +39,7 @@ class Sql {
 
   const Layout& layout_;
   std::string key_table_;
+  Timestamp now_;
   std::string text_;
   std::vector<std::optional<Value>> values_;
 };

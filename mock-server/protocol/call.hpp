@@ -8,9 +8,6 @@
 
 namespace st5800::mock {
 
-/// The most that a metadata document, statement or cookie may take.
-inline constexpr std::size_t max_document = std::size_t{16} << 20;
-
 /// One request to an endpoint of the protocol. Its functions throw Failure for a bad request.
 struct Call {
   Hive& hive;

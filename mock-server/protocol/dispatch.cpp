@@ -45,8 +45,8 @@ Failure translate(const Error& error, Operation operation) {
   }
   if (error.code() == ErrorCode::full) return {400, "{}: {}", java::capacity, error.what()};
   if (error.code() == ErrorCode::rejected) return {400, "{}", error.what()};
-  if (stores && (error.detail().os_error == ENOSPC || error.detail().os_error == EDQUOT)) {
-    return {400, "{}: capacity limit reached, cannot store object: {}", java::capacity,
+  if (is_disk_full(error)) {
+    return {400, "{}: capacity limit reached, the mock's disk is full: {}", java::capacity,
             error.what()};
   }
   return {400, "{}: {}", java::archive, error.what()};
@@ -125,7 +125,9 @@ void answer(Call& call, const Route& route) {
 
 void dispatch(Hive& hive, Member& cell, Connection& connection, Request& request) {
   const auto* const route = std::ranges::find(routes, request.path(), &Route::path);
-  if (route == routes.end()) return send_no_such_path(request, connection.socket());
+  if (route == routes.end()) {
+    return send_plain(hive, request, connection.socket(), no_such_path(request));
+  }
 
   cell.front.arrive(connection);
   hive.monitor().count_request(route->operation);

@@ -2,92 +2,16 @@
 
 #include <st5800/error.hpp>
 
+#include "mock-server/index/lenient.hpp"
 #include "mock-server/protocol/failure.hpp"
-#include "sdk/model/calendar.hpp"
 #include "sdk/model/text.hpp"
 #include "sdk/wire/documents.hpp"
 #include "sdk/wire/values.hpp"
-#include "support/bytes.hpp"
 
 #include <algorithm>
 
 namespace st5800::mock {
 namespace {
-
-namespace chrono = std::chrono;
-
-/// The numbers in `text`, each of which is followed by its separator, if there is one for it.
-template <std::size_t Count>
-std::optional<std::array<int, Count>> split_numbers(std::string_view text,
-                                                    std::string_view separators) {
-  std::array<int, Count> numbers{};
-  for (std::size_t i = 0; i < Count; ++i) {
-    const std::size_t end = i < separators.size() ? text.find(separators[i]) : text.size();
-    const auto number = support::parse_number<std::uint16_t>(text.substr(0, end));
-    if (!number || *number > 9999 || end == std::string_view::npos) return std::nullopt;
-    numbers[i] = *number;
-    text.remove_prefix(std::min(end + 1, text.size()));
-  }
-  return text.empty() ? std::optional{numbers} : std::nullopt;
-}
-
-// Java's calendar carries whatever is too large into the next unit.
-chrono::sys_days carried_day(int year, int month, int day) {
-  const auto first = chrono::year{year} / 1 / 1 + chrono::months{month - 1};
-  return chrono::sys_days{first} + chrono::days{day - 1};
-}
-
-chrono::seconds carried_time(int hour, int minute, int second) {
-  return chrono::hours{hour} + chrono::minutes{minute} + chrono::seconds{second};
-}
-
-/// `text` with the cell's liberties taken out, for Value::parse(). Nothing if a cell refuses it.
-std::optional<std::string> canonical(Type type, std::string_view text) {
-  switch (type) {
-    case Type::date:
-      if (const auto n = split_numbers<3>(text, "--")) {
-        // A Julian leap day exists for a cell, and must not be carried into March.
-        const bool leap_day = (*n)[1] == 2 && (*n)[2] == 29;
-        const Date given = chrono::year{(*n)[0]} / 2 / 29;
-        if (leap_day && model::is_cell_date(given)) return to_string(Value{given});
-        return to_string(Value{Date{carried_day((*n)[0], (*n)[1], (*n)[2])}});
-      }
-      return std::nullopt;
-    case Type::time:
-      if (const auto n = split_numbers<3>(text, "::")) {
-        return to_string(Value{carried_time((*n)[0], (*n)[1], (*n)[2]) % chrono::days{1}});
-      }
-      return std::nullopt;
-    case Type::timestamp:
-      if (const auto n = split_numbers<7>(text, "--T::.Z")) {
-        const auto [year, month, day, hour, minute, second, fraction] = *n;
-        return to_string(Value{carried_day(year, month, day) + carried_time(hour, minute, second) +
-                               chrono::milliseconds{fraction}});
-      }
-      return std::nullopt;
-    case Type::binary:
-      return std::string{text} + (text.size() % 2 == 0 ? "" : "0");
-    default:
-      return std::string{text};
-  }
-}
-
-std::optional<Value> parse_strictly(Type type, std::string_view text) {
-  try {
-    return Value::parse(type, text);
-  } catch (const Error&) {
-    return std::nullopt;
-  }
-}
-
-std::optional<Value> parse_leniently(Type type, std::string_view text) {
-  // Carrying would lose a leap day that only the cell's Julian calendar has.
-  if (type == Type::date) {
-    if (auto date = parse_strictly(type, text)) return date;
-  }
-  const auto strict = canonical(type, text);
-  return strict ? parse_strictly(type, *strict) : std::nullopt;
-}
 
 std::string require_utf8(std::string text) {
   if (model::decode_utf8(text)) return text;
@@ -100,16 +24,13 @@ Value decode(std::string_view tagged) {
     throw Failure{500, "java.lang.StringIndexOutOfBoundsException: String index out of range: 0"};
   }
   const std::string_view payload = tagged.substr(1);
-  constexpr std::string_view calendar_tags = "dtT";
-  constexpr std::array calendar_types{Type::date, Type::time, Type::timestamp};
-  if (const std::size_t at = calendar_tags.find(tagged.front()); at != std::string_view::npos) {
-    if (auto value = parse_leniently(calendar_types[at], payload)) return *std::move(value);
-    throw Failure{400, "{}: Unparseable date: \"{}\"", java::illegal_argument, payload};
-  }
   try {
-    Value value = wire::decode_value(tagged);
+    Value value = decode_leniently(tagged);
     return value.type() == Type::string ? require_utf8(value.as<std::string>()) : value;
   } catch (const wire::Malformed& error) {
+    if (calendar_type(tagged)) {
+      throw Failure{400, "{}: Unparseable date: \"{}\"", java::illegal_argument, payload};
+    }
     if (tagged.front() == 'L' || tagged.front() == 'D') {
       throw Failure{400, "{}: For input string: \"{}\"", java::number_format, payload};
     }

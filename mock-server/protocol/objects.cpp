@@ -102,9 +102,9 @@ Answer get_configuration(Call& call) {
           .content = Content{wire::write_schema(call.hive.design().schema())}};
 }
 
-Answer get_date(Call& /*call*/) {
+Answer get_date(Call& call) {
   std::string bytes;
-  wire::append_i64(bytes, wall_time().time_since_epoch().count());
+  wire::append_i64(bytes, call.hive.calendar().now().time_since_epoch().count());
   return {.content = Content{bytes}};
 }
 

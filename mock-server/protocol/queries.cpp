@@ -1,3 +1,4 @@
+#include "mock-server/index/lenient.hpp"
 #include "mock-server/protocol/cookie.hpp"
 #include "mock-server/protocol/endpoints.hpp"
 #include "mock-server/protocol/failure.hpp"
@@ -48,7 +49,7 @@ Question read_question(Call& call) {
   wire::Statement statement;
   if (form == "xml-in-body") {
     try {
-      statement = wire::read_statement(body);
+      statement = wire::read_statement_with(body, decode_leniently);
     } catch (const wire::Malformed&) {
       throw Crash{};
     }
@@ -84,7 +85,8 @@ Archive::Found search(Call& call, const Question& question) {
                                                       .max_rows = call.visit.page_size,
                                                       .byte_limit = options.byte_limit,
                                                       .query_memory = options.query_memory,
-                                                      .quirks = options.quirks});
+                                                      .quirks = options.quirks,
+                                                      .now = call.hive.calendar().now()});
     call.visit.budget = found.matches.budget;
     return found;
   } catch (const QueryFailure& failure) {

@@ -1,5 +1,6 @@
 #include "mock-server/protocol/reply.hpp"
 
+#include "mock-server/net/origin.hpp"
 #include "support/bytes.hpp"
 
 #include <fmt/chrono.h>
@@ -13,9 +14,11 @@ constexpr std::size_t piece_size = std::size_t{128} << 10;
 /// How much of a reply gets out before the close of a node that has no thread to spare resets it.
 constexpr std::size_t sent_before_reset = std::size_t{20} << 10;
 
-std::string begin_head(std::string_view status, std::string_view server = "st5800-cell") {
+std::string begin_head(const Hive& hive, std::string_view status,
+                       std::string_view server = "st5800-cell") {
+  const auto now = std::chrono::floor<std::chrono::seconds>(hive.calendar().now());
   return fmt::format("HTTP/1.1 {}\r\nDate: {:%a, %d %b %Y %H:%M:%S} GMT\r\nServer: {}\r\n", status,
-                     fmt::gmtime(std::time(nullptr)), server);
+                     fmt::gmtime(now.time_since_epoch().count()), server);
 }
 
 std::string node_label(const Call& call) {
@@ -29,8 +32,8 @@ std::string begin_handler_head(const Call& call, std::string_view status) {
       "{}Honeycomb-Version: 1\r\nHoneycomb-Minor-Version: 1\r\nHoneycomb-Node: {}\r\n"
       "ProtocolService dispatched to : com.sun.honeycomb.protocol.server.{}\r\n"
       "Client: Socket[addr=/{},port={},localport={}]\r\n",
-      begin_head(java::to_latin1(status)), node_label(call), call.handler, peer.host, peer.port,
-      call.cell.front.endpoint().port);
+      begin_head(call.hive, java::to_latin1(status)), node_label(call), call.handler, peer.host,
+      peer.port, call.cell.front.endpoint().port);
 }
 
 /// The web server's reason phrase for a 404, which it URL-encodes in its own way.
@@ -52,7 +55,7 @@ std::string not_found_page(std::string_view path) {
 // Bound to every interface, a cell has no address of its own but the one that the client used.
 void use_requested_host(const Call& call, wire::Descriptor& descriptor) {
   const std::string asked = call.request.header("Host").value_or("");
-  const std::string host = asked.ends_with(']') ? asked : asked.substr(0, asked.rfind(':'));
+  const std::string host = requested_host(call.request);
   for (auto& cell : descriptor.cells) {
     cell.address =
         descriptor.cells.size() == 1 ? asked : host + cell.address.substr(cell.address.rfind(':'));
@@ -268,7 +271,8 @@ void send_foreign(Call& call, const Fault& fault) {
   call.conclude();
   call.connection.socket().write(fmt::format(
       "{}{}{}Content-Type: text/html\r\nContent-Length: {}\r\n\r\n{}",
-      begin_head(fmt::format("{} {}", status, status == 200 ? "OK" : "Maintenance"), "proxy"),
+      begin_head(call.hive, fmt::format("{} {}", status, status == 200 ? "OK" : "Maintenance"),
+                 "proxy"),
       reusable ? "" : "Connection: close\r\n", headers_of(fault), page.size(), page));
 }
 
@@ -298,19 +302,23 @@ Failure failure_of(const Fault& fault, Operation operation) {
   }
 }
 
-void send_no_such_path(Request& request, Socket& socket) {
-  send_plain(request, socket, not_found_reason(request.path()), "text/html",
-             not_found_page(request.path()));
-}
-
-void send_plain(Request& request, Socket& socket, std::string_view status,
-                std::string_view content_type, std::string_view body) {
+void send_plain(const Hive& hive, Request& request, Socket& socket, const PlainReply& reply) {
   socket.write(fmt::format(
-      "{}{}Content-Type: {}\r\nContent-Length: {}\r\nCache-Control: no-store\r\n"
+      "{}{}{}Content-Type: {}\r\nContent-Length: {}\r\nCache-Control: no-store\r\n"
       "X-Content-Type-Options: nosniff\r\n"
       "Content-Security-Policy: default-src 'none'; style-src 'unsafe-inline'\r\n\r\n{}",
-      begin_head(status), request.finish() ? "" : "Connection: close\r\n", content_type,
-      body.size(), request.method() == "HEAD" ? "" : body));
+      begin_head(hive, reply.status), request.finish() ? "" : "Connection: close\r\n",
+      reply.headers, reply.content_type, reply.body.size(),
+      request.method() == "HEAD" ? "" : reply.body));
+}
+
+PlainReply no_such_path(const Request& request) {
+  return {not_found_reason(request.path()), "text/html", not_found_page(request.path())};
+}
+
+PlainReply forbidden(std::string_view message) {
+  return {fmt::format("403 {}", message), "text/plain", fmt::format("{}\n", message),
+          "Honeycomb-Version: 1\r\nHoneycomb-Minor-Version: 1\r\nerror-string-in-body: true\r\n"};
 }
 
 }  // namespace st5800::mock

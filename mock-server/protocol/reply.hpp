@@ -21,10 +21,18 @@ void send_foreign(Call& call, const Fault& fault);
 Failure failure_of(const Fault& fault, Operation operation);
 std::string headers_of(const Fault& fault);
 
+/// An ordinary HTTP reply, for what is not part of the protocol.
+struct PlainReply {
+  std::string status;  ///< The code and the reason.
+  std::string_view content_type;
+  std::string body;
+  std::string_view headers{};  ///< Whole lines.
+};
+void send_plain(const Hive& hive, Request& request, Socket& socket, const PlainReply& reply);
+
 /// The web server's page for a path that nothing serves.
-void send_no_such_path(Request& request, Socket& socket);
-/// An ordinary HTTP reply, for what is not part of the protocol. `status` has the code and reason.
-void send_plain(Request& request, Socket& socket, std::string_view status,
-                std::string_view content_type, std::string_view body);
+PlainReply no_such_path(const Request& request);
+/// A 403 that a browser shows, and that a client takes for the cell's own and reports.
+PlainReply forbidden(std::string_view message);
 
 }  // namespace st5800::mock

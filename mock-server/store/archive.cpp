@@ -10,6 +10,7 @@
 #include <atomic>
 #include <deque>
 #include <limits>
+#include <mutex>
 
 namespace st5800::mock {
 namespace {
@@ -61,6 +62,11 @@ auto first_row(Statement& statement, Read read) -> std::optional<decltype(read(s
   return result;
 }
 
+/// The one number that `statement` gives. NULL is 0.
+std::int64_t number_from(Statement statement) {
+  return statement.step() ? statement.integer(0) : 0;
+}
+
 std::vector<ObjectId> all_ids(Statement statement) {
   std::vector<ObjectId> ids;
   while (statement.step()) ids.push_back(id_in(statement, 0));
@@ -75,17 +81,21 @@ Row required(std::optional<Row> row, const ObjectId& id) {
 
 }  // namespace
 
-Timestamp wall_time() {
-  return std::chrono::floor<std::chrono::milliseconds>(std::chrono::system_clock::now());
+bool is_disk_full(const Error& error) {
+  const int cause = error.detail().os_error;
+  return cause == ENOSPC || cause == EDQUOT || cause == EFBIG;
 }
 
 /// Its functions are for use inside database.read() and database.write().
 struct Archive::Impl {
-  Impl(CellId id, const std::filesystem::path& directory, const Options& given)
+  Impl(CellId id, const std::filesystem::path& directory, const Options& given, Calendar& dates)
       : cell{id},
         options{given},
+        calendar{dates},
         files{directory, !given.data.empty()},
         database{directory / "cell.db", !given.data.empty(), record_tables},
+        run{number_from(database.connection().prepare("PRAGMA user_version"))},
+        ids{id, given.seed, run},
         capacity{given.capacity.value_or(unlimited)} {}
 
   /// Prepared once. `text` must be a literal.
@@ -147,7 +157,7 @@ struct Archive::Impl {
   /// The caller counts the record in the data's row.
   wire::Receipt add_record(const ObjectId& id, const DataRow& data, const Metadata& metadata,
                            std::string_view document, bool to_index) {
-    const SystemRecord system{id, data.size, data.sha1, wall_time()};
+    const SystemRecord system{id, data.size, data.sha1, calendar.stamp()};
     const std::int64_t created = system.created.time_since_epoch().count();
     sql("INSERT INTO records VALUES (?, ?, ?, ?)", id.bytes(), data.id.bytes(), created,
         add_blob(document))
@@ -180,8 +190,10 @@ struct Archive::Impl {
     index->add(row.system, metadata);
   }
 
-  bool lagging_is_due() const {
-    return !lagging.empty() && lagging.front().first <= options.clock->now();
+  /// With a seed, each run that keeps an id is counted, so that the next does not draw it again.
+  void count_run() const {
+    if (options.seed)
+      database.connection().execute(fmt::format("PRAGMA user_version = {}", run + 1));
   }
 
   void require_room(std::uint64_t size, std::uint64_t taken) const {
@@ -193,30 +205,36 @@ struct Archive::Impl {
 
   const CellId cell;
   const Options& options;
+  Calendar& calendar;
   const DataFiles files;
   SharedDatabase database;
+  const std::int64_t run;
+  IdSource ids;
   std::map<const char*, Statement> statements;
   std::optional<Index> index;
   std::deque<std::pair<Clock::TimePoint, ObjectId>> lagging;  // With the time when each is due.
+  std::mutex catching_up;  // Held by the one thread that may take records out of `lagging`.
   std::atomic<std::uint64_t> capacity;
   std::atomic<std::uint64_t> used = 0;  // With the stores that are being committed.
 };
 
 Archive::Archive(CellId cell, const std::filesystem::path& directory, const SchemaDesign& design,
-                 const Options& options)
-    : impl_{std::make_unique<Impl>(cell, directory, options)} {
+                 const Options& options, Calendar& calendar)
+    : impl_{std::make_unique<Impl>(cell, directory, options, calendar)} {
   const auto& connection = impl_->database.connection();
-  impl_->database.write([&] {
-    impl_->index.emplace(connection, design, cell);
-    for (const ObjectId& id : all_ids(connection.prepare("SELECT id FROM unindexed"))) {
-      impl_->index_late(id);
-    }
-  });
+  impl_->database.write([&] { impl_->index.emplace(connection, design, cell); });
   for (const ObjectId& id : impl_->files.in_doubt()) {
     impl_->files.settle(id, impl_->find_data(id).has_value());
   }
-  impl_->used = *first_row(impl_->sql("SELECT sum(size) FROM data"),
-                           [](const Statement& row) { return row.integer(0); });
+  impl_->used = number_from(connection.prepare("SELECT sum(size) FROM data"));
+  if (!calendar.is_real()) {
+    const std::int64_t newest = number_from(connection.prepare("SELECT max(created) FROM records"));
+    calendar.pass(Timestamp{std::chrono::milliseconds{newest}});
+  }
+  for (const ObjectId& id : all_ids(connection.prepare("SELECT id FROM unindexed"))) {
+    impl_->lagging.emplace_back(Clock::TimePoint::min(), id);
+  }
+  catch_up();
 }
 
 Archive::~Archive() = default;
@@ -234,11 +252,11 @@ void Archive::set_capacity(std::uint64_t bytes) { impl_->capacity = bytes; }
 
 void Archive::require_room(std::uint64_t size) const { impl_->require_room(size, impl_->used); }
 
-Upload Archive::begin_upload() const { return {impl_->files, new_data_id(impl_->cell)}; }
+Upload Archive::begin_upload() const { return {impl_->files, impl_->ids.for_data()}; }
 
 wire::Receipt Archive::store(Upload& upload, const std::optional<Metadata>& metadata, bool index) {
   DataRow data{upload.id_, upload.size(), upload.finish(), metadata ? 1 : 0};
-  const ObjectId id = new_record_id(data.id);
+  const ObjectId id = impl_->ids.for_record(data.id);
   const std::string document = metadata ? wire::write_metadata(*metadata) : "";
 
   std::uint64_t taken = impl_->used;
@@ -246,9 +264,11 @@ wire::Receipt Archive::store(Upload& upload, const std::optional<Metadata>& meta
     impl_->require_room(data.size, taken);
   } while (!impl_->used.compare_exchange_weak(taken, taken + data.size));
 
-  wire::Receipt receipt{{data.id, data.size, data.sha1, wall_time()}, null_id(impl_->cell)};
+  wire::Receipt receipt{{data.id, data.size, data.sha1, impl_->calendar.now()},
+                        null_id(impl_->cell)};
   try {
     impl_->database.write([&] {
+      impl_->count_run();
       if (!upload.file_) data.blob = impl_->add_blob(upload.buffer_);
       impl_
           ->sql("INSERT INTO data VALUES (?, ?, ?, ?, ?)", data.id.bytes(), data.size,
@@ -269,8 +289,9 @@ wire::Receipt Archive::link(const ObjectId& id, const Metadata& metadata, bool i
   wire::Receipt receipt;
   impl_->database.write([&] {
     const DataRow data = impl_->data_behind(id);
+    impl_->count_run();
     impl_->sql("UPDATE data SET records = records + 1 WHERE id = ?", data.id.bytes()).step();
-    receipt = impl_->add_record(new_record_id(data.id), data, metadata, document, index);
+    receipt = impl_->add_record(impl_->ids.for_record(data.id), data, metadata, document, index);
   });
   return receipt;
 }
@@ -356,13 +377,23 @@ std::vector<ObjectId> Archive::records() {
 }
 
 void Archive::catch_up() {
-  if (impl_->options.index_lag.count() == 0) return;
-  if (!impl_->database.read([&] { return impl_->lagging_is_due(); })) return;
-  impl_->database.write([&] {
-    for (; impl_->lagging_is_due(); impl_->lagging.pop_front()) {
-      impl_->index_late(impl_->lagging.front().second);
-    }
-  });
+  auto& lagging = impl_->lagging;
+  const Clock::TimePoint now = impl_->options.clock->now();
+  const auto is_due = [&](const auto& entry) { return entry.first <= now; };
+  if (!impl_->database.read([&] { return !lagging.empty() && is_due(lagging.front()); })) return;
+  std::ptrdiff_t done = 0;
+  const std::scoped_lock alone{impl_->catching_up};
+  try {
+    impl_->database.write([&] {
+      for (; done < std::ssize(lagging) && is_due(lagging[done]); ++done) {
+        impl_->index_late(lagging[done].second);
+      }
+    });
+  } catch (const Error& error) {
+    if (is_disk_full(error)) return;
+    throw;
+  }
+  impl_->database.read([&] { lagging.erase(lagging.begin(), lagging.begin() + done); });
 }
 
 bool Archive::is_indexed(const ObjectId& id) {
@@ -380,7 +411,7 @@ Archive::Found Archive::search(const wire::Statement& statement, const SearchOpt
     const auto oldest =
         first_row(impl_->sql("SELECT created FROM unindexed ORDER BY created LIMIT 1"),
                   [](const Statement& row) { return time_in(row, 0); });
-    return Found{impl_->index->search(statement, options), oldest.value_or(wall_time())};
+    return Found{impl_->index->search(statement, options), oldest.value_or(impl_->calendar.now())};
   });
 }
 

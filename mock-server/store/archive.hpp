@@ -3,6 +3,7 @@
 #include <st5800/mock.hpp>
 
 #include "mock-server/index/index.hpp"
+#include "mock-server/store/calendar.hpp"
 #include "mock-server/store/data_files.hpp"
 #include "sdk/wire/documents.hpp"
 
@@ -11,15 +12,19 @@
 
 namespace st5800::mock {
 
+/// Whether a write failed for lack of room: on the disk, in a quota, or under a limit on file size.
+bool is_disk_full(const Error& error);
+
 /// One cell's records, data and index. A change is whole, and in a durable directory on disk,
 /// before its call returns. Thread-safe.
 ///
-/// Failures are Errors: not_found for an unknown id, full, rejected, or io.
+/// Failures are Errors: not_found for an unknown id, full, rejected, or io. Opening and reading
+/// need no room on the disk.
 class Archive {
  public:
-  /// Clears up after a crash, and indexes whatever was left unindexed.
+  /// Clears up after a crash, and indexes whatever was left unindexed, if there is room.
   Archive(CellId cell, const std::filesystem::path& directory, const SchemaDesign& design,
-          const Options& options);
+          const Options& options, Calendar& calendar);
   ~Archive();
 
   void extend(const SchemaDesign& design);
@@ -63,12 +68,11 @@ class Archive {
 
  private:
   /// Indexes the records whose lag has passed. Only a query could tell that it was not done sooner.
+  /// On a full disk they go on waiting.
   void catch_up();
 
   struct Impl;
   std::unique_ptr<Impl> impl_;
 };
-
-Timestamp wall_time();
 
 }  // namespace st5800::mock

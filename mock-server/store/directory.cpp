@@ -215,11 +215,15 @@ fs::path DataDirectory::cell_path(CellId cell) const {
 SchemaDesign DataDirectory::adopt(const SchemaDesign& design) const {
   if (!durable_) return design;
   const fs::path manifest = lock_.path() / manifest_name;
-  SchemaDesign merged =
-      fs::exists(manifest) ? merge(design, read_manifest(manifest), lock_.path()) : design;
+  const std::vector<KeptField> kept =
+      fs::exists(manifest) ? read_manifest(manifest) : std::vector<KeptField>{};
+  SchemaDesign merged = merge(design, kept, lock_.path());
+  const std::string text = write_manifest(fields_of(merged));
+  // Writing only what is new lets the mock start on a full disk.
+  if (text == write_manifest(kept)) return merged;
 
   const support::File draft{lock_.path() / draft_name, O_WRONLY | O_CREAT | O_TRUNC};
-  draft.write(write_manifest(fields_of(merged)));
+  draft.write(text);
   draft.sync();
   if (::rename(draft.path().c_str(), manifest.c_str()) != 0)
     support::throw_errno("write", manifest);

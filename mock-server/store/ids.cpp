@@ -6,6 +6,8 @@
 
 #include <st5800/options.hpp>
 
+#include <fmt/format.h>
+
 namespace st5800::mock {
 namespace {
 
@@ -22,9 +24,7 @@ ObjectId assemble(CellId cell, int silo, std::string_view uuid, std::int32_t lay
   return ObjectId::from_bytes(support::as_bytes(bytes)).value();
 }
 
-ObjectId new_id(CellId cell, std::optional<int> silo, Kind kind) {
-  const StoreId random = random_store_id();
-  const std::string_view uuid = support::as_chars(random);
+ObjectId new_id(CellId cell, std::optional<int> silo, std::string_view uuid, Kind kind) {
   const auto digest = support::Sha1Hasher::of(uuid);
   std::string_view bytes = support::as_chars(digest);
   const auto hash = static_cast<std::uint64_t>(wire::take_i64(bytes));
@@ -34,10 +34,17 @@ ObjectId new_id(CellId cell, std::optional<int> silo, Kind kind) {
 
 }  // namespace
 
-ObjectId new_data_id(CellId cell) { return new_id(cell, std::nullopt, Kind::data); }
+std::string IdSource::next_uuid() {
+  if (!seed_) return std::string{support::as_chars(random_store_id())};
+  const auto digest =
+      support::Sha1Hasher::of(fmt::format("{} {} {} {}", *seed_, cell_, run_, drawn_++));
+  return std::string{support::as_chars(digest).substr(0, StoreId{}.size())};
+}
 
-ObjectId new_record_id(const ObjectId& data) {
-  return new_id(data.cell(), data.bytes()[3] << 8 | data.bytes()[4], Kind::record);
+ObjectId IdSource::for_data() { return new_id(cell_, std::nullopt, next_uuid(), Kind::data); }
+
+ObjectId IdSource::for_record(const ObjectId& data) {
+  return new_id(cell_, data.bytes()[3] << 8 | data.bytes()[4], next_uuid(), Kind::record);
 }
 
 ObjectId null_id(CellId cell) { return assemble(cell, -1, std::string(16, '\0'), -1, Kind::null); }

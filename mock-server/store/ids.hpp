@@ -2,14 +2,34 @@
 
 #include <st5800/object_id.hpp>
 
+#include <atomic>
+#include <cstdint>
+#include <optional>
 #include <string>
 
 namespace st5800::mock {
 
-/// New ids, scattered as a live cell's are: silo location and layout map come from a hash.
-ObjectId new_data_id(CellId cell);
-/// A record shares the cell and silo location of its data.
-ObjectId new_record_id(const ObjectId& data);
+/// One cell's new ids, scattered as a live cell's are: silo location and layout map come from a
+/// hash. Thread-safe.
+class IdSource {
+ public:
+  /// Without a seed the ids are random. With one they depend on nothing but these arguments, and
+  /// no two runs share any.
+  IdSource(CellId cell, std::optional<std::uint64_t> seed, std::int64_t run)
+      : cell_{cell}, seed_{seed}, run_{run} {}
+
+  ObjectId for_data();
+  /// A record shares the silo location of its data.
+  ObjectId for_record(const ObjectId& data);
+
+ private:
+  std::string next_uuid();
+
+  const CellId cell_;
+  const std::optional<std::uint64_t> seed_;
+  const std::int64_t run_;
+  std::atomic<std::uint64_t> drawn_ = 0;
+};
 
 /// The id that names nothing, as a cell writes it.
 ObjectId null_id(CellId cell);

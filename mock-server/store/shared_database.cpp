@@ -11,6 +11,9 @@ SharedDatabase::SharedDatabase(const std::filesystem::path& path, bool durable,
       release_{database_.prepare("RELEASE job")} {
   database_.execute(
       "PRAGMA locking_mode = EXCLUSIVE; PRAGMA temp_store = MEMORY; PRAGMA cache_size = -65536");
+  // A full disk may refuse even an empty file, so the log is kept for the next start.
+  int keep_log = 1;
+  sqlite3_file_control(database_.handle(), "main", SQLITE_FCNTL_PERSIST_WAL, &keep_log);
   database_.execute(durable ? "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL"
                             : "PRAGMA journal_mode = MEMORY; PRAGMA synchronous = OFF");
   write([&] { database_.execute(setup); });

@@ -55,8 +55,6 @@ constexpr Difference differences[] = {
     {"java c", "error-query-unterminated-string error-query-empty", 1, "message",
      "EMDException: Failed to parse the query [", other_parser},
     {"raw", "store-bad-xml", 1, "message", "Failed to parse the metadata XML [", other_parser},
-    {"java c", "error-query-wrong-type", 1, "status message headers content", "HADB-E-20005",
-     "A live cell does not compare text with a number."},
     {"java c", "error-query-unbound-parameter", 1, "message", "too few parameters at index 0",
      "These are a live cell's words."},
     {"raw", "missing-id", 1, "framing", "missing id",

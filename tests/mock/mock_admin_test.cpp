@@ -60,6 +60,24 @@ TEST_F(MockAdmin, SetsCapacityAndAddsCells) {
   EXPECT_EQ(added, R"({"id":1,"address":")" + cell.address(1) + "\"}\n");
 }
 
+TEST_F(MockAdmin, CorruptsDataAndRewritesARecord) {
+  const ObjectId id = store(cell.address(), "abc").record.id;
+  EXPECT_EQ(control("POST /mock/corrupt?offset=2&id=" + to_string(id)).status(), 200);
+  EXPECT_EQ(control("POST /mock/corrupt?id=" + to_string(id)).status(), 200);
+  EXPECT_EQ(succeed(cell.address(), about("/retrieve", id)), "`bb");
+  EXPECT_TRUE(
+      holds(control("POST /mock/corrupt?offset=3&id=" + to_string(id)).body, "has 3 bytes"));
+
+  EXPECT_EQ(control("POST /mock/rewrite-record?id=" + to_string(id), "A & \xe9\n").status(), 200);
+  EXPECT_TRUE(
+      succeed(cell.address(), about("/retrieve-metadata", id)).starts_with("A & \xe9\n<?xml"));
+
+  succeed(cell.address(), about("/delete", id));
+  for (const std::string& query : {"?id=" + to_string(id), std::string{"?id=7"}, std::string{}}) {
+    EXPECT_EQ(control("POST /mock/corrupt" + query).status(), 400) << query;
+  }
+}
+
 TEST_F(MockAdmin, SaysWhatIsWrongWithACommand) {
   EXPECT_TRUE(holds(control("POST /mock/stop-node").body, "node is missing"));
   EXPECT_TRUE(holds(control("POST /mock/stop-node?node=2").body, "the nodes are 0 to 1"));
@@ -78,6 +96,54 @@ TEST_F(MockAdmin, TakesNoOrdersFromAWebPage) {
       control("GET /retrieve?id=%0D%0A", "", "Host: localhost\r\nSec-Fetch-Site: cross-site\r\n")
           .status(),
       403);
+}
+
+HttpMessage ask_for_host(const Cell& cell, const std::string& host,
+                         const std::string& target = "/get-date") {
+  std::string request = http_request(target);
+  request.replace(request.find("localhost"), 9, host);
+  return ask("127.0.0.1" + cell.address().substr(cell.address().find(':')), request);
+}
+
+TEST(MockHosts, AForeignNameCanNeitherReadNorDeleteAndIsToldTheWayIn) {
+  const Cell cell;
+  const ObjectId id = store(cell.address(), "secret").record.id;
+  for (const std::string host :
+       {"page.example", "127.0.0.1.example", "localhost.example", "cell"}) {
+    for (const std::string path : {"/", "/retrieve", "/delete", "/other"}) {
+      const HttpMessage reply = ask_for_host(cell, host + ":8080", path + "?id=" + to_string(id));
+      EXPECT_EQ(reply.status(), 403) << host << path;
+      EXPECT_TRUE(holds(reply.body, "--allow-host " + host + ','));
+      // Without it, a client would take the refusal for a proxy's page, and try again.
+      EXPECT_TRUE(reply.header("Honeycomb-Version"));
+    }
+  }
+  EXPECT_EQ(cell.records(), std::vector{id});
+  EXPECT_TRUE(holds(ask_for_host(cell, "a%0D%0A<b>.example").start, "--allow-host NAME,"));
+}
+
+TEST(MockHosts, AddressesAndLocalNamesWorkOnAnyPort) {
+  const Cell cell;
+  for (const char* host : {"localhost", "LocalHost.:8443", "cell.localhost:1", "127.0.0.1:9",
+                           "192.0.2.7", "[::1]", "[2001:db8::1]:8080"}) {
+    EXPECT_EQ(ask_for_host(cell, host).status(), 200) << host;
+    EXPECT_EQ(ask_for_host(cell, host, "/").status(), 200) << host;
+  }
+}
+
+TEST(MockHosts, AContainersServiceNameWorksWhereTheNetworkCanReachTheCell) {
+  const Cell cell{{.host = "0.0.0.0"}};
+  EXPECT_EQ(ask_for_host(cell, "cell:8080").status(), 200);
+  EXPECT_EQ(ask_for_host(cell, "cell.example:8080").status(), 403);
+}
+
+TEST(MockHosts, AnAllowedNameReachesAllButTheControlEndpoint) {
+  const Cell cell{{.allowed_hosts = {"Cell.Example"}}};
+  EXPECT_EQ(ask_for_host(cell, "cell.example:443").status(), 200);
+  EXPECT_EQ(ask_for_host(cell, "other.cell.example").status(), 403);
+  EXPECT_EQ(ask_for_host(cell, "cell.example", "/mock/counters").status(), 403);
+  EXPECT_EQ(ask_for_host(Cell{{.allowed_hosts = {"*"}}}, "page.example").status(), 200);
+  EXPECT_ERROR(invalid_argument, "no port", Cell{{.allowed_hosts = {"cell:8080"}}});
 }
 
 TEST(MockPeers, AreLoopbackOnlyByTheirAddress) {

@@ -323,9 +323,13 @@ TEST_F(MockFaults, RefusesAFaultThatCannotBeReadOrCouldNeverFire) {
       {"error,probability=0", "above 0"},
       {"error,count=0", "at least 1"},
       {"refuse,duration=0s", "already over"},
-      {"flip_reply,operation=remove", "does not apply"},
+      {"flip_reply,operation=remove", "no byte at offset 0"},
+      {"short_reply,operation=date,offset=8", "no byte at offset 8"},
+      {"trickle_reply,operation=check_indexed,offset=4,delay=1s", "no byte at offset 4"},
+      {"reset_upload,operation=store_metadata,offset=16777217", "no byte at offset"},
+      {"delay", "give it a delay"},
       {"foreign_reply,status=100", "200 to 599"},
-      {"trickle_reply", "a delay for each byte"},
+      {"trickle_reply", "give it a delay"},
       {"cut_reply,retry_after=1s", "send retry_after"},
       {"vanish,cell=0", "two cells or more"},
       {"refuse,node=1", "stop that node"},
@@ -334,6 +338,28 @@ TEST_F(MockFaults, RefusesAFaultThatCannotBeReadOrCouldNeverFire) {
     EXPECT_ERROR(invalid_argument, each.second, cell.inject(mock::parse_fault(each.first)));
   }
   EXPECT_EQ(mock::parse_fault("error,message=a, b=c").message, "a, b=c");
+}
+
+TEST_F(MockFaults, RefusesAFaultBehindOneThatNeverEnds) {
+  const auto inject_both = [&](const char* first, const char* second) {
+    cell.clear_faults();
+    cell.inject(mock::parse_fault(first));
+    return cell.inject(mock::parse_fault(second));
+  };
+  EXPECT_ERROR(invalid_argument, "fault 1 (error) ends every such request first",
+               inject_both("error,count=always", "cut_reply"));
+  EXPECT_ERROR(invalid_argument, "(refuse)", inject_both("refuse", "not_ready"));
+  EXPECT_ERROR(invalid_argument, "(lose_reply)",
+               inject_both("lose_reply,operation=date,count=always", "flip_reply,operation=date"));
+
+  for (const char* first : {"error,count=2", "error,count=always,skip=1", "error,probability=0.5",
+                            "error,count=always,operation=store", "error_after,count=always",
+                            "delay,delay=1ms,count=always"}) {
+    const mock::FaultId second = inject_both(first, "not_ready");
+    EXPECT_TRUE(eventually([&] { return ask(cell.address(), date_request).status() == 404; }))
+        << first;
+    EXPECT_EQ(cell.fired(second), 1);
+  }
 }
 
 TEST(MockNodes, ShareConnectionsEvenlyAndGoDownAndComeBack) {

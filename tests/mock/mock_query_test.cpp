@@ -6,6 +6,7 @@
 
 #include <cmath>
 
+#include "tests/mock/requests.hpp"
 #include "tests/support/helpers.hpp"
 #include "tests/support/recordings.hpp"
 #include "tests/support/statements.hpp"
@@ -73,6 +74,36 @@ TEST(MockQuery, FunctionsAndOperatorsFollowSql) {
   expect_failure(ask_where(cell, "t.s = 'a\\users'"), 500, "Invalid escape character");
   expect_failure(ask_where(cell, std::string(999, '(') + "t.l = 1" + std::string(999, ')')), 500,
                  "StackOverflowError");
+}
+
+TEST(MockQuery, OperandsAreConvertedAsByTheEmulator) {
+  const mock::Cell cell{{.schema = recorded_schema()}};
+  put(cell, {{"t.s", "10"},
+             {"t.l", 1},
+             {"t.dt", 2007y / 3 / 3},
+             {"t.tm", 1h + 3min + 1s},
+             {"t.ts", "2007-03-03T04:05:06.005Z"}});
+  for (const std::string truth :
+       {"t.l = 1.9", "NOT (t.l < 1.5)", "t.l IN (0.5, 1.5)", "t.l = '1'", "t.s = 10", "t.s < 5",
+        "t.dt = '2007-03-03'", "t.dt = {timestamp '2007-03-03T23:59:59.999Z'}",
+        "t.dt = {date '2007-02-31'}", "t.dt = {date '2007-3-3'}", "t.tm = {time '1:02:61'}",
+        "t.ts = {timestamp '2007-02-31T04:05:06.5Z'}", "t.ts = '2007-03-03 04:05:06.005'"}) {
+    const QueryReply reply = ask_where(cell, truth);
+    EXPECT_EQ(reply.page.ids.size(), 1) << truth << ": " << reply.message;
+  }
+  for (const char* where :
+       {"t.l < 1e19", "t.l = '1.5'", "t.d < {double 'Infinity'}", "t.b = 'beef'",
+        "t.ts = '2007-03-03T04:05:06.005Z'", "system.object_id = '02'"}) {
+    expect_failure(ask_where(cell, where), 400, "HADB-E-20005");
+  }
+  for (const char* where :
+       {"t.dt = {date '12-31-2007'}", "t.ts = {timestamp '2007-03-03T04:05:06Z'}"}) {
+    expect_failure(ask_where(cell, where), 400, "IllegalArgumentException");
+  }
+
+  std::string request = query_request({"t.dt = ?", {2007y / 2 / 28}, {}});
+  request.replace(request.find("02-28"), 5, "02-31");
+  EXPECT_EQ(wire::read_binary_page(succeed(cell.address(), request), {}).ids.size(), 1);
 }
 
 TEST(MockQuery, SelectedValuesAreExactButForTrailingBlanks) {

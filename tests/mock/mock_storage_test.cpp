@@ -3,6 +3,8 @@
 #include "tests/mock/requests.hpp"
 #include "tests/support/process.hpp"
 
+#include <st5800/client.hpp>
+
 #include <algorithm>
 #include <csignal>
 #include <map>
@@ -18,11 +20,16 @@ constexpr std::size_t large = 200'000;  // Too large for the database, so it get
 
 class CellProgram {
  public:
-  explicit CellProgram(std::vector<std::string> arguments, const ProcessOptions& options = {})
-      : process{command(std::move(arguments)), options}, first_line{process.read_line()} {}
+  /// `launcher` is a command that runs its further arguments.
+  explicit CellProgram(std::vector<std::string> arguments, const ProcessOptions& options = {},
+                       const std::vector<std::string>& launcher = {})
+      : process{command(std::move(arguments), launcher), options},
+        first_line{process.read_line()} {}
 
-  static std::vector<std::string> command(std::vector<std::string> arguments) {
+  static std::vector<std::string> command(std::vector<std::string> arguments,
+                                          const std::vector<std::string>& launcher = {}) {
     arguments.insert(arguments.begin(), {program("st5800-cell"), "--port", "0"});
+    arguments.insert(arguments.begin(), launcher.begin(), launcher.end());
     return arguments;
   }
 
@@ -116,6 +123,62 @@ TEST(MockStorage, LeavesNoFileOfAStoreThatFails) {
   const Cell cell{{.data = data.path(), .capacity = large}};
   EXPECT_EQ(ask(cell.address(), store_request(pattern(large + 1))).status(), 400);
   EXPECT_EQ(object_files(data.path()), 0);
+}
+
+/// Stores until the cell refuses, and returns what it took.
+std::vector<ObjectId> fill_disk(const std::string& address) {
+  const Client archive{address};
+  EXPECT_ERROR(full, "disk is full", archive.store(Source::memory(pattern(3'000'000))));
+  std::vector<ObjectId> ids;
+  const auto keep_storing = [&] {
+    while (ids.size() < 1000) ids.push_back(store(address, pattern(20'000)).record.id);
+  };
+  EXPECT_THROW(keep_storing(), std::runtime_error);
+  EXPECT_ERROR(full, "disk is full", archive.store(Source::memory(pattern(20'000))));
+  std::ranges::sort(ids);
+  return ids;
+}
+
+std::vector<std::string> with_files_of(int blocks) {
+  return {"sh", "-c", "ulimit -f " + std::to_string(blocks) + R"( && exec "$@")", "sh"};
+}
+
+TEST(MockStorage, IsAFullCellOnAFullDisk) {
+  const TempDir data;
+  std::vector<std::string> on_small_disk{
+      "unshare",  "-rm", "sh", "-c", R"(mount -t tmpfs -o size=1m none "$0" && exec "$@")",
+      data.path()};
+  std::vector<std::string> probe = on_small_disk;
+  probe.emplace_back("true");
+  if (run(probe).exit_code != 0) GTEST_SKIP() << "this user cannot mount a disk in a namespace";
+
+  const CellProgram cell{{"--data", data.path()}, {}, on_small_disk};
+  const std::vector<ObjectId> ids = fill_disk(cell.address());
+  EXPECT_FALSE(ids.empty());
+  EXPECT_EQ(find(cell.address()).ids, ids);
+}
+
+TEST(MockStorage, StartsAndReadsWhereItCannotWriteAByte) {
+  const TempDir data;
+  std::vector<ObjectId> ids;
+  {
+    const CellProgram cell{{"--data", data.path(), "--index-lag", "1h"}, {}, with_files_of(2048)};
+    const ObjectId indexed = store(cell.address(), pattern(20'000)).record.id;
+    succeed(cell.address(), about("/check-indexed", indexed));
+    ids = fill_disk(cell.address());
+    ids.insert(std::ranges::lower_bound(ids, indexed), indexed);
+  }
+  for (const int signal : {SIGTERM, SIGKILL}) {
+    CellProgram cell{{"--data", data.path()}, {}, with_files_of(0)};
+    for (const ObjectId& id : ids) {
+      EXPECT_TRUE(succeed(cell.address(), about("/retrieve", id)) == pattern(20'000));
+    }
+    EXPECT_EQ(find(cell.address()).ids.size(), 1);
+    EXPECT_ERROR(full, "disk is full", Client{cell.address()}.remove(ids.front()));
+    cell.process.signal(signal);
+    EXPECT_EQ(cell.process.wait().err, "");
+  }
+  EXPECT_EQ(find(Cell{{.data = data.path()}}.address()).ids, ids);
 }
 
 TEST(MockStorage, CorruptsOneByteOnRequest) {
@@ -225,6 +288,7 @@ TEST(CellProgram, NamesWhatIsWrongWithItsCommandLine) {
       {{"--fault", "crash"}, "there is no fault 'crash'"},
       {{"--fault", "error", "stray"}, "stray"},
       {{"--schema", files / "missing.xml"}, "missing.xml"},
+      {{"--allow-host", "http://cell"}, "cannot allow the host 'http://cell'"},
       {{"--data", ""}, "--data"}};
   for (const auto& [arguments, message] : cases) {
     const Outcome outcome = run(CellProgram::command(arguments));
