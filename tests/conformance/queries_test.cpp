@@ -27,7 +27,6 @@ struct Difference {
 /// Marked queries whose answer is not the emulator's. Every other query gets the recorded one.
 const std::map<int, Difference>& differences() {
   static const std::map<int, Difference> all = {
-      {23, {"Derby cuts 1.5 to 1", Keys{1, 2, 3, 9, 13, 29, 32, 38}}},
       {51, {"the manual allows a literal after ||", Keys{1, 34}}},
       {52, {"the manual allows || between literals", Keys{1, 4, 34}}},
       {69,
@@ -36,8 +35,6 @@ const std::map<int, Difference>& differences() {
       {139, {"the manual allows a literal in CONCAT", Keys{1, 34}}},
       {153, {"a live cell has no MOD", {}}},
       {154, {"a live cell has no SQRT", {}}},
-      {179, {"a live cell does not compare text with a number", {}}},
-      {184, {"a live cell does not compare a date with a timestamp", {}}},
   };
   return all;
 }
