@@ -124,6 +124,7 @@ st5800_install_program(st5800_cli st5800)
 st5800_install_program(st5800-cell st5800-cell)
 
 install(DIRECTORY examples/schemas DESTINATION ${CMAKE_INSTALL_DATADIR}/st5800)
+install(FILES examples/haproxy.cfg DESTINATION ${CMAKE_INSTALL_DATADIR}/st5800)
 install(DIRECTORY docs/ TYPE DOC)
 install(FILES LICENSE TYPE DOC RENAME copyright)
 

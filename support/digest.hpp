@@ -1,5 +1,7 @@
 #pragma once
 
+#include "support/fork_guard.hpp"
+
 #include <openssl/evp.h>
 
 #include <array>
@@ -20,7 +22,10 @@ class Hasher {
 
   Hasher() { reset(); }
 
-  void reset() { check(context_ ? EVP_DigestInit_ex(context_.get(), algorithm(), nullptr) : 0); }
+  void reset() {
+    const ForkGuard openssl_takes_locks;
+    check(context_ ? EVP_DigestInit_ex(context_.get(), algorithm(), nullptr) : 0);
+  }
 
   void add(std::string_view data) {
     check(EVP_DigestUpdate(context_.get(), data.data(), data.size()));

@@ -2,6 +2,7 @@
 
 #include "sdk/capi/boundary.hpp"
 #include "support/bytes.hpp"
+#include "support/fork_guard.hpp"
 
 #include <spdlog/details/null_mutex.h>
 #include <spdlog/logger.h>
@@ -32,6 +33,7 @@ class DebugSink final : public spdlog::sinks::base_sink<spdlog::details::null_mu
 };
 
 const std::shared_ptr<spdlog::logger>& logger() {
+  const support::ForkGuard first_use;
   // Never destroyed, since other threads may still be in a call when the program exits.
   static const auto* const instance = [] {
     auto made = std::make_shared<spdlog::logger>("honeycomb", std::make_shared<DebugSink>());

@@ -2,6 +2,7 @@
 
 #include "sdk/capi/process.hpp"
 #include "sdk/capi/values.hpp"
+#include "support/fork_guard.hpp"
 
 #include <fmt/format.h>
 
@@ -38,11 +39,12 @@ struct Session : Handle {
 
 /// Programs ask a session for its status after freeing it, and Sun's library usually gave an error.
 struct LiveSessions {
-  std::mutex mutex;
+  support::ForkSafeMutex mutex;
   std::unordered_set<const void*> handles;
 };
 
 LiveSessions& live_sessions() {
+  const support::ForkGuard first_use;
   static auto* const instance = new LiveSessions;  // Still there for a program's exit handlers.
   return *instance;
 }

@@ -1,6 +1,7 @@
 #include "sdk/capi/values.hpp"
 
 #include "support/bytes.hpp"
+#include "support/fork_guard.hpp"
 
 #include <st5800/error.hpp>
 
@@ -82,6 +83,7 @@ void expect_no_offset(std::string_view rest) {
 }
 
 double parse_double(const char* text) {
+  const support::ForkGuard first_use;
   static const locale_t plain = ::newlocale(LC_ALL_MASK, "C", nullptr);
   char* end = nullptr;
   errno = 0;

@@ -27,6 +27,9 @@ std::string describe(const Failure& last, Clock::Duration tried_for) {
   if (last.code != ErrorCode::not_found && !last.detail.cell_message.empty()) {
     cause += fmt::format(" ({})", excerpt(last.detail.cell_message));
   }
+  if (last.outlook != Failure::Outlook::final && last.retry_after.count() > 0) {
+    cause += fmt::format("; it asks for {} s before the next try", last.retry_after.count());
+  }
   if (last.code != ErrorCode::unavailable) return cause;
   return fmt::format("the cell is unavailable after {} attempt{} in {:.0f} s; last cause: {}",
                      last.detail.attempts, last.detail.attempts == 1 ? "" : "s",
@@ -51,7 +54,8 @@ void Call::retry(const std::function<void()>& attempt,
       if (failure.outlook == Failure::Outlook::suspect) ++suspect_replies;
       const bool may_pass =
           failure.outlook != Failure::Outlook::final && suspect_replies < most_suspect_replies;
-      const auto wait = may_pass ? schedule_->after_failure(began, clock.now()) : std::nullopt;
+      const auto wait = may_pass ? schedule_->after_failure(began, clock.now(), failure.retry_after)
+                                 : std::nullopt;
       if (!wait) {
         failure.detail.attempts = attempts;
         const std::string cause = describe(failure, clock.now() - start);

@@ -5,6 +5,7 @@
 #include <csignal>
 #include <exception>
 #include <mutex>
+#include <system_error>
 #include <thread>
 
 namespace st5800::client {
@@ -96,8 +97,13 @@ class Digester::Worker {
   std::thread thread_{[this] { run(); }};
 };
 
-Digester::Digester(std::uint64_t size)
-    : worker_{size >= worth_a_thread ? std::make_unique<Worker>(hasher_) : nullptr} {}
+Digester::Digester(std::uint64_t size) {
+  try {
+    if (size >= worth_a_thread) worker_ = std::make_unique<Worker>(hasher_);
+  } catch (const std::system_error&) {
+    return;  // With no thread to be had, the transfer's own does the hashing.
+  }
+}
 
 Digester::~Digester() = default;
 

@@ -34,7 +34,19 @@ Failure failure_of(const wire::Malformed& error) {
   return Failure::passing(fmt::format("the reply was cut: {}", error.what()));
 }
 
-Failure failure_of(Meaning meaning, int status, std::string_view url) {
+/// Where a cell has answered before, something else that answers is standing in for it. A page with
+/// status 200 may be doing that from the start.
+Failure not_a_cell(int status, std::string_view url, bool cell_known) {
+  if (cell_known) {
+    return Failure::passing(
+        fmt::format("something other than the cell answered {} at {}", status, url));
+  }
+  return {status == 200 ? Failure::Outlook::may_pass : Failure::Outlook::final, ErrorCode::protocol,
+          fmt::format("{} answered {} and does not seem to be a 5800; check the address and port",
+                      url, status)};
+}
+
+Failure failure_of(Meaning meaning, int status, std::string_view url, bool cell_known) {
   switch (meaning) {
     case Meaning::not_ready:
       return Failure::passing(fmt::format("{} is not ready", url));
@@ -47,10 +59,11 @@ Failure failure_of(Meaning meaning, int status, std::string_view url) {
     case Meaning::refused:
       return Failure::final(ErrorCode::rejected, "the cell refused it");
     case Meaning::not_a_cell:
+      return not_a_cell(status, url, cell_known);
+    case Meaning::turned_away:
       return Failure::final(
-          ErrorCode::protocol,
-          fmt::format("{} answered {} and does not seem to be a 5800; check the address and port",
-                      url, status));
+          ErrorCode::rejected,
+          fmt::format("a proxy or web server at {} refused it with status {}", url, status));
     case Meaning::passing:
       break;
   }
@@ -67,8 +80,9 @@ class Attempt final : transport::Handler {
         view_{session.hive.view()},
         route_{route()} {}
 
-  void run(Caution& caution) {
-    transfer(caution);
+  /// False if nothing was sent for want of descriptors, and fewer requests at once may cure that.
+  bool run(Caution& caution) {
+    if (!transfer(caution)) return false;
     try {
       if (!failure_) learn_descriptor();
       if (!failure_ && exchange_.decode) exchange_.decode(data_);
@@ -82,6 +96,7 @@ class Attempt final : transport::Handler {
                     failure_ ? failure_->cause + ' ' + failure_->detail.cell_message : "");
     }
     if (failure_) fail();
+    return true;
   }
 
  private:
@@ -92,7 +107,7 @@ class Attempt final : transport::Handler {
   }
 
   /// The slot is held for this long only.
-  void transfer(Caution& caution) {
+  bool transfer(Caution& caution) {
     Lease lease{route_.claim, context_};
     session_.nanoseconds_queued += lease.time_queued().count();
     check(context_);
@@ -107,23 +122,27 @@ class Attempt final : transport::Handler {
     const bool fresh = std::exchange(caution.new_connection, false);
     send(lease.connect(session_.settings, fresh ? 0s : reusable), caution);
 
+    if (result_.ending == Ending::no_descriptors && sent_.bytes == 0 && !sent_.whole) {
+      lease.starved();
+      if (!lease.alone()) return false;
+    }
     if (result_.ending == Ending::no_reply && exchange_.reply_timeout) {
       caution.patience = std::min(2 * caution.patience, most_patience);
     }
     if (!failure_) failure_ = judge();
     // The head of most errors quotes the caller's data unescaped, so nothing in it is trusted.
-    const bool trusted = reply_.status() == 200 || reply_.status() == 404;
+    const bool trusted = reply_.from_cell() && (reply_.status() == 200 || reply_.status() == 404);
     if (trusted) lease.answered_by(reply_.node());
-    if (result_.ending == Ending::no_descriptors ||
-        (trusted && reply_.closes_connection() && !reply_.node().empty())) {
+    if (trusted && reply_.closes_connection() && !reply_.node().empty()) {
       lease.overloaded();
     } else if (!failure_ || (trusted && failure_->code == ErrorCode::not_found)) {
       lease.keep();
     }
+    return true;
   }
 
   void send(transport::Connection& connection, const Caution& caution) {
-    static const std::string no_version = wire::version_header({});
+    const std::string no_version = exchange_.wants_descriptor ? wire::version_header({}) : "";
     const wire::Request& wanted = exchange_.request;
     const auto& [major, minor, agent] = wire::common_headers;
     const std::array headers{
@@ -194,12 +213,18 @@ class Attempt final : transport::Handler {
     // A 404 does not: only the rest of the reply tells a missing object from a starting node.
     const auto complaint = reply_.complaint();
     if (complaint && (complaint->status != 404 || whole || reply_.hopeless())) {
-      wire::Diagnosis diagnosis = wire::diagnose(*complaint);
-      Failure failure = failure_of(diagnosis.meaning, complaint->status, route_.url);
-      failure.detail.cell_message = std::move(diagnosis.message);
+      auto [meaning, message] = wire::diagnose(*complaint, exchange_.request.bare_errors);
+      Failure failure = failure_of(meaning, complaint->status, route_.url, !view_->cells.empty());
+      if (complaint->status != 200) failure.detail.cell_message = std::move(message);
       failure.detail.http_status = complaint->status;
-      const bool crashed = complaint->status >= 500 && diagnosis.meaning == Meaning::refused;
-      failure.maybe_done = sent_.whole && (diagnosis.meaning == Meaning::passing || crashed);
+      if (complaint->status == 502 && view_->cells.empty()) {
+        failure.note = "; a proxy must pass TCP through, since a cell's headers are not valid HTTP";
+      }
+      failure.retry_after = result_.retry_after;
+      // A proxy may show its own page after it has passed the request on.
+      const bool unsure = meaning == Meaning::passing || meaning == Meaning::not_a_cell;
+      const bool crashed = complaint->status >= 500 && meaning == Meaning::refused;
+      failure.maybe_done = sent_.whole && (unsure || crashed);
       return failure;
     }
     if (whole) return std::nullopt;
@@ -215,6 +240,10 @@ class Attempt final : transport::Handler {
     switch (result_.ending) {
       case Ending::interrupted:
         return *interruption(context_);
+      case Ending::no_ca_file:
+        // One that has been read before has most likely met a shortage of descriptors.
+        if (!view_->cells.empty()) return Failure::passing(cause);
+        [[fallthrough]];
       case Ending::untrusted:
         return Failure::final(ErrorCode::rejected,
                               cause + "; check the host name, or give the file of the CA to trust");
@@ -226,7 +255,13 @@ class Attempt final : transport::Handler {
         [[fallthrough]];
       default: {
         Failure failure = Failure::passing(cause);
-        if (view_->cells.empty()) failure.note = "; check the address and port";
+        if (view_->cells.empty()) {
+          failure.note = "; check the address and port";
+        } else if (route_.url != session_.hive.entry().url && sent_.bytes == 0 && !sent_.whole) {
+          failure.note =
+              "; behind a tunnel or proxy, map the address that each cell gives for itself "
+              "(--address-map, or ClientOptions::address_map)";
+        }
         return failure;
       }
     }
@@ -283,7 +318,7 @@ class Attempt final : transport::Handler {
 }  // namespace
 
 void perform(Session& session, const Exchange& exchange, const Context& context, Caution& caution) {
-  Attempt{session, exchange, context}.run(caution);
+  while (!Attempt{session, exchange, context}.run(caution)) check(context);
 }
 
 void check(const Context& context) {

@@ -2,6 +2,7 @@
 
 #include <st5800/error.hpp>
 
+#include <chrono>
 #include <exception>
 #include <string>
 #include <utility>
@@ -42,6 +43,7 @@ struct Failure : std::exception {
   std::string note;  ///< Ends the error's message.
   /// The whole request may have reached the cell, and nothing says that it was not carried out.
   bool maybe_done = false;
+  std::chrono::seconds retry_after{};  ///< How long the reply asked to be left alone.
 };
 
 }  // namespace st5800::client

@@ -1,6 +1,6 @@
 #include "sdk/client/gate.hpp"
 
-#include "sdk/transport/sockets.hpp"
+#include "support/fork_guard.hpp"
 
 #include <pthread.h>
 
@@ -35,7 +35,7 @@ struct Traffic {
   };
 
   Governor governor{1};
-  std::mutex mutex;
+  support::ForkSafeMutex mutex;
   std::deque<Idle> idle;  ///< Oldest first.
   int leased = 0;
   std::set<std::string> nodes;
@@ -45,22 +45,27 @@ class Gate {
  public:
   /// Every gate in the process. Its mutex also guards each gate's claims.
   struct Registry {
-    std::mutex mutex;
+    support::ForkSafeMutex mutex;
     std::map<std::string, Gate> gates;
   };
 
   /// Never destroyed, since a Client may outlive main().
   static Registry& registry() {
-    static Registry* const all = [] {
-      transport::prepare_private_sockets();
-      ::pthread_atfork([] { registry().mutex.lock(); }, [] { registry().mutex.unlock(); },
-                       [] {
-                         for (auto& [authority, gate] : registry().gates) gate.start_afresh();
-                         registry().mutex.unlock();
-                       });
-      return new Registry;
-    }();
+    const support::ForkGuard first_use;
+    static auto* const all = new Registry;
     return *all;
+  }
+
+  static void start_all_afresh() {
+    for (auto& [authority, gate] : registry().gates) gate.start_afresh();
+  }
+
+  static void close_all_idle() {
+    const std::lock_guard lock{registry().mutex};
+    for (auto& [authority, gate] : registry().gates) {
+      const std::lock_guard traffic_lock{gate.traffic->mutex};
+      gate.traffic->idle.clear();
+    }
   }
 
   /// Needs the registry's mutex.
@@ -100,6 +105,9 @@ class Gate {
     update_ceiling();
   }
 };
+
+[[maybe_unused]] static const int afresh_in_child =
+    ::pthread_atfork(nullptr, nullptr, Gate::start_all_afresh);
 
 Claim::Claim(const std::string& authority, const ClientOptions& options)
     : nodes_{options.nodes}, requests_per_node_{options.requests_per_node} {
@@ -151,6 +159,7 @@ Lease::~Lease() {
     connection_.reset();
     gate_.close_surplus();
   }
+  if (outcome_ == Governor::Outcome::starved) Gate::close_all_idle();
   traffic.governor.release(*slot_, outcome_);
   --leases_held;
 }

@@ -56,6 +56,11 @@ class Lease {
   void keep() noexcept { outcome_ = policy::Governor::Outcome::served; }
   /// Lowers the limit, and closes the idle connections, each of which ties up a node's thread.
   void overloaded() noexcept { outcome_ = policy::Governor::Outcome::overloaded; }
+  /// The process has run out of descriptors: lowers the limit, and closes every cell's idle
+  /// connections.
+  void starved() noexcept { outcome_ = policy::Governor::Outcome::starved; }
+  /// Whether no other request to the cell could run when this one was let through.
+  bool alone() const noexcept { return slot_->limit == 1; }
 
  private:
   Gate& gate_;

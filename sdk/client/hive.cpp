@@ -118,13 +118,14 @@ std::optional<CellId> Hive::first_except(const std::set<CellId>& done) const {
 }
 
 std::optional<CellId> Hive::choose(const std::set<CellId>& excluded, policy::Dice& dice) const {
+  const Clock::TimePoint now = options_.clock->now();
   const std::lock_guard lock{mutex_};
   std::vector<const HiveView::Cell*> preferred;
   std::vector<const HiveView::Cell*> others;
   for (const HiveView::Cell& cell : view_->cells) {
     if (excluded.contains(cell.id)) continue;
     const auto avoided = avoided_until_.find(cell.id);
-    const bool avoid = avoided != avoided_until_.end() && options_.clock->now() < avoided->second;
+    const bool avoid = avoided != avoided_until_.end() && now < avoided->second;
     (avoid || free_share(cell) == 0 ? others : preferred).push_back(&cell);
   }
   if (preferred.empty() && others.empty()) return std::nullopt;
@@ -132,8 +133,9 @@ std::optional<CellId> Hive::choose(const std::set<CellId>& excluded, policy::Dic
 }
 
 void Hive::avoid(CellId cell, Clock::Duration duration) {
+  const Clock::TimePoint until = options_.clock->now() + duration;
   const std::lock_guard lock{mutex_};
-  avoided_until_[cell] = options_.clock->now() + duration;
+  avoided_until_[cell] = until;
 }
 
 std::string describe_missing(const std::set<CellId>& cells) {

@@ -4,6 +4,7 @@
 #include "sdk/policy/retry_schedule.hpp"
 #include "sdk/transport/address.hpp"
 #include "sdk/wire/documents.hpp"
+#include "support/fork_guard.hpp"
 
 #include <atomic>
 #include <map>
@@ -79,7 +80,7 @@ class Hive {
   std::map<std::string, transport::Address> address_map_;
   std::shared_ptr<const Route> entry_;
 
-  mutable std::mutex mutex_;
+  mutable support::ForkSafeMutex mutex_;
   std::shared_ptr<const HiveView> view_;
   std::set<CellId> known_;
   std::map<CellId, Clock::TimePoint> avoided_until_;

@@ -2,6 +2,7 @@
 
 #include "sdk/client/digester.hpp"
 #include "sdk/client/operations.hpp"
+#include "sdk/transport/watchdog.hpp"
 
 #include <algorithm>
 #include <limits>
@@ -83,7 +84,8 @@ class Download {
     if (!body.empty()) sink_.write(body);
     tail_ += data.substr(body.size());
     next_ += data.size();
-    call_.reached(next_ - first_);
+    // A few bytes for each attempt would renew the time to retry for ever.
+    call_.reached((next_ - first_) / transport::Watchdog::least_bytes);
     if (progress_) progress_(next_ - first_, end_ - first_);
     check(call_.context());
   }

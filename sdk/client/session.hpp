@@ -34,7 +34,7 @@ class Session {
   std::atomic<std::int64_t> nanoseconds_queued = 0;
 
  private:
-  mutable std::mutex mutex_;
+  mutable support::ForkSafeMutex mutex_;
   std::optional<Schema> schema_;
 };
 

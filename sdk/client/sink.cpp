@@ -4,9 +4,9 @@
 #include "sdk/model/errors.hpp"
 #include "support/bytes.hpp"
 #include "support/file.hpp"
+#include "support/sigpipe_guard.hpp"
 
 #include <algorithm>
-#include <csignal>
 #include <cstdio>
 #include <ostream>
 
@@ -74,22 +74,9 @@ class DeviceWriter final : public Writer {
  public:
   explicit DeviceWriter(File file) : file_{std::move(file)} {}
 
-  /// A pipe with no reader must give an error, not SIGPIPE, so the signal is held and discarded.
   void write(std::string_view data) override {
-    sigset_t pipe{};
-    sigset_t before{};
-    ::sigemptyset(&pipe);
-    ::sigaddset(&pipe, SIGPIPE);
-    ::pthread_sigmask(SIG_BLOCK, &pipe, &before);
-    try {
-      file_.write(data);
-    } catch (const Error&) {
-      const timespec no_wait{};
-      ::sigtimedwait(&pipe, nullptr, &no_wait);
-      ::pthread_sigmask(SIG_SETMASK, &before, nullptr);
-      throw;
-    }
-    ::pthread_sigmask(SIG_SETMASK, &before, nullptr);
+    const support::SigpipeGuard error_instead_of_signal;
+    file_.write(data);
   }
 
  private:

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <condition_variable>
+#include <limits>
 
 namespace st5800::policy {
 namespace {
@@ -45,8 +46,12 @@ std::optional<Governor::Slot> Governor::acquire(const Context& context) {
 void Governor::release(Slot slot, Outcome outcome) {
   const std::lock_guard lock{mutex_};
   // Requests that began under an earlier limit say nothing about the present one.
-  if (outcome == Outcome::overloaded && slot.round == round_) {
-    lowered_ = std::max(lowest_limit, limit_locked() * 3 / 4);
+  if ((outcome == Outcome::overloaded || outcome == Outcome::starved) && slot.round == round_) {
+    const int limit = limit_locked();
+    lowered_ = outcome == Outcome::starved
+                   ? std::max(1, std::min(limit, in_use_) * 3 / 4)
+                   : std::min(lowered_.value_or(std::numeric_limits<int>::max()),
+                              std::max(lowest_limit, limit * 3 / 4));
     served_at_limit_ = 0;
     ++round_;
   } else if (outcome == Outcome::served && lowered_ &&
@@ -80,7 +85,7 @@ int Governor::limit_locked() const { return std::min(ceiling_, lowered_.value_or
 std::optional<Governor::Slot> Governor::take_free_slot() {
   if (in_use_ >= limit_locked()) return std::nullopt;
   ++in_use_;
-  return Slot{round_};
+  return Slot{round_, limit_locked()};
 }
 
 void Governor::admit_waiters() {

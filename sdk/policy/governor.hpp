@@ -16,9 +16,15 @@ class Governor {
   /// The right to make one request. Give it back with release().
   struct Slot {
     std::uint64_t round = 0;  ///< How often the limit had been lowered when it was granted.
+    int limit = 0;            ///< At that time.
   };
 
-  enum class Outcome { served, failed, overloaded };
+  enum class Outcome {
+    served,
+    failed,
+    overloaded,  ///< The cell has run out of threads.
+    starved,     ///< This process has run out of descriptors.
+  };
 
   explicit Governor(int ceiling) : ceiling_{ceiling} {}
 

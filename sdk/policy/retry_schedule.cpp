@@ -19,7 +19,16 @@ double Dice::roll() noexcept {
 }
 
 std::optional<Clock::Duration> RetrySchedule::after_failure(Clock::TimePoint began,
-                                                            Clock::TimePoint now) {
+                                                            Clock::TimePoint now,
+                                                            std::chrono::seconds asked) {
+  const auto pause = own_pause(began, now);
+  if (!pause || asked <= std::chrono::seconds{}) return pause;
+  if (asked > std::chrono::floor<std::chrono::seconds>(window_)) return std::nullopt;
+  return std::max<Clock::Duration>(*pause, asked);
+}
+
+std::optional<Clock::Duration> RetrySchedule::own_pause(Clock::TimePoint began,
+                                                        Clock::TimePoint now) {
   constexpr Clock::Duration at_once{};
   if (window_ <= at_once) return std::nullopt;
   if (!last_try_) {

@@ -27,12 +27,16 @@ class RetrySchedule {
   RetrySchedule(Clock::Duration window, Dice& dice) : window_{window}, dice_{dice} {}
 
   /// The pause after an attempt that `began` and has failed `now`, or nothing if it was the last.
-  std::optional<Clock::Duration> after_failure(Clock::TimePoint began, Clock::TimePoint now);
+  /// The pause is `asked` at least; if that is longer than the window, there is no further attempt.
+  std::optional<Clock::Duration> after_failure(Clock::TimePoint began, Clock::TimePoint now,
+                                               std::chrono::seconds asked = {});
 
   /// Notes how far an attempt got. Getting further than any before starts the schedule afresh.
   void reached(std::uint64_t progress);
 
  private:
+  std::optional<Clock::Duration> own_pause(Clock::TimePoint began, Clock::TimePoint now);
+
   Clock::Duration window_;
   Dice& dice_;
   std::optional<Clock::TimePoint> last_try_;

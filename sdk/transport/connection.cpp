@@ -1,6 +1,9 @@
 #include "sdk/transport/connection.hpp"
 
 #include "sdk/transport/sockets.hpp"
+#include "sdk/transport/watchdog.hpp"
+#include "support/fork_guard.hpp"
+#include "support/sigpipe_guard.hpp"
 
 #include <st5800/error.hpp>
 
@@ -36,11 +39,39 @@ void set(CURL* easy, CURLoption option, Argument argument) {
   }
 }
 
+void check(CURLMcode code) {
+  if (code != CURLM_OK) {
+    throw Error{ErrorCode::io, fmt::format("libcurl failed: {}", curl_multi_strerror(code))};
+  }
+}
+
+/// What must be held while libcurl works, and not while it waits or calls the application.
+class InLibcurl {
+ public:
+  /// Some builds let the TLS library write to the socket, without MSG_NOSIGNAL.
+  explicit InLibcurl(bool tls) {
+    if (tls) no_sigpipe_.emplace();
+  }
+
+ private:
+  support::ForkGuard no_fork_;
+  std::optional<support::SigpipeGuard> no_sigpipe_;
+};
+
 /// One request and its reply, as libcurl's callbacks see them.
 class Transfer {
  public:
-  Transfer(const Request& request, Handler& handler, Sent& sent)
-      : request_{request}, handler_{handler}, sent_{sent} {}
+  using Phase = Watchdog::Phase;
+
+  /// `sockets` are the connection's: two at most, while it tries both IPv6 and IPv4.
+  Transfer(const Request& request, Handler& handler, Sent& sent, std::vector<int>& sockets,
+           bool tls)
+      : request_{request},
+        handler_{handler},
+        sent_{sent},
+        sockets_{sockets},
+        tls_{tls},
+        watchdog_{request.connect_timeout, request.stall_timeout, request.reply_timeout} {}
 
   static std::size_t on_read(char* buffer, std::size_t size, std::size_t count, void* self) {
     return guard(self, CURL_READFUNC_ABORT, [&](Transfer& transfer) {
@@ -48,6 +79,7 @@ class Transfer {
       if (left == 0) return std::size_t{0};
       const std::size_t read = transfer.handler_.read({buffer, std::min(size * count, left)});
       transfer.sent_ = {transfer.sent_.bytes + read, read == left};
+      transfer.watchdog_.moved(read);
       return read;
     });
   }
@@ -55,7 +87,8 @@ class Transfer {
   template <bool (Handler::*Take)(std::string_view)>
   static std::size_t on_received(char* bytes, std::size_t size, std::size_t count, void* self) {
     return guard(self, 0, [&](Transfer& transfer) {
-      transfer.receiving_ = true;
+      transfer.watchdog_.enter(Phase::receiving);
+      transfer.watchdog_.moved(size * count);
       return (transfer.handler_.*Take)({bytes, size * count}) ? size * count : 0;
     });
   }
@@ -65,9 +98,8 @@ class Transfer {
   static int on_connected(void* self, char* /*peer*/, char* /*local*/, int /*peer_port*/,
                           int /*local_port*/) {
     auto& transfer = *static_cast<Transfer*>(self);
-    if (transfer.connected_) return CURL_PREREQFUNC_ABORT;
-    transfer.connected_ = true;
-    transfer.active_ = true;
+    if (transfer.watchdog_.phase() != Phase::connecting) return CURL_PREREQFUNC_ABORT;
+    transfer.watchdog_.enter(Phase::sending);
     if (!transfer.request_.streamed_size) {
       transfer.sent_ = {transfer.request_.body.value_or("").size(), true};
     }
@@ -76,26 +108,62 @@ class Transfer {
 
   static curl_socket_t on_open_socket(void* self, curlsocktype /*purpose*/,
                                       curl_sockaddr* address) {
+    auto& transfer = *static_cast<Transfer*>(self);
     const int socket = open_private_socket(address->family, address->socktype, address->protocol);
-    if (socket < 0) static_cast<Transfer*>(self)->socket_error_ = errno;
+    if (socket < 0) {
+      transfer.socket_error_ = errno;
+    } else {
+      transfer.sockets_.push_back(socket);
+    }
     return socket;
   }
 
-  /// Call it after the callbacks have run, so that a slow source or sink does not count as a stall.
-  void note_time(steady_clock::time_point now) {
-    if (std::exchange(active_, false)) last_activity_ = now;
+  static int on_close_socket(void* sockets, curl_socket_t socket) {
+    std::erase(*static_cast<std::vector<int>*>(sockets), socket);
+    return close_private_socket(socket);
   }
 
-  /// When the present wait runs out. libcurl's own limit cannot tell a stall from a slow answer.
-  steady_clock::time_point timeout_at() const { return last_activity_ + patience(); }
+  /// Does what needs no wait. False once the transfer has ended.
+  bool work(CURLM* multi) {
+    int running = 0;
+    in_libcurl_.emplace(tls_);
+    const CURLMcode code = curl_multi_perform(multi, &running);
+    in_libcurl_.reset();
+    check(code);
+    return running != 0;
+  }
+
+  /// Waits for the peer, until `deadline` at most. False if it has been waited for too long.
+  bool wait(CURLM* multi, steady_clock::time_point deadline) {
+    // The kernel takes megabytes at once, so only its queue shows how far the request has come.
+    const std::uint64_t queued = unacknowledged();
+    if (watchdog_.phase() == Phase::sending && sent_.whole && queued == 0) {
+      watchdog_.enter(Phase::awaiting_reply);
+    }
+    if (watchdog_.time_left() <= Watchdog::Duration{}) return false;
+
+    // Nothing signals that the queue shrinks. Nor does a stop token wake a multi handle that was
+    // made when descriptors were short.
+    const Watchdog::Duration tick = std::min<Watchdog::Duration>(
+        std::chrono::seconds{1}, queued == 0 ? watchdog_.patience() : watchdog_.patience() / 8);
+    const auto start = steady_clock::now();
+    const auto longest = std::chrono::ceil<milliseconds>(
+        std::clamp(deadline - start, {}, std::min(tick, watchdog_.time_left())));
+    check(curl_multi_poll(multi, nullptr, 0, static_cast<int>(longest.count()), nullptr));
+    watchdog_.waited(steady_clock::now() - start);
+    if (queued != 0) watchdog_.moved(queued - std::min(queued, unacknowledged()));
+    return true;
+  }
 
   Result timed_out() const {
-    const double seconds = std::chrono::duration<double>{patience()}.count();
-    const std::string_view what = !connected_        ? "no connection"
-                                  : awaiting_reply() ? "no reply"
-                                                     : "no byte moved";
-    return {.ending = awaiting_reply() ? Ending::no_reply : Ending::broken,
-            .cause = fmt::format("{} in {:g} s", what, seconds),
+    const Phase phase = watchdog_.phase();
+    const std::string what = phase == Phase::connecting ? "no connection"
+                             : phase == Phase::awaiting_reply
+                                 ? "no reply"
+                                 : fmt::format("fewer than {} bytes moved", Watchdog::least_bytes);
+    return {.ending = phase == Phase::awaiting_reply ? Ending::no_reply : Ending::broken,
+            .cause = fmt::format("{} in {:g} s", what,
+                                 std::chrono::duration<double>{watchdog_.patience()}.count()),
             .curl_code = CURLE_OPERATION_TIMEDOUT};
   }
 
@@ -123,20 +191,23 @@ class Transfer {
   template <typename Step>
   static std::size_t guard(void* self, std::size_t abort, Step step) noexcept {
     auto& transfer = *static_cast<Transfer*>(self);
-    transfer.active_ = true;
+    transfer.in_libcurl_.reset();
+    std::size_t result = abort;
     try {
-      return step(transfer);
+      result = step(transfer);
     } catch (...) {
       transfer.exception_ = std::current_exception();
-      return abort;
     }
+    transfer.in_libcurl_.emplace(transfer.tls_);
+    return result;
   }
 
-  bool awaiting_reply() const { return sent_.whole && !receiving_; }
-
-  milliseconds patience() const {
-    if (!connected_) return request_.connect_timeout;
-    return awaiting_reply() ? request_.reply_timeout : request_.stall_timeout;
+  std::uint64_t unacknowledged() const {
+    std::uint64_t bytes = 0;
+    // A request this small would pass for a stall even if all of it moved.
+    if (watchdog_.phase() != Phase::sending || sent_.bytes < Watchdog::least_bytes) return bytes;
+    for (const int socket : sockets_) bytes += bytes_in_flight(socket);
+    return bytes;
   }
 
   Ending ending_of(CURLcode code) const {
@@ -145,8 +216,9 @@ class Transfer {
       case CURLE_COULDNT_RESOLVE_HOST:
       case CURLE_COULDNT_RESOLVE_PROXY:
         return Ending::unresolved;
-      case CURLE_PEER_FAILED_VERIFICATION:
       case CURLE_SSL_CACERT_BADFILE:
+        return Ending::no_ca_file;
+      case CURLE_PEER_FAILED_VERIFICATION:
         return Ending::untrusted;
       case CURLE_UNSUPPORTED_PROTOCOL:
       case CURLE_WEIRD_SERVER_REPLY:
@@ -163,10 +235,10 @@ class Transfer {
   const Request& request_;
   Handler& handler_;
   Sent& sent_;
-  steady_clock::time_point last_activity_;
-  bool active_ = true;  // Since note_time().
-  bool connected_ = false;
-  bool receiving_ = false;
+  std::vector<int>& sockets_;
+  bool tls_;
+  Watchdog watchdog_;
+  std::optional<InLibcurl> in_libcurl_;
   int socket_error_ = 0;
   std::exception_ptr exception_;
 };
@@ -191,12 +263,16 @@ std::vector<curl_slist> header_list(const Request& request) {
 
 /// Each connection has a multi handle of its own, because only that lets a stop token wake it.
 struct Connection::Impl {
-  explicit Impl(Settings given) : settings{std::move(given)} {
+  explicit Impl(Settings given) : settings{std::move(given)} {}
+
+  /// False if there is no multi handle to be had, since it takes descriptors of its own.
+  bool open() {
     // Never cleaned up: the application may use libcurl too.
     [[maybe_unused]] static const CURLcode initialised = curl_global_init(CURL_GLOBAL_DEFAULT);
-    multi.reset(curl_multi_init());
     easy.reset(curl_easy_init());
-    if (!multi || !easy) throw std::bad_alloc{};
+    if (!easy) throw std::bad_alloc{};
+    multi.reset(curl_multi_init());
+    if (!multi) return false;
     curl_multi_setopt(multi.get(), CURLMOPT_MAX_TOTAL_CONNECTIONS, 1L);
 
     CURL* const handle = easy.get();
@@ -219,9 +295,9 @@ struct Connection::Impl {
     set(handle, CURLOPT_WRITEFUNCTION, &Transfer::on_received<&Handler::on_body>);
     set(handle, CURLOPT_PREREQFUNCTION, &Transfer::on_connected);
     set(handle, CURLOPT_OPENSOCKETFUNCTION, &Transfer::on_open_socket);
-    set(
-        handle, CURLOPT_CLOSESOCKETFUNCTION,
-        +[](void* /*unused*/, curl_socket_t socket) { return close_private_socket(socket); });
+    set(handle, CURLOPT_CLOSESOCKETFUNCTION, &Transfer::on_close_socket);
+    set(handle, CURLOPT_CLOSESOCKETDATA, &sockets);
+    return true;
   }
 
   void prepare(const Request& request, const curl_slist* headers, Transfer& transfer) const {
@@ -249,53 +325,57 @@ struct Connection::Impl {
 
   Result run(Transfer& transfer, const Context& context) const {
     const std::stop_callback wake{context.stop, [&] { curl_multi_wakeup(multi.get()); }};
-    while (true) {
-      int running = 0;
-      check(curl_multi_perform(multi.get(), &running));
-      if (running == 0) break;
-      const auto now = steady_clock::now();
-      transfer.note_time(now);
-      const auto deadline = context.deadline.value_or(steady_clock::time_point::max());
-      if (context.stop.stop_requested() || now >= deadline) return {.ending = Ending::interrupted};
-      if (now >= transfer.timeout_at()) return transfer.timed_out();
-      const auto wait = std::chrono::ceil<milliseconds>(
-          std::min({deadline, transfer.timeout_at(), now + std::chrono::minutes{1}}) - now);
-      check(curl_multi_poll(multi.get(), nullptr, 0, static_cast<int>(wait.count()), nullptr));
+    const auto deadline = context.deadline.value_or(steady_clock::time_point::max());
+    while (transfer.work(multi.get())) {
+      if (context.stop.stop_requested() || steady_clock::now() >= deadline) {
+        return {.ending = Ending::interrupted};
+      }
+      if (!transfer.wait(multi.get(), deadline)) return transfer.timed_out();
     }
     int more = 0;
     const CURLMsg* const message = curl_multi_info_read(multi.get(), &more);
     return transfer.ended(easy.get(), message ? message->data.result : CURLE_FAILED_INIT);
   }
 
-  static void check(CURLMcode code) {
-    if (code != CURLM_OK) {
-      throw Error{ErrorCode::io, fmt::format("libcurl failed: {}", curl_multi_strerror(code))};
-    }
-  }
-
   Settings settings;
+  bool tls = false;
+  std::vector<int> sockets;
   std::unique_ptr<CURLM, decltype(&curl_multi_cleanup)> multi{nullptr, curl_multi_cleanup};
   std::unique_ptr<CURL, decltype(&curl_easy_cleanup)> easy{nullptr, curl_easy_cleanup};
 };
 
 Connection::Connection(Settings settings) : impl_{std::make_unique<Impl>(std::move(settings))} {}
 
-Connection::~Connection() = default;
+Connection::~Connection() {
+  const InLibcurl closing{impl_->tls};
+  impl_.reset();
+}
 
 const Settings& Connection::settings() const noexcept { return impl_->settings; }
 
 Result Connection::perform(const Request& request, Handler& handler, const Context& context,
                            Sent& sent) {
-  Transfer transfer{request, handler, sent};
+  impl_->tls = request.origin.starts_with("https:") || !impl_->settings.proxy.empty();
+  Transfer transfer{request, handler, sent, impl_->sockets, impl_->tls};
   const std::vector<curl_slist> headers = header_list(request);
-  impl_->prepare(request, headers.data(), transfer);
-
-  Impl::check(curl_multi_add_handle(impl_->multi.get(), impl_->easy.get()));
+  {
+    const InLibcurl preparing{impl_->tls};
+    if (!impl_->multi && !impl_->open()) {
+      return {Ending::no_descriptors, std::generic_category().message(EMFILE), 0, EMFILE};
+    }
+    impl_->prepare(request, headers.data(), transfer);
+    check(curl_multi_add_handle(impl_->multi.get(), impl_->easy.get()));
+  }
   const auto remove = [](Impl* impl) {
+    const InLibcurl removing{impl->tls};
     curl_multi_remove_handle(impl->multi.get(), impl->easy.get());
   };
   const std::unique_ptr<Impl, decltype(remove)> added{impl_.get(), remove};
-  return impl_->run(transfer, context);
+  Result result = impl_->run(transfer, context);
+  curl_off_t retry_after = 0;
+  curl_easy_getinfo(impl_->easy.get(), CURLINFO_RETRY_AFTER, &retry_after);
+  result.retry_after = std::chrono::seconds{std::max<curl_off_t>(0, retry_after)};
+  return result;
 }
 
 }  // namespace st5800::transport

@@ -32,7 +32,7 @@ struct Request {
 
   std::chrono::milliseconds connect_timeout{};
   std::chrono::milliseconds stall_timeout{};
-  std::chrono::milliseconds reply_timeout{};  ///< From the last byte sent to the first received.
+  std::chrono::milliseconds reply_timeout{};  ///< From the peer's taking the last byte.
 };
 
 /// The other end of a transfer's bytes. An exception from here ends the transfer, and is rethrown.
@@ -52,6 +52,7 @@ enum class Ending {
   finished,        ///< libcurl saw nothing wrong, which does not prove the reply whole.
   interrupted,     ///< The context ended.
   unresolved,      ///< The host's name is unknown.
+  no_ca_file,      ///< The authorities to trust could not be loaded.
   untrusted,       ///< The peer's certificate was refused.
   no_descriptors,  ///< The process may open no more sockets.
   no_reply,        ///< The reply timeout passed.
@@ -64,6 +65,7 @@ struct Result {
   std::string cause{};
   int curl_code = 0;
   int os_error = 0;
+  std::chrono::seconds retry_after{};  ///< What the reply's `Retry-After` asks for.
 };
 
 /// How much of a request may have reached the cell. It is kept up to date during a transfer, so it

@@ -1,6 +1,9 @@
 #include "sdk/transport/sockets.hpp"
 
+#include "support/fork_guard.hpp"
+
 #include <pthread.h>
+#include <sys/ioctl.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -10,42 +13,36 @@
 namespace st5800::transport {
 namespace {
 
-struct OpenSockets {
-  std::mutex mutex;
-  std::unordered_set<int> descriptors;
-};
+support::ForkSafeMutex sockets_mutex;
 
-/// Never destroyed, since a Client may outlive main().
-OpenSockets& open_sockets() {
-  static OpenSockets* const sockets = [] {
-    ::pthread_atfork([] { open_sockets().mutex.lock(); }, [] { open_sockets().mutex.unlock(); },
-                     [] {
-                       for (const int socket : open_sockets().descriptors) ::close(socket);
-                       open_sockets().descriptors.clear();
-                       open_sockets().mutex.unlock();
-                     });
-    return new OpenSockets;
-  }();
-  return *sockets;
-}
+/// Needs the mutex. Never destroyed, since a Client may outlive main().
+std::unordered_set<int>* open_sockets = nullptr;
+
+[[maybe_unused]] const int close_in_child = ::pthread_atfork(nullptr, nullptr, [] {
+  if (open_sockets == nullptr) return;
+  for (const int socket : *open_sockets) ::close(socket);
+  open_sockets->clear();
+});
 
 }  // namespace
 
-void prepare_private_sockets() { open_sockets(); }
-
 int open_private_socket(int family, int type, int protocol) {
-  OpenSockets& sockets = open_sockets();
-  const std::lock_guard lock{sockets.mutex};
+  const std::lock_guard lock{sockets_mutex};
+  if (open_sockets == nullptr) open_sockets = new std::unordered_set<int>;
   const int socket = ::socket(family, type | SOCK_CLOEXEC, protocol);
-  if (socket >= 0) sockets.descriptors.insert(socket);
+  if (socket >= 0) open_sockets->insert(socket);
   return socket;
 }
 
 int close_private_socket(int socket) {
-  OpenSockets& sockets = open_sockets();
-  const std::lock_guard lock{sockets.mutex};
-  sockets.descriptors.erase(socket);
+  const std::lock_guard lock{sockets_mutex};
+  open_sockets->erase(socket);
   return ::close(socket);
+}
+
+std::uint64_t bytes_in_flight(int socket) {
+  int bytes = 0;
+  return ::ioctl(socket, TIOCOUTQ, &bytes) == 0 ? bytes : 0;
 }
 
 }  // namespace st5800::transport

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cstdint>
+
 namespace st5800::transport {
 
 /// Like socket(2) and close(2), for sockets that no child process inherits, whether or not it
@@ -7,8 +9,7 @@ namespace st5800::transport {
 int open_private_socket(int family, int type, int protocol);
 int close_private_socket(int socket);
 
-/// Registers the fork handlers behind those. Code that closes sockets under a lock that it also
-/// takes around fork() must call this first, so that fork() takes the two locks in its order.
-void prepare_private_sockets();
+/// Bytes that were written to a socket and that its peer has not acknowledged.
+std::uint64_t bytes_in_flight(int socket);
 
 }  // namespace st5800::transport

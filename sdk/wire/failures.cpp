@@ -36,11 +36,22 @@ constexpr std::array openings = std::to_array<Sign>({
     {"Failed to decrement ref count", Meaning::passing},
     {"Removal of [", Meaning::passing},
     {"Failed to get protocol proxies", Meaning::passing},
+    {"null online disks array", Meaning::not_ready},
+    {"Failed to connect to node", Meaning::passing},
+    {"Got an IOException", Meaning::passing},
+    {"exception reading from streamhead", Meaning::passing},
+    {"too many failures trying to merge", Meaning::passing},
     // The query database.
     {"SQL query transient failure [", Meaning::passing},
     {"Couldn't get MasterService proxy", Meaning::passing},
     {"The JDBC URL is not ready yet", Meaning::passing},
     {"Couldn't find the table for [", Meaning::passing},
+    {"Couldn't find the HADB table for [", Meaning::passing},
+    {"Failed to check if cache contains OID [", Meaning::passing},
+    {"Failed to contact the database", Meaning::passing},
+    // Mistakes at the endpoints that give no class name.
+    {"Cannot delete an object with an unexpired", Meaning::refused},
+    {"Couldn't generate extended cache metadata", Meaning::refused},
     // Mistakes that come with status 500, or with the class of a passing fault.
     {"OID is already in its internal form", Meaning::refused},
     {"Invalid escape character", Meaning::refused},
@@ -68,10 +79,14 @@ constexpr std::array classes = std::to_array<Sign>({
     {".CapacityLimitException", Meaning::full},
     {".ObjectCorruptedException", Meaning::corrupt},
     {".NoConnectionException", Meaning::passing},
+    {".EMDCommException", Meaning::passing},
+    {".SQLException", Meaning::passing},
     {".OAException", Meaning::passing},
     {".ArchiveException", Meaning::passing},
     {".IOException", Meaning::passing},
     {".InterruptedIOException", Meaning::passing},
+    {".ConnectException", Meaning::passing},
+    {".ClosedChannelException", Meaning::passing},
     {".SocketException", Meaning::passing},
     {".SocketTimeoutException", Meaning::passing},
     {".NullPointerException", Meaning::refused},
@@ -86,22 +101,26 @@ constexpr std::array passing_database_codes{
     208,  216,  224,  1552, 1680, 1986,  2078,  2080,  2097,  2168,  2304,  2320, 3104,
     3504, 3505, 4192, 4576, 4624, 11701, 20001, 20004, 25005, 25012, 25017, 25018};
 
-/// `SQL query failed [SQL]:[DATABASE'S MESSAGE]:[VALUES]` covers both mistakes and trouble.
-Meaning meaning_of_sql_failure(std::string_view words) {
-  constexpr std::string_view separator = "]:[";
-  constexpr std::string_view mark = "HADB-E-";
-  words.remove_prefix(std::min(words.find(separator), words.size()));
-  words = words.substr(0, words.find(separator, 1));
-  const std::size_t at = words.find(mark);
+constexpr std::string_view database_mark = "HADB-E-";
+
+Meaning meaning_of_database_message(std::string_view words) {
+  const std::size_t at = words.find(database_mark);
   if (at == std::string_view::npos) return Meaning::refused;
-  words.remove_prefix(at + mark.size());
+  words.remove_prefix(at + database_mark.size());
   const auto code =
       support::parse_number<int>(words.substr(0, words.find_first_not_of("0123456789")));
   return std::ranges::count(passing_database_codes, code.value_or(0)) != 0 ? Meaning::passing
                                                                            : Meaning::refused;
 }
 
-/// Check-indexed wraps the storage layer's message, which would otherwise come with a 404.
+/// `SQL query failed [SQL]:[DATABASE'S MESSAGE]:[VALUES]` covers both mistakes and trouble.
+Meaning meaning_of_sql_failure(std::string_view words) {
+  constexpr std::string_view separator = "]:[";
+  words.remove_prefix(std::min(words.find(separator), words.size()));
+  return meaning_of_database_message(words.substr(0, words.find(separator, 1)));
+}
+
+/// The index wraps the storage layer's message, which would otherwise come with a 404.
 Meaning meaning_of_unreadable_metadata(std::string_view words) {
   constexpr std::array<std::string_view, 6> gone{
       "not found", "Deleted", "Delete Completed", "No oa ctx for", "Crawl failed", "incomplete"};
@@ -119,7 +138,9 @@ std::optional<Meaning> meaning_of_message(std::string_view words) {
     }
   }
   if (words.starts_with("SQL query failed [")) return meaning_of_sql_failure(words);
-  if (words.starts_with("Failed to retrieve the metadata [")) {
+  if (words.starts_with(database_mark)) return meaning_of_database_message(words);
+  if (words.starts_with("Failed to retrieve the metadata [") ||
+      words.starts_with("Failed to retrieve the cacheId value [")) {
     return meaning_of_unreadable_metadata(words);
   }
   for (const Sign& sign : openings) {
@@ -144,20 +165,30 @@ std::string message_of(const Complaint& complaint) {
   return message;
 }
 
-Meaning meaning_of(const Complaint& complaint, std::string_view message) {
+/// For a reply of a proxy, or of the web server that runs the cell's handlers. A handler's own
+/// reply looks the same if its message has broken its head, so `stated` still counts.
+Meaning meaning_of_foreign(int status, std::optional<Meaning> stated) {
+  const bool about_the_object = stated == Meaning::no_such_object || stated == Meaning::corrupt;
+  if (stated && !about_the_object && status != 404) return *stated;
+  if (status == 408 || status == 429) return Meaning::not_ready;
+  if (status >= 500 && status != 501) return Meaning::passing;
+  const bool no_such_page = status == 404 || status == 405 || status == 410 || status == 501;
+  return status < 400 || no_such_page ? Meaning::not_a_cell : Meaning::turned_away;
+}
+
+Meaning meaning_of(const Complaint& complaint, std::string_view message, bool bare) {
   const auto stated = meaning_of_message(message);
+  if (!complaint.from_handler) return meaning_of_foreign(complaint.status, stated);
   if (complaint.status == 404) {
-    if (stated == Meaning::not_ready) return *stated;
-    // The web server's own 404 also replaces a starting node's 503, whose body may be lost.
-    if (complaint.reason.ends_with("+Not+Found")) {
-      return complaint.from_handler ? Meaning::not_ready : Meaning::not_a_cell;
-    }
-    return complaint.from_handler ? Meaning::no_such_object : Meaning::not_a_cell;
+    // The web server's own 404 replaces a starting node's 503, whose body may be lost.
+    const bool starting = stated == Meaning::not_ready || complaint.reason.ends_with("+Not+Found");
+    return starting ? Meaning::not_ready : Meaning::no_such_object;
   }
   if (stated) return *stated;
   switch (complaint.status) {
     case 400:
-      return Meaning::refused;
+      // A bare endpoint takes little that could be wrong, and has many faults of disks to report.
+      return bare ? Meaning::passing : Meaning::refused;
     case 410:
     case 424:
       return Meaning::corrupt;
@@ -166,21 +197,16 @@ Meaning meaning_of(const Complaint& complaint, std::string_view message) {
       return Meaning::not_ready;
     case 412:
       return Meaning::passing;
-    case 405:
-    case 501:
-      return Meaning::not_a_cell;
     default:
-      break;
+      return complaint.status >= 500 ? Meaning::passing : Meaning::refused;
   }
-  if (complaint.status >= 500) return Meaning::passing;
-  return complaint.status >= 400 ? Meaning::refused : Meaning::not_a_cell;
 }
 
 }  // namespace
 
-Diagnosis diagnose(const Complaint& complaint) {
+Diagnosis diagnose(const Complaint& complaint, bool bare) {
   std::string message = message_of(complaint);
-  const Meaning meaning = meaning_of(complaint, message);
+  const Meaning meaning = meaning_of(complaint, message, bare);
   return {meaning, std::move(message)};
 }
 

@@ -10,7 +10,8 @@ struct Complaint {
   int status = 0;
   std::string_view reason{};  ///< From the status line or trailer, up to any line break. Latin-1.
   std::string_view body{};    ///< Without the descriptor. It may be cut, or missing.
-  bool from_handler = false;  ///< The reply had `error-string-in-body`, or this is a trailer.
+  bool from_handler =
+      false;  ///< The reply is the cell's, with `error-string-in-body` or a trailer.
 };
 
 /// What a failure means. The status alone does not tell: the cell answers 400 for a disk fault,
@@ -20,9 +21,10 @@ enum class Meaning {
   passing,    ///< It may pass, but a store may have happened.
   no_such_object,
   full,
-  corrupt,     ///< The cell found its own copy damaged.
-  refused,     ///< The request is wrong. Nothing was done.
-  not_a_cell,  ///< Something answered that does not speak the protocol.
+  corrupt,      ///< The cell found its own copy damaged.
+  refused,      ///< The request is wrong. Nothing was done.
+  not_a_cell,   ///< Something answered that does not speak the protocol.
+  turned_away,  ///< A proxy or web server refused the request.
 };
 
 struct Diagnosis {
@@ -30,6 +32,7 @@ struct Diagnosis {
   std::string message;  ///< The cell's words, in UTF-8.
 };
 
-Diagnosis diagnose(const Complaint& complaint);
+/// `bare` is Request::bare_errors.
+Diagnosis diagnose(const Complaint& complaint, bool bare = false);
 
 }  // namespace st5800::wire

@@ -55,6 +55,8 @@ void Reply::take_header(std::string_view name, std::string_view value) {
     trailer_reason_ = value;
   } else if (head_ended_) {
     return;
+  } else if (is("Honeycomb-Version")) {
+    from_cell_ = true;
   } else if (is("Honeycomb-Node")) {
     node_ = value.substr(0, 128);
   } else if (is("Transfer-Encoding") || is("Content-Length")) {
@@ -75,17 +77,20 @@ std::string_view Reply::take_body(std::string_view bytes) {
     descriptor_ += part;
     descriptor_left_ -= part.size();
   }
-  if (status_ == 200) return bytes;
+  if (succeeds()) return bytes;
   error_body_ += bytes.substr(0, most_error_bytes - error_body_.size());
   return {};
 }
 
 bool Reply::hopeless() const noexcept {
-  return status_ != 200 && head_ended_ && (!has_framing_ || error_body_.size() == most_error_bytes);
+  if (!head_ended_ || succeeds()) return false;
+  return !from_cell_ || !has_framing_ || error_body_.size() == most_error_bytes;
 }
 
 std::optional<Complaint> Reply::complaint() const {
-  if (status_ > 200) return Complaint{status_, reason_, error_body_, from_handler_};
+  if (status_ > 200 || (head_ended_ && !from_cell_)) {
+    return Complaint{status_, reason_, error_body_, from_cell_ && from_handler_};
+  }
   if (trailer_status_ != 200) return Complaint{trailer_status_, trailer_reason_, {}, true};
   return std::nullopt;
 }

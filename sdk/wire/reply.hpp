@@ -26,11 +26,14 @@ class Reply {
   /// Whether the head arrived whole, promised an end to the body, and any descriptor followed.
   bool framed() const noexcept { return head_ended_ && has_framing_ && descriptor_left_ == 0; }
 
-  /// The failure in the status line, or else in the trailer. It points into this object.
+  /// The failure in the status line, or else in the trailer. A 200 that is not the cell's is one
+  /// too. It points into this object.
   std::optional<Complaint> complaint() const;
 
   /// 0 until a status line has arrived.
   int status() const noexcept { return status_; }
+  /// Every handler of the cell sends `Honeycomb-Version`, and no proxy's own page has it.
+  bool from_cell() const noexcept { return from_cell_; }
   const std::string& node() const noexcept { return node_; }
   /// Empty if there was none, or it did not arrive whole.
   std::string_view descriptor() const noexcept;
@@ -38,6 +41,7 @@ class Reply {
   bool closes_connection() const noexcept { return closes_connection_; }
 
  private:
+  bool succeeds() const noexcept { return status_ == 200 && from_cell_; }
   void take_status(std::string_view line);
   void take_header(std::string_view name, std::string_view value);
 
@@ -47,6 +51,7 @@ class Reply {
   std::size_t line_bytes_ = 0;
   bool head_ended_ = false;
   bool has_framing_ = false;
+  bool from_cell_ = false;
   bool from_handler_ = false;
   bool closes_connection_ = false;
 

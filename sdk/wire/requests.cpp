@@ -10,7 +10,9 @@ std::string version_header(Descriptor::Version held) {
   return fmt::format("Honeycomb-Multicell-Config-Version: {}.{}", held.major, held.minor);
 }
 
-Request schema_request() { return {.target = "/get-configuration?metadata-type=extended"}; }
+Request schema_request() {
+  return {.target = "/get-configuration?metadata-type=extended", .bare_errors = true};
+}
 
 Request date_request() { return {.target = "/get-date"}; }
 
@@ -39,11 +41,12 @@ Request retrieve_metadata_request(const ObjectId& id) {
 }
 
 Request delete_request(const ObjectId& id) {
-  return {.target = "/delete?id=" + to_string(id), .body = ""};
+  return {.target = "/delete?id=" + to_string(id), .body = "", .bare_errors = true};
 }
 
 Request check_indexed_request(const ObjectId& id) {
-  return {.target = "/check-indexed?metadata-type=extended&id=" + to_string(id)};
+  return {.target = "/check-indexed?metadata-type=extended&id=" + to_string(id),
+          .bare_errors = true};
 }
 
 Request page_request(const Statement& statement, std::string_view cookie, std::size_t rows,

@@ -16,6 +16,7 @@ struct Request {
   std::string target{};               ///< The path and its parameters.
   std::string header{};               ///< One more header line, or none.
   std::optional<std::string> body{};  ///< Set for a POST.
+  bool bare_errors = false;           ///< The endpoint's errors come with no class name.
 };
 
 inline constexpr std::array common_headers{

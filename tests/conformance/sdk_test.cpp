@@ -233,9 +233,11 @@ void call_endpoint(const Client& archive, const std::string& path) {
 }
 
 ErrorCode expected_code(const std::string& name, const std::string& reason) {
-  // A bare 500 says nothing, and the reply to HTTP/1.0 has the form of a starting node's.
-  if (name == "query-bad-xml" || name == "http-1.0") return ErrorCode::unavailable;
-  if (name == "retention-and-holds") return ErrorCode::protocol;
+  // A bare 500 says nothing, the reply to HTTP/1.0 has the form of a starting node's, and the web
+  // server's own 404 that of a proxy's.
+  if (name == "query-bad-xml" || name == "http-1.0" || name == "retention-and-holds") {
+    return ErrorCode::unavailable;
+  }
   return reason.find("] not found") != std::string::npos ? ErrorCode::not_found
                                                          : ErrorCode::rejected;
 }

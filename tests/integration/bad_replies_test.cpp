@@ -62,12 +62,13 @@ std::string page(const std::vector<int>& numbers, std::string cookie) {
   return ok_reply(wire::write_binary_page(page, {}));
 }
 
-const std::string chunked = "HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n";
+const std::string ok = "HTTP/1.1 200 OK\r\nHoneycomb-Version: 1\r\n";
+const std::string chunked = ok + "Transfer-Encoding: chunked\r\n\r\n";
 const std::string chunk = "1000\r\n" + std::string(0x1000, 'x') + "\r\n";
 
 TEST(BadReplies, AReplyCutAtAnyByteIsNeverTakenForWhole) {
   const std::string whole = chunked + "0\r\n\r\n";
-  std::vector<std::string> replies{"HTTP/1.1 200 OK\r\n\r\n"};
+  std::vector<std::string> replies{ok + "\r\n"};
   for (std::size_t size = 0; size + 2 < whole.size(); ++size)
     replies.push_back(whole.substr(0, size));
   for (const std::string& cut : replies) {
@@ -79,7 +80,8 @@ TEST(BadReplies, AReplyCutAtAnyByteIsNeverTakenForWhole) {
 
 TEST(BadReplies, A404ThatIsCutIsNotAMissingObject) {
   const std::string head =
-      "HTTP/1.1 404 Not Found\r\nerror-string-in-body: true\r\nTransfer-Encoding: chunked\r\n\r\n";
+      "HTTP/1.1 404 Not Found\r\nHoneycomb-Version: 1\r\nerror-string-in-body: true\r\n"
+      "Transfer-Encoding: chunked\r\n\r\n";
   const Script script{{head + "20\r\nserver request"}, "", true};
   EXPECT_ERROR(unavailable, "", script.archive.retrieve_metadata(id_number(1)));
 }
@@ -91,7 +93,7 @@ TEST(BadReplies, EndlessOnesGiveAnError) {
       {"HTTP/1.1 200 OK\r\nHeader: ", std::string(4096, 'x')},
       {"", "HTTP/1.1 100 Continue\r\n\r\n"},
       {chunked + "0\r\n", "Trailer: value\r\n"},
-      {"HTTP/1.1 200 OK\r\nExpect-Multicell-Config: 99999999999\r\n\r\n", chunk},
+      {ok + "Expect-Multicell-Config: 99999999999\r\n\r\n", chunk},
       {"", "SSH-2.0-OpenSSH\r\n"},
   };
   for (const auto& [start, endless] : cases) {
@@ -121,9 +123,17 @@ TEST(BadReplies, MalformedOnesAreAskedForAgainButNotForLong) {
   EXPECT_ERROR(protocol, "malformed", nonsense.archive.date());
   EXPECT_ERROR(protocol, "malformed", nonsense.archive.check_indexed(id_number(1)));
   EXPECT_ERROR(protocol, "may have been stored", nonsense.archive.store(Source::memory("x")));
+}
 
-  const Script web_server{{"HTTP/1.1 404 Not Found\r\nContent-Length: 0\r\n\r\n"}};
-  EXPECT_ERROR(protocol, "does not seem to be a 5800", web_server.archive.remove(id_number(1)));
+TEST(BadReplies, AWebServerIsNotTakenForACell) {
+  for (const std::string status : {"200 OK", "302 Found", "404 Not Found"}) {
+    const TestServer server{[&](TestServer::Peer& peer) {
+      while (peer.read_request())
+        peer.send("HTTP/1.1 " + status + "\r\nContent-Length: 8\r\n\r\n12345678");
+    }};
+    const Client archive{server.address(), {.retry_for = 0s}};
+    EXPECT_ERROR(protocol, "does not seem to be a 5800", archive.date());
+  }
 }
 
 TEST(BadReplies, AnErrorWhoseMessageBreaksItsHeadIsStillThatError) {
@@ -183,6 +193,20 @@ TEST(BadReplies, CookiesThatLeadNowhereGiveAnErrorInsteadOfALoop) {
   EXPECT_ERROR(protocol, "no new row", script.rows());
   EXPECT_LT(script.requests, 110U);
   EXPECT_ERROR(protocol, "not in OID order", Script{{page({2, 1}, "")}}.rows());
+}
+
+TEST(BadReplies, ASystemCacheThatStartsAgainOnEachPageGivesAnError) {
+  const Script pages{{page({1, 2}, "aa"), page({2, 3}, "bb"), page({}, "")}};
+  EXPECT_EQ(pages.archive.query_system_cache("queryHold x"),
+            (std::vector{id_number(1), id_number(2), id_number(3)}));
+
+  const std::string one = page({1, 2}, "aa");
+  const std::string other = page({1, 3}, "bb");
+  const Script circles{{one, other, one, other, page({}, "")}};
+  EXPECT_ERROR(protocol, "in circles", circles.archive.query_system_cache("getChanges 0 9"));
+  // Object 1 is from before the period.
+  const Script earlier{{page({2, 3}, "aa"), page({1, 2}, "")}};
+  EXPECT_ERROR(protocol, "in circles", earlier.archive.query_system_cache("getChanges 5 9"));
 }
 
 TEST(BadReplies, ACellThatHidesItsHiveIsNotQueried) {

@@ -126,6 +126,71 @@ TEST(Failover, EveryCallSurvivesALostReplyOrAnErrorAfterTheWork) {
   ride_out({.effect = Effect::error_after});
 }
 
+TEST(Failover, NoCallTakesAProxysPageForTheCellsReply) {
+  for (const int status : {200, 302, 404, 410, 503}) {
+    // As long as a date, and as the object.
+    for (const char* page : {"12345678", "oops"}) {
+      ride_out({.effect = Effect::foreign_reply, .count = 4, .status = status, .message = page});
+    }
+  }
+}
+
+TEST(Failover, AProxysPageIsNeitherPartOfARangeNorProgress) {
+  Rig rig;
+  const ObjectId id = rig.put(pattern(100'000)).id;
+  Fault page{.effect = Effect::foreign_reply, .operation = Operation::retrieve};
+  rig.cell.inject(page);
+  EXPECT_EQ(rig.get(id, {.range = {1000, 9999}}), pattern(10'000).substr(1000));
+
+  page.count = Fault::always;
+  rig.cell.inject(page);
+  const Progress never = [](auto done, auto) { ADD_FAILURE() << done; };
+  const Clock::Duration before = rig.elapsed();
+  EXPECT_ERROR(unavailable, "other than the cell answered 200", rig.get(id, {.progress = never}));
+  EXPECT_EQ(rig.elapsed() - before, 30s);
+}
+
+TEST(Failover, RetryAfterIsWaitedForOrReportedIfItIsTooLong) {
+  Fault busy{.effect = Effect::foreign_reply, .count = 2, .status = 429, .retry_after = 7s};
+  ride_out(busy, {}, [](const Rig& rig) { EXPECT_EQ(rig.elapsed(), 14s); });
+
+  Rig rig;
+  busy.retry_after = 1h;
+  rig.cell.inject(busy);
+  EXPECT_ERROR(unavailable, "asks for 3600 s", rig.archive.date());
+  EXPECT_EQ(rig.archive.counters().retries, 0U);
+}
+
+TEST(Failover, AnUnknownFaultOfADeleteMayPassAndMayHaveHappened) {
+  Fault fault{.effect = Effect::error_after,
+              .operation = Operation::remove,
+              .status = 400,
+              .message = "Failed to get object size at end."};
+  Rig rig;
+  const auto ids = rig.fill(2);
+  rig.cell.inject(fault);
+  rig.archive.remove(ids[0]);
+  EXPECT_EQ(rig.cell.records(), std::vector{ids[1]});
+
+  fault.effect = Effect::error;
+  fault.count = Fault::always;
+  rig.cell.inject(fault);
+  EXPECT_ERROR(unavailable, "may have been deleted", rig.archive.remove(ids[1]));
+}
+
+TEST(Failover, ATrickleEndsAndDoesNotRenewTheTimeToRetry) {
+  Rig rig{{}, {.retry_for = 100ms, .timeouts = {.stall = 100ms}}};
+  const ObjectId id = rig.put(pattern(100'000)).id;
+  for (const Operation operation : {Operation::schema, Operation::retrieve}) {
+    rig.cell.inject({.effect = Effect::trickle_reply,
+                     .operation = operation,
+                     .count = Fault::always,
+                     .delay = 10ms});
+  }
+  EXPECT_ERROR(unavailable, "fewer than 1024 bytes moved", rig.archive.schema());
+  EXPECT_ERROR(unavailable, "fewer than 1024 bytes moved", rig.get(id));
+}
+
 TEST(Failover, ASilentNodeTimesOutAndIsRetried) {
   ride_out({.effect = Effect::silence},
            {.timeouts = {.stall = 200ms, .commit = 200ms, .query = 200ms}});

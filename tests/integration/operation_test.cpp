@@ -1,16 +1,17 @@
-// TLS, proxies, logs and counters, and the library as a guest in its process.
+// TLS, proxies, logs and counters.
 
 #include "tests/support/process.hpp"
 #include "tests/support/rig.hpp"
 #include "tests/support/test_server.hpp"
+#include "tests/support/tool.hpp"
 
 #include <gtest/gtest.h>
 #include <openssl/ssl.h>
 #include <spdlog/logger.h>
 #include <spdlog/sinks/ostream_sink.h>
 
+#include <netinet/in.h>
 #include <sys/socket.h>
-#include <sys/wait.h>
 
 #include <atomic>
 #include <csignal>
@@ -42,15 +43,28 @@ void relay(const TestServer::Peer& peer, const std::string& address, std::atomic
   }
 }
 
-/// Ends TLS for a cell, with a new self-signed certificate for 127.0.0.1.
+/// Ends the stream and then resets it, after which the other side's writes meet a broken pipe.
+void hang_up(int socket) {
+  ::shutdown(socket, SHUT_WR);
+  const sockaddr nowhere{.sa_family = AF_UNSPEC, .sa_data = {}};
+  EXPECT_EQ(::connect(socket, &nowhere, sizeof nowhere), 0);
+}
+
+/// Writes a new self-signed `certificate.pem` for 127.0.0.1, and its `key.pem`.
+void make_certificate(const TempDir& files) {
+  const Outcome made =
+      run({"openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256",
+           "-nodes", "-subj", "/CN=test", "-addext", "subjectAltName=IP:127.0.0.1", "-keyout",
+           files / "key.pem", "-out", files / "certificate.pem"});
+  EXPECT_EQ(made.exit_code, 0) << made.err;
+}
+
+/// Ends TLS for a cell. It hangs up on a connection that has sent `most_bytes`.
 class Terminator {
  public:
-  explicit Terminator(std::string cell) : cell_{std::move(cell)} {
-    const Outcome made =
-        run({"openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256",
-             "-nodes", "-subj", "/CN=test", "-addext", "subjectAltName=IP:127.0.0.1", "-keyout",
-             files_ / "key.pem", "-out", certificate()});
-    EXPECT_EQ(made.exit_code, 0) << made.err;
+  explicit Terminator(std::string cell, std::size_t most_bytes = SIZE_MAX)
+      : cell_{std::move(cell)}, most_bytes_{most_bytes} {
+    make_certificate(files_);
     SSL_CTX_use_certificate_file(context_.get(), certificate().c_str(), SSL_FILETYPE_PEM);
     SSL_CTX_use_PrivateKey_file(context_.get(), (files_ / "key.pem").c_str(), SSL_FILETYPE_PEM);
   }
@@ -68,10 +82,13 @@ class Terminator {
     const std::unique_ptr<SSL, decltype(&SSL_free)> tls{SSL_new(context_.get()), SSL_free};
     SSL_set_fd(tls.get(), peer.socket);
     if (SSL_accept(tls.get()) != 1) return;
+    std::size_t received = 0;
     peer.receive = [&] {
       std::string bytes(16 << 10, '\0');
       bytes.resize(std::max(0, SSL_read(tls.get(), bytes.data(), static_cast<int>(bytes.size()))));
-      return bytes;
+      received += bytes.size();
+      if (received > most_bytes_) hang_up(peer.socket);
+      return received > most_bytes_ ? "" : bytes;
     };
     peer.send = [&](std::string_view bytes) {
       return SSL_write(tls.get(), bytes.data(), static_cast<int>(bytes.size())) > 0;
@@ -80,6 +97,7 @@ class Terminator {
   }
 
   std::string cell_;
+  std::size_t most_bytes_;
   TempDir files_;
   std::atomic<int> requests_ = 0;
   std::unique_ptr<SSL_CTX, decltype(&SSL_CTX_free)> context_{SSL_CTX_new(TLS_server_method()),
@@ -122,6 +140,106 @@ TEST(Operation, KeepsTheSchemeForTheMappedCellsOfAHive) {
   EXPECT_EQ(archive.cells().at(1).address, "https://" + hive.address(2));
 }
 
+/// The real program with the example's configuration. It is handed a socket that already listens.
+class Haproxy {
+ public:
+  Haproxy(const std::string& cell, const std::filesystem::path& pem) {
+    sockaddr_in local{
+        .sin_family = AF_INET, .sin_port = 0, .sin_addr = {htonl(INADDR_LOOPBACK)}, .sin_zero = {}};
+    socklen_t size = sizeof local;
+    auto* const generic = reinterpret_cast<sockaddr*>(&local);
+    const support::File listener{::socket(AF_INET, SOCK_STREAM, 0), "HAProxy's socket"};
+    const int socket = listener.descriptor();
+    EXPECT_EQ(::bind(socket, generic, size) | ::listen(socket, 16) |
+                  ::getsockname(socket, generic, &size),
+              0);
+    address_ = "127.0.0.1:" + std::to_string(ntohs(local.sin_port));
+    // Debian keeps it where an ordinary user's PATH does not reach.
+    process_.emplace(
+        std::vector<std::string>{"sh", "-c", "PATH=$PATH:/usr/sbin exec haproxy -n 64 -f \"$0\"",
+                                 source_file("examples/haproxy.cfg")},
+        ProcessOptions{.environment = {{"LISTEN", "fd@" + std::to_string(socket)},
+                                       {"CELL", cell},
+                                       {"PEM", pem}}});
+  }
+
+  const std::string& address() const { return address_; }
+
+ private:
+  std::string address_;
+  std::optional<Process> process_;
+};
+
+TEST(Operation, TheToolReachesAHiveThroughHaproxyWithTls) {
+  const TempDir files;
+  make_certificate(files);
+  write_file(files / "both.pem",
+             read_file(files / "certificate.pem") + read_file(files / "key.pem"));
+  mock::Cell hive{{.cells = 2}};
+  const Haproxy first{hive.address(1), files / "both.pem"};
+  const Haproxy second{hive.address(2), files / "both.pem"};
+  const auto tool = [&](std::vector<std::string> words, std::string input = "") {
+    words.insert(words.begin(), {program("st5800"), "--cell", "https://" + first.address(),
+                                 "--ca-file", files / "certificate.pem", "--address-map",
+                                 hive.address(1) + '=' + first.address(), "--address-map",
+                                 hive.address(2) + '=' + second.address()});
+    return run(words, {.input = std::move(input)});
+  };
+
+  const Outcome put = tool({"put", "-"}, pattern(3'000'000));
+  ASSERT_EQ(put.exit_code, 0) << put.err;
+  const std::string id = put.out.substr(0, 60);
+  const std::string other =
+      to_string(Client{hive.address()}
+                    .store(Source::memory("x"), {}, {.cell = 3 - ObjectId::parse(id).cell()})
+                    .id);
+  EXPECT_EQ(tool({"query", "system.object_size > 0"}).out,
+            std::min(id, other) + '\n' + std::max(id, other) + '\n');
+  hive.inject(
+      {.effect = Effect::fail_in_trailer, .operation = Operation::retrieve, .offset = 50'000});
+  EXPECT_TRUE(tool({"get", id}).out == pattern(3'000'000));
+  EXPECT_EQ(tool({"rm", other}).exit_code, 0);
+  EXPECT_EQ(tool({"get", other}).exit_code, 3);
+  EXPECT_TRUE(ended(tool({"--address-map", "nowhere", "status"}), 2, "FROM=TO"));
+}
+
+TEST(Operation, ATlsPeerThatHangsUpInMidUploadRaisesNoSignal) {
+  std::signal(SIGPIPE, SIG_DFL);
+  const mock::Cell cell;
+  const Terminator tls{cell.address(), 100'000};
+  const Client archive{
+      "https://" + tls.address(),
+      {.ca_file = tls.certificate(), .clock = std::make_shared<mock::SimulatedClock>()}};
+  EXPECT_ERROR(unavailable, "", archive.store(Source::memory(pattern(32 << 20))));
+
+  // The application's own code runs with its own signals.
+  const auto sink = [](std::string_view /*data*/) {
+    sigset_t blocked{};
+    ::pthread_sigmask(SIG_BLOCK, nullptr, &blocked);
+    EXPECT_EQ(sigismember(&blocked, SIGPIPE), 0);
+  };
+  archive.retrieve(archive.store(Source::memory(pattern(50'000))), Sink::callback(sink));
+}
+
+TEST(Operation, WaitsForAReplyOnlyOnceTheRequestHasLeftTheSocket) {
+  mock::Cell cell;
+  std::atomic<int> requests = 0;
+  // The kernel takes most of the object at once. This link needs twice the commit timeout for it.
+  const TestServer link{[&](TestServer::Peer& peer) {
+    const int small = 16 << 10;
+    ::setsockopt(peer.socket, SOL_SOCKET, SO_RCVBUF, &small, sizeof small);
+    peer.receive = [fast = peer.receive] {
+      std::string bytes = fast();
+      std::this_thread::sleep_for(std::chrono::microseconds{bytes.size() * 2});
+      return bytes;
+    };
+    relay(peer, cell.address(), requests);
+  }};
+  const Client archive{link.address(), {.retry_for = 0s, .timeouts = {.commit = 2s}}};
+  archive.store(Source::memory(pattern(2'000'000)));
+  EXPECT_EQ(cell.records().size(), 1U);
+}
+
 TEST(Operation, UsesAProxyOnlyWhenAskedTo) {
   const mock::Cell cell;
   std::atomic<int> proxied = 0;
@@ -155,64 +273,6 @@ TEST(Operation, LogsRetriesWithoutValuesAndCountsThem) {
   EXPECT_EQ(after.retries, 2U);
   EXPECT_GT(after.bytes_sent, 5000U);
   EXPECT_GT(after.bytes_received, before.bytes_received);
-}
-
-/// A cell in another process, so that this one has no threads and no signal settings of the mock's.
-struct CellProcess {
-  explicit CellProcess(const std::string& fault = "delay,delay=1ms")
-      : process{{program("st5800-cell"), "--port", "0", "--fault", fault}},
-        address{process.read_line().substr(std::string_view{"listening on "}.size())} {}
-  CellProcess(const CellProcess&) = delete;
-  CellProcess& operator=(const CellProcess&) = delete;
-  ~CellProcess() {
-    process.signal(SIGTERM);
-    process.wait();
-  }
-
-  Process process;
-  std::string address;
-};
-
-TEST(Guest, SurvivesBrokenPipesWithoutTouchingTheSignal) {
-  std::signal(SIGPIPE, SIG_DFL);
-  const CellProcess cell{"close_upload,offset=10,count=3"};
-  const Client archive{cell.address};
-  const Stored stored = archive.store(Source::memory(pattern(8 << 20)));
-  EXPECT_EQ(archive.counters().retries, 3U);
-
-  std::array<int, 2> pipe{};
-  ASSERT_EQ(::pipe(pipe.data()), 0);
-  Sink sink = Sink::file("/dev/fd/" + std::to_string(pipe[1]));
-  for (const int end : pipe) ::close(end);
-  EXPECT_ERROR(io, "Broken pipe", archive.retrieve(stored, std::move(sink)));
-  EXPECT_EQ(std::signal(SIGPIPE, SIG_DFL), SIG_DFL);
-}
-
-int tcp_sockets() {
-  int count = 0;
-  for (int descriptor = 3; descriptor < 256; ++descriptor) {
-    sockaddr_storage peer{};
-    socklen_t size = sizeof peer;
-    const bool connected =
-        ::getpeername(descriptor, reinterpret_cast<sockaddr*>(&peer), &size) == 0;
-    count += connected && peer.ss_family == AF_INET ? 1 : 0;
-  }
-  return count;
-}
-
-TEST(Guest, SharesNoSocketWithAForkedChild) {
-  const CellProcess cell;
-  const int others = tcp_sockets();
-  const Client archive{cell.address, {.retry_for = 0s}};
-  EXPECT_EQ(round_trip(archive), "data");
-  EXPECT_EQ(tcp_sockets(), others + 1);
-
-  const pid_t child = ::fork();
-  if (child == 0) ::_exit(tcp_sockets() == others && round_trip(archive) == "data" ? 0 : 1);
-  int status = -1;
-  ::waitpid(child, &status, 0);
-  EXPECT_EQ(status, 0);
-  EXPECT_EQ(round_trip(archive), "data");
 }
 
 }  // namespace

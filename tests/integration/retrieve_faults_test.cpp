@@ -81,6 +81,29 @@ TEST(Retrieves, FetchAFlippedByteAgainIntoAFileButFailIntoAStream) {
   EXPECT_EQ(out.str().size(), data.size() - 4096);
 }
 
+TEST(Retrieves, GiveTheDataAndTheBytesOfARecordThatCannotBeRead) {
+  Rig rig;
+  const Stored stored = rig.put("data", {{"dc.title", "plain"}});
+  rig.cell.inject(
+      {.effect = Effect::flip_reply, .operation = Operation::retrieve_metadata, .offset = 3});
+  EXPECT_EQ(rig.archive.retrieve_raw_metadata(stored.id).fields.value().at("dc.title"), "plain");
+
+  for (const std::string value :
+       {"Smith & Sons", "Z\xfcrich", "12\" disk", "a <![CDATA[", "<systemMD>"}) {
+    const std::string document =
+        "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<relationalMD><attributes><attribute "
+        "name=\"dc.title\" value=\"" +
+        value + "\"/></attributes></relationalMD>\n";
+    rig.cell.rewrite_record(stored.id, document);
+    const RawRecord raw = rig.archive.retrieve_raw_metadata(stored.id);
+    EXPECT_EQ(raw.document, document);
+    EXPECT_EQ(raw.fields, std::nullopt);
+    EXPECT_EQ(raw.system.sha1, stored.sha1);
+    EXPECT_ERROR(protocol, "1.0 client", rig.archive.retrieve_metadata(stored.id));
+    EXPECT_EQ(rig.get(stored.id), "data");
+  }
+}
+
 TEST(Retrieves, NeverGiveACallbackTheEndOfADamagedObject) {
   Rig rig;
   for (const std::size_t size : {1, 4096, 4097, 300'000}) {

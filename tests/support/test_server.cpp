@@ -85,8 +85,8 @@ std::function<void(TestServer::Peer&)> after_schema(
 }
 
 std::string ok_reply(std::string_view body) {
-  return "HTTP/1.1 200 OK\r\nContent-Length: " + std::to_string(body.size()) + "\r\n\r\n" +
-         std::string{body};
+  return "HTTP/1.1 200 OK\r\nHoneycomb-Version: 1\r\nContent-Length: " +
+         std::to_string(body.size()) + "\r\n\r\n" + std::string{body};
 }
 
 }  // namespace st5800::test

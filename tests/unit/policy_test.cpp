@@ -54,6 +54,20 @@ TEST(RetrySchedule, TriesOnceMoreAfterAnAttemptThatOutlastedTheWindow) {
   EXPECT_FALSE((RetrySchedule{0s, dice}.after_failure(start, start)));
 }
 
+TEST(RetrySchedule, ReportsASilentCellAfterTheTimesInTheManual) {
+  const auto reported_after = [](Clock::Duration wait, Clock::Duration longest_wait) {
+    Dice dice{1};
+    RetrySchedule schedule{30s, dice};
+    for (Clock::TimePoint began{};; wait = std::min(2 * wait, longest_wait)) {
+      const auto pause = schedule.after_failure(began, began + wait);
+      if (!pause) return std::chrono::floor<std::chrono::seconds>(began.time_since_epoch() + wait);
+      began += wait + *pause;
+    }
+  };
+  EXPECT_EQ(reported_after(Timeouts{}.stall, Timeouts{}.stall), 80s);
+  EXPECT_EQ(reported_after(Timeouts{}.query, 4 * Timeouts{}.query), 280s);
+}
+
 void await_waiters(const Governor& governor, int count) {
   while (governor.waiting() != count) std::this_thread::yield();
 }

@@ -102,7 +102,17 @@ TEST(Failures, AreReadFromTheirWordsAndNotFromEchoedValues) {
       {500, "java.lang.NullPointerException", Meaning::refused},
       {500, "java.lang.OutOfMemoryError", Meaning::passing},
       {502, "Bad Gateway", Meaning::passing},
-      {302, "Found", Meaning::not_a_cell},
+      {400, emd + "java.sql.SQLException: HADB-E-00224: Operation timed out", Meaning::passing},
+      {400, emd + "com.sun.hadb.jdbc.DbException: HADB-E-04192: No memory", Meaning::passing},
+      {400, emd + "java.sql.SQLException: HADB-E-20005: type", Meaning::refused},
+      {400, emd + "java.sql.SQLException: Connection refused", Meaning::passing},
+      {400, emd + "Couldn't find the HADB table for [dc]", Meaning::passing},
+      {400, emd + "Failed to connect to node 103", Meaning::passing},
+      {400, emd + "too many failures trying to merge query results", Meaning::passing},
+      {400, emd + "Failed to retrieve the cacheId value [Error opening]", Meaning::passing},
+      {400, "com.sun.honeycomb.emd.common.EMDCommException: Couldn't send", Meaning::passing},
+      {400, "Failed to check if cache contains OID [02]", Meaning::passing},
+      {404, "null online disks array", Meaning::not_ready},
   };
   for (const auto& [status, message, meaning] : cases) {
     const Diagnosis diagnosis =
@@ -110,7 +120,32 @@ TEST(Failures, AreReadFromTheirWordsAndNotFromEchoedValues) {
     EXPECT_EQ(diagnosis.meaning, meaning) << message;
     EXPECT_EQ(diagnosis.message, message);
   }
-  EXPECT_EQ(diagnose({404, "Not Found", "<html>", false}).meaning, Meaning::not_a_cell);
+}
+
+TEST(Failures, WithNoClassNameMayPassUnlessTheyAreKnownMistakes) {
+  const auto meaning = [](std::string_view message) {
+    return diagnose({400, message, message, true}, true).meaning;
+  };
+  for (const char* fault :
+       {"Failed to create fragment set object for oid [02]", "Failed to get object size at end.",
+        "Failed to get metadata field from the fragments", "Error getting information from",
+        "null"}) {
+    EXPECT_EQ(meaning(fault), Meaning::passing) << fault;
+  }
+  for (const char* mistake :
+       {"invalid identifier: x", "Cannot delete an object with an unexpired retention time"}) {
+    EXPECT_EQ(meaning(mistake), Meaning::refused) << mistake;
+  }
+}
+
+TEST(Failures, OfAnythingButTheCellSayNothingAboutAnObject) {
+  const std::vector<std::pair<int, Meaning>> cases{
+      {200, Meaning::not_a_cell},  {302, Meaning::not_a_cell}, {400, Meaning::turned_away},
+      {403, Meaning::turned_away}, {404, Meaning::not_a_cell}, {410, Meaning::not_a_cell},
+      {424, Meaning::turned_away}, {429, Meaning::not_ready},  {503, Meaning::passing}};
+  for (const auto& [status, meaning] : cases) {
+    EXPECT_EQ(diagnose({status, "Words", "<html>", false}, true).meaning, meaning) << status;
+  }
 }
 
 }  // namespace

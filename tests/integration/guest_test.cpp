@@ -1,0 +1,140 @@
+// The library as a guest in its process: signals, forks, and a shortage of descriptors.
+
+#include "tests/support/process.hpp"
+#include "tests/support/rig.hpp"
+
+#include <gtest/gtest.h>
+
+#include <sys/resource.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+
+#include <atomic>
+#include <csignal>
+#include <thread>
+
+namespace st5800::test::guest_test {
+namespace {
+
+using namespace std::chrono_literals;
+
+std::string round_trip(const Client& archive) {
+  std::string data;
+  archive.retrieve(archive.store(Source::memory("data")).id, Sink::memory(data));
+  return data;
+}
+
+/// A cell in another process, so that this one has no threads and no signal settings of the mock's.
+struct CellProcess {
+  explicit CellProcess(const std::string& fault = "delay,delay=1ms")
+      : process{{program("st5800-cell"), "--port", "0", "--fault", fault}},
+        address{process.read_line().substr(std::string_view{"listening on "}.size())} {}
+  CellProcess(const CellProcess&) = delete;
+  CellProcess& operator=(const CellProcess&) = delete;
+  ~CellProcess() {
+    process.signal(SIGTERM);
+    process.wait();
+  }
+
+  Process process;
+  std::string address;
+};
+
+TEST(Guest, SurvivesBrokenPipesWithoutTouchingTheSignal) {
+  std::signal(SIGPIPE, SIG_DFL);
+  const CellProcess cell{"close_upload,offset=10,count=3"};
+  const Client archive{cell.address};
+  const Stored stored = archive.store(Source::memory(pattern(8 << 20)));
+  EXPECT_EQ(archive.counters().retries, 3U);
+
+  std::array<int, 2> pipe{};
+  ASSERT_EQ(::pipe(pipe.data()), 0);
+  Sink sink = Sink::file("/dev/fd/" + std::to_string(pipe[1]));
+  for (const int end : pipe) ::close(end);
+  EXPECT_ERROR(io, "Broken pipe", archive.retrieve(stored, std::move(sink)));
+  EXPECT_EQ(std::signal(SIGPIPE, SIG_DFL), SIG_DFL);
+}
+
+int tcp_sockets() {
+  int count = 0;
+  for (int descriptor = 3; descriptor < 256; ++descriptor) {
+    sockaddr_storage peer{};
+    socklen_t size = sizeof peer;
+    const bool connected =
+        ::getpeername(descriptor, reinterpret_cast<sockaddr*>(&peer), &size) == 0;
+    count += connected && peer.ss_family == AF_INET ? 1 : 0;
+  }
+  return count;
+}
+
+TEST(Guest, SharesNoSocketWithAForkedChild) {
+  const CellProcess cell;
+  const int others = tcp_sockets();
+  const Client archive{cell.address, {.retry_for = 0s}};
+  EXPECT_EQ(round_trip(archive), "data");
+  EXPECT_EQ(tcp_sockets(), others + 1);
+
+  const pid_t child = ::fork();
+  if (child == 0) ::_exit(tcp_sockets() == others && round_trip(archive) == "data" ? 0 : 1);
+  int status = -1;
+  ::waitpid(child, &status, 0);
+  EXPECT_EQ(status, 0);
+  EXPECT_EQ(round_trip(archive), "data");
+}
+
+/// Stands in the way of whoever holds a lock while asking the time.
+class SlowClock final : public Clock {
+ public:
+  TimePoint now() const override {
+    std::this_thread::sleep_for(100us);
+    return steady_->now();
+  }
+  void sleep_for(Duration /*duration*/, const std::stop_token& /*stop*/) override {}
+
+ private:
+  std::shared_ptr<Clock> steady_ = Clock::steady();
+};
+
+TEST(Guest, AChildForkedUnderLoadCanUseTheClient) {
+  const CellProcess cell{"error,operation=store,probability=0.02"};
+  const Client archive{cell.address, {.clock = std::make_shared<SlowClock>()}};
+  std::vector<std::jthread> load;
+  load.reserve(8);
+  for (int i = 0; i < 8; ++i) {
+    load.emplace_back([&](const std::stop_token& stop) {
+      while (!stop.stop_requested()) round_trip(archive);
+    });
+  }
+  for (int i = 0; i < 100 && !HasFailure(); ++i) {
+    const pid_t child = ::fork();
+    if (child == 0) {
+      ::alarm(60);
+      ::_exit(round_trip(archive) == "data" ? 0 : 1);
+    }
+    int status = -1;
+    ::waitpid(child, &status, 0);
+    EXPECT_EQ(status, 0);
+  }
+}
+
+TEST(Guest, AShortageOfDescriptorsFailsNoCallEvenWithoutRetries) {
+  const CellProcess cell{"delay,delay=5ms,count=always"};
+  const Client archive{cell.address, {.nodes = 16, .retry_for = 0s}};
+  const auto open = std::ranges::distance(std::filesystem::directory_iterator{"/proc/self/fd"});
+  rlimit before{};
+  ::getrlimit(RLIMIT_NOFILE, &before);
+  const rlimit few{static_cast<rlim_t>(open + 10), before.rlim_max};
+  ASSERT_EQ(::setrlimit(RLIMIT_NOFILE, &few), 0);
+  {
+    std::vector<std::jthread> threads;
+    threads.reserve(50);
+    for (int i = 0; i < 50; ++i) {
+      threads.emplace_back([&] { EXPECT_NO_THROW(round_trip(archive)); });
+    }
+  }
+  ::setrlimit(RLIMIT_NOFILE, &before);
+  EXPECT_LT(archive.cells().at(0).request_limit, 50);
+}
+
+}  // namespace
+}  // namespace st5800::test::guest_test
