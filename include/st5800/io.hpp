@@ -11,6 +11,8 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <type_traits>
+#include <utility>
 
 namespace st5800 {
 
@@ -19,7 +21,8 @@ class Reader;
 class Writer;
 }  // namespace client
 
-/// The data of one store. Sources, sinks and progress callbacks run on the calling thread.
+/// The data of one store; using it again throws invalid_argument. Sources, sinks and progress
+/// callbacks run on the calling thread.
 ///
 /// A retry must send the data again from its start, and the cell must be told its size. A source
 /// that allows neither is first read to its end into a spool: memory, then a temporary file.
@@ -32,6 +35,21 @@ class ST5800_API Source {
   /// Borrows `data`, which must outlive the store.
   static Source memory(std::string_view data);
   static Source memory(std::span<const std::byte> data);
+  /// Any container of bytes or chars, such as std::string or Bytes. A variable is borrowed, and a
+  /// temporary is kept.
+  template <typename Data>
+    requires(std::is_class_v<std::remove_cvref_t<Data>> &&
+             sizeof(*std::declval<Data&>().data()) == 1)
+  static Source memory(Data&& data) {
+    if constexpr (std::is_lvalue_reference_v<Data>) {
+      return memory(std::as_bytes(std::span{data.data(), static_cast<std::size_t>(data.size())}));
+    } else {
+      auto kept = std::make_shared<const std::remove_cv_t<Data>>(std::forward<Data>(data));
+      Source source = memory(*kept);
+      source.kept_ = std::move(kept);
+      return source;
+    }
+  }
 
   /// From the stream's present position to its end. A stream that cannot seek is spooled.
   static Source stream(std::istream& in);
@@ -51,10 +69,11 @@ class ST5800_API Source {
  private:
   friend class Client;
   explicit Source(std::unique_ptr<client::Reader> reader);
+  std::shared_ptr<const void> kept_;
   std::unique_ptr<client::Reader> reader_;
 };
 
-/// Where the data of one retrieve goes.
+/// Where the data of one retrieve goes; using it again throws invalid_argument.
 class ST5800_API Sink {
  public:
   /// Writes beside `path` and renames once the data is whole, checked and on disk, so a failure

@@ -32,7 +32,8 @@ class ST5800_API ObjectId {
   /// Nothing unless `bytes` is an id in the external form of protocol 1.1.
   static std::optional<ObjectId> from_bytes(std::span<const std::uint8_t> bytes) noexcept;
 
-  const std::array<std::uint8_t, size>& bytes() const noexcept { return bytes_; }
+  const std::array<std::uint8_t, size>& bytes() const& noexcept { return bytes_; }
+  std::array<std::uint8_t, size> bytes() const&& noexcept { return bytes_; }
 
   /// The cell that holds the object.
   CellId cell() const noexcept { return bytes_[2]; }

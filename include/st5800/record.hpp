@@ -8,6 +8,7 @@
 #include <cstdint>
 #include <functional>
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -39,13 +40,24 @@ struct ST5800_API Record {
   Metadata fields{};
 
   /// Null if the record lacks the field.
-  const Value* find(std::string_view name) const;
+  const Value* find(std::string_view name) const&;
   /// Throws invalid_argument if the record lacks the field.
-  const Value& at(std::string_view name) const;
+  const Value& at(std::string_view name) const&;
   /// Throws invalid_argument if the record lacks the field or it has another type.
   template <typename T>
-  const T& get(std::string_view name) const {
+  const T& get(std::string_view name) const& {
     return at(name).as<T>();
+  }
+
+  // A temporary gives copies, which outlive it.
+  std::unique_ptr<const Value> find(std::string_view name) const&& {
+    const Value* value = find(name);
+    return value != nullptr ? std::make_unique<const Value>(*value) : nullptr;
+  }
+  Value at(std::string_view name) const&& { return at(name); }
+  template <typename T>
+  T get(std::string_view name) const&& {
+    return get<T>(name);
   }
 };
 

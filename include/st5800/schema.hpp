@@ -2,11 +2,11 @@
 
 #include <st5800/export.hpp>
 #include <st5800/record.hpp>
+#include <st5800/shared_span.hpp>
 #include <st5800/value.hpp>
 
 #include <cstddef>
 #include <memory>
-#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -39,14 +39,20 @@ class ST5800_API Schema {
  public:
   explicit Schema(std::vector<Field> fields = {});
 
+  // A move is a copy, so that no Schema is ever empty.
+  Schema(const Schema&) = default;
+  Schema& operator=(const Schema&) = default;
+
   /// In the cell's order. References stay valid while any copy of the schema lives.
-  std::span<const Field> fields() const noexcept;
+  SharedSpan<Field> fields() const noexcept;
 
   /// Null if there is no such field.
-  const Field* find(std::string_view name) const;
+  const Field* find(std::string_view name) const&;
+  std::shared_ptr<const Field> find(std::string_view name) const&& { return {impl_, find(name)}; }
 
   /// Throws invalid_argument if there is no such field, suggesting the nearest name.
-  const Field& at(std::string_view name) const;
+  const Field& at(std::string_view name) const&;
+  Field at(std::string_view name) const&& { return at(name); }
 
   /// `metadata` as it would be stored: Field::fit() for each value. Throws invalid_argument for an
   /// unknown field and, unless it is allowed, for a read-only one other than `system.test.*`.

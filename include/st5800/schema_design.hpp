@@ -2,11 +2,11 @@
 
 #include <st5800/export.hpp>
 #include <st5800/schema.hpp>
+#include <st5800/shared_span.hpp>
 
 #include <cstddef>
 #include <filesystem>
 #include <memory>
-#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -42,18 +42,23 @@ class ST5800_API SchemaDesign {
   /// The factory schema: `system.*` and `filesystem.*`.
   SchemaDesign();
 
+  // A move is a copy, so that no design is ever empty.
+  SchemaDesign(const SchemaDesign&) = default;
+  SchemaDesign& operator=(const SchemaDesign&) = default;
+
   /// This design with a `<metadataConfig>` document merged on top, by the cell's rules. Throws
   /// invalid_argument with `origin`, the line and the cause if a cell would refuse it.
   [[nodiscard]] SchemaDesign with(std::string_view xml, std::string_view origin = "schema") const;
   [[nodiscard]] SchemaDesign with_file(const std::filesystem::path& path) const;
 
   /// What a cell with this design reports to its clients.
-  const Schema& schema() const noexcept;
+  const Schema& schema() const& noexcept;
+  Schema schema() const&& noexcept { return schema(); }
   /// Every queryable field but `system.object_id` is in exactly one.
-  std::span<const Table> tables() const noexcept;
-  std::span<const Index> indexes() const noexcept;
+  SharedSpan<Table> tables() const noexcept;
+  SharedSpan<Index> indexes() const noexcept;
   /// What a cell accepts but the author probably did not mean.
-  std::span<const std::string> warnings() const noexcept;
+  SharedSpan<std::string> warnings() const noexcept;
 
  private:
   struct Impl;

@@ -7,6 +7,7 @@
 #include <concepts>
 #include <cstdint>
 #include <iosfwd>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -82,22 +83,35 @@ class ST5800_API Value {
 
   /// The value as one of the Variant's types. Throws invalid_argument if it holds another.
   template <typename T>
-  const T& as() const {
+  const T& as() const& {
     if (const T* held = get_if<T>()) return *held;
     throw_wrong_type(Value{T{}}.type());
   }
 
   /// Null if the value holds another type.
   template <typename T>
-  const T* get_if() const noexcept {
+  const T* get_if() const& noexcept {
     return std::get_if<T>(&variant_);
   }
 
   /// For std::visit.
-  const Variant& variant() const noexcept { return variant_; }
+  const Variant& variant() const& noexcept { return variant_; }
 
-  /// Values of different types are unequal, and order by type. These are members so that nothing
-  /// is converted to a Value just to be compared.
+  // A temporary gives copies, which outlive it.
+  template <typename T>
+  T as() const&& {
+    return as<T>();
+  }
+  template <typename T>
+  std::unique_ptr<const T> get_if() const&& {
+    const T* held = get_if<T>();
+    return held != nullptr ? std::make_unique<const T>(*held) : nullptr;
+  }
+  Variant variant() const&& { return variant_; }
+
+  /// A long and a double compare as numbers, and a date as its first instant in UTC. Other values
+  /// of different types are unequal, and order by type. These are members so that nothing is
+  /// converted to a Value just to be compared.
   bool operator==(const Value& other) const;
   std::partial_ordering operator<=>(const Value& other) const;
 

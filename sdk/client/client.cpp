@@ -13,12 +13,23 @@ namespace st5800 {
 using client::Call;
 using client::Failure;
 
+namespace {
+
+template <typename Stream>
+std::unique_ptr<Stream> take_stream(std::unique_ptr<Stream>& stream, std::string_view kind) {
+  if (!stream) model::refuse("this {} was moved from; each call needs a new one", kind);
+  return std::move(stream);
+}
+
+}  // namespace
+
 Client::Client(std::string_view address, ClientOptions options)
     : session_{std::make_shared<client::Session>(address, std::move(options))} {}
 
 Stored Client::store(Source source, Metadata metadata, const StoreOptions& options) const {
-  Call call{*session_, "store " + source.reader_->name(), options.context};
-  return client::store(call, *source.reader_, std::move(metadata), options);
+  const auto reader = take_stream(source.reader_, "Source");
+  Call call{*session_, "store " + reader->name(), options.context};
+  return client::store(call, *reader, std::move(metadata), options);
 }
 
 Stored Client::store_metadata(const ObjectId& id, Metadata metadata,
@@ -30,13 +41,13 @@ Stored Client::store_metadata(const ObjectId& id, Metadata metadata,
 
 SystemRecord Client::retrieve(const ObjectId& id, Sink sink, const RetrieveOptions& options) const {
   Call call{*session_, "retrieve " + to_string(id), options.context};
-  const auto writer = std::move(sink.writer_);
+  const auto writer = take_stream(sink.writer_, "Sink");
   return client::retrieve(call, id, std::nullopt, *writer, options);
 }
 
 void Client::retrieve(const SystemRecord& record, Sink sink, const RetrieveOptions& options) const {
   Call call{*session_, "retrieve " + to_string(record.id), options.context};
-  const auto writer = std::move(sink.writer_);
+  const auto writer = take_stream(sink.writer_, "Sink");
   client::retrieve(call, record.id, record, *writer, options);
 }
 
@@ -62,7 +73,7 @@ void Client::remove(const ObjectId& id, const Context& context) const {
   Call call{*session_, "delete " + to_string(id), context};
   call.check_record(id);
   bool maybe_deleted = false;
-  call.retry([&] {
+  const auto attempt = [&] {
     try {
       client::delete_record(call, id);
     } catch (const Failure& failure) {
@@ -70,6 +81,9 @@ void Client::remove(const ObjectId& id, const Context& context) const {
       maybe_deleted |= failure.maybe_done;
       throw;
     }
+  };
+  call.retry(attempt, [&](Failure& last) {
+    if (maybe_deleted) last.note += "; it may have been deleted all the same";
   });
 }
 

@@ -59,14 +59,14 @@ Schema::Schema(std::vector<Field> fields) {
   impl_ = std::move(impl);
 }
 
-std::span<const Field> Schema::fields() const noexcept { return impl_->fields; }
+SharedSpan<Field> Schema::fields() const noexcept { return {impl_->fields, impl_}; }
 
-const Field* Schema::find(std::string_view name) const {
+const Field* Schema::find(std::string_view name) const& {
   const auto found = impl_->by_name.find(name);
   return found == impl_->by_name.end() ? nullptr : found->second;
 }
 
-const Field& Schema::at(std::string_view name) const {
+const Field& Schema::at(std::string_view name) const& {
   if (const Field* field = find(name)) return *field;
   std::string message = fmt::format("the schema has no field {}", model::quoted(name));
   if (const Field* guess = nearest(fields(), name)) {

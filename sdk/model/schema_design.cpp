@@ -138,9 +138,9 @@ SchemaDesign SchemaDesign::with_file(const std::filesystem::path& path) const {
   return with(support::read_file(path, max_file_bytes), path.string());
 }
 
-const Schema& SchemaDesign::schema() const noexcept { return impl_->schema; }
-std::span<const Table> SchemaDesign::tables() const noexcept { return impl_->draft.tables; }
-std::span<const Index> SchemaDesign::indexes() const noexcept { return impl_->indexes; }
-std::span<const std::string> SchemaDesign::warnings() const noexcept { return impl_->warnings; }
+const Schema& SchemaDesign::schema() const& noexcept { return impl_->schema; }
+SharedSpan<Table> SchemaDesign::tables() const noexcept { return {impl_->draft.tables, impl_}; }
+SharedSpan<Index> SchemaDesign::indexes() const noexcept { return {impl_->indexes, impl_}; }
+SharedSpan<std::string> SchemaDesign::warnings() const noexcept { return {impl_->warnings, impl_}; }
 
 }  // namespace st5800

@@ -12,6 +12,19 @@ namespace {
 constexpr std::array<std::string_view, 9> type_words{
     "long", "double", "string", "char", "binary", "date", "time", "timestamp", "objectid"};
 
+/// Types of one kind compare by value.
+Type kind_of(Type type) {
+  if (type == Type::real) return Type::integer;
+  return type == Type::timestamp ? Type::date : type;
+}
+
+std::partial_ordering compare_exactly(std::int64_t whole, double real) {
+  const auto rounded = static_cast<double>(whole) <=> real;
+  if (std::is_neq(rounded)) return rounded;
+  // Past 2^53, several longs round to one double.
+  return real >= 0x1p63 ? std::partial_ordering::less : whole <=> static_cast<std::int64_t>(real);
+}
+
 }  // namespace
 
 std::string_view to_string(Type type) { return type_words.at(static_cast<std::size_t>(type)); }
@@ -29,10 +42,14 @@ Type Value::type() const noexcept {
   return types[variant_.index()];
 }
 
-bool Value::operator==(const Value& other) const { return variant_ == other.variant_; }
+bool Value::operator==(const Value& other) const { return std::is_eq(*this <=> other); }
 
 std::partial_ordering Value::operator<=>(const Value& other) const {
-  return variant_ <=> other.variant_;
+  if (variant_.index() == other.variant_.index()) return variant_ <=> other.variant_;
+  if (kind_of(type()) != kind_of(other.type())) return kind_of(type()) <=> kind_of(other.type());
+  if (type() == Type::integer) return compare_exactly(as<std::int64_t>(), other.as<double>());
+  if (type() == Type::date) return std::chrono::sys_days{as<Date>()} <=> other.as<Timestamp>();
+  return 0 <=> (other <=> *this);
 }
 
 void Value::throw_too_large(std::uint64_t number) {
