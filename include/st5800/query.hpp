@@ -55,7 +55,7 @@ inline constexpr std::size_t max_query_requests = 20'000;
 
 /// So is one whose branches take more steps than this to work out. A step is one field, value or
 /// operator that is looked at for one branch.
-inline constexpr std::size_t max_branching_steps = 20'000'000;
+inline constexpr std::size_t max_branching_steps = 10'000'000;
 
 /// What a query's values cost against the cell's limit.
 struct Budget {

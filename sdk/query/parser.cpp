@@ -67,6 +67,10 @@ class Parser {
     advance();
     return true;
   }
+  /// Spares each item of a long list the search for an operator at every level.
+  bool at_end_of_item() const {
+    return peek().kind == Kind::symbol && (peek().text[0] == ',' || peek().text[0] == ')');
+  }
   void expect(std::string_view spelling) {
     if (!accept(spelling)) unexpected(fmt::format("'{}'", spelling));
   }
@@ -141,7 +145,7 @@ class Parser {
 
   NodePtr chain(Op op, std::string_view word, NodePtr (Parser::*link)()) {
     NodePtr first = (this->*link)();
-    if (!peek().is(word)) return first;
+    if (at_end_of_item() || !peek().is(word)) return first;
     Nodes links{condition(std::move(first))};
     while (accept(word)) add(links, condition((this->*link)()), op);
     return part(op, std::move(links));
@@ -158,7 +162,7 @@ class Parser {
 
   NodePtr predicate() {
     NodePtr subject = sum();
-    if (!is_term(subject->op) || peek().is(",") || peek().is(")")) return subject;
+    if (!is_term(subject->op) || at_end_of_item()) return subject;
     for (const Op op : comparisons) {
       if (accept(spelling(op))) return part(op, {subject, term(sum())});
     }
@@ -201,7 +205,7 @@ class Parser {
 
   NodePtr infix(std::initializer_list<std::string_view> symbols, NodePtr (Parser::*side)()) {
     NodePtr node = (this->*side)();
-    while (is_term(node->op) &&
+    while (!at_end_of_item() && is_term(node->op) &&
            std::ranges::any_of(symbols, [this](auto symbol) { return peek().is(symbol); })) {
       const std::string symbol = take().text;
       node = call_of(symbol, {node, term((this->*side)())});
@@ -212,7 +216,8 @@ class Parser {
   NodePtr signed_term() {
     const bool minus = accept("-");
     NodePtr node = primary();
-    return minus ? call_of("-", {term(node)}) : node;
+    if (!minus) return node;
+    return call_of("-", {term(node)});
   }
 
   NodePtr primary() {

@@ -353,7 +353,7 @@ TEST(Branching, RequestsGrowWithTheFieldsAndNotWithTheWaysToMatch) {
 
 TEST(Branching, TooManyBranchesOrStepsAreRefused) {
   for (const Budget& found :
-       {cost_of_pairs(60, 120), cost_of_pairs(10, 20, n().in(numbers(30'000)))}) {
+       {cost_of_pairs(60, 120), cost_of_pairs(10, 20, n().in(numbers(10'000)))}) {
     EXPECT_EQ(found.requests, 0);
     EXPECT_TRUE(found.branches.empty());
     EXPECT_TRUE(found.refusal.starts_with("query has too many branches")) << found.refusal;
