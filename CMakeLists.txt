@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(st5800 VERSION 1.0.0 LANGUAGES C CXX
+project(st5800 VERSION 1.1.0 LANGUAGES C CXX
         DESCRIPTION "Client SDK for Sun StorageTek 5800 object archives")
 
 # As a subproject, only the SDK is built unless the parent asks for more.

@@ -29,7 +29,8 @@ function(st5800_library name file_name)
     OUTPUT_NAME ${file_name}
     EXPORT_NAME ${name}
     VERSION ${PROJECT_VERSION}
-    SOVERSION ${PROJECT_VERSION_MAJOR})
+    # The public structs gain members from one minor release to the next.
+    SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
   if(BUILD_SHARED_LIBS)
     set(exports ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
     if(NOT EXISTS ${exports})

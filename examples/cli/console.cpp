@@ -67,6 +67,8 @@ Console& console() {
 
 }  // namespace
 
+void open_console() { console(); }
+
 void print(std::string_view data) {
   Console& self = console();
   const std::lock_guard lock{self.mutex};

@@ -10,6 +10,9 @@ namespace st5800::cli {
 /// that a command which goes on past failures does not go on past this.
 struct OutputClosed {};
 
+/// Takes the descriptors that the rest needs, before the process can run short of them.
+void open_console();
+
 /// Adds `data` to standard output as it is. That is buffered, unless it is a terminal.
 /// Both throw `io` if a write fails, and OutputClosed.
 void print(std::string_view data);

@@ -45,6 +45,7 @@ void prepare_process() {
   }
 
   st5800::support::raise_descriptor_limit();
+  open_console();
 
   // These become failed writes, after which partial files are removed.
   std::signal(SIGPIPE, SIG_IGN);

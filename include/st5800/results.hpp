@@ -103,7 +103,7 @@ class ST5800_API Results {
   static std::default_sentinel_t end() noexcept { return {}; }
 
   /// The earliest time that any page so far has vouched for: no object stored before it is missing
-  /// from the index. Nothing before the first page, or if a cell vouches for no time.
+  /// from the index. Nothing before the first page, or if complete() is false.
   std::optional<Timestamp> integrity_time() const;
   /// False once a cell has vouched for no time, or the rows have ended without a missing cell's.
   bool complete() const;

@@ -40,7 +40,7 @@ const Row* Results::next() {
 
 std::optional<Timestamp> Results::integrity_time() const {
   const std::int64_t time = fetcher().integrity_time().value_or(0);
-  if (time <= 0) return std::nullopt;
+  if (time <= 0 || !fetcher_->missing_cells().empty()) return std::nullopt;
   return Timestamp{std::chrono::milliseconds{time}};
 }
 

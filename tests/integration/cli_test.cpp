@@ -1,5 +1,6 @@
 // What each command of the tool does and prints. For failures and signals, see cli_failure_test.
 
+#include "tests/support/test_server.hpp"
 #include "tests/support/tool.hpp"
 
 #include <nlohmann/json.hpp>
@@ -278,6 +279,19 @@ TEST_F(Cli, TakesTheCellFromAFlagOnEitherSideBeforeTheEnvironment) {
   EXPECT_TRUE(ended(tool({"status"}, wrong), 2, "not an address"));
   EXPECT_TRUE(ended(tool({"status"}, {.environment = {{"ST5800_CELL", ""}}}), 2,
                     "pass --cell HOST:PORT, or set ST5800_CELL"));
+}
+
+TEST_F(Cli, StatusSaysWhenACellDoesNotReportItsCapacity) {
+  const TestServer server{[](TestServer::Peer& peer) {
+    const std::string descriptor =
+        "<Multicell-Descriptor version-major='1' version-minor='0'><Cell id='0' "
+        "data-vip='127.0.0.1' used-capacity='0' total-capacity='0'/></Multicell-Descriptor>";
+    std::string reply = ok_reply(descriptor + std::string(8, '\0'));
+    reply.insert(reply.find("Content-Length"), "Expect-Multicell-Config: " + std::to_string(descriptor.size()) + "\r\n");
+    while (peer.read_request()) peer.send(reply);
+  }};
+  EXPECT_TRUE(holds(output({"status", "--cell", server.address()}), "not reported"));
+  EXPECT_TRUE(holds(output({"status", "--cell", server.address(), "--format", "json"}), "\"percent_used\":null"));
 }
 
 }  // namespace

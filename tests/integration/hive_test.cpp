@@ -126,6 +126,7 @@ TEST(Hive, IsIncompleteWithoutAKnownCellUntilItIsBackOrGone) {
   EXPECT_EQ(results.cells(), std::set{1});
   EXPECT_EQ(results.missing_cells(), std::set{2});
   EXPECT_FALSE(results.complete());
+  EXPECT_EQ(results.integrity_time(), std::nullopt);
   EXPECT_EQ(rig.find({}, {.accept_partial = true}), first);
   EXPECT_ERROR(unavailable, "no longer lists cell 2", rig.get(ids.back()));
   EXPECT_ERROR(incomplete, "cell 2", rig.archive.query_system_cache("queryHold x"));
@@ -168,6 +169,16 @@ TEST(Hive, APositionKeepsItsPlaceInACellThatVanishes) {
   for (const Row& row : Client{rig.cell.address()}.query({}, resume)) got.push_back(row.id());
   std::ranges::sort(got);
   EXPECT_EQ(got, ids);
+}
+
+TEST(Hive, GoesOnFromAPositionOfVersion1) {
+  const Rig rig{{.cells = 3}};
+  const auto last = ObjectId::parse("0200022f86e880268cd5c84870493ea02469d82193000005350200000000");
+  auto ids = rig.fill(30);
+  std::erase_if(ids, [&](const ObjectId& id) { return id <= last; });
+  const std::string position =
+      "st5800-position-1/1,/" + to_string(last) + "/1798695718075/5698a84ecc8d299b";
+  EXPECT_EQ(rig.find(Query{"system.object_size > ?", {0}}, {.resume_from = position}), ids);
 }
 
 TEST(Hive, RefusesACellThatItDoesNotHave) {

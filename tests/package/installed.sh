@@ -48,7 +48,7 @@ libraries_have_versions_and_export_only_the_api() {
   local name
   for name in st5800 st5800-bulk st5800-mock; do
     quietly readelf --dynamic "$libraries/lib$name.so"
-    shows "SONAME.*\[lib$name\.so\.1\]"
+    shows "SONAME.*\[lib$name\.so\.1\.1\]"
     quietly nm --dynamic --defined-only --demangle --format=just-symbols "$libraries/lib$name.so"
     shows '^st5800::'
     # Only the names: a parameter may well be of the standard library.

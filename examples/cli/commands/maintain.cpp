@@ -71,8 +71,8 @@ Exit reindex(const Arguments& arguments) {
   return result;
 }
 
-Entry percent_used(const CellStatus& cell) {
-  if (cell.total_capacity == 0) return {};
+Entry percent_used(const CellStatus& cell, Format format) {
+  if (cell.total_capacity == 0) return format == Format::table ? Entry{Value{"not reported"}} : Entry{};
   const double share =
       static_cast<double>(cell.used_capacity) / static_cast<double>(cell.total_capacity);
   return Value{std::round(share * 1000) / 10};
@@ -84,7 +84,7 @@ Exit status(const Arguments& arguments) {
   const Timestamp time = client.date(interruptible());
   Listing listing{{"cell", "address", "percent_used", "nodes_seen", "request_limit", "time"}};
   for (const CellStatus& cell : client.cells(interruptible())) {
-    listing.rows.push_back({Value{cell.id}, cell.address, percent_used(cell),
+    listing.rows.push_back({Value{cell.id}, cell.address, percent_used(cell, format),
                             Value{cell.nodes_seen}, Value{cell.request_limit}, time});
   }
   print_listing(format, listing);

@@ -201,7 +201,7 @@ Exit run_stats(const Arguments& arguments) {
   const std::optional<Timestamp> until = read_until(arguments);
   const Stats stats = collect(connect(arguments), query, until);
   // Figures that lack a whole cell can show the gap. Those that lack unknown objects cannot.
-  if (!stats.shortfall.empty() && (stats.missing_cells.empty() || !stats.integrity_time)) {
+  if (!stats.shortfall.empty() && stats.missing_cells.empty()) {
     note_coverage(stats);
     return Exit::partial;
   }
