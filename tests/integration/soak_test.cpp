@@ -1,6 +1,8 @@
 // Random operations against an in-memory model: first on a healthy cell, then from 400 threads
 // under faults. ST5800_SOAK_OPERATIONS and ST5800_SOAK_SEED size and seed the second.
 
+#include "mock-server/hive/faults.hpp"
+#include "support/digest.hpp"
 #include "support/file.hpp"
 #include "tests/support/helpers.hpp"
 
@@ -10,6 +12,7 @@
 #include <gtest/gtest.h>
 
 #include <algorithm>
+#include <atomic>
 #include <iostream>
 #include <list>
 #include <map>
@@ -24,28 +27,43 @@ using namespace std::chrono_literals;
 using mock::Effect;
 using mock::Operation;
 
-// Bytes are flipped only here, and no range covers it, since a range has no digest to check.
-constexpr std::uint64_t flipped_byte = 3000;
+// Bytes are flipped only here. Few objects are as long, so an integrity error that has some other
+// cause is soon seen on a shorter one. No range covers it, since a range has no digest to check.
+constexpr std::uint64_t flipped_byte = 4500;
+
+/// What users know of the faults, and the errors that they have put down to them.
+struct Weather {
+  bool faulty = false;
+  std::atomic<int> outages = 0;  ///< Odd while a cell has vanished.
+
+  std::atomic<int> damaged_stores = 0;
+  std::atomic<int> damaged_retrieves = 0;
+  std::atomic<int> unvouched_queries = 0;
+  std::atomic<int> calls_in_outages = 0;
+};
 
 /// One user's objects, told from those of others by `dc.creator`, and what the cell should hold.
 class User {
  public:
-  User(Client archive, std::uint64_t seed, bool faulty)
-      : archive_{std::move(archive)}, name_{std::to_string(seed)}, random_{seed}, faulty_{faulty} {}
+  User(mock::Cell& cell, Client archive, std::uint64_t seed, Weather& weather)
+      : cell_{cell},
+        archive_{std::move(archive)},
+        name_{std::to_string(seed)},
+        random_{seed},
+        weather_{weather} {}
 
   void step() {
     try {
-      const std::uint64_t choice = objects_.empty() ? 0 : below(20);
+      const std::uint64_t choice = objects_.empty() ? 0 : below(21);
       if (choice < 6) return store();
       if (choice < 8) return annotate();
       if (choice < 12) return retrieve(pick());
       if (choice < 14) return retrieve_range();
       if (choice < 17) return query();
-      remove();
+      if (choice < 20) return remove();
+      retrieve_decayed();
     } catch (const Error& error) {
-      // Two flips in one call are final. Nothing else may fail.
-      EXPECT_TRUE(faulty_ && error.code() == ErrorCode::integrity) << error.what();
-      ++failures;
+      ADD_FAILURE() << "no fault explains " << to_string(error.code()) << ": " << error.what();
     }
   }
 
@@ -63,7 +81,6 @@ class User {
     }
   }
 
-  int failures = 0;
   int twins = 0;
 
  private:
@@ -95,39 +112,97 @@ class User {
     return fields;
   }
 
-  void remember(const Stored& stored, Object object) {
-    unsettled_[object.fields.at("dc.identifier")] =
-        stored.unsettled_attempts + static_cast<int>(stored.possible_duplicates.size());
-    while (!stored.indexed && archive_.check_indexed(stored.id) == IndexState::not_indexed) {
+  /// False if `call` failed in the way that a vanished cell makes it, while one was away.
+  bool attempt(const std::function<void()>& call) {
+    const int outages = weather_.outages;
+    try {
+      call();
+      return true;
+    } catch (const Error& error) {
+      const bool met_outage = outages % 2 == 1 || outages != weather_.outages;
+      const ErrorCode code = error.code();
+      if (!met_outage || (code != ErrorCode::unavailable && code != ErrorCode::incomplete &&
+                          code != ErrorCode::outcome_unknown)) {
+        throw;
+      }
+      ++weather_.calls_in_outages;
+      return false;
     }
-    EXPECT_TRUE(objects_.emplace(stored.id, std::move(object)).second);
+  }
+
+  void persist(const std::function<void()>& call) {
+    while (!attempt(call)) std::this_thread::sleep_for(20ms);
+  }
+
+  /// Adds an object to the model if `call` stores it, and notes the twins that it warns of.
+  void add(const Object& object, const std::function<Stored()>& call) {
+    int& unsettled = unsettled_[object.fields.at("dc.identifier")];
+    Stored stored;
+    const bool done = attempt([&] {
+      try {
+        stored = call();
+      } catch (const Error& error) {
+        if (error.detail().may_have_stored) unsettled = error.detail().attempts;
+        throw;
+      }
+    });
+    if (!done) return;
+    unsettled = stored.unsettled_attempts + static_cast<int>(stored.possible_duplicates.size());
+    EXPECT_TRUE(objects_.emplace(stored.id, object).second);
+    while (!stored.indexed) {
+      persist(
+          [&] { stored.indexed = archive_.check_indexed(stored.id) != IndexState::not_indexed; });
+    }
   }
 
   void store() {
     const Object object{random_(), new_fields()};
+    const std::string data = data_of(object.data_seed);
     try {
-      remember(archive_.store(Source::memory(data_of(object.data_seed)), object.fields), object);
+      add(object, [&] { return archive_.store(Source::memory(data), object.fields); });
     } catch (const Error& error) {
-      if (error.detail().may_have_stored) {
-        unsettled_[object.fields.at("dc.identifier")] = error.detail().attempts;
-      }
-      throw;
+      if (!weather_.faulty || error.code() != ErrorCode::integrity || data.size() <= flipped_byte)
+        throw;
+      ++weather_.damaged_stores;
     }
   }
 
   void annotate() {
     const ObjectId id = pick();
     const Object object{objects_.at(id).data_seed, new_fields()};
-    remember(archive_.store_metadata(id, object.fields), object);
+    add(object, [&] { return archive_.store_metadata(id, object.fields); });
+  }
+
+  /// Whether `error` reports just the data that a flip would have made of `data`.
+  bool is_from_flip(const Error& error, std::string data) const {
+    if (!weather_.faulty || error.code() != ErrorCode::integrity || data.size() <= flipped_byte)
+      return false;
+    data[flipped_byte] ^= 1;
+    return std::string_view{error.what()}.find(to_string(support::Sha1Hasher::of(data))) !=
+           std::string_view::npos;
+  }
+
+  std::string fetch(const auto& object, const RetrieveOptions& options = {}) {
+    std::string data;
+    persist([&] {
+      data.clear();
+      archive_.retrieve(object, Sink::memory(data), options);
+    });
+    return data;
   }
 
   void retrieve(const ObjectId& id) {
-    Record record = archive_.retrieve_metadata(id);
+    Record record;
+    persist([&] { record = archive_.retrieve_metadata(id); });
     record.fields.erase(std::string{fields::store_id});
     EXPECT_EQ(record.fields, objects_.at(id).fields);
-    std::string data;
-    archive_.retrieve(record.system, Sink::memory(data));
-    EXPECT_TRUE(data == data_of(objects_.at(id).data_seed)) << id;
+    const std::string whole = data_of(objects_.at(id).data_seed);
+    try {
+      EXPECT_TRUE(fetch(record.system) == whole) << id;
+    } catch (const Error& error) {
+      if (!is_from_flip(error, whole)) throw;
+      ++weather_.damaged_retrieves;
+    }
   }
 
   void retrieve_range() {
@@ -135,9 +210,16 @@ class User {
     const std::string whole = data_of(objects_.at(id).data_seed);
     const std::uint64_t first = below(flipped_byte / 2);
     const std::uint64_t count = 1 + below(flipped_byte / 2);
-    std::string data;
-    archive_.retrieve(id, Sink::memory(data), {.range = {first, first + count - 1}});
+    const std::string data = fetch(id, {.range = {first, first + count - 1}});
     EXPECT_TRUE(data == whole.substr(std::min(first, whole.size()), count)) << id;
+  }
+
+  void retrieve_decayed() {
+    const ObjectId id = pick();
+    if (data_of(objects_.at(id).data_seed).empty()) return;
+    cell_.corrupt(id);
+    EXPECT_ERROR(integrity, "SHA-1", fetch(id));
+    cell_.corrupt(id);  // This mends it.
   }
 
   Query mine() const { return field("dc.creator") == name_; }
@@ -155,30 +237,53 @@ class User {
                            .require({"dc.identifier"})
                            .select({"filesystem.uid"});
     std::map<ObjectId, std::optional<Value>> found;
-    for (const Row& row : archive_.query(query, {.page_size = 1 + below(40)})) {
-      if (!objects_.contains(row.id()) && unsettled_[row.at("dc.identifier")] > 0) continue;
-      EXPECT_TRUE(found.emplace(row.id(), row.values().back()).second);
+    const std::size_t page_size = 1 + below(40);
+    try {
+      persist([&] {
+        found.clear();
+        for (const Row& row : archive_.query(query, {.page_size = page_size})) {
+          if (!objects_.contains(row.id()) && unsettled_[row.at("dc.identifier")] > 0) continue;
+          EXPECT_TRUE(found.emplace(row.id(), row.values().back()).second);
+        }
+      });
+    } catch (const Error& error) {
+      // The mock's index is whole even while it does not say so, and every row comes first.
+      if (!weather_.faulty || error.code() != ErrorCode::incomplete) throw;
+      ++weather_.unvouched_queries;
     }
     EXPECT_EQ(found, expected);
   }
 
   void remove() {
     const ObjectId id = pick();
-    archive_.remove(id);
+    int calls = 0;
+    try {
+      persist([&] {
+        ++calls;
+        archive_.remove(id);
+      });
+    } catch (const Error& error) {
+      // A call that failed may have done the work.
+      if (calls == 1 || error.code() != ErrorCode::not_found) throw;
+    }
     objects_.erase(id);
-    EXPECT_ERROR(not_found, "", archive_.retrieve_metadata(id));
+    EXPECT_ERROR(not_found, "", persist([&] { archive_.retrieve_metadata(id); }));
   }
 
+  mock::Cell& cell_;
   Client archive_;
   std::string name_;
   std::mt19937_64 random_;
-  bool faulty_;
+  Weather& weather_;
   std::map<ObjectId, Object> objects_;
   std::map<Value, int> unsettled_;  // By dc.identifier: how many twins the client warned of.
 };
 
 void audit(const mock::Cell& cell, std::list<User>& users) {
   const auto all = cell.records();
+  // A twin that was left unindexed is found only after this.
+  const Client archive{cell.address()};
+  for (const ObjectId& id : all) archive.check_indexed(id);
   std::set<ObjectId> records{all.begin(), all.end()};
   for (User& user : users) user.audit(records);
   EXPECT_TRUE(records.empty()) << records.size() << " records that nobody was told of";
@@ -186,10 +291,11 @@ void audit(const mock::Cell& cell, std::list<User>& users) {
 
 TEST(Model, RandomOperationsAgreeWithAnInMemoryModel) {
   for (const int cells : {1, 3}) {
-    const mock::Cell cell{{.cells = cells, .quirks = true}};
+    mock::Cell cell{{.cells = cells, .quirks = true, .seed = 1}};
+    Weather calm;
     const Client archive{cell.address(), {.retry_for = 0s, .seed = 1}};
     std::list<User> users;
-    for (std::uint64_t seed = 1; seed <= 3; ++seed) users.emplace_back(archive, seed, false);
+    for (std::uint64_t seed = 1; seed <= 3; ++seed) users.emplace_back(cell, archive, seed, calm);
     for (int i = 0; i < 200; ++i) std::ranges::for_each(users, &User::step);
     audit(cell, users);
   }
@@ -200,55 +306,114 @@ std::uint64_t setting(const char* name, std::uint64_t otherwise) {
   return text != nullptr ? std::stoull(text) : otherwise;
 }
 
-std::vector<mock::FaultId> inject_faults(mock::Cell& cell) {
-  std::vector<mock::FaultId> faults;
-  const auto add = [&](Effect effect, double probability, std::uint64_t offset = 0,
-                       std::optional<Operation> operation = {}, int status = 500) {
-    faults.push_back(cell.inject({.effect = effect,
-                                  .operation = operation,
-                                  .probability = probability,
-                                  .offset = offset,
-                                  .status = status}));
+constexpr int nodes = 8;
+
+/// The faults that may meet any request. Those that make a client wait are rarer.
+std::vector<mock::Fault> standing_faults() {
+  constexpr double often = 0.01;
+  constexpr double seldom = 0.005;
+  return {
+      {.effect = Effect::not_ready, .probability = often},
+      {.effect = Effect::error, .probability = often},
+      {.effect = Effect::error, .probability = often, .status = 400},
+      {.effect = Effect::error, .probability = seldom, .status = 503, .retry_after = 1s},
+      {.effect = Effect::error_after, .probability = often},
+      {.effect = Effect::lose_reply, .probability = often},
+      {.effect = Effect::foreign_reply, .probability = often},
+      {.effect = Effect::foreign_reply, .probability = often, .status = 502},
+      {.effect = Effect::delay, .probability = often, .delay = 50ms},
+      {.effect = Effect::silence, .probability = seldom},
+      {.effect = Effect::cut_reply, .probability = often, .offset = 100},
+      {.effect = Effect::short_reply, .probability = often, .offset = 100},
+      {.effect = Effect::fail_in_trailer, .probability = often, .offset = 100},
+      {.effect = Effect::stall_reply, .probability = seldom, .offset = 100},
+      {.effect = Effect::trickle_reply, .probability = seldom, .offset = 100, .delay = 100ms},
+      {.effect = Effect::reset_upload, .probability = 0.03, .offset = 500},
+      {.effect = Effect::close_upload, .probability = 0.03, .offset = 700},
+      {.effect = Effect::flip_upload, .probability = 0.25, .offset = flipped_byte},
+      {.effect = Effect::flip_reply,
+       .operation = Operation::retrieve,
+       .probability = 0.25,
+       .offset = flipped_byte},
+      {.effect = Effect::skip_index, .probability = 0.05},
+      {.effect = Effect::rebuild_index, .probability = 0.05},
   };
-  for (const Effect effect :
-       {Effect::not_ready, Effect::error, Effect::error_after, Effect::lose_reply}) {
-    add(effect, 0.01);
+}
+
+using Injected = std::vector<std::pair<mock::Fault, mock::FaultId>>;
+
+/// Takes away a cell, a port and nodes in turn, until `stop`.
+void cause_outages(mock::Cell& cell, std::uint64_t seed, Weather& weather, Injected& injected,
+                   const std::stop_token& stop) {
+  constexpr auto outage = 250ms;
+  std::mt19937_64 random{seed};
+  const auto any_cell = [&] { return static_cast<CellId>(1 + random() % 2); };
+  const auto close_port = [&](Effect effect, CellId id) {
+    const mock::Fault fault{.effect = effect, .cell = id, .duration = outage};
+    injected.emplace_back(fault, cell.inject(fault));
+    std::this_thread::sleep_for(outage);
+  };
+  const auto kill_nodes = [&] {
+    for (int kills = 0; kills < 4 && !stop.stop_requested(); ++kills) {
+      const auto node = static_cast<int>(random() % nodes);
+      const CellId id = any_cell();
+      cell.stop_node(node, id);
+      std::this_thread::sleep_for(outage);
+      cell.start_node(node, id);
+    }
+  };
+  do {
+    kill_nodes();
+    ++weather.outages;
+    close_port(Effect::vanish, 2);
+    ++weather.outages;
+    kill_nodes();
+    close_port(Effect::refuse, any_cell());
+  } while (!stop.stop_requested());
+}
+
+/// How often each kind of fault fired. Fails for any fault or kind that never did.
+std::map<Effect, int> count_firings(const mock::Cell& cell, const Injected& injected) {
+  std::map<Effect, int> firings;
+  for (const auto& [fault, id] : injected) {
+    EXPECT_GT(cell.fired(id), 0) << "fault " << id << ", " << to_string(fault.effect)
+                                 << ", never fired";
+    firings[fault.effect] += cell.fired(id);
   }
-  add(Effect::error, 0.01, 0, {}, 400);
-  for (const Effect effect : {Effect::cut_reply, Effect::short_reply, Effect::fail_in_trailer}) {
-    add(effect, 0.01, 100);
+  for (std::size_t i = 0; i < mock::effect_names.size(); ++i) {
+    EXPECT_TRUE(firings.contains(static_cast<Effect>(i)))
+        << "the soak has no " << mock::effect_names[i];
   }
-  add(Effect::reset_upload, 0.03, 500);
-  add(Effect::close_upload, 0.03, 700);
-  add(Effect::flip_upload, 0.03, 900);
-  add(Effect::flip_reply, 0.08, flipped_byte, Operation::retrieve);
-  add(Effect::skip_index, 0.03, 0, Operation::check_indexed);
-  return faults;
+  return firings;
 }
 
 TEST(Soak, NothingIsLostAlteredMissedOrSilentlyDuplicatedUnderFaults) {
   constexpr std::uint64_t threads = 400;
-  const std::uint64_t operations = setting("ST5800_SOAK_OPERATIONS", 3200);
+  constexpr std::uint64_t fewest = 3200;  // With fewer, the rare faults might not fire.
+  const std::uint64_t operations = std::max(fewest, setting("ST5800_SOAK_OPERATIONS", fewest));
   const std::uint64_t seed = setting("ST5800_SOAK_SEED", 1);
   support::raise_descriptor_limit();
 
-  mock::Cell cell{{.nodes = 8, .cells = 2, .quirks = true, .threads_per_node = 20, .seed = seed}};
-  // Generous, so that a slow machine or a sanitizer is not taken for an outage.
-  const Client archive{cell.address(), {.nodes = 8, .retry_for = 5min, .seed = seed}};
+  mock::Cell cell{
+      {.nodes = nodes, .cells = 2, .quirks = true, .threads_per_node = 20, .seed = seed}};
+  // The time to retry is generous, so that a slow machine or a sanitizer is not taken for an
+  // outage.
+  const Client archive{cell.address(),
+                       {.nodes = nodes,
+                        .retry_for = 5min,
+                        .timeouts = {.stall = 2s, .commit = 2s, .query = 2s},
+                        .seed = seed}};
+  archive.schema();  // A client cannot miss a cell that it has never seen.
+  Weather weather{.faulty = true};
   std::list<User> users;
-  for (std::uint64_t i = 0; i < threads; ++i) users.emplace_back(archive, seed * 1000 + i, true);
-  const auto faults = inject_faults(cell);
-  int kills = 0;
+  for (std::uint64_t i = 0; i < threads; ++i)
+    users.emplace_back(cell, archive, seed * 1000 + i, weather);
+  Injected injected;
+  for (const mock::Fault& fault : standing_faults())
+    injected.emplace_back(fault, cell.inject(fault));
   {
-    const std::jthread killer{[&](const std::stop_token& stop) {
-      for (std::mt19937_64 random{seed}; !stop.stop_requested(); ++kills) {
-        const auto node = static_cast<int>(random() % 8);
-        const auto id = static_cast<CellId>(1 + random() % 2);
-        cell.stop_node(node, id);
-        Clock::steady()->sleep_for(250ms, stop);
-        cell.start_node(node, id);
-      }
-    }};
+    const std::jthread outages{
+        [&](const std::stop_token& stop) { cause_outages(cell, seed, weather, injected, stop); }};
     std::list<std::jthread> workers;
     for (User& user : users) {
       workers.emplace_back([&] {
@@ -256,21 +421,26 @@ TEST(Soak, NothingIsLostAlteredMissedOrSilentlyDuplicatedUnderFaults) {
       });
     }
   }
-  int fired = 0;
-  for (const auto fault : faults) fired += cell.fired(fault);
-  EXPECT_GT(fired, static_cast<int>(operations / 20));
   cell.clear_faults();
+  weather.faulty = false;
   audit(cell, users);
 
-  int failures = 0;
+  // It takes two flips in one call to make it fail.
+  std::map<Effect, int> firings = count_firings(cell, injected);
+  EXPECT_LE(2 * weather.damaged_stores, firings[Effect::flip_upload]);
+  EXPECT_LE(2 * weather.damaged_retrieves, firings[Effect::flip_reply]);
+  EXPECT_LE(weather.unvouched_queries, firings[Effect::rebuild_index]);
+
   int twins = 0;
-  for (const User& user : users) {
-    failures += user.failures;
-    twins += user.twins;
-  }
-  std::cout << operations << " operations, " << fired << " faults, " << kills << " node kills, "
-            << archive.counters().retries << " retries, " << failures
-            << " calls that met two flipped bytes, " << twins << " twins that were warned of\n";
+  for (const User& user : users) twins += user.twins;
+  std::cout << operations << " operations, " << archive.counters().retries << " retries, "
+            << weather.damaged_stores + weather.damaged_retrieves
+            << " calls that met two flipped bytes, " << weather.calls_in_outages
+            << " that met a vanished cell, " << weather.unvouched_queries
+            << " queries that were not vouched for, " << twins
+            << " twins that were warned of\nfaults:";
+  for (const auto& [effect, count] : firings) std::cout << ' ' << to_string(effect) << ' ' << count;
+  std::cout << '\n';
 }
 
 }  // namespace
