@@ -35,8 +35,10 @@ class ST5800_API Query {
   [[nodiscard]] Query require(const std::vector<std::string>& names) const;
 
   /// Selected and required fields, each once, in the order given.
-  const std::vector<std::string>& columns() const noexcept { return columns_; }
-  const std::vector<std::string>& required() const noexcept { return required_; }
+  const std::vector<std::string>& columns() const& noexcept { return columns_; }
+  const std::vector<std::string>& required() const& noexcept { return required_; }
+  std::vector<std::string> columns() const&& { return columns_; }
+  std::vector<std::string> required() const&& { return required_; }
 
  private:
   friend struct query::Access;
