@@ -45,9 +45,9 @@ struct Weather {
 /// One user's objects, told from those of others by `dc.creator`, and what the cell should hold.
 class User {
  public:
-  User(mock::Cell& cell, Client archive, std::uint64_t seed, Weather& weather)
+  User(mock::Cell& cell, const Client& archive, std::uint64_t seed, Weather& weather)
       : cell_{cell},
-        archive_{std::move(archive)},
+        archive_{archive},
         name_{std::to_string(seed)},
         random_{seed},
         weather_{weather} {}
