@@ -216,10 +216,10 @@ void Hive::set_capacity(CellId cell, std::uint64_t bytes) {
 void Hive::extend_schema(std::string_view xml) {
   const std::scoped_lock growing{growth_mutex_};
   // The fields are kept and have their tables before any request can use them.
-  SchemaDesign grown = directory_.adopt(design_.with(xml));
+  const SchemaDesign grown = directory_.adopt(design_.with(xml));
   for (Member* each : members()) each->archive.extend(grown);
   const std::scoped_lock lock{mutex_};
-  design_ = std::move(grown);
+  design_ = grown;
 }
 
 }  // namespace st5800::mock

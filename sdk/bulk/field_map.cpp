@@ -146,8 +146,7 @@ void check_schemas(const std::vector<Field>& source, std::string_view whose, con
          fmt::join(faults, ", "), way_out);
 }
 
-FileFields::FileFields(Schema schema, FieldMap map)
-    : schema_{std::move(schema)}, map_{std::move(map)} {
+FileFields::FileFields(const Schema& schema, FieldMap map) : schema_{schema}, map_{std::move(map)} {
   check_map(map_, {file_fields.begin(), file_fields.end()});
   for (const std::string_view usual : file_fields) {
     const std::string name = mapped(map_, usual);

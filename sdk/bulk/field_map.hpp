@@ -36,7 +36,7 @@ void check_schemas(const std::vector<Field>& source, std::string_view whose, con
 class FileFields {
  public:
   /// Refuses a `map` that leads to no field, or to one of the wrong type.
-  FileFields(Schema schema, FieldMap map);
+  FileFields(const Schema& schema, FieldMap map);
 
   /// Refuses unless the cell has each field that is not left out.
   void require_all() const;

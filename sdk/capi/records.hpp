@@ -16,7 +16,7 @@ struct Nvr : Handle {
     char* c_name() const { return static_cast<char*>(name.get()); }
   };
 
-  explicit Nvr(Schema its_schema) : Handle{Kind::record}, schema{std::move(its_schema)} {}
+  explicit Nvr(const Schema& its_schema) : Handle{Kind::record}, schema{its_schema} {}
 
   /// Null if the record lacks the field.
   Entry* find(std::string_view name);

@@ -14,7 +14,7 @@ namespace st5800::capi {
 namespace {
 
 struct SchemaHandle : Handle {
-  explicit SchemaHandle(Schema its_schema) : Handle{Kind::schema}, schema{std::move(its_schema)} {}
+  explicit SchemaHandle(const Schema& its_schema) : Handle{Kind::schema}, schema{its_schema} {}
   Schema schema;
 };
 

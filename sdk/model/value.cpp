@@ -18,6 +18,11 @@ Type kind_of(Type type) {
   return type == Type::timestamp ? Type::date : type;
 }
 
+std::partial_ordering reversed(std::partial_ordering order) {
+  if (std::is_lt(order)) return std::partial_ordering::greater;
+  return std::is_gt(order) ? std::partial_ordering::less : order;
+}
+
 std::partial_ordering compare_exactly(std::int64_t whole, double real) {
   const auto rounded = static_cast<double>(whole) <=> real;
   if (std::is_neq(rounded)) return rounded;
@@ -49,7 +54,8 @@ std::partial_ordering Value::operator<=>(const Value& other) const {
   if (kind_of(type()) != kind_of(other.type())) return kind_of(type()) <=> kind_of(other.type());
   if (type() == Type::integer) return compare_exactly(as<std::int64_t>(), other.as<double>());
   if (type() == Type::date) return std::chrono::sys_days{as<Date>()} <=> other.as<Timestamp>();
-  return 0 <=> (other <=> *this);
+  if (type() == Type::real) return reversed(other <=> *this);
+  return as<Timestamp>() <=> std::chrono::sys_days{other.as<Date>()};
 }
 
 void Value::throw_too_large(std::uint64_t number) {

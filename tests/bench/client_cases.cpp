@@ -13,7 +13,7 @@ constexpr int many_threads = 400;
 /// The SDK with its default settings.
 class Ours final : public Contender {
  public:
-  explicit Ours(Client archive) : archive_{std::move(archive)} {}
+  explicit Ours(const Client& archive) : archive_{archive} {}
 
   void store(const SystemRecord& record) override {
     const auto read = [&](std::uint64_t offset, std::span<char> buffer) {

@@ -287,11 +287,13 @@ TEST_F(Cli, StatusSaysWhenACellDoesNotReportItsCapacity) {
         "<Multicell-Descriptor version-major='1' version-minor='0'><Cell id='0' "
         "data-vip='127.0.0.1' used-capacity='0' total-capacity='0'/></Multicell-Descriptor>";
     std::string reply = ok_reply(descriptor + std::string(8, '\0'));
-    reply.insert(reply.find("Content-Length"), "Expect-Multicell-Config: " + std::to_string(descriptor.size()) + "\r\n");
+    reply.insert(reply.find("Content-Length"),
+                 "Expect-Multicell-Config: " + std::to_string(descriptor.size()) + "\r\n");
     while (peer.read_request()) peer.send(reply);
   }};
   EXPECT_TRUE(holds(output({"status", "--cell", server.address()}), "not reported"));
-  EXPECT_TRUE(holds(output({"status", "--cell", server.address(), "--format", "json"}), "\"percent_used\":null"));
+  EXPECT_TRUE(holds(output({"status", "--cell", server.address(), "--format", "json"}),
+                    "\"percent_used\":null"));
 }
 
 }  // namespace

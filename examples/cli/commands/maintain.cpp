@@ -72,7 +72,8 @@ Exit reindex(const Arguments& arguments) {
 }
 
 Entry percent_used(const CellStatus& cell, Format format) {
-  if (cell.total_capacity == 0) return format == Format::table ? Entry{Value{"not reported"}} : Entry{};
+  if (cell.total_capacity == 0)
+    return format == Format::table ? Entry{Value{"not reported"}} : Entry{};
   const double share =
       static_cast<double>(cell.used_capacity) / static_cast<double>(cell.total_capacity);
   return Value{std::round(share * 1000) / 10};
