@@ -1,6 +1,9 @@
 #include "examples/cli/connect.hpp"
 
+#include <st5800/coverage.hpp>
+
 #include "examples/cli/console.hpp"
+#include "examples/cli/interrupt.hpp"
 
 #include <spdlog/details/null_mutex.h>
 #include <spdlog/logger.h>
@@ -75,6 +78,12 @@ Client connect(const Arguments& arguments) {
     refuse("no cell is given; pass --cell HOST:PORT, or set ST5800_CELL");
   }
   return connect(arguments, arguments.text("--cell"));
+}
+
+Client connect_for_objects(const Arguments& arguments) {
+  Client client = connect(arguments);
+  bulk::recall_cells(client, interruptible());
+  return client;
 }
 
 Client connect(const Arguments& arguments, std::string_view address) {

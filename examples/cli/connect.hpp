@@ -14,7 +14,10 @@ std::vector<Parameter> connection_flags();
 
 /// A client of the cell that the user gave. It says on standard error when it retries.
 Client connect(const Arguments& arguments);
-/// The same for another cell.
+/// The same for a command that is given OIDs: it knows the cells that this machine has seen, so
+/// that the object of a vanished one is not taken for deleted.
+Client connect_for_objects(const Arguments& arguments);
+/// A client of another cell.
 Client connect(const Arguments& arguments, std::string_view address);
 
 }  // namespace st5800::cli

@@ -33,8 +33,10 @@ struct Stored : SystemRecord {
   /// they may be another writer's.
   std::vector<ObjectId> possible_duplicates{};
   /// Attempts whose reply was lost and whose record was not found. Each may have stored nothing, or
-  /// a copy that is not indexed yet. An earlier run counts as one if the hive cannot rule it out.
+  /// a copy that is not indexed yet.
   int unsettled_attempts = 0;
+  /// One of those is the earlier run of a `resume`, which the hive could not rule out.
+  bool earlier_run_unsettled = false;
 };
 
 enum class IndexState { already_indexed, indexed_now, not_indexed };
@@ -46,6 +48,7 @@ struct CellStatus {
   std::uint64_t total_capacity = 0;  ///< 0 if the cell does not say.
   int nodes_seen = 0;                ///< Different nodes that have answered this process.
   int request_limit = 0;             ///< How many requests the governor now allows at once.
+  std::string own_address{};         ///< As the cell gives it, which is a key for `address_map`.
 };
 
 /// Totals for one Client and its copies.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <st5800/client.hpp>
 #include <st5800/export.hpp>
 #include <st5800/object_id.hpp>
 #include <st5800/value.hpp>
@@ -35,5 +36,11 @@ struct ST5800_API Coverage {
   /// Empty if it is unset.
   std::string caveat() const;
 };
+
+/// Does for any client what a run does for its own: has it expect the cells that this machine has
+/// seen in its hive, and records those that the hive has now. Returns the missing ones.
+ST5800_API std::set<CellId> remember_cells(const Client& client, const Context& context = {});
+/// The same, but it makes no request if this machine remembers no hive.
+ST5800_API void recall_cells(const Client& client, const Context& context = {});
 
 }  // namespace st5800::bulk

@@ -91,7 +91,12 @@ class ST5800_API Results {
   ~Results();
 
   /// The next row, or null at the end. It is valid until the next is read; copy it to keep it.
-  const Row* next();
+  const Row* next() &;
+  /// Temporary results give a copy, which outlives them.
+  std::unique_ptr<const Row> next() && {
+    const Row* row = next();
+    return row != nullptr ? std::make_unique<const Row>(*row) : nullptr;
+  }
 
   /// At the first row that is not read, so a second loop goes on where the first stopped.
   Iterator begin() noexcept {

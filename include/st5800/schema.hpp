@@ -7,6 +7,7 @@
 
 #include <cstddef>
 #include <memory>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -44,7 +45,8 @@ class ST5800_API Schema {
   Schema& operator=(const Schema&) = default;
 
   /// In the cell's order. References stay valid while any copy of the schema lives.
-  SharedSpan<Field> fields() const noexcept;
+  std::span<const Field> fields() const& noexcept;
+  SharedSpan<Field> fields() const&& noexcept { return {fields(), impl_}; }
 
   /// Null if there is no such field.
   const Field* find(std::string_view name) const&;

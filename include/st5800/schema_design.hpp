@@ -7,6 +7,7 @@
 #include <cstddef>
 #include <filesystem>
 #include <memory>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -53,12 +54,17 @@ class ST5800_API SchemaDesign {
 
   /// What a cell with this design reports to its clients.
   const Schema& schema() const& noexcept;
-  Schema schema() const&& noexcept { return schema(); }
   /// Every queryable field but `system.object_id` is in exactly one.
-  SharedSpan<Table> tables() const noexcept;
-  SharedSpan<Index> indexes() const noexcept;
+  std::span<const Table> tables() const& noexcept;
+  std::span<const Index> indexes() const& noexcept;
   /// What a cell accepts but the author probably did not mean.
-  SharedSpan<std::string> warnings() const noexcept;
+  std::span<const std::string> warnings() const& noexcept;
+
+  // What a temporary gives outlives it.
+  Schema schema() const&& noexcept { return schema(); }
+  SharedSpan<Table> tables() const&& noexcept { return {tables(), impl_}; }
+  SharedSpan<Index> indexes() const&& noexcept { return {indexes(), impl_}; }
+  SharedSpan<std::string> warnings() const&& noexcept { return {warnings(), impl_}; }
 
  private:
   struct Impl;

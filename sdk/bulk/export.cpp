@@ -163,19 +163,22 @@ class Export {
 
   void list() {
     const KnownHive earlier = journal_->hive("hive", "SELECT id FROM objects", "");
-    const bool same_hive = inventory_.hive().recognises(earlier);
-    if (same_hive) inventory_.hive().expect(earlier);
+    HiveMemory& hive = inventory_.hive();
+    hive.expect_if_recognised(earlier);
     journal_->durably([&] {
       const std::uint64_t known = count(database(), "SELECT count(*) FROM objects");
       std::uint64_t met_again = 0;
       Statement insert = database().prepare("INSERT OR IGNORE INTO objects (id) VALUES (?)");
+      const auto add = [&](const Row& row) { insert.with(to_string(row.id())).step(); };
       hive_ = inventory_.read(summary_, [&](const Row& row) {
-        insert.with(to_string(row.id())).step();
+        add(row);
         met_again += sqlite3_changes(database().handle()) == 0 ? 1 : 0;
       });
+      // Any object of the bag proves the hive, even one that has moved and lost the samples.
+      if (met_again != 0 && hive.expect(earlier)) hive_ = inventory_.read(summary_, add);
       journal_->set("hive", to_json(hive_));
       if (known == met_again) return;
-      if (met_again == 0 && !same_hive) {
+      if (met_again == 0 && !hive.recognises(earlier)) {
         refuse("{} holds objects of another cell, or that are all gone; give a new directory",
                bag_.path().string());
       }

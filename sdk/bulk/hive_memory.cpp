@@ -1,6 +1,9 @@
 #include "sdk/bulk/hive_memory.hpp"
 
+#include <st5800/coverage.hpp>
+
 #include "sdk/bulk/digests.hpp"
+#include "sdk/bulk/errors.hpp"
 #include "sdk/bulk/objects.hpp"
 #include "sdk/bulk/places.hpp"
 #include "sdk/bulk/tags.hpp"
@@ -46,10 +49,12 @@ void write_hive(const KnownHive& hive) {
   try {
     const fs::path path =
         hive_directory() / (fingerprint(hive.first_address).substr(0, 16) + ".json");
+    const std::string text = to_json(hive);
+    if (fs::is_regular_file(path) && support::read_file(path, largest_hive_file) == text) return;
     make_parents(path);
     draft = path.string() + '.' + support::to_hex(random_store_id());
     const support::File file{draft, O_WRONLY | O_CREAT | O_EXCL};
-    file.write(to_json(hive));
+    file.write(text);
     file.sync();
     fs::rename(draft, path);
   } catch (const std::runtime_error&) {
@@ -68,40 +73,62 @@ void KnownHive::add(const ObjectId& id) {
 
 HiveMemory::HiveMemory(const Client& client, Context context)
     : client_{client}, context_{std::move(context)} {
-  for (const CellStatus& cell : client_.cells(context_)) present_[cell.id] = cell.address;
-  known_.first_address = present_.begin()->second;
+  list_cells();
+  known_.first_address = first_address_;
   recall();
+}
+
+void HiveMemory::list_cells() {
+  const std::vector<CellStatus> cells = client_.cells(context_);
+  first_address_ = cells.front().address;
+  present_.clear();
+  for (const CellStatus& cell : cells) present_[cell.id] = cell.own_address;
 }
 
 void HiveMemory::recall() {
   std::vector<KnownHive> hives = read_hives();
-  std::erase_if(hives, [&](auto& hive) { return !is_in_place(hive) && !has_lost_a_cell(hive); });
-  std::ranges::partition(hives, [&](auto& hive) { return is_in_place(hive); });
-  const auto found = std::ranges::find_if(hives, [&](auto& hive) { return recognises(hive); });
+  // Two hives behind tunnels can give themselves the same addresses.
+  std::ranges::partition(hives, [&](auto& hive) { return hive.first_address == first_address_; });
+  auto found = std::ranges::find_if(hives, [&](auto& hive) { return is_in_place(hive); });
+  if (found == hives.end()) {
+    found = std::ranges::find_if(
+        hives, [&](auto& hive) { return has_lost_a_cell(hive) && has_sample_of(hive); });
+  }
   if (found == hives.end()) return;
   known_ = *found;
   expect(*found);
 }
 
 bool HiveMemory::recognises(const KnownHive& earlier) const {
-  std::size_t lacking = 0;
-  for (const auto& [cell, known] : earlier.cells) {
-    if (!has(cell)) continue;
-    for (const ObjectId& id : known.samples) {
-      if (find_record(client_, id, context_)) return true;
-      ++lacking;
+  return (has_lost_a_cell(earlier) && is_in_place(earlier)) || has_sample_of(earlier);
+}
+
+bool HiveMemory::has_sample_of(const KnownHive& earlier) const {
+  return std::ranges::any_of(earlier.cells, [&](const auto& entry) {
+    const auto is_there = [&](const ObjectId& id) {
+      return find_record(client_, id, context_).has_value();
+    };
+    try {
+      return has(entry.first) && std::ranges::any_of(entry.second.samples, is_there);
+    } catch (const Error& error) {
+      throw_if_ended(context_);
+      // A damaged record is there. A cell that is down tells nothing, and must not stop the run.
+      return error.code() == ErrorCode::integrity;
     }
-  }
-  // The records that would show it may be just those that have vanished.
-  return lacking < samples_per_cell && has_lost_a_cell(earlier) && is_in_place(earlier);
+  });
 }
 
 bool HiveMemory::is_in_place(const KnownHive& earlier) const {
-  const auto& [first, address] = *present_.begin();
-  if (address == earlier.first_address && !earlier.cells.empty()) {
-    // Where only ids tell of the cells, the first may have been one that had none.
-    const auto& [lowest, known] = *earlier.cells.begin();
-    if (known.address.empty() && first <= lowest) return true;
+  if (earlier.cells.empty()) return false;
+  const auto& [first, own_address] = *present_.begin();
+  const auto& [lowest, known] = *earlier.cells.begin();
+  // Where only ids tell of the cells, the first may have been one that had none.
+  if (known.address.empty() && first <= lowest) {
+    const std::string& url = earlier.first_address;
+    if (url == first_address_ || url.ends_with("//" + own_address) ||
+        url.ends_with("//" + own_address + ":8080")) {
+      return true;
+    }
   }
   return std::ranges::any_of(earlier.cells, [&](const auto& entry) {
     return has(entry.first) && present_.at(entry.first) == entry.second.address;
@@ -113,22 +140,27 @@ bool HiveMemory::has_lost_a_cell(const KnownHive& earlier) const {
          std::ranges::any_of(earlier.cells, [&](const auto& entry) { return !has(entry.first); });
 }
 
-void HiveMemory::expect(const KnownHive& earlier) {
+bool HiveMemory::expect(const KnownHive& earlier) {
   std::set<CellId> expected;
+  bool news = false;
   for (const auto& [cell, known] : earlier.cells) {
     if (known_.gone.contains(cell)) continue;
     expected.insert(cell);
-    known_.cells.try_emplace(cell, known);
+    news |= known_.cells.try_emplace(cell, known).second;
     for (const ObjectId& id : known.samples) known_.add(id);
   }
   client_.expect_cells(expected);
+  return news;
+}
+
+void HiveMemory::expect_if_recognised(const KnownHive& earlier) {
+  if (has_lost_a_cell(earlier) && recognises(earlier)) expect(earlier);
 }
 
 void HiveMemory::refresh() {
   // In this order, so that a cell that comes or goes between the two is never taken for gone.
   const std::set<CellId> missing_before = client_.missing_cells(context_);
-  present_.clear();
-  for (const CellStatus& cell : client_.cells(context_)) present_[cell.id] = cell.address;
+  list_cells();
   missing_ = client_.missing_cells(context_);
 
   for (const auto& [cell, address] : present_) known_.cells[cell].address = address;
@@ -158,6 +190,18 @@ const KnownHive& HiveMemory::save() {
   // A lone cell cannot vanish unnoticed.
   if (known_.cells.size() + known_.gone.size() > 1) write_hive(known_);
   return known_;
+}
+
+void recall_cells(const Client& client, const Context& context) {
+  if (!read_hives().empty()) remember_cells(client, context);
+}
+
+std::set<CellId> remember_cells(const Client& client, const Context& context) {
+  HiveMemory hive{client, context};
+  if (hive.is_lone()) return {};
+  hive.refresh();
+  hive.save();
+  return hive.missing();
 }
 
 }  // namespace st5800::bulk

@@ -11,14 +11,15 @@
 namespace st5800::bulk {
 
 /// What an earlier run knew of a hive. A hive has no name, its cells have the same numbers as any
-/// other's, and its address can pass to another. So it is known by some of its records.
+/// other's, and its address can pass to another. So it is known by some of its records, or, since
+/// those may have vanished or been deleted, by having fewer cells at the same addresses.
 struct KnownHive {
   struct Cell {
-    std::string address{};  ///< Empty if only its objects' ids tell of it.
+    std::string address{};  ///< Its own. Empty if only its objects' ids tell of it.
     std::vector<ObjectId> samples{};
   };
 
-  std::string first_address{};  ///< Of its first cell, when it was first seen.
+  std::string first_address{};  ///< The URL of its first cell, when it was first seen.
   std::map<CellId, Cell> cells{};
   std::set<CellId> gone{};  ///< On the user's word.
 
@@ -37,13 +38,19 @@ class HiveMemory {
   const std::string& first_address() const noexcept { return known_.first_address; }
 
   bool has(CellId cell) const { return present_.contains(cell); }
+  /// Whether it has one cell, and is not known to have had others.
+  bool is_lone() const { return present_.size() == 1 && known_.cells.empty(); }
   /// As of the last refresh().
   const std::set<CellId>& missing() const noexcept { return missing_; }
 
-  /// Whether `earlier` is this hive.
+  /// Whether `earlier` is this hive, or may be and has had more cells.
   bool recognises(const KnownHive& earlier) const;
-  /// Tells the client of the cells of `earlier`, which is this hive.
-  void expect(const KnownHive& earlier);
+  /// Whether this hive has one of the samples of `earlier`.
+  bool has_sample_of(const KnownHive& earlier) const;
+  /// Tells the client of the cells of `earlier`, which is this hive. True if one is news.
+  bool expect(const KnownHive& earlier);
+  /// The same if it recognises `earlier`. It asks the hive only if that could make a difference.
+  void expect_if_recognised(const KnownHive& earlier);
 
   /// Asks which cells the hive has now.
   void refresh();
@@ -53,13 +60,15 @@ class HiveMemory {
   const KnownHive& save();
 
  private:
+  void list_cells();
   void recall();
   bool is_in_place(const KnownHive& earlier) const;
   bool has_lost_a_cell(const KnownHive& earlier) const;
 
   Client client_;
   Context context_;
-  std::map<CellId, std::string> present_;  // With their addresses.
+  std::string first_address_;              // Now.
+  std::map<CellId, std::string> present_;  // With their own addresses.
   std::set<CellId> missing_;
   KnownHive known_;
   KnownHive seen_;  // In this run.

@@ -65,8 +65,7 @@ std::string Ledger::shortfall() const {
   if (hive_.missing().empty()) return "";
   return fmt::format(
       "cell {0} has vanished from the hive that is stored to, so what it may hold is left as it "
-      "is; "
-      "run this again when it is back, or if it is gone for good, with --gone-cell {1}",
+      "is; run this again when it is back, or if it is gone for good, with --gone-cell {1}",
       fmt::join(hive_.missing(), " and cell "), fmt::join(hive_.missing(), " --gone-cell "));
 }
 
@@ -156,9 +155,8 @@ void Ledger::finish(Run& run) {
   if (repeated_ == 0) return;
   run.notice(fmt::format(
       "stores that an earlier attempt may have made too: {}; `st5800 verify` finds such a "
-      "duplicate "
-      "by its st5800.store_id once the cell has indexed it, which after a power-on or master "
-      "failover can take some 12 hours",
+      "duplicate by its st5800.store_id once the cell has indexed it, which after a power-on or "
+      "master failover can take some 12 hours",
       repeated_));
 }
 

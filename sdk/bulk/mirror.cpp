@@ -20,6 +20,7 @@ namespace {
 constexpr std::uint64_t most_in_memory = 256 << 10;
 /// As Entry::fields, it marks a copy whose original's fields cannot be read.
 constexpr std::string_view no_fields = "unreadable";
+constexpr std::string_view source_ids = "SELECT key FROM stores";
 
 /// It follows from the original's id, so a copy can be found even if the journal is lost.
 StoreId store_id_for(const ObjectId& original) {
@@ -43,7 +44,7 @@ class Mirror {
     const Schema to = target_.schema(run_.context());
     check_schemas({from.fields().begin(), from.fields().end()}, "the source's", to,
                   options_.fields);
-    const auto path = journal_path(options_.journal, "mirror", inventory_.hive().first_address());
+    const auto path = find_journal();
     raw_records_ = std::filesystem::absolute(path) += ".records";
     journal_.emplace(path, "mirror");
     if (options_.journal.empty()) run_.notice("the journal is " + path.string());
@@ -68,14 +69,36 @@ class Mirror {
   }
 
  private:
+  /// A default journal is named after the source's address, which changes if its first cell goes.
+  std::filesystem::path find_journal() const {
+    auto path = journal_path(options_.journal, "mirror", inventory_.hive().first_address());
+    std::error_code ignored;
+    if (!options_.journal.empty() || exists(path, ignored)) return path;
+    for (const auto& file : std::filesystem::directory_iterator{path.parent_path(), ignored}) {
+      const std::string name = file.path().filename();
+      if (name.starts_with("mirror-") && name.ends_with(".db") && is_of_source(file)) return file;
+    }
+    return path;
+  }
+
+  bool is_of_source(const std::filesystem::path& path) const {
+    KnownHive source;
+    try {
+      source = Journal{path, "mirror", true}.hive("source", source_ids, "");
+    } catch (const Error&) {
+      return false;  // Another run has it, or it never got as far as a source.
+    }
+    return inventory_.hive().has_sample_of(source);
+  }
+
   /// All of it each time: no time or place in the index divides the old from what was indexed late.
   void list() {
     HiveMemory& hive = inventory_.hive();
     Ledger::make_tables(*journal_);
     // Of a journal that keeps no list of cells, only a default name tells where its source was.
-    const KnownHive earlier = journal_->hive("source", "SELECT key FROM stores",
-                                             options_.journal.empty() ? hive.first_address() : "");
-    if (hive.recognises(earlier)) hive.expect(earlier);
+    const KnownHive earlier =
+        journal_->hive("source", source_ids, options_.journal.empty() ? hive.first_address() : "");
+    hive.expect_if_recognised(earlier);
     Statement insert = list_.prepare("INSERT INTO objects VALUES (?, ?)");
     bool first = true;
     const KnownHive known = inventory_.read(summary_, [&](const Row& row) {
@@ -134,7 +157,8 @@ class Mirror {
       const std::optional<ObjectId> other = look_alikes_.take(record);
       if (other && stored.possible_duplicates.empty()) stored.possible_duplicates = {*other};
       // No run is known to have sent it, and the doubt that every copy shares was told once.
-      if (look_first_ && target_is_blind_ && !entry.resume) --stored.unsettled_attempts;
+      if (target_is_blind_ && stored.earlier_run_unsettled && !entry.resume)
+        --stored.unsettled_attempts;
       ledger_->record(run_, to_string(id), entry, stored);
       announce(id, stored.id, record);
     };

@@ -123,8 +123,8 @@ class Verify {
     const std::string& address = inventory_->hive().first_address();
     journal_.emplace(journal_path(options_.journal, "verify", address + subject), "verify");
     journal_->database().execute(journal_table);
-    expect(journal_->hive("hive", "SELECT id FROM checks", ""));
-    if (bag_) expect(bag_->hive());
+    inventory_->hive().expect_if_recognised(journal_->hive("hive", "SELECT id FROM checks", ""));
+    if (bag_) inventory_->hive().expect_if_recognised(bag_->hive());
     if (options_.restart || journal_->setting("subject") != subject) {
       journal_->database().execute("DELETE FROM checks");
     }
@@ -133,10 +133,6 @@ class Verify {
       run_.notice(fmt::format("going on with the run of {}; what it found good is not read again",
                               to_string(Timestamp{std::chrono::milliseconds{began}})));
     }
-  }
-
-  void expect(const KnownHive& earlier) {
-    if (inventory_->hive().recognises(earlier)) inventory_->hive().expect(earlier);
   }
 
   /// The bag's objects are asked for by id too, in case the index misses them.

@@ -5,7 +5,6 @@
 #include "sdk/client/retrieve.hpp"
 #include "sdk/client/store.hpp"
 
-#include <algorithm>
 #include <set>
 
 namespace st5800 {
@@ -121,9 +120,9 @@ std::vector<ObjectId> Client::query_system_cache(std::string_view command,
     client::fetch_system_cache(call, *cell, command, ids);
     asked.insert(*cell);
   }
-  if (const auto missing = hive.missing(); !std::ranges::includes(asked, missing)) {
-    call.fail(ErrorCode::incomplete, client::describe_missing(missing));
-  }
+  std::set<CellId> missing = hive.known();
+  for (const CellId cell : asked) missing.erase(cell);
+  if (!missing.empty()) call.fail(ErrorCode::incomplete, client::describe_missing(missing));
   return ids;
 }
 
@@ -158,7 +157,8 @@ std::vector<CellStatus> Client::cells(const Context& context) const {
                      .used_capacity = cell.used_capacity,
                      .total_capacity = cell.total_capacity,
                      .nodes_seen = cell.route->claim.nodes_seen(),
-                     .request_limit = cell.route->claim.limit()});
+                     .request_limit = cell.route->claim.limit(),
+                     .own_address = cell.address});
   }
   return cells;
 }

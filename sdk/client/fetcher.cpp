@@ -126,10 +126,12 @@ bool Fetcher::enter_next_cell() {
     call_.retry([&] { call_.fetch_descriptor(); });
     hive_confirmed_ = true;
   }
-  missing_cells_.clear();
+  // In this order, so that a cell which another thread finds meanwhile is either read or missed.
+  const std::set<CellId> known = hive.known();
   const std::optional<CellId> cell = next_cell();
+  missing_cells_.clear();
   if (!cell) {
-    std::ranges::set_difference(hive.missing(), position_.finished_cells,
+    std::ranges::set_difference(known, position_.finished_cells,
                                 std::inserter(missing_cells_, missing_cells_.end()));
     return false;
   }

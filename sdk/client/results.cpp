@@ -31,7 +31,7 @@ client::Fetcher& Results::fetcher() const {
 
 bool Results::has_next() { return fetcher().has_next(); }
 
-const Row* Results::next() {
+const Row* Results::next() & {
   if (!has_next()) return nullptr;
   row_ = &fetcher_->take();
   ++rows_read_;

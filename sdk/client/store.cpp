@@ -85,7 +85,7 @@ class Store {
     if (!stored_.indexed) index();
     const int accounted_for = own_records_ + static_cast<int>(stored_.possible_duplicates.size());
     stored_.unsettled_attempts =
-        std::max(0, lost_replies_ - accounted_for) + (earlier_run_unsure_ ? 1 : 0);
+        std::max(0, lost_replies_ - accounted_for) + (stored_.earlier_run_unsettled ? 1 : 0);
     return stored_;
   }
 
@@ -173,7 +173,7 @@ class Store {
     }
     note_twins(found);
     // A cell can go for half a day without vouching for its index, so this does not wait for it.
-    earlier_run_unsure_ = options_.resume && !adopt && !found.complete;
+    stored_.earlier_run_unsettled = options_.resume && !adopt && !found.complete;
     if (adopt) return true;
 
     if (options_.at_most_once && !found.complete) {
@@ -295,7 +295,6 @@ class Store {
   std::set<CellId> full_cells_;
   std::set<CellId> suspects_;  // Cells that may hold a record that we were not told of.
   bool must_look_ = false;
-  bool earlier_run_unsure_ = false;
   int lost_replies_ = 0;
   int own_records_ = 0;  // Records of lost replies that were adopted or deleted.
   std::vector<ObjectId> own_twins_;

@@ -59,7 +59,7 @@ Schema::Schema(std::vector<Field> fields) {
   impl_ = std::move(impl);
 }
 
-SharedSpan<Field> Schema::fields() const noexcept { return {impl_->fields, impl_}; }
+std::span<const Field> Schema::fields() const& noexcept { return impl_->fields; }
 
 const Field* Schema::find(std::string_view name) const& {
   const auto found = impl_->by_name.find(name);

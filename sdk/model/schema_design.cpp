@@ -139,8 +139,8 @@ SchemaDesign SchemaDesign::with_file(const std::filesystem::path& path) const {
 }
 
 const Schema& SchemaDesign::schema() const& noexcept { return impl_->schema; }
-SharedSpan<Table> SchemaDesign::tables() const noexcept { return {impl_->draft.tables, impl_}; }
-SharedSpan<Index> SchemaDesign::indexes() const noexcept { return {impl_->indexes, impl_}; }
-SharedSpan<std::string> SchemaDesign::warnings() const noexcept { return {impl_->warnings, impl_}; }
+std::span<const Table> SchemaDesign::tables() const& noexcept { return impl_->draft.tables; }
+std::span<const Index> SchemaDesign::indexes() const& noexcept { return impl_->indexes; }
+std::span<const std::string> SchemaDesign::warnings() const& noexcept { return impl_->warnings; }
 
 }  // namespace st5800

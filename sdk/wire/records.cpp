@@ -79,6 +79,19 @@ bool is_base64(std::string_view text) {
   }
 }
 
+/// Plain values were written unescaped. So where XML has changed one, by reading `&amp;` as `&` or
+/// a line break as a blank, that is not what was stored.
+void require_verbatim(const RawMetadata& raw, std::string_view document) {
+  for (const auto& [name, value] : raw.attributes) {
+    const std::size_t at = document.find("value=\"" + value + '"');
+    if (at == std::string_view::npos) {
+      throw Malformed{
+          fmt::format("XML would change the unescaped value of {}", model::quoted(name))};
+    }
+    document.remove_prefix(at + 1);
+  }
+}
+
 }  // namespace
 
 std::string write_metadata(const Metadata& metadata) {
@@ -160,12 +173,14 @@ std::string_view metadata_document(std::string_view text) {
 }
 
 Record read_record(std::string_view text, const ObjectId& id, const Schema& schema) {
+  const std::string_view whole = text;
   RawMetadata raw = take_metadata(text);
   Record record{.system = SystemDocument{text}.record(id)};
   // A 1.0 client's record on a 1.1 cell is labelled 1.1, yet is plain. Its names give it away.
   const bool tagged = raw.tagged && std::ranges::all_of(raw.attributes, [&](const auto& entry) {
                         return is_base64(entry.name) && schema.find(entry.name) == nullptr;
                       });
+  if (!tagged) require_verbatim(raw, whole);
   for (auto& [raw_name, raw_value] : raw.attributes) {
     std::string name = tagged ? decode_base64(raw_name) : std::move(raw_name);
     Value value = tagged ? decode_value(raw_value) : Value{std::move(raw_value)};

@@ -11,7 +11,7 @@ using namespace std::chrono_literals;
 using mock::Effect;
 using mock::Operation;
 
-class Collections : public BulkToolTest {
+class Collections : public ToolTest {
  protected:
   /// Runs the tool until `victim` leaves a request of `operation` unanswered, and signals it.
   Outcome interrupt(const Words& words, mock::Cell& victim, Operation operation, int signal) const {

@@ -90,7 +90,7 @@ TEST_F(StatsCall, CountsByCellSizeAndMonth) {
   EXPECT_EQ(stats.over_layout_maps.at(1).places, 10'000U);
 }
 
-using StatsTool = test::BulkToolTest;
+using StatsTool = test::ToolTest;
 
 TEST_F(StatsTool, PrintsEachFormat) {
   EXPECT_TRUE(output({"stats"}).starts_with("0 objects, 0 B\n"));

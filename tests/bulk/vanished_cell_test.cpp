@@ -149,6 +149,75 @@ TEST_P(KnownCell, OfATargetHasNothingCopiedAgain) {
   EXPECT_EQ(bulk::mirror(archive.client, fresh(), {.journal = journal}).unchanged, 60);
 }
 
+TEST_P(KnownCell, IsMissedAfterTheOldestObjectsOfTheOthersAreDeleted) {
+  for (int i = 0; i < 30; ++i) hive.client.store(Source::memory("x"), {}, {.cell = 1 + i % 3});
+  EXPECT_TRUE(bulk::export_bag(fresh(), bag).whole());
+  const std::vector<ObjectId> ids = hive.cell.records();
+  for (std::size_t i = 10; i < ids.size(); ++i) {
+    if (i % 10 != 9) hive.client.remove(ids[i]);
+  }
+  vanish();
+  EXPECT_EQ(bulk::export_bag(fresh(), directory / "new").missing_cells, Cells{1});
+  move_bag();
+  EXPECT_EQ(bulk::export_bag(fresh(), bag).missing_cells, Cells{1});
+}
+
+TEST_P(KnownCell, DoesNotHideTheDefaultJournalOfAMirror) {
+  fill();
+  EXPECT_TRUE(bulk::mirror(fresh(), archive.client).whole());
+  for (const auto& file : fs::directory_iterator{bulk::state_directory()}) {
+    if (file.path().extension() == ".db") fs::create_hard_link(file, journal);
+  }
+  move_journal();
+  vanish();
+  EXPECT_EQ(bulk::mirror(fresh(), archive.client).missing_cells, Cells{1});
+}
+
+TEST_F(VanishedCell, IsMissedByALastCellThatIsEmptyAndReachedByName) {
+  mock::Cell two{{.cells = 2}};
+  const std::string name = "localhost" + two.address().substr(two.address().find(':'));
+  EXPECT_EQ(bulk::remember_cells(Client{name}), Cells{});
+  two.inject({.effect = Effect::vanish, .cell = 2});
+  EXPECT_EQ(bulk::export_bag(Client{name}, bag).missing_cells, Cells{2});
+}
+
+TEST_F(VanishedCell, IsNotLookedForAtTheCostOfARun) {
+  fill();
+  EXPECT_TRUE(bulk::verify(fresh()).whole());
+  hive.cell.inject({.operation = mock::Operation::retrieve_metadata,
+                    .cell = 1,
+                    .count = mock::Fault::always,
+                    .status = 424});
+  EXPECT_EQ(bulk::verify(fresh()).counts.at(Verdict::corrupt), 3);
+
+  hive.cell.inject({.effect = Effect::refuse, .cell = 1, .count = mock::Fault::always});
+  write_tree(tree, numbered_files(5));
+  EXPECT_EQ(bulk::ingest(fresh(), tree).done, 5);
+}
+
+using VanishedCellTool = ToolTest;
+
+TEST_F(VanishedCellTool, IsMissedByEveryCommandOnceAQueryHasSeenIt) {
+  mock::Cell hive{{.cells = 2}};
+  const std::string id =
+      to_string(Client{hive.address()}.store(Source::memory("x"), {}, {.cell = 2}).id);
+  const auto on_hive = [&](Words words) {
+    words.insert(words.end(), {"--cell", hive.address(), "--retry-for", "0"});
+    return tool(words);
+  };
+  const Words everything{"query", "system.object_size > 0"};
+  EXPECT_EQ(on_hive(everything).out, id + '\n');
+  hive.inject({.effect = Effect::vanish, .cell = 2});
+  EXPECT_TRUE(ended(on_hive(everything), 6, "--gone-cell"));
+  EXPECT_TRUE(ended(on_hive({"status"}), 6, "cell 2 has vanished"));
+  for (const char* command : {"get", "meta", "rm", "reindex"}) {
+    EXPECT_TRUE(ended(on_hive({command, id}), 4, "no longer lists cell 2")) << command;
+  }
+  EXPECT_EQ(on_hive({"status", "--gone-cell", "2"}).exit_code, 0);
+  EXPECT_EQ(on_hive(everything).exit_code, 0);
+  EXPECT_EQ(on_hive({"get", id}).exit_code, 3);
+}
+
 TEST_F(VanishedCell, IsKnownToAVerifysJournal) {
   fill();
   EXPECT_TRUE(bulk::verify(fresh(), {.journal = journal}).whole());

@@ -179,16 +179,20 @@ TEST(Failover, AnUnknownFaultOfADeleteMayPassAndMayHaveHappened) {
 }
 
 TEST(Failover, ATrickleEndsAndDoesNotRenewTheTimeToRetry) {
-  Rig rig{{}, {.retry_for = 100ms, .timeouts = {.stall = 100ms}}};
-  const ObjectId id = rig.put(pattern(100'000)).id;
+  Rig rig;
+  const Stored stored = rig.put(pattern(100'000));
+  const Client archive{rig.cell.address(), {.retry_for = 1ms, .timeouts = {.stall = 1s}}};
+  archive.schema();
   for (const Operation operation : {Operation::schema, Operation::retrieve}) {
     rig.cell.inject({.effect = Effect::trickle_reply,
                      .operation = operation,
                      .count = Fault::always,
                      .delay = 10ms});
   }
-  EXPECT_ERROR(unavailable, "fewer than 1024 bytes moved", rig.archive.schema());
-  EXPECT_ERROR(unavailable, "fewer than 1024 bytes moved", rig.get(id));
+  EXPECT_ERROR(unavailable, "fewer than 1024 bytes moved", archive.schema());
+  std::string data;
+  EXPECT_ERROR(unavailable, "fewer than 1024 bytes moved",
+               archive.retrieve(stored, Sink::memory(data)));
 }
 
 TEST(Failover, ASilentNodeTimesOutAndIsRetried) {

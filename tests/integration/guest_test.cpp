@@ -118,6 +118,9 @@ TEST(Guest, AChildForkedUnderLoadCanUseTheClient) {
 }
 
 TEST(Guest, AShortageOfDescriptorsFailsNoCallEvenWithoutRetries) {
+#ifdef __SANITIZE_ADDRESS__
+  GTEST_SKIP() << "UBSan needs a pipe to check an object's type";
+#endif
   const CellProcess cell{"delay,delay=5ms,count=always"};
   const Client archive{cell.address, {.nodes = 16, .retry_for = 0s}};
   const auto open = std::ranges::distance(std::filesystem::directory_iterator{"/proc/self/fd"});

@@ -84,6 +84,7 @@ TEST(Misuse, WhatATemporaryGivesOutlivesIt) {
   const auto& got = rig.archive.retrieve_metadata(id).get<std::string>("dc.title");
   const auto& through_value = rig.archive.retrieve_metadata(id).at("dc.title").as<std::string>();
   const auto found = rig.archive.retrieve_metadata(id).find("dc.title");
+  const auto row = rig.archive.query(Query{}.select({"dc.title"})).next();
 
   const auto schema = [&] { return Client{rig.cell.address()}.schema(); };
   const auto fields = schema().fields();
@@ -100,6 +101,8 @@ TEST(Misuse, WhatATemporaryGivesOutlivesIt) {
   EXPECT_EQ(got, title);
   EXPECT_EQ(through_value, title);
   EXPECT_EQ(*found, title);
+  EXPECT_EQ(row->at("dc.title"), title);
+  EXPECT_EQ(*std::ranges::find(of_design.fields(), "dc.title", &Field::name), field);
   EXPECT_EQ(std::ranges::count(fields, "dc.title", &Field::name), 1);
   EXPECT_EQ(field.name, "dc.title");
   EXPECT_EQ(*pointer, field);

@@ -183,7 +183,8 @@ TEST(Operation, TheToolReachesAHiveThroughHaproxyWithTls) {
                                  "--ca-file", files / "certificate.pem", "--address-map",
                                  hive.address(1) + '=' + first.address(), "--address-map",
                                  hive.address(2) + '=' + second.address()});
-    return run(words, {.input = std::move(input)});
+    return run(words,
+               {.input = std::move(input), .environment = {{"XDG_STATE_HOME", files / "state"}}});
   };
 
   const Outcome put = tool({"put", "-"}, pattern(3'000'000));

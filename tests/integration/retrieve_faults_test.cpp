@@ -88,8 +88,8 @@ TEST(Retrieves, GiveTheDataAndTheBytesOfARecordThatCannotBeRead) {
       {.effect = Effect::flip_reply, .operation = Operation::retrieve_metadata, .offset = 3});
   EXPECT_EQ(rig.archive.retrieve_raw_metadata(stored.id).fields.value().at("dc.title"), "plain");
 
-  for (const std::string value :
-       {"Smith & Sons", "Z\xfcrich", "12\" disk", "a <![CDATA[", "<systemMD>"}) {
+  for (const std::string value : {"Smith & Sons", "Z\xfcrich", "12\" disk", "a <![CDATA[",
+                                  "<systemMD>", "R&amp;D", "two\nlines"}) {
     const std::string document =
         "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<relationalMD><attributes><attribute "
         "name=\"dc.title\" value=\"" +

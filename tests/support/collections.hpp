@@ -91,12 +91,6 @@ inline SchemaDesign other_schema() {
                              "other.xml");
 }
 
-/// Keeps the tool's journals, and what it remembers of hives, in the test's directory.
-class BulkToolTest : public ToolTest {
- protected:
-  BulkToolTest() { ::setenv("XDG_STATE_HOME", (directory / "state").c_str(), 1); }
-};
-
 class BulkTest : public ::testing::Test {
  protected:
   BulkTest() { ::setenv("XDG_STATE_HOME", (directory / "state").c_str(), 1); }

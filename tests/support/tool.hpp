@@ -9,6 +9,7 @@
 
 #include <gtest/gtest.h>
 
+#include <cstdlib>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -21,6 +22,9 @@ using Words = std::vector<std::string>;
 /// Runs the real `st5800` program against an embedded cell, in a directory of its own.
 class ToolTest : public ::testing::Test {
  protected:
+  /// The tool's journals, and what it remembers of hives, stay in that directory.
+  ToolTest() { ::setenv("XDG_STATE_HOME", (directory / "state").c_str(), 1); }
+
   Process start(Words words, ProcessOptions options = {}) const {
     words.insert(words.begin(), program("st5800"));
     options.environment.emplace("ST5800_CELL", cell.address());

@@ -92,6 +92,8 @@ TEST(Schema, ConvertsOnlyWhatLosesNothing) {
                               {"t.dt", 1912y / 4 / 10},
                               {"t.c", "café"},
                               {"system.test.type_long", 1}}));
+  EXPECT_EQ(fitted.at("t.d").type(), Type::real);
+  EXPECT_EQ(fitted.at("t.dt").type(), Type::date);
   EXPECT_EQ(schema.fit({{"ro.n", 1}}, true).size(), 1U);
 }
 

@@ -152,7 +152,9 @@ TEST(Binding, GivesEachOperandTheTypeThatTheCellNeeds) {
       {"t.oid", to_string(own), bytes},
   };
   for (const auto& [name, given, sent] : cases) {
-    EXPECT_EQ(plan(field(name) == given).pieces.at(0).request().parameters, Values{sent}) << name;
+    const Values parameters = plan(field(name) == given).pieces.at(0).request().parameters;
+    EXPECT_EQ(parameters, Values{sent}) << name;
+    EXPECT_EQ(parameters.at(0).type(), sent.type()) << name;
   }
 }
 
@@ -321,7 +323,8 @@ TEST(Branching, TakesApartTheTestsThatCanHoldWithoutAllTheirFields) {
       {"5 BETWEEN t.n AND t.m", {"? BETWEEN t.n AND t.m"}},
   };
   for (const auto& [where, sent] : cases) EXPECT_EQ(texts(plan(Query{where})), sent) << where;
-  EXPECT_EQ(plan(Query{"2 IN (t.n, t.r)"}).pieces.at(1).request().parameters, Values{2.0});
+  EXPECT_EQ(plan(Query{"2 IN (t.n, t.r)"}).pieces.at(1).request().parameters.at(0).as<double>(),
+            2.0);
   EXPECT_ERROR(invalid_argument, "would change the double 1.5", plan(Query{"1.5 IN (t.r, t.n)"}));
   EXPECT_EQ(worst_case_budget("? IN (t.n, ?, t.m)", schema()).requests, 2);
 }

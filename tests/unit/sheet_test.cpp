@@ -100,6 +100,8 @@ TEST(Sheet, GivesTypedValuesAndLeavesOutEmptyCells) {
   EXPECT_EQ(
       rows[0].metadata,
       (Metadata{{"dc.title", "007"}, {"count", 7}, {"weight", 2.0}, {"digest", Bytes{10, 255}}}));
+  EXPECT_EQ(rows[0].metadata.at("count").type(), Type::integer);
+  EXPECT_EQ(rows[0].metadata.at("weight").type(), Type::real);
   EXPECT_EQ(rows[1].path, "b.tif");
   EXPECT_EQ(rows[1].metadata, Metadata{});
 }

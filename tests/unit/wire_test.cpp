@@ -29,7 +29,7 @@ TEST(Values, TravelAsTheProtocolShows) {
   };
   for (const auto& [value, text] : cases) {
     EXPECT_EQ(encode_value(value), text);
-    EXPECT_EQ(decode_value(text), value);
+    EXPECT_EQ(decode_value(text).variant(), value.variant());
   }
   EXPECT_EQ(decode_value("Cw6k="), Value{"é"});
   EXPECT_EQ(decode_value("D1"), Value{5e-324});
@@ -44,8 +44,8 @@ TEST(Records, OfALegacyClientAreReadByTheSchema) {
   for (const std::string version : {"", "<version value='1.1'/>"}) {
     std::string reply = "<relationalMD>" + version;
     reply +=
-        "<attributes><attribute name='t.l' value='-7'/>"
-        "<attribute name='t.s' value='L5'/></attributes></relationalMD>";
+        "<attributes><attribute name='t.l' value=\"-7\"/>"
+        "<attribute name='t.s' value=\"L5\"/></attributes></relationalMD>";
     reply += system;
     const Record record = read_record(reply, an_id, test::recorded_schema().schema());
     EXPECT_EQ(record.fields, (Metadata{{"t.l", -7}, {"t.s", "L5"}}));

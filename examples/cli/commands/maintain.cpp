@@ -1,5 +1,7 @@
 // rm, reindex and status.
 
+#include <st5800/coverage.hpp>
+
 #include "examples/cli/commands/commands.hpp"
 #include "examples/cli/connect.hpp"
 #include "examples/cli/console.hpp"
@@ -49,14 +51,14 @@ Exit for_each_id(const std::vector<ObjectId>& ids,
 
 Exit rm(const Arguments& arguments) {
   const std::vector<ObjectId> ids = read_ids(arguments);
-  const Client client = connect(arguments);
+  const Client client = connect_for_objects(arguments);
   return for_each_id(ids, [&](const ObjectId& id) { client.remove(id, interruptible()); });
 }
 
 Exit reindex(const Arguments& arguments) {
   const Format format = format_of(arguments);
   const std::vector<ObjectId> ids = read_ids(arguments);
-  const Client client = connect(arguments);
+  const Client client = connect_for_objects(arguments);
   Listing listing{record_columns({"state"})};
   const Exit result = for_each_id(ids, [&](const ObjectId& id) {
     const IndexState state = client.check_indexed(id, interruptible());
@@ -89,7 +91,12 @@ Exit status(const Arguments& arguments) {
                             Value{cell.nodes_seen}, Value{cell.request_limit}, time});
   }
   print_listing(format, listing);
-  return Exit::done;
+  const std::set<CellId> missing = bulk::remember_cells(client, interruptible());
+  for (const CellId cell : missing) {
+    note(fmt::format(
+        "cell {0} has vanished from the hive; if it is gone for good, pass --gone-cell {0}", cell));
+  }
+  return missing.empty() ? Exit::done : Exit::partial;
 }
 
 Parameter id_list() {

@@ -1,5 +1,7 @@
 // query and explain.
 
+#include <st5800/coverage.hpp>
+
 #include "examples/cli/commands/commands.hpp"
 #include "examples/cli/connect.hpp"
 #include "examples/cli/console.hpp"
@@ -53,7 +55,9 @@ Exit run_query(const Arguments& arguments) {
   const Format format = format_of(arguments);
   const QueryOptions options = read_options(arguments);
   const Query query = read_query(arguments);
-  Results results = connect(arguments).query(query, options);
+  const Client client = connect(arguments);
+  Results results = client.query(query, options);
+  bulk::remember_cells(client, options.context);
 
   Printer printer{format, record_columns(query.columns())};
   try {

@@ -51,7 +51,7 @@ void show(const Client& client, const ObjectId& id, const RetrieveOptions& optio
 Exit get(const Arguments& arguments) {
   const ObjectId id = ObjectId::parse(arguments.text("OID"));
   RetrieveOptions options{.range = read_range(arguments), .context = interruptible()};
-  const Client client = connect(arguments);
+  const Client client = connect_for_objects(arguments);
   if (!arguments.has("FILE") && output_is_terminal()) {
     show(client, id, options);
     return Exit::done;
@@ -66,7 +66,7 @@ Exit get(const Arguments& arguments) {
 Exit meta(const Arguments& arguments) {
   const Format format = format_of(arguments);
   const ObjectId id = ObjectId::parse(arguments.text("OID"));
-  auto [system, metadata] = connect(arguments).retrieve_metadata(id, interruptible());
+  auto [system, metadata] = connect_for_objects(arguments).retrieve_metadata(id, interruptible());
 
   // As in a query, the time is a count of milliseconds. Only a table is for people.
   metadata.emplace(fields::object_ctime, format == Format::table

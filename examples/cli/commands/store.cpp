@@ -81,7 +81,7 @@ Exit annotate(const Arguments& arguments) {
   const Format format = format_of(arguments);
   const ObjectId id = ObjectId::parse(arguments.text("OID"));
   Metadata metadata = read_metadata(arguments);
-  const Client client = connect(arguments);
+  const Client client = connect_for_objects(arguments);
 
   // Read-only fields that the record already has are kept, but none may be set here.
   metadata = client.schema(interruptible()).fit(std::move(metadata));
