@@ -32,6 +32,12 @@ void note_coverage(const bulk::Coverage& coverage) {
     note(fmt::format("the cell's list is complete {}; it may lack what was stored later",
                      coverage.caveat()));
   }
+  if (!coverage.unrecorded.empty()) {
+    note(
+        "this machine cannot remember the hive's cells, so a later run may not notice that one has "
+        "vanished: " +
+        coverage.unrecorded);
+  }
   if (!coverage.shortfall.empty()) note("incomplete: " + coverage.shortfall);
 }
 
@@ -76,7 +82,8 @@ void BulkRun::print(const Entries& row) {
   printer_->add(row);
 }
 
-Exit BulkRun::finish(std::string headline, const bulk::Summary& summary) {
+Exit BulkRun::finish(std::string headline, const bulk::Summary& summary,
+                     std::string_view resume_flag) {
   bar_.reset();
   if (!printer_ && !columns_.empty() && format_ == Format::csv) printer_.emplace(format_, columns_);
   if (printer_) printer_->finish();
@@ -94,7 +101,8 @@ Exit BulkRun::finish(std::string headline, const bulk::Summary& summary) {
   note_coverage(summary);
   if (summary.stopped) {
     const Exit cause = interrupt_signal() != 0 ? Exit::failed : report(*summary.stopped);
-    note("stopped early; run this again to go on");
+    note(fmt::format("stopped early; run this again{}{} to go on",
+                     resume_flag.empty() ? "" : " with ", resume_flag));
     return cause;
   }
   if (summary.whole()) return Exit::done;

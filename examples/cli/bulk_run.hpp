@@ -36,7 +36,8 @@ class BulkRun {
   void print(const Entries& row);
 
   /// Says `headline`, with whatever else the summary has to tell, and returns the exit code.
-  Exit finish(std::string headline, const bulk::Summary& summary);
+  Exit finish(std::string headline, const bulk::Summary& summary,
+              std::string_view resume_flag = "");
 
  private:
   void show(const bulk::Status& status);

@@ -28,6 +28,8 @@ struct ST5800_API Coverage {
   /// Why the answer is incomplete and what to do about it, in words for the user. Empty if it is
   /// not. A late index alone is no shortfall, unless the run was given an `until`.
   std::string shortfall{};
+  /// Why the hive's cells could not be recorded in state_directory(). Empty if they were.
+  std::string unrecorded{};
 
   /// The integrity time, if the list is complete only up to it. Unset if it had reached the start
   /// of the run, or if `index_complete` is false.

@@ -148,6 +148,12 @@ class Export {
 
   void adopt(const BagReader& finished) {
     journal_->set("hive", to_json(finished.hive()));
+    // Release 1.0 gave no start, and could miss the matches of an OR.
+    const Origin& origin = *finished.origin();
+    if (const auto time = origin.coverage.integrity_time;
+        time && origin.whole && origin.coverage.began) {
+      journal_->set("vouched", to_string(*time));
+    }
     Tree payload;
     finished.annotate(payload);
     Statement insert = database().prepare("INSERT INTO objects VALUES (?, 0, ?, ?, ?, ?, NULL)");
@@ -229,8 +235,14 @@ class Export {
   void fetch_records() {
     Statement update =
         database().prepare("UPDATE objects SET created = ?, size = ?, record = ? WHERE id = ?");
-    run_stage("reading records", "record IS NULL", [&](const ObjectId& id, const Statement&) {
-      return [this, id, &update](const Progress&) -> Run::Finish {
+    // One that was unreadable is read again, in case the fault was on the way.
+    constexpr std::string_view wanted = R"((record IS NULL OR record LIKE '%"raw_hex":%'))";
+    run_stage("reading records", wanted, [&](const ObjectId& id, const Statement& row) {
+      return [this, id, &update, again = !row.is_null(2)](const Progress&) -> Run::Finish {
+        if (again && (summary_.missing_cells.contains(id.cell()) ||
+                      !find_record(archive_, id, run_.context()))) {
+          return [] {};
+        }
         check_reach(id);
         const AnyRecord record = read_record(archive_, id, run_.context());
         const std::string json = to_json(BagRecord{record, file_fields_.path(record.fields)});
@@ -341,6 +353,17 @@ class Export {
     bag_.walk("data", run_.context(), visit, [&](const Error& error) { run_.fail(error); });
   }
 
+  /// A bag loses nothing, so a cell that now vouches for less does not take back what it did.
+  Coverage coverage_of_bag() const {
+    Coverage coverage = static_cast<const Coverage&>(summary_);
+    const auto earlier = journal_->setting("vouched");
+    if (!earlier || !coverage.missing_cells.empty()) return coverage;
+    const std::optional vouched = Value::parse(Type::timestamp, *earlier).as<Timestamp>();
+    coverage.integrity_time = std::max(coverage.integrity_time, vouched);
+    coverage.index_complete = true;
+    return coverage;
+  }
+
   void write_tags() {
     BagWriter writer{bag_};
     Statement rows =
@@ -363,11 +386,12 @@ class Export {
       ++summary_.renamed;
       run_.notice(fmt::format("{} is written as data/{}", entry.path, entry.file));
     }
+    const Coverage coverage = coverage_of_bag();
     writer.finish({.cell = cell_,
                    .where = options_.where,
                    .fields = as_flags(options_.fields),
-                   .coverage = static_cast<const Coverage&>(summary_),
-                   .whole = summary_.failed + summary_.left == 0 && summary_.index_complete,
+                   .coverage = coverage,
+                   .whole = summary_.failed + summary_.left == 0 && coverage.index_complete,
                    .hive = hive_,
                    .has_unreadable = summary_.unreadable > 0},
                   schema_);

@@ -37,28 +37,37 @@ std::vector<KnownHive> read_hives() {
   if_possible([&] {
     for (const fs::directory_entry& file : fs::directory_iterator{hive_directory()}) {
       if (file.path().extension() != ".json" || !file.is_regular_file()) continue;
-      if_possible(
-          [&] { hives.push_back(parse_hive(support::read_file(file, largest_hive_file))); });
+      if_possible([&] {
+        hives.push_back(parse_hive(support::read_file(file, largest_hive_file)));
+        hives.back().file = file;
+      });
     }
   });
   return hives;
 }
 
-void write_hive(const KnownHive& hive) {
+/// Returns what went wrong, if anything.
+std::string write_hive(KnownHive& hive) {
   fs::path draft;
   try {
-    const fs::path path =
-        hive_directory() / (fingerprint(hive.first_address).substr(0, 16) + ".json");
+    if (hive.file.empty()) {
+      // One tunnel can lead to several hives in turn.
+      const std::string name = hive.first_address + ' ' + hive.cells.begin()->second.address;
+      hive.file = hive_directory() / (fingerprint(name).substr(0, 16) + ".json");
+    }
     const std::string text = to_json(hive);
-    if (fs::is_regular_file(path) && support::read_file(path, largest_hive_file) == text) return;
-    make_parents(path);
-    draft = path.string() + '.' + support::to_hex(random_store_id());
+    if (is_regular_file(hive.file) && support::read_file(hive.file, largest_hive_file) == text)
+      return "";
+    make_parents(hive.file);
+    draft = hive.file.string() + '.' + support::to_hex(random_store_id());
     const support::File file{draft, O_WRONLY | O_CREAT | O_EXCL};
     file.write(text);
     file.sync();
-    fs::rename(draft, path);
-  } catch (const std::runtime_error&) {
+    fs::rename(draft, hive.file);
+    return "";
+  } catch (const std::runtime_error& error) {
     ::unlink(draft.c_str());
+    return error.what();
   }
 }
 
@@ -188,7 +197,7 @@ const KnownHive& HiveMemory::save() {
     }
   }
   // A lone cell cannot vanish unnoticed.
-  if (known_.cells.size() + known_.gone.size() > 1) write_hive(known_);
+  if (known_.cells.size() + known_.gone.size() > 1) save_fault_ = write_hive(known_);
   return known_;
 }
 

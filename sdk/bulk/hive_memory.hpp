@@ -21,7 +21,8 @@ struct KnownHive {
 
   std::string first_address{};  ///< The URL of its first cell, when it was first seen.
   std::map<CellId, Cell> cells{};
-  std::set<CellId> gone{};  ///< On the user's word.
+  std::set<CellId> gone{};       ///< On the user's word.
+  std::filesystem::path file{};  ///< Where the machine keeps it, if it does yet.
 
   /// Notes the object's cell, and keeps the first few of each as samples.
   void add(const ObjectId& id);
@@ -58,6 +59,8 @@ class HiveMemory {
   bool add(const ObjectId& id);
   /// Writes what is known to the state directory, and returns it for a journal or bag to keep.
   const KnownHive& save();
+  /// Why the last save() could not write. Empty if it could.
+  const std::string& save_fault() const noexcept { return save_fault_; }
 
  private:
   void list_cells();
@@ -70,6 +73,7 @@ class HiveMemory {
   std::string first_address_;              // Now.
   std::map<CellId, std::string> present_;  // With their own addresses.
   std::set<CellId> missing_;
+  std::string save_fault_;
   KnownHive known_;
   KnownHive seen_;  // In this run.
 };

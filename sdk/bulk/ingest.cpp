@@ -69,6 +69,8 @@ class Ingest {
       submit(*file);
     }
     ledger_->finish(run_);
+    summary_.missing_cells = ledger_->hive().missing();
+    summary_.shortfall = ledger_->shortfall();
     return summary_;
   }
 
@@ -148,8 +150,6 @@ class Ingest {
     if (options_.journal.empty() && !options_.dry_run)
       run_.notice("the journal is " + path.string());
     ledger_.emplace(*journal_, archive_, options_.fields, summary_, run_);
-    summary_.missing_cells = ledger_->hive().missing();
-    summary_.shortfall = ledger_->shortfall();
   }
 
   Job prepare(const Tree::Listed& file) {

@@ -46,7 +46,9 @@ KnownHive Inventory::read(Coverage& coverage, const std::function<void(const Row
     }
   }
   hive_.refresh();
-  return hive_.save();
+  KnownHive known = hive_.save();
+  coverage.unrecorded = hive_.save_fault();
+  return known;
 }
 
 }  // namespace st5800::bulk

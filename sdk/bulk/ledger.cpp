@@ -79,6 +79,7 @@ KnownHive Ledger::hive_of(std::int64_t section, std::string_view address) const 
 void Ledger::save_hive() {
   if (journal_.is_rehearsal()) return;
   journal_.durably([&] { journal_.set(hive_setting(section_), to_json(hive_.save())); });
+  if (!hive_.save_fault().empty()) summary_.unrecorded = hive_.save_fault();
 }
 
 std::int64_t Ledger::find_section(const Context& context) {
@@ -148,10 +149,26 @@ void Ledger::flush(Run& run) {
   }
 }
 
+/// A cell may have vanished with some of what was just stored.
+void Ledger::look_at_hive_again(const Run& run) {
+  try {
+    hive_.refresh();
+  } catch (const Error& error) {
+    run.notice(error.what());  // Every item is settled, so this takes nothing from them.
+  }
+  save_hive();
+}
+
 void Ledger::finish(Run& run) {
   flush(run);
   run.wait();
-  if (!run.stopped()) save_hive();
+  if (!run.stopped()) look_at_hive_again(run);
+  if (from_gone_cells_ != 0) {
+    run.notice(
+        fmt::format("stored again, since their cell is gone: {}; if it ever returns, the hive will "
+                    "have them twice",
+                    from_gone_cells_));
+  }
   if (repeated_ == 0) return;
   run.notice(fmt::format(
       "stores that an earlier attempt may have made too: {}; `st5800 verify` finds such a "
@@ -220,6 +237,7 @@ void Ledger::record(const Run& run, const std::string& key, Entry entry, const S
     ++summary_.done;
     summary_.bytes += stored.size;
   }
+  if (entry.id && !hive_.has(entry.id->cell())) ++from_gone_cells_;
   entry.id = stored.id;
   entry.indexed = stored.indexed;
   note_flags_.with(section_, flags_).step();

@@ -70,6 +70,7 @@ class Ledger {
   std::int64_t find_section(const Context& context);
   KnownHive hive_of(std::int64_t section, std::string_view address) const;
   void save_hive();
+  void look_at_hive_again(const Run& run);
   std::optional<std::int64_t> recognise(const std::string& address, const Context& context) const;
   std::optional<Entry> intend(const Intent& intent);
   void flush(Run& run);
@@ -87,6 +88,7 @@ class Ledger {
   Statement note_flags_;
   std::vector<Intent> waiting_;
   std::uint64_t repeated_ = 0;  // Stores that an attempt with no reply may have made before.
+  std::uint64_t from_gone_cells_ = 0;
 };
 
 }  // namespace st5800::bulk

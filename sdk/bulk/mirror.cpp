@@ -51,9 +51,6 @@ class Mirror {
 
     list();
     ledger_.emplace(*journal_, target_, options_.fields, summary_, run_);
-    if (const std::string gap = ledger_->shortfall(); !gap.empty()) {
-      summary_.shortfall += (summary_.shortfall.empty() ? "" : "; and ") + gap;
-    }
     if (target_may_have_objects()) {
       look_first_ = to.find(fields::store_id) != nullptr;
       if (!look_first_) look_alikes_.survey(target_, list_, *ledger_, run_);
@@ -65,6 +62,9 @@ class Mirror {
       submit(ObjectId::parse(objects.text(0)), objects.integer(1));
     }
     ledger_->finish(run_);
+    if (const std::string gap = ledger_->shortfall(); !gap.empty()) {
+      summary_.shortfall += (summary_.shortfall.empty() ? "" : "; and ") + gap;
+    }
     return summary_;
   }
 
@@ -140,21 +140,21 @@ class Mirror {
 
   Run::Finish bring_over(const ObjectId& id, Entry entry, const Progress& progress) {
     const bool copied = ledger_->confirm(entry, run_.context()).has_value();
+    const bool bare = copied && entry.fields == no_fields;
     AnyRecord record;
-    if (!copied || entry.fields == no_fields) record = read_record(source_, id, run_.context());
-    if (record.unreadable) {
-      keep_raw_record(id, record.unreadable->document);
-      entry.fields = no_fields;
-    }
-    if (copied) {
+    if (!copied || bare) record = read_record(source_, id, run_.context());
+    if (record.unreadable) keep_raw_record(id, record.unreadable->document);
+    entry.fields = record.unreadable ? no_fields : "";
+    // A copy with no fields is made again if they can be read now.
+    if (copied && (!bare || record.unreadable)) {
       return [this, id, entry, record] {
         ledger_->keep(run_, to_string(id), entry);
         announce(id, *entry.id, record);
       };
     }
     record.fields = mapped(options_.fields, record.fields);
-    return [this, id, entry, record, stored = copy(record, entry, progress)]() mutable {
-      const std::optional<ObjectId> other = look_alikes_.take(record);
+    return [this, id, entry, record, bare, stored = copy(record, entry, progress)]() mutable {
+      const std::optional<ObjectId> other = bare ? entry.id : look_alikes_.take(record);
       if (other && stored.possible_duplicates.empty()) stored.possible_duplicates = {*other};
       // No run is known to have sent it, and the doubt that every copy shares was told once.
       if (target_is_blind_ && stored.earlier_run_unsettled && !entry.resume)

@@ -240,6 +240,11 @@ class Attempt final : transport::Handler {
     switch (result_.ending) {
       case Ending::interrupted:
         return *interruption(context_);
+      case Ending::no_descriptors: {
+        Failure failure = Failure::passing(cause);
+        failure.note = "; the fault is on this machine, so raise its limit with `ulimit -n`";
+        return failure;
+      }
       case Ending::no_ca_file:
         // One that has been read before has most likely met a shortage of descriptors.
         if (!view_->cells.empty()) return Failure::passing(cause);

@@ -85,6 +85,19 @@ TEST_F(LateIndex, NoRunIsWholeUntilTheCellVouchesForTheTimeGiven) {
 
 using PowerOn = BulkTest;
 
+TEST_F(PowerOn, ABagKeepsWhatWasVouchedForBefore) {
+  archive.put("a");
+  const Timestamp vouched = export_bag(archive).integrity_time.value();
+  archive.cell.inject({.effect = Effect::rebuild_index, .count = mock::Fault::always});
+  std::this_thread::sleep_for(2ms);
+  archive.clock->sleep_for(3h, {});
+  for (int run = 0; run < 2; ++run) {
+    EXPECT_FALSE(export_bag(archive).whole());
+    EXPECT_TRUE(holds(read_file(bag / "bag-info.txt"), "Complete: until " + to_string(vouched)));
+  }
+  EXPECT_TRUE(bulk::ingest(Archive{}.client, bag).whole());
+}
+
 TEST_F(PowerOn, EachRunDoesWhatItCanAndSaysWhenToTryAgain) {
   const Archive target;
   archive.put("a");

@@ -43,6 +43,30 @@ TEST_F(UnreadableRecord, GoesIntoABagBesideItsDataAndTheDataComesOutAgain) {
   EXPECT_TRUE(bulk::verify(restored.client, {.bag = bag}).whole());
 }
 
+TEST_F(UnreadableRecord, IsReadAgainByALaterExportOrMirror) {
+  const Archive target;
+  const auto mirror = [&] { return bulk::mirror(archive.client, target.client); };
+  EXPECT_EQ(export_bag(archive).unreadable, 1);
+  EXPECT_EQ(mirror().unreadable, 1);
+
+  std::string mended = document;
+  archive.cell.rewrite_record(old, mended.replace(mended.find('&'), 14, "and Sons"));
+  EXPECT_EQ(export_bag(archive).unreadable, 0);
+  EXPECT_TRUE(holds(read_file(bag / "st5800/records.jsonl"), "Smith and Sons"));
+  const bulk::Summary again = mirror();
+  EXPECT_EQ(again.done, 1);
+  EXPECT_EQ(again.duplicates, 1);
+  EXPECT_EQ(std::ranges::distance(target.client.query(Query{"dc.title = 'Smith and Sons'"})), 1);
+  EXPECT_EQ(mirror().unchanged, 2);
+}
+
+TEST_F(UnreadableRecord, StaysInABagOnceItIsDeleted) {
+  EXPECT_EQ(export_bag(archive).unreadable, 1);
+  archive.client.remove(old);
+  EXPECT_TRUE(export_bag(archive).whole());
+  EXPECT_TRUE(holds(read_file(bag / "st5800/records.jsonl"), raw_hex));
+}
+
 TEST_F(UnreadableRecord, HasItsDataVerifiedAndGoesIntoTheReport) {
   const bulk::Verification result = bulk::verify(archive.client, {.run = listening()});
   EXPECT_TRUE(result.whole());

@@ -195,6 +195,22 @@ TEST_F(VanishedCell, IsNotLookedForAtTheCostOfARun) {
   EXPECT_EQ(bulk::ingest(fresh(), tree).done, 5);
 }
 
+TEST_F(VanishedCell, IsNoticedByAnIngestThatItVanishesUnder) {
+  write_tree(tree, numbered_files(60));
+  hive.cell.inject(
+      {.effect = Effect::vanish, .operation = mock::Operation::store, .cell = 3, .skip = 2});
+  const bulk::Summary summary = bulk::ingest(fresh(), tree, {.run = listening(1)});
+  EXPECT_EQ(summary.missing_cells, Cells{3});
+  EXPECT_FALSE(summary.whole());
+  EXPECT_EQ(bulk::ingest(fresh({3}), tree, {.run = listening()}).done, 2);
+  EXPECT_TRUE(holds(notices, "since their cell is gone: 2"));
+}
+
+TEST_F(VanishedCell, CannotBeRememberedInAStateDirectoryThatIsAFile) {
+  write_file(directory / "state", "");
+  EXPECT_TRUE(holds(bulk::export_bag(fresh(), bag).unrecorded, "state"));
+}
+
 using VanishedCellTool = ToolTest;
 
 TEST_F(VanishedCellTool, IsMissedByEveryCommandOnceAQueryHasSeenIt) {

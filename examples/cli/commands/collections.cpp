@@ -132,7 +132,7 @@ Exit verify(const Arguments& arguments) {
   if (result.unchanged > 0) {
     counts.push_back(fmt::format("{} good in an earlier run and not read again", result.unchanged));
   }
-  const Exit outcome = run.finish(fmt::format("{}", fmt::join(counts, ", ")), result);
+  const Exit outcome = run.finish(fmt::format("{}", fmt::join(counts, ", ")), result, "--resume");
   note("the report is " + result.report.string());
   return result.counts.at(bulk::Verdict::corrupt) > 0 ? Exit::corrupt : outcome;
 }
