@@ -2,6 +2,7 @@
 
 #include <st5800/coverage.hpp>
 
+#include "examples/cli/bulk_run.hpp"
 #include "examples/cli/console.hpp"
 #include "examples/cli/interrupt.hpp"
 
@@ -84,6 +85,12 @@ Client connect_for_objects(const Arguments& arguments) {
   Client client = connect(arguments);
   bulk::recall_cells(client, interruptible());
   return client;
+}
+
+std::set<CellId> keep_track_of_cells(const Client& client, const Context& context) {
+  const bulk::Coverage coverage = bulk::remember_cells(client, context);
+  note_coverage(coverage);
+  return coverage.missing_cells;
 }
 
 Client connect(const Arguments& arguments, std::string_view address) {

@@ -40,8 +40,9 @@ struct ST5800_API Coverage {
 };
 
 /// Does for any client what a run does for its own: has it expect the cells that this machine has
-/// seen in its hive, and records those that the hive has now. Returns the missing ones.
-ST5800_API std::set<CellId> remember_cells(const Client& client, const Context& context = {});
+/// seen in its hive, and records those that the hive has now. The result has only
+/// `missing_cells` and `unrecorded`.
+ST5800_API Coverage remember_cells(const Client& client, const Context& context = {});
 /// The same, but it makes no request if this machine remembers no hive.
 ST5800_API void recall_cells(const Client& client, const Context& context = {});
 

@@ -153,6 +153,7 @@ class Export {
     if (const auto time = origin.coverage.integrity_time;
         time && origin.whole && origin.coverage.began) {
       journal_->set("vouched", to_string(*time));
+      journal_->set("vouched by", to_json(origin.hive));
     }
     Tree payload;
     finished.annotate(payload);
@@ -170,7 +171,7 @@ class Export {
   void list() {
     const KnownHive earlier = journal_->hive("hive", "SELECT id FROM objects", "");
     HiveMemory& hive = inventory_.hive();
-    hive.expect_if_recognised(earlier);
+    hive.expect_if_it_may_be(earlier);
     journal_->durably([&] {
       const std::uint64_t known = count(database(), "SELECT count(*) FROM objects");
       std::uint64_t met_again = 0;
@@ -358,6 +359,9 @@ class Export {
     Coverage coverage = static_cast<const Coverage&>(summary_);
     const auto earlier = journal_->setting("vouched");
     if (!earlier || !coverage.missing_cells.empty()) return coverage;
+    const KnownHive by = parse_hive(journal_->setting("vouched by").value());
+    const auto vouched_then = [&](CellId cell) { return by.cells.contains(cell); };
+    if (!std::ranges::all_of(coverage.cells, vouched_then)) return coverage;
     const std::optional vouched = Value::parse(Type::timestamp, *earlier).as<Timestamp>();
     coverage.integrity_time = std::max(coverage.integrity_time, vouched);
     coverage.index_complete = true;

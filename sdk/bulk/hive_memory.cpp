@@ -9,6 +9,10 @@
 #include "sdk/bulk/tags.hpp"
 #include "support/bytes.hpp"
 
+#include <fmt/core.h>
+
+#include <sys/file.h>
+
 #include <algorithm>
 #include <cstdio>
 
@@ -25,50 +29,43 @@ constexpr std::size_t largest_hive_file = std::size_t{1} << 20;
 
 fs::path hive_directory() { return state_directory() / "hives"; }
 
-std::vector<KnownHive> read_hives() {
-  std::vector<KnownHive> hives;
+struct HiveFile {
+  std::string name;
+  KnownHive hive;
+  fs::file_time_type written;
+};
+
+KnownHive read_hive(const fs::path& file) {
+  const std::string text = support::read_file(file, largest_hive_file);
+  try {
+    return parse_hive(text);
+  } catch (const Error& error) {
+    refuse("{}: {}", file.string(), error.what());
+  }
+}
+
+std::vector<HiveFile> read_hives() {
+  std::vector<HiveFile> hives;
   const auto if_possible = [](const std::function<void()>& step) {
     try {
       step();
     } catch (const std::runtime_error&) {
-      return;
+      return;  // save() meets the same fault, and reports it.
     }
   };
   if_possible([&] {
     for (const fs::directory_entry& file : fs::directory_iterator{hive_directory()}) {
       if (file.path().extension() != ".json" || !file.is_regular_file()) continue;
       if_possible([&] {
-        hives.push_back(parse_hive(support::read_file(file, largest_hive_file)));
-        hives.back().file = file;
+        hives.push_back({file.path().filename(), read_hive(file), file.last_write_time()});
       });
     }
   });
   return hives;
 }
 
-/// Returns what went wrong, if anything.
-std::string write_hive(KnownHive& hive) {
-  fs::path draft;
-  try {
-    if (hive.file.empty()) {
-      // One tunnel can lead to several hives in turn.
-      const std::string name = hive.first_address + ' ' + hive.cells.begin()->second.address;
-      hive.file = hive_directory() / (fingerprint(name).substr(0, 16) + ".json");
-    }
-    const std::string text = to_json(hive);
-    if (is_regular_file(hive.file) && support::read_file(hive.file, largest_hive_file) == text)
-      return "";
-    make_parents(hive.file);
-    draft = hive.file.string() + '.' + support::to_hex(random_store_id());
-    const support::File file{draft, O_WRONLY | O_CREAT | O_EXCL};
-    file.write(text);
-    file.sync();
-    fs::rename(draft, hive.file);
-    return "";
-  } catch (const std::runtime_error& error) {
-    ::unlink(draft.c_str());
-    return error.what();
-  }
+std::string file_name_for(std::string_view subject) {
+  return fingerprint(subject).substr(0, 16) + ".json";
 }
 
 }  // namespace
@@ -95,44 +92,71 @@ void HiveMemory::list_cells() {
 }
 
 void HiveMemory::recall() {
-  std::vector<KnownHive> hives = read_hives();
-  // Two hives behind tunnels can give themselves the same addresses.
-  std::ranges::partition(hives, [&](auto& hive) { return hive.first_address == first_address_; });
-  auto found = std::ranges::find_if(hives, [&](auto& hive) { return is_in_place(hive); });
-  if (found == hives.end()) {
-    found = std::ranges::find_if(
-        hives, [&](auto& hive) { return has_lost_a_cell(hive) && has_sample_of(hive); });
+  // One tunnel can lead to several hives in turn.
+  const auto& [first, own_address] = *present_.begin();
+  file_name_ = file_name_for(fmt::format("{} {} {}", first_address_, first, own_address));
+
+  std::vector<HiveFile> files = read_hives();
+  std::erase_if(files,
+                [&](auto& file) { return !is_in_place(file.hive) && !has_lost_a_cell(file.hive); });
+  const bool plain = files.size() == 1 && !has_lost_a_cell(files.front().hive);
+  std::ranges::sort(files, std::greater{}, &HiveFile::written);
+  const HiveFile* best = nullptr;
+  Evidence evidence = Evidence::against;
+  for (const HiveFile& file : files) {
+    const Evidence found = plain ? Evidence::none : evidence_for(file.hive);
+    if (found != Evidence::proof && !is_in_place(file.hive)) continue;
+    if (best != nullptr && found <= evidence) continue;
+    best = &file;
+    evidence = found;
+    if (evidence == Evidence::proof) break;
   }
-  if (found == hives.end()) return;
-  known_ = *found;
-  expect(*found);
+  if (best == nullptr) return;
+  if (evidence == Evidence::against) {
+    // It may be another hive's, so it is left as it is. Its cells are missed all the same.
+    file_name_ = file_name_for(support::to_hex(random_store_id()));
+    KnownHive cells = best->hive;
+    for (auto& entry : cells.cells) entry.second.samples.clear();
+    expect(cells);
+    return;
+  }
+  file_name_ = best->name;
+  known_ = best->hive;
+  expect(best->hive);
 }
 
 bool HiveMemory::recognises(const KnownHive& earlier) const {
-  return (has_lost_a_cell(earlier) && is_in_place(earlier)) || has_sample_of(earlier);
+  const Evidence evidence = evidence_for(earlier);
+  // The records that would show it may be just those that have vanished.
+  return evidence == Evidence::proof ||
+         (evidence == Evidence::none && has_lost_a_cell(earlier) && is_in_place(earlier));
 }
 
-bool HiveMemory::has_sample_of(const KnownHive& earlier) const {
-  return std::ranges::any_of(earlier.cells, [&](const auto& entry) {
-    const auto is_there = [&](const ObjectId& id) {
-      return find_record(client_, id, context_).has_value();
-    };
+HiveMemory::Evidence HiveMemory::evidence_for(const KnownHive& earlier) const {
+  Evidence evidence = Evidence::none;
+  for (const auto& [cell, known] : earlier.cells) {
+    if (!has(cell)) continue;
     try {
-      return has(entry.first) && std::ranges::any_of(entry.second.samples, is_there);
+      for (const ObjectId& id : known.samples) {
+        if (find_record(client_, id, context_)) return Evidence::proof;
+        evidence = Evidence::against;
+      }
     } catch (const Error& error) {
       throw_if_ended(context_);
       // A damaged record is there. A cell that is down tells nothing, and must not stop the run.
-      return error.code() == ErrorCode::integrity;
+      if (error.code() == ErrorCode::integrity) return Evidence::proof;
     }
-  });
+  }
+  return evidence;
 }
 
 bool HiveMemory::is_in_place(const KnownHive& earlier) const {
   if (earlier.cells.empty()) return false;
   const auto& [first, own_address] = *present_.begin();
   const auto& [lowest, known] = *earlier.cells.begin();
-  // Where only ids tell of the cells, the first may have been one that had none.
-  if (known.address.empty() && first <= lowest) {
+  // Where only ids tell of the cells, the first may have been one that had none, but hardly the
+  // cell 0 that a lone one is.
+  if (known.address.empty() && (first == lowest || (0 < first && first < lowest))) {
     const std::string& url = earlier.first_address;
     if (url == first_address_ || url.ends_with("//" + own_address) ||
         url.ends_with("//" + own_address + ":8080")) {
@@ -162,8 +186,9 @@ bool HiveMemory::expect(const KnownHive& earlier) {
   return news;
 }
 
-void HiveMemory::expect_if_recognised(const KnownHive& earlier) {
-  if (has_lost_a_cell(earlier) && recognises(earlier)) expect(earlier);
+void HiveMemory::expect_if_it_may_be(const KnownHive& earlier) {
+  if (!has_lost_a_cell(earlier)) return;
+  if (is_in_place(earlier) || evidence_for(earlier) == Evidence::proof) expect(earlier);
 }
 
 void HiveMemory::refresh() {
@@ -179,7 +204,7 @@ void HiveMemory::refresh() {
     return has(cell) || missing_.contains(cell) || missing_before.contains(cell);
   });
   for (const CellId cell : known_.gone) {
-    known_.cells.erase(cell);
+    if (known_.cells.erase(cell) != 0) newly_gone_.insert(cell);
     seen_.cells.erase(cell);
   }
 }
@@ -196,21 +221,55 @@ const KnownHive& HiveMemory::save() {
       known_.add(id);
     }
   }
-  // A lone cell cannot vanish unnoticed.
-  if (known_.cells.size() + known_.gone.size() > 1) save_fault_ = write_hive(known_);
+  try {
+    // A lone cell cannot vanish unnoticed.
+    if (known_.cells.size() + known_.gone.size() > 1) write();
+  } catch (const std::runtime_error& error) {
+    save_fault_ = error.what();
+  }
   return known_;
+}
+
+/// Adds what this run has learnt to the file as it is now, since others may have changed it.
+void HiveMemory::write() const {
+  const fs::path path = hive_directory() / file_name_;
+  make_parents(path);
+  const support::File lock{hive_directory(), O_RDONLY | O_DIRECTORY};
+  ::flock(lock.descriptor(), LOCK_EX);
+  const bool is_new = !exists(path);
+  const KnownHive before = is_new ? known_ : read_hive(path);
+  KnownHive hive = before;
+  for (const auto& [cell, known] : known_.cells) {
+    if (has(cell)) {
+      hive.cells[cell].address = known.address;
+      if (!known.samples.empty()) hive.cells[cell].samples = known.samples;
+      hive.gone.erase(cell);
+    } else if (!hive.gone.contains(cell)) {
+      hive.cells.try_emplace(cell, known);
+    }
+  }
+  for (const CellId cell : newly_gone_) {
+    hive.cells.erase(cell);
+    hive.gone.insert(cell);
+  }
+  if (!is_new && to_json(hive) == to_json(before)) return;
+  const fs::path draft = fs::path{path} += ".part";
+  const support::File file{draft, O_WRONLY | O_CREAT | O_TRUNC};
+  file.write(to_json(hive));
+  file.sync();
+  fs::rename(draft, path);
 }
 
 void recall_cells(const Client& client, const Context& context) {
   if (!read_hives().empty()) remember_cells(client, context);
 }
 
-std::set<CellId> remember_cells(const Client& client, const Context& context) {
+Coverage remember_cells(const Client& client, const Context& context) {
   HiveMemory hive{client, context};
   if (hive.is_lone()) return {};
   hive.refresh();
   hive.save();
-  return hive.missing();
+  return {.missing_cells = hive.missing(), .unrecorded = hive.save_fault()};
 }
 
 }  // namespace st5800::bulk

@@ -21,8 +21,7 @@ struct KnownHive {
 
   std::string first_address{};  ///< The URL of its first cell, when it was first seen.
   std::map<CellId, Cell> cells{};
-  std::set<CellId> gone{};       ///< On the user's word.
-  std::filesystem::path file{};  ///< Where the machine keeps it, if it does yet.
+  std::set<CellId> gone{};  ///< On the user's word.
 
   /// Notes the object's cell, and keeps the first few of each as samples.
   void add(const ObjectId& id);
@@ -44,14 +43,16 @@ class HiveMemory {
   /// As of the last refresh().
   const std::set<CellId>& missing() const noexcept { return missing_; }
 
-  /// Whether `earlier` is this hive, or may be and has had more cells.
+  /// What the samples of an earlier hive say about its being this one, from worst to best.
+  enum class Evidence { against, none, proof };
+  Evidence evidence_for(const KnownHive& earlier) const;
+  /// Whether to treat what was done in `earlier` as done in this hive.
   bool recognises(const KnownHive& earlier) const;
-  /// Whether this hive has one of the samples of `earlier`.
-  bool has_sample_of(const KnownHive& earlier) const;
   /// Tells the client of the cells of `earlier`, which is this hive. True if one is news.
   bool expect(const KnownHive& earlier);
-  /// The same if it recognises `earlier`. It asks the hive only if that could make a difference.
-  void expect_if_recognised(const KnownHive& earlier);
+  /// The same if `earlier` had more cells and may be this hive. Samples that are not found do not
+  /// rule that out, since they may have been deleted.
+  void expect_if_it_may_be(const KnownHive& earlier);
 
   /// Asks which cells the hive has now.
   void refresh();
@@ -59,12 +60,13 @@ class HiveMemory {
   bool add(const ObjectId& id);
   /// Writes what is known to the state directory, and returns it for a journal or bag to keep.
   const KnownHive& save();
-  /// Why the last save() could not write. Empty if it could.
+  /// Why a save() could not write. Empty if all could.
   const std::string& save_fault() const noexcept { return save_fault_; }
 
  private:
   void list_cells();
   void recall();
+  void write() const;
   bool is_in_place(const KnownHive& earlier) const;
   bool has_lost_a_cell(const KnownHive& earlier) const;
 
@@ -73,6 +75,8 @@ class HiveMemory {
   std::string first_address_;              // Now.
   std::map<CellId, std::string> present_;  // With their own addresses.
   std::set<CellId> missing_;
+  std::set<CellId> newly_gone_;
+  std::string file_name_;  // In the state directory.
   std::string save_fault_;
   KnownHive known_;
   KnownHive seen_;  // In this run.

@@ -23,8 +23,8 @@ constexpr std::string_view no_fields = "unreadable";
 constexpr std::string_view source_ids = "SELECT key FROM stores";
 
 /// It follows from the original's id, so a copy can be found even if the journal is lost.
-StoreId store_id_for(const ObjectId& original) {
-  const auto digest = support::Sha256Hasher::of("mirror " + to_string(original));
+StoreId store_id_for(const ObjectId& original, const std::string& purpose = "mirror ") {
+  const auto digest = support::Sha256Hasher::of(purpose + to_string(original));
   StoreId id{};
   std::copy_n(digest.begin(), id.size(), id.begin());
   return id;
@@ -72,23 +72,31 @@ class Mirror {
   /// A default journal is named after the source's address, which changes if its first cell goes.
   std::filesystem::path find_journal() const {
     auto path = journal_path(options_.journal, "mirror", inventory_.hive().first_address());
+    if (!options_.journal.empty()) return path;
+    std::vector<std::filesystem::path> others;
     std::error_code ignored;
-    if (!options_.journal.empty() || exists(path, ignored)) return path;
     for (const auto& file : std::filesystem::directory_iterator{path.parent_path(), ignored}) {
       const std::string name = file.path().filename();
-      if (name.starts_with("mirror-") && name.ends_with(".db") && is_of_source(file)) return file;
+      if (name.starts_with("mirror-") && name.ends_with(".db") && file != path)
+        others.push_back(file);
     }
-    return path;
+    if (others.empty() || (exists(path, ignored) && is_of_source(path))) return path;
+    const auto found =
+        std::ranges::find_if(others, [&](auto& other) { return is_of_source(other); });
+    return found != others.end() ? *found : path;
   }
 
   bool is_of_source(const std::filesystem::path& path) const {
     KnownHive source;
     try {
-      source = Journal{path, "mirror", true}.hive("source", source_ids, "");
-    } catch (const Error&) {
-      return false;  // Another run has it, or it never got as far as a source.
+      const Journal journal{path, "mirror", true};
+      Ledger::make_tables(journal);
+      source = journal.hive("source", source_ids, "");
+    } catch (const Error& error) {
+      run_.notice(fmt::format("cannot tell whether a journal is this source's: {}", error.what()));
+      return false;
     }
-    return inventory_.hive().has_sample_of(source);
+    return inventory_.hive().evidence_for(source) == HiveMemory::Evidence::proof;
   }
 
   /// All of it each time: no time or place in the index divides the old from what was indexed late.
@@ -98,7 +106,7 @@ class Mirror {
     // Of a journal that keeps no list of cells, only a default name tells where its source was.
     const KnownHive earlier =
         journal_->hive("source", source_ids, options_.journal.empty() ? hive.first_address() : "");
-    hive.expect_if_recognised(earlier);
+    hive.expect_if_it_may_be(earlier);
     Statement insert = list_.prepare("INSERT INTO objects VALUES (?, ?)");
     bool first = true;
     const KnownHive known = inventory_.read(summary_, [&](const Row& row) {
@@ -146,12 +154,14 @@ class Mirror {
     if (record.unreadable) keep_raw_record(id, record.unreadable->document);
     entry.fields = record.unreadable ? no_fields : "";
     // A copy with no fields is made again if they can be read now.
-    if (copied && (!bare || record.unreadable)) {
+    if (copied && (!bare || record.fields.empty())) {
       return [this, id, entry, record] {
         ledger_->keep(run_, to_string(id), entry);
         announce(id, *entry.id, record);
       };
     }
+    // With the same id, `verify` would call the better copy the twin.
+    if (bare) entry.store_id = store_id_for(id, "mirror with fields ");
     record.fields = mapped(options_.fields, record.fields);
     return [this, id, entry, record, bare, stored = copy(record, entry, progress)]() mutable {
       const std::optional<ObjectId> other = bare ? entry.id : look_alikes_.take(record);

@@ -123,8 +123,8 @@ class Verify {
     const std::string& address = inventory_->hive().first_address();
     journal_.emplace(journal_path(options_.journal, "verify", address + subject), "verify");
     journal_->database().execute(journal_table);
-    inventory_->hive().expect_if_recognised(journal_->hive("hive", "SELECT id FROM checks", ""));
-    if (bag_) inventory_->hive().expect_if_recognised(bag_->hive());
+    inventory_->hive().expect_if_it_may_be(journal_->hive("hive", "SELECT id FROM checks", ""));
+    if (bag_) inventory_->hive().expect_if_it_may_be(bag_->hive());
     if (options_.restart || journal_->setting("subject") != subject) {
       journal_->database().execute("DELETE FROM checks");
     }

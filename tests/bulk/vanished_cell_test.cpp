@@ -176,7 +176,7 @@ TEST_P(KnownCell, DoesNotHideTheDefaultJournalOfAMirror) {
 TEST_F(VanishedCell, IsMissedByALastCellThatIsEmptyAndReachedByName) {
   mock::Cell two{{.cells = 2}};
   const std::string name = "localhost" + two.address().substr(two.address().find(':'));
-  EXPECT_EQ(bulk::remember_cells(Client{name}), Cells{});
+  EXPECT_EQ(bulk::remember_cells(Client{name}).missing_cells, Cells{});
   two.inject({.effect = Effect::vanish, .cell = 2});
   EXPECT_EQ(bulk::export_bag(Client{name}, bag).missing_cells, Cells{2});
 }
@@ -211,9 +211,58 @@ TEST_F(VanishedCell, CannotBeRememberedInAStateDirectoryThatIsAFile) {
   EXPECT_TRUE(holds(bulk::export_bag(fresh(), bag).unrecorded, "state"));
 }
 
+TEST_F(VanishedCell, IsKeptApartFromASmallerHiveAtTheSameAddress) {
+  // On a loopback address of this process's own, the ports are free.
+  const std::string host = "127.58." + std::to_string(::getpid() / 250 % 250) + '.' +
+                           std::to_string(1 + ::getpid() % 250);
+  const std::string address = host + ":25800";
+  std::optional<mock::Cell> cell;
+  const auto switch_to = [&](const char* name, int cells) {
+    cell.emplace(
+        mock::Options{.host = host, .port = 25800, .data = directory / name, .cells = cells});
+  };
+  switch_to("a", 3);
+  write_tree(tree, numbered_files(30));
+  EXPECT_TRUE(bulk::ingest(Client{address}, tree).whole());
+  EXPECT_TRUE(bulk::export_bag(Client{address}, bag).whole());
+
+  switch_to("b", 2);
+  EXPECT_EQ(bulk::remember_cells(Client{address}).missing_cells, Cells{3});
+  EXPECT_EQ(bulk::ingest(Client{address, {.gone_cells = {3}}}, tree).done, 30);
+  EXPECT_ERROR(invalid_argument, "another cell", bulk::export_bag(Client{address}, bag));
+
+  switch_to("a", 3);
+  EXPECT_EQ(bulk::ingest(Client{address}, tree).unchanged, 30);
+  cell->inject({.effect = Effect::vanish, .cell = 3});
+  EXPECT_EQ(bulk::remember_cells(Client{address}).missing_cells, Cells{3});
+  switch_to("b", 2);
+  EXPECT_TRUE(bulk::ingest(Client{address}, tree).whole());
+}
+
+TEST_F(VanishedCell, IsNotForgottenByARunThatBeganBeforeItJoined) {
+  write_tree(tree, {{"a", "a"}});
+  bulk::IngestOptions options{.on_file = [&](auto& /*file*/) {
+    const CellId added = hive.cell.add_cell();
+    bulk::remember_cells(fresh());
+    hive.cell.inject({.effect = Effect::vanish, .cell = added});
+  }};
+  EXPECT_EQ(bulk::ingest(fresh(), tree, options).done, 1);
+  EXPECT_EQ(bulk::remember_cells(fresh()).missing_cells, Cells{4});
+}
+
+TEST_F(VanishedCell, ThatReturnsIsNotCoveredByWhatTheOthersVouchedFor) {
+  fill();
+  vanish();
+  EXPECT_TRUE(bulk::export_bag(fresh(), bag).whole());
+  hive.cell.clear_faults();
+  hive.cell.inject({.effect = Effect::rebuild_index, .cell = 1, .count = mock::Fault::always});
+  EXPECT_FALSE(bulk::export_bag(fresh(), bag).whole());
+  EXPECT_TRUE(holds(read_file(bag / "bag-info.txt"), "St5800-Complete: no"));
+}
+
 using VanishedCellTool = ToolTest;
 
-TEST_F(VanishedCellTool, IsMissedByEveryCommandOnceAQueryHasSeenIt) {
+TEST_F(VanishedCellTool, IsMissedByEveryCommandOnceOneHasSeenIt) {
   mock::Cell hive{{.cells = 2}};
   const std::string id =
       to_string(Client{hive.address()}.store(Source::memory("x"), {}, {.cell = 2}).id);
@@ -222,7 +271,7 @@ TEST_F(VanishedCellTool, IsMissedByEveryCommandOnceAQueryHasSeenIt) {
     return tool(words);
   };
   const Words everything{"query", "system.object_size > 0"};
-  EXPECT_EQ(on_hive(everything).out, id + '\n');
+  EXPECT_EQ(on_hive({"put", "-"}).exit_code, 0);
   hive.inject({.effect = Effect::vanish, .cell = 2});
   EXPECT_TRUE(ended(on_hive(everything), 6, "--gone-cell"));
   EXPECT_TRUE(ended(on_hive({"status"}), 6, "cell 2 has vanished"));

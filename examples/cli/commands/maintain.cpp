@@ -1,7 +1,5 @@
 // rm, reindex and status.
 
-#include <st5800/coverage.hpp>
-
 #include "examples/cli/commands/commands.hpp"
 #include "examples/cli/connect.hpp"
 #include "examples/cli/console.hpp"
@@ -91,7 +89,7 @@ Exit status(const Arguments& arguments) {
                             Value{cell.nodes_seen}, Value{cell.request_limit}, time});
   }
   print_listing(format, listing);
-  const std::set<CellId> missing = bulk::remember_cells(client, interruptible());
+  const std::set<CellId> missing = keep_track_of_cells(client, interruptible());
   for (const CellId cell : missing) {
     note(fmt::format(
         "cell {0} has vanished from the hive; if it is gone for good, pass --gone-cell {0}", cell));

@@ -1,7 +1,5 @@
 // query and explain.
 
-#include <st5800/coverage.hpp>
-
 #include "examples/cli/commands/commands.hpp"
 #include "examples/cli/connect.hpp"
 #include "examples/cli/console.hpp"
@@ -57,7 +55,7 @@ Exit run_query(const Arguments& arguments) {
   const Query query = read_query(arguments);
   const Client client = connect(arguments);
   Results results = client.query(query, options);
-  bulk::remember_cells(client, options.context);
+  keep_track_of_cells(client, options.context);
 
   Printer printer{format, record_columns(query.columns())};
   try {

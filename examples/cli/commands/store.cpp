@@ -74,7 +74,16 @@ Exit put(const Arguments& arguments) {
   const Format format = format_of(arguments);
   Metadata metadata = read_metadata(arguments);
   const Client client = connect(arguments);
-  return announce(store(client, open_source(arguments.text("FILE")), std::move(metadata)), format);
+  const Exit result =
+      announce(store(client, open_source(arguments.text("FILE")), std::move(metadata)), format);
+  try {
+    Context brief = interruptible();
+    brief.deadline = std::chrono::steady_clock::now() + std::chrono::seconds{5};
+    keep_track_of_cells(client, brief);
+  } catch (const Error& error) {
+    note(error.what());  // The object is stored, and the exit code must say so.
+  }
+  return result;
 }
 
 Exit annotate(const Arguments& arguments) {
