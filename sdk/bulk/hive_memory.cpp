@@ -44,24 +44,28 @@ KnownHive read_hive(const fs::path& file) {
   }
 }
 
-std::vector<HiveFile> read_hives() {
+/// Sets `fault` for a file that it has to leave out.
+std::vector<HiveFile> read_hives(std::string& fault) {
   std::vector<HiveFile> hives;
-  const auto if_possible = [](const std::function<void()>& step) {
-    try {
-      step();
-    } catch (const std::runtime_error&) {
-      return;  // save() meets the same fault, and reports it.
-    }
-  };
-  if_possible([&] {
+  try {
     for (const fs::directory_entry& file : fs::directory_iterator{hive_directory()}) {
       if (file.path().extension() != ".json" || !file.is_regular_file()) continue;
-      if_possible([&] {
+      try {
         hives.push_back({file.path().filename(), read_hive(file), file.last_write_time()});
-      });
+      } catch (const Error& error) {
+        fault = error.what();
+      }
     }
-  });
+  } catch (const std::runtime_error&) {
+    return hives;  // There is no directory, which matters only if save() cannot make one.
+  }
   return hives;
+}
+
+/// Another hive's samples would later prove this one to be that.
+KnownHive without_samples(KnownHive hive) {
+  for (auto& entry : hive.cells) entry.second.samples.clear();
+  return hive;
 }
 
 std::string file_name_for(std::string_view subject) {
@@ -96,7 +100,7 @@ void HiveMemory::recall() {
   const auto& [first, own_address] = *present_.begin();
   file_name_ = file_name_for(fmt::format("{} {} {}", first_address_, first, own_address));
 
-  std::vector<HiveFile> files = read_hives();
+  std::vector<HiveFile> files = read_hives(fault_);
   std::erase_if(files,
                 [&](auto& file) { return !is_in_place(file.hive) && !has_lost_a_cell(file.hive); });
   const bool plain = files.size() == 1 && !has_lost_a_cell(files.front().hive);
@@ -115,9 +119,7 @@ void HiveMemory::recall() {
   if (evidence == Evidence::against) {
     // It may be another hive's, so it is left as it is. Its cells are missed all the same.
     file_name_ = file_name_for(support::to_hex(random_store_id()));
-    KnownHive cells = best->hive;
-    for (auto& entry : cells.cells) entry.second.samples.clear();
-    expect(cells);
+    expect(without_samples(best->hive));
     return;
   }
   file_name_ = best->name;
@@ -188,7 +190,9 @@ bool HiveMemory::expect(const KnownHive& earlier) {
 
 void HiveMemory::expect_if_it_may_be(const KnownHive& earlier) {
   if (!has_lost_a_cell(earlier)) return;
-  if (is_in_place(earlier) || evidence_for(earlier) == Evidence::proof) expect(earlier);
+  if (is_in_place(earlier) || evidence_for(earlier) == Evidence::proof) {
+    expect(without_samples(earlier));
+  }
 }
 
 void HiveMemory::refresh() {
@@ -225,7 +229,7 @@ const KnownHive& HiveMemory::save() {
     // A lone cell cannot vanish unnoticed.
     if (known_.cells.size() + known_.gone.size() > 1) write();
   } catch (const std::runtime_error& error) {
-    save_fault_ = error.what();
+    fault_ = error.what();
   }
   return known_;
 }
@@ -261,15 +265,15 @@ void HiveMemory::write() const {
 }
 
 void recall_cells(const Client& client, const Context& context) {
-  if (!read_hives().empty()) remember_cells(client, context);
+  if (std::string fault; !read_hives(fault).empty()) remember_cells(client, context);
 }
 
 Coverage remember_cells(const Client& client, const Context& context) {
   HiveMemory hive{client, context};
-  if (hive.is_lone()) return {};
+  if (hive.is_lone()) return {.unrecorded = hive.fault()};
   hive.refresh();
   hive.save();
-  return {.missing_cells = hive.missing(), .unrecorded = hive.save_fault()};
+  return {.missing_cells = hive.missing(), .unrecorded = hive.fault()};
 }
 
 }  // namespace st5800::bulk

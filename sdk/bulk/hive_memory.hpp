@@ -60,8 +60,8 @@ class HiveMemory {
   bool add(const ObjectId& id);
   /// Writes what is known to the state directory, and returns it for a journal or bag to keep.
   const KnownHive& save();
-  /// Why a save() could not write. Empty if all could.
-  const std::string& save_fault() const noexcept { return save_fault_; }
+  /// Why the state directory could not be read or written. Empty if it could.
+  const std::string& fault() const noexcept { return fault_; }
 
  private:
   void list_cells();
@@ -77,7 +77,7 @@ class HiveMemory {
   std::set<CellId> missing_;
   std::set<CellId> newly_gone_;
   std::string file_name_;  // In the state directory.
-  std::string save_fault_;
+  std::string fault_;
   KnownHive known_;
   KnownHive seen_;  // In this run.
 };

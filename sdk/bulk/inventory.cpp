@@ -47,7 +47,7 @@ KnownHive Inventory::read(Coverage& coverage, const std::function<void(const Row
   }
   hive_.refresh();
   KnownHive known = hive_.save();
-  coverage.unrecorded = hive_.save_fault();
+  coverage.unrecorded = hive_.fault();
   return known;
 }
 

@@ -79,7 +79,7 @@ KnownHive Ledger::hive_of(std::int64_t section, std::string_view address) const 
 void Ledger::save_hive() {
   if (journal_.is_rehearsal()) return;
   journal_.durably([&] { journal_.set(hive_setting(section_), to_json(hive_.save())); });
-  if (!hive_.save_fault().empty()) summary_.unrecorded = hive_.save_fault();
+  if (!hive_.fault().empty()) summary_.unrecorded = hive_.fault();
 }
 
 std::int64_t Ledger::find_section(const Context& context) {

@@ -206,9 +206,13 @@ TEST_F(VanishedCell, IsNoticedByAnIngestThatItVanishesUnder) {
   EXPECT_TRUE(holds(notices, "since their cell is gone: 2"));
 }
 
-TEST_F(VanishedCell, CannotBeRememberedInAStateDirectoryThatIsAFile) {
+TEST_F(VanishedCell, IsSaidToBeAtRiskIfTheStateDirectoryFails) {
   write_file(directory / "state", "");
   EXPECT_TRUE(holds(bulk::export_bag(fresh(), bag).unrecorded, "state"));
+
+  fs::remove(directory / "state");
+  write_file(directory / "state/st5800/hives/torn.json", "{");
+  EXPECT_TRUE(holds(bulk::remember_cells(fresh()).unrecorded, "torn.json"));
 }
 
 TEST_F(VanishedCell, IsKeptApartFromASmallerHiveAtTheSameAddress) {
@@ -232,9 +236,10 @@ TEST_F(VanishedCell, IsKeptApartFromASmallerHiveAtTheSameAddress) {
   EXPECT_ERROR(invalid_argument, "another cell", bulk::export_bag(Client{address}, bag));
 
   switch_to("a", 3);
-  EXPECT_EQ(bulk::ingest(Client{address}, tree).unchanged, 30);
   cell->inject({.effect = Effect::vanish, .cell = 3});
   EXPECT_EQ(bulk::remember_cells(Client{address}).missing_cells, Cells{3});
+  cell->clear_faults();
+  EXPECT_EQ(bulk::ingest(Client{address}, tree).unchanged, 30);
   switch_to("b", 2);
   EXPECT_TRUE(bulk::ingest(Client{address}, tree).whole());
 }
