@@ -96,6 +96,9 @@ class SlowClock final : public Clock {
 };
 
 TEST(Guest, AChildForkedUnderLoadCanUseTheClient) {
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+  GTEST_SKIP() << "the sanitizer's own allocator can be left locked in the child";
+#endif
   const CellProcess cell{"error,operation=store,probability=0.02"};
   const Client archive{cell.address, {.clock = std::make_shared<SlowClock>()}};
   std::vector<std::jthread> load;
