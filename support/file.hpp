@@ -10,6 +10,7 @@
 #include <cerrno>
 #include <cstddef>
 #include <cstdint>
+#include <cstdio>
 #include <cstdlib>
 #include <filesystem>
 #include <span>
@@ -143,6 +144,18 @@ inline std::string read_file(const std::filesystem::path& path, std::size_t limi
     text.append(buffer, 0, count);
   }
   return text;
+}
+
+/// Writes `path` durably, so that a reader finds the old file or the whole of the new. `draft` is
+/// in the same directory, and by default has the same name with `.part`.
+inline void replace_file(const std::filesystem::path& path, std::string_view data,
+                         std::filesystem::path draft = {}) {
+  if (draft.empty()) draft = path.native() + ".part";
+  const File file{draft, O_WRONLY | O_CREAT | O_TRUNC};
+  file.write(data);
+  file.sync();
+  if (::rename(draft.c_str(), path.c_str()) != 0) throw_errno("write", path);
+  File{path.parent_path(), O_RDONLY | O_DIRECTORY}.sync();
 }
 
 }  // namespace st5800::support

@@ -45,15 +45,8 @@ BulkRun::BulkRun(const Arguments& arguments, std::vector<std::string> columns)
     : format_{format_of(arguments)},
       columns_{std::move(columns)},
       jobs_{arguments.number("--jobs", 1, bulk::RunOptions::max_jobs)
-                .value_or(bulk::RunOptions{}.jobs)} {
-  for (const std::string& text : arguments.all("--field")) {
-    const std::size_t sign = text.find('=');
-    if (sign == 0 || sign == std::string::npos) refuse("--field takes NAME=FIELD, not '{}'", text);
-    if (!fields_.emplace(text.substr(0, sign), text.substr(sign + 1)).second) {
-      refuse("--field is given twice for {}", text.substr(0, sign));
-    }
-  }
-}
+                .value_or(bulk::RunOptions{}.jobs)},
+      fields_{arguments.pairs("--field", "NAME=FIELD")} {}
 
 bulk::RunOptions BulkRun::options() {
   return {.jobs = jobs_,

@@ -54,6 +54,19 @@ class Arguments {
            std::numeric_limits<Number>::is_integer ? "whole " : "", least, most, text(name));
   }
 
+  /// The values of a flag that takes `form`, such as `NAME=FIELD`. Refuses a name given twice.
+  std::map<std::string, std::string> pairs(std::string_view name, std::string_view form) const {
+    std::map<std::string, std::string> pairs;
+    for (const std::string& pair : all(name)) {
+      const std::size_t sign = pair.find('=');
+      if (sign == 0 || sign == std::string::npos) refuse("{} takes {}, not '{}'", name, form, pair);
+      if (!pairs.emplace(pair.substr(0, sign), pair.substr(sign + 1)).second) {
+        refuse("{} is given twice for {}", name, pair.substr(0, sign));
+      }
+    }
+    return pairs;
+  }
+
  private:
   std::map<std::string, Given, std::less<>> given_;
 };

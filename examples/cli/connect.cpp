@@ -27,20 +27,6 @@ class NoteSink final : public spdlog::sinks::base_sink<spdlog::details::null_mut
   void flush_() override {}
 };
 
-std::map<std::string, std::string> read_address_map(const Arguments& arguments) {
-  std::map<std::string, std::string> map;
-  for (const std::string& pair : arguments.all("--address-map")) {
-    const std::size_t sign = pair.find('=');
-    if (sign == std::string::npos) {
-      refuse("--address-map takes FROM=TO, such as 192.0.2.11:8080=localhost:9002, not '{}'", pair);
-    }
-    if (!map.emplace(pair.substr(0, sign), pair.substr(sign + 1)).second) {
-      refuse("--address-map gives {} twice", pair.substr(0, sign));
-    }
-  }
-  return map;
-}
-
 std::set<CellId> read_gone_cells(const Arguments& arguments) {
   std::set<CellId> cells;
   for (const std::string& text : arguments.all("--gone-cell")) {
@@ -98,7 +84,8 @@ Client connect(const Arguments& arguments, std::string_view address) {
       .nodes = arguments.number("--nodes", 1, max_nodes),
       .ca_file = arguments.text("--ca-file"),
       .proxy = arguments.text("--proxy"),
-      .address_map = read_address_map(arguments),
+      .address_map =
+          arguments.pairs("--address-map", "FROM=TO, such as 192.0.2.11:8080=localhost:9002"),
       .gone_cells = read_gone_cells(arguments),
       .logger = std::make_shared<spdlog::logger>("st5800", std::make_shared<NoteSink>())};
   options.logger->set_level(spdlog::level::warn);

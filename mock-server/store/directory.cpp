@@ -220,14 +220,8 @@ SchemaDesign DataDirectory::adopt(const SchemaDesign& design) const {
   SchemaDesign merged = merge(design, kept, lock_.path());
   const std::string text = write_manifest(fields_of(merged));
   // Writing only what is new lets the mock start on a full disk.
-  if (text == write_manifest(kept)) return merged;
-
-  const support::File draft{lock_.path() / draft_name, O_WRONLY | O_CREAT | O_TRUNC};
-  draft.write(text);
-  draft.sync();
-  if (::rename(draft.path().c_str(), manifest.c_str()) != 0)
-    support::throw_errno("write", manifest);
-  lock_.sync();
+  if (text != write_manifest(kept))
+    support::replace_file(manifest, text, lock_.path() / draft_name);
   return merged;
 }
 

@@ -240,12 +240,12 @@ class Export {
     constexpr std::string_view wanted = R"((record IS NULL OR record LIKE '%"raw_hex":%'))";
     run_stage("reading records", wanted, [&](const ObjectId& id, const Statement& row) {
       return [this, id, &update, again = !row.is_null(2)](const Progress&) -> Run::Finish {
-        if (again && (summary_.missing_cells.contains(id.cell()) ||
-                      !find_record(archive_, id, run_.context()))) {
-          return [] {};
-        }
+        if (again && summary_.missing_cells.contains(id.cell())) return [] {};
         check_reach(id);
-        const AnyRecord record = read_record(archive_, id, run_.context());
+        const std::optional<AnyRecord> found = again ? find_record(archive_, id, run_.context())
+                                                     : read_record(archive_, id, run_.context());
+        if (!found) return [] {};
+        const AnyRecord& record = *found;
         const std::string json = to_json(BagRecord{record, file_fields_.path(record.fields)});
         return [&update, system = record.system, json] {
           update

@@ -14,7 +14,6 @@
 #include <sys/file.h>
 
 #include <algorithm>
-#include <cstdio>
 
 namespace st5800::bulk {
 namespace {
@@ -256,12 +255,8 @@ void HiveMemory::write() const {
     hive.cells.erase(cell);
     hive.gone.insert(cell);
   }
-  if (!is_new && to_json(hive) == to_json(before)) return;
-  const fs::path draft = fs::path{path} += ".part";
-  const support::File file{draft, O_WRONLY | O_CREAT | O_TRUNC};
-  file.write(to_json(hive));
-  file.sync();
-  fs::rename(draft, path);
+  const std::string text = to_json(hive);
+  if (is_new || text != to_json(before)) support::replace_file(path, text);
 }
 
 void recall_cells(const Client& client, const Context& context) {

@@ -12,7 +12,6 @@
 #include "support/file.hpp"
 
 #include <algorithm>
-#include <cstdio>
 
 namespace st5800::bulk {
 namespace {
@@ -151,7 +150,10 @@ class Mirror {
     const bool bare = copied && entry.fields == no_fields;
     AnyRecord record;
     if (!copied || bare) record = read_record(source_, id, run_.context());
-    if (record.unreadable) keep_raw_record(id, record.unreadable->document);
+    if (record.unreadable) {
+      make_parents(raw_record_of(id));
+      support::replace_file(raw_record_of(id), record.unreadable->document);
+    }
     entry.fields = record.unreadable ? no_fields : "";
     // A copy with no fields is made again if they can be read now.
     if (copied && (!bare || record.fields.empty())) {
@@ -174,21 +176,9 @@ class Mirror {
     };
   }
 
+  /// A cell takes no record that is not well formed, so it is kept beside the journal.
   std::filesystem::path raw_record_of(const ObjectId& id) const {
     return raw_records_ / (to_string(id) + ".xml");
-  }
-
-  /// A cell takes no record that is not well formed, so it is kept beside the journal.
-  void keep_raw_record(const ObjectId& id, const std::string& document) const {
-    const std::filesystem::path draft = raw_record_of(id) += ".part";
-    make_parents(draft);
-    const support::File file{draft, O_WRONLY | O_CREAT | O_TRUNC};
-    file.write(document);
-    file.sync();
-    if (::rename(draft.c_str(), raw_record_of(id).c_str()) != 0) {
-      support::throw_errno("write", raw_record_of(id));
-    }
-    support::File{raw_records_, O_RDONLY | O_DIRECTORY}.sync();
   }
 
   void announce(const ObjectId& original, const ObjectId& copy, const AnyRecord& record) {

@@ -12,8 +12,8 @@ AnyRecord read_record(const Client& client, const ObjectId& id, const Context& c
   return {{raw.system}, Unreadable{std::move(raw.document), std::move(raw.fault)}};
 }
 
-std::optional<Record> find_record(const Client& client, const ObjectId& id,
-                                  const Context& context) {
+std::optional<AnyRecord> find_record(const Client& client, const ObjectId& id,
+                                     const Context& context) {
   try {
     return read_record(client, id, context);
   } catch (const Error& error) {

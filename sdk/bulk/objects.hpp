@@ -26,7 +26,8 @@ struct AnyRecord : Record {
 AnyRecord read_record(const Client& client, const ObjectId& id, const Context& context);
 
 /// Nothing if the cell says that there is no such object. Any other failure throws.
-std::optional<Record> find_record(const Client& client, const ObjectId& id, const Context& context);
+std::optional<AnyRecord> find_record(const Client& client, const ObjectId& id,
+                                     const Context& context);
 
 /// Retrieves an object into the sink that `start` makes, and starts again if the data does not
 /// match. So `integrity` means that the object is damaged, and not just one transfer of it.

@@ -54,8 +54,7 @@ std::partial_ordering Value::operator<=>(const Value& other) const {
   if (kind_of(type()) != kind_of(other.type())) return kind_of(type()) <=> kind_of(other.type());
   if (type() == Type::integer) return compare_exactly(as<std::int64_t>(), other.as<double>());
   if (type() == Type::date) return std::chrono::sys_days{as<Date>()} <=> other.as<Timestamp>();
-  if (type() == Type::real) return reversed(other <=> *this);
-  return as<Timestamp>() <=> std::chrono::sys_days{other.as<Date>()};
+  return reversed(other <=> *this);
 }
 
 void Value::throw_too_large(std::uint64_t number) {
