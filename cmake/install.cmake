@@ -123,7 +123,7 @@ endfunction()
 st5800_install_program(st5800_cli st5800)
 st5800_install_program(st5800-cell st5800-cell)
 
-install(DIRECTORY examples/schemas DESTINATION ${CMAKE_INSTALL_DATADIR}/st5800)
+install(FILES sdk/schema/archive.xml DESTINATION ${CMAKE_INSTALL_DATADIR}/st5800/schemas)
 install(FILES examples/haproxy.cfg DESTINATION ${CMAKE_INSTALL_DATADIR}/st5800)
 install(DIRECTORY docs/ TYPE DOC)
 install(FILES LICENSE TYPE DOC RENAME copyright)

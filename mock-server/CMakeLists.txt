@@ -14,7 +14,7 @@ else()
   set(httplib_target PkgConfig::cpp_httplib)
 endif()
 
-set(archive_schema ${PROJECT_SOURCE_DIR}/examples/schemas/archive.xml)
+set(archive_schema ${PROJECT_SOURCE_DIR}/sdk/schema/archive.xml)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${archive_schema})
 file(READ ${archive_schema} archive_xml)
 file(CONFIGURE OUTPUT archive_schema.inc @ONLY

@@ -8,7 +8,7 @@
 #include "mock-server/protocol/dispatch.hpp"
 #include "mock-server/protocol/reply.hpp"
 #include "mock-server/simulated_clock.hpp"
-#include "sdk/model/text.hpp"
+#include "sdk/support/text.hpp"
 
 #include <algorithm>
 

@@ -1,11 +1,11 @@
 // st5800-cell: a mock cell as a program of its own.
 
-#include "support/file.hpp"
+#include "sdk/support/file.hpp"
 
 #include <st5800/error.hpp>
 #include <st5800/mock.hpp>
 
-#include "support/bytes.hpp"
+#include "sdk/support/bytes.hpp"
 
 #include <CLI/CLI.hpp>
 

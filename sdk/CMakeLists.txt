@@ -14,7 +14,9 @@ function(st5800_sdk_folder folder)
   target_link_libraries(st5800_${folder} PRIVATE spdlog::spdlog ${ARGN})
 endfunction()
 
-st5800_sdk_folder(model EXPAT::EXPAT OpenSSL::Crypto)
+st5800_sdk_folder(support EXPAT::EXPAT OpenSSL::Crypto)
+st5800_sdk_folder(model)
+st5800_sdk_folder(schema)
 st5800_sdk_folder(query)
 st5800_sdk_folder(wire OpenSSL::Crypto)
 st5800_sdk_folder(policy)
@@ -26,6 +28,7 @@ st5800_sdk_folder(client OpenSSL::Crypto)
 target_compile_options(st5800_wire PRIVATE $<$<CONFIG:Release>:-O3 -fno-jump-tables>)
 
 set(stateless
+  $<TARGET_OBJECTS:st5800_support> $<TARGET_OBJECTS:st5800_schema>
   $<TARGET_OBJECTS:st5800_model> $<TARGET_OBJECTS:st5800_query>
   $<TARGET_OBJECTS:st5800_wire> $<TARGET_OBJECTS:st5800_policy>)
 

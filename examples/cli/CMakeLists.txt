@@ -2,7 +2,7 @@ find_package(CLI11 REQUIRED)
 find_package(ICU REQUIRED COMPONENTS uc)
 find_package(nlohmann_json REQUIRED)
 
-file(GLOB sources CONFIGURE_DEPENDS *.cpp commands/*.cpp)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 add_executable(st5800_cli ${sources})
 st5800_compile_options(st5800_cli)
 target_compile_definitions(st5800_cli PRIVATE ST5800_VERSION="${PROJECT_VERSION}")

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "examples/cli/failure.hpp"
-#include "support/bytes.hpp"
+#include "sdk/support/bytes.hpp"
 
 #include <functional>
 #include <limits>

@@ -3,7 +3,7 @@
 
 #include "examples/cli/command_line.hpp"
 
-#include "examples/cli/console.hpp"
+#include "examples/cli/output/console.hpp"
 
 #include <CLI/App.hpp>
 #include <CLI/Config.hpp>

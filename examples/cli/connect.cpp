@@ -2,9 +2,9 @@
 
 #include <st5800/coverage.hpp>
 
-#include "examples/cli/bulk_run.hpp"
-#include "examples/cli/console.hpp"
-#include "examples/cli/interrupt.hpp"
+#include "examples/cli/commands/bulk_run.hpp"
+#include "examples/cli/output/console.hpp"
+#include "examples/cli/system/interrupt.hpp"
 
 #include <spdlog/details/null_mutex.h>
 #include <spdlog/logger.h>

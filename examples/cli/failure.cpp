@@ -1,6 +1,6 @@
 #include "examples/cli/failure.hpp"
 
-#include "examples/cli/console.hpp"
+#include "examples/cli/output/console.hpp"
 
 namespace st5800::cli {
 

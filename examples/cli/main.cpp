@@ -3,9 +3,9 @@
 #include "examples/cli/command_line.hpp"
 #include "examples/cli/commands/commands.hpp"
 #include "examples/cli/connect.hpp"
-#include "examples/cli/console.hpp"
-#include "examples/cli/interrupt.hpp"
-#include "support/file.hpp"
+#include "examples/cli/output/console.hpp"
+#include "examples/cli/system/interrupt.hpp"
+#include "sdk/support/file.hpp"
 
 #include <fcntl.h>
 #include <unistd.h>

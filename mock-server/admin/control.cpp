@@ -1,9 +1,9 @@
 #include "mock-server/admin/control.hpp"
 
 #include "mock-server/net/origin.hpp"
-#include "sdk/model/errors.hpp"
-#include "sdk/model/text.hpp"
-#include "support/bytes.hpp"
+#include "sdk/support/errors.hpp"
+#include "sdk/support/text.hpp"
+#include "sdk/support/bytes.hpp"
 
 #include <nlohmann/json.hpp>
 

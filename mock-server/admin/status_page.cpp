@@ -1,8 +1,8 @@
 #include "mock-server/admin/status_page.hpp"
 
 #include "mock-server/protocol/failure.hpp"
-#include "sdk/model/text.hpp"
-#include "sdk/model/xml.hpp"
+#include "sdk/support/text.hpp"
+#include "sdk/support/xml.hpp"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>

@@ -1,10 +1,10 @@
 #include <st5800/mock.hpp>
 
 #include "mock-server/hive/faults.hpp"
-#include "sdk/model/errors.hpp"
-#include "sdk/model/text.hpp"
-#include "support/ascii.hpp"
-#include "support/bytes.hpp"
+#include "sdk/support/errors.hpp"
+#include "sdk/support/text.hpp"
+#include "sdk/support/ascii.hpp"
+#include "sdk/support/bytes.hpp"
 
 #include <fmt/ranges.h>
 

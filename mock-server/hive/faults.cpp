@@ -1,6 +1,6 @@
 #include "mock-server/hive/faults.hpp"
 
-#include "sdk/model/errors.hpp"
+#include "sdk/support/errors.hpp"
 
 #include <algorithm>
 

@@ -1,8 +1,8 @@
 #include "mock-server/hive/hive.hpp"
 
 #include "mock-server/net/origin.hpp"
-#include "sdk/model/errors.hpp"
-#include "sdk/model/text.hpp"
+#include "sdk/support/errors.hpp"
+#include "sdk/support/text.hpp"
 
 #include <algorithm>
 

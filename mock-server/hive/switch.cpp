@@ -1,6 +1,6 @@
 #include "mock-server/hive/switch.hpp"
 
-#include "sdk/model/errors.hpp"
+#include "sdk/support/errors.hpp"
 
 #include <poll.h>
 #include <sys/eventfd.h>

@@ -13,7 +13,7 @@
 
 #include "mock-server/index/sql.hpp"
 #include "sdk/query/signatures.hpp"
-#include "support/bytes.hpp"
+#include "sdk/support/bytes.hpp"
 
 // The query language's functions, for SQLite. Its own would differ: they change the case of ASCII
 // only, and turn an overflow into a double and a division by zero into NULL.

@@ -5,8 +5,8 @@
 #include <chrono>
 #include <type_traits>
 
-#include "sdk/model/errors.hpp"
-#include "support/bytes.hpp"
+#include "sdk/support/errors.hpp"
+#include "sdk/support/bytes.hpp"
 
 namespace st5800::mock::index {
 namespace {

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "support/sqlite.hpp"
+#include "sdk/support/sqlite.hpp"
 
 /// How fields and values are kept in SQLite.
 namespace st5800::mock::index {

@@ -4,7 +4,7 @@
 
 #include "sdk/model/calendar.hpp"
 #include "sdk/wire/values.hpp"
-#include "support/bytes.hpp"
+#include "sdk/support/bytes.hpp"
 
 #include <algorithm>
 #include <array>

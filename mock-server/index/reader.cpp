@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "mock-server/index/lenient.hpp"
-#include "sdk/model/errors.hpp"
+#include "sdk/support/errors.hpp"
 #include "sdk/query/binder.hpp"
 #include "sdk/query/parser.hpp"
 #include "sdk/wire/values.hpp"

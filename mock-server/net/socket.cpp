@@ -1,8 +1,8 @@
 #include "mock-server/net/socket.hpp"
 
-#include "sdk/model/errors.hpp"
-#include "sdk/model/text.hpp"
-#include "support/bytes.hpp"
+#include "sdk/support/errors.hpp"
+#include "sdk/support/text.hpp"
+#include "sdk/support/bytes.hpp"
 
 #include <linux/sockios.h>
 #include <netdb.h>

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "support/file.hpp"
+#include "sdk/support/file.hpp"
 
 #include <atomic>
 #include <chrono>

@@ -2,8 +2,8 @@
 
 #include "mock-server/protocol/failure.hpp"
 #include "sdk/wire/values.hpp"
-#include "support/bytes.hpp"
-#include "support/digest.hpp"
+#include "sdk/support/bytes.hpp"
+#include "sdk/support/digest.hpp"
 
 #include <algorithm>
 #include <deque>

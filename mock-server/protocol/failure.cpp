@@ -1,7 +1,7 @@
 #include "mock-server/protocol/failure.hpp"
 
-#include "sdk/model/text.hpp"
-#include "support/bytes.hpp"
+#include "sdk/support/text.hpp"
+#include "sdk/support/bytes.hpp"
 
 namespace st5800::mock::java {
 namespace {

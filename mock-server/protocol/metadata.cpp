@@ -4,7 +4,7 @@
 
 #include "mock-server/index/lenient.hpp"
 #include "mock-server/protocol/failure.hpp"
-#include "sdk/model/text.hpp"
+#include "sdk/support/text.hpp"
 #include "sdk/wire/documents.hpp"
 #include "sdk/wire/values.hpp"
 

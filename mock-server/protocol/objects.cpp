@@ -2,7 +2,7 @@
 #include "mock-server/protocol/failure.hpp"
 #include "mock-server/protocol/metadata.hpp"
 #include "sdk/wire/values.hpp"
-#include "support/bytes.hpp"
+#include "sdk/support/bytes.hpp"
 
 namespace st5800::mock::endpoints {
 namespace {

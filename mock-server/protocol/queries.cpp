@@ -2,10 +2,10 @@
 #include "mock-server/protocol/cookie.hpp"
 #include "mock-server/protocol/endpoints.hpp"
 #include "mock-server/protocol/failure.hpp"
-#include "sdk/model/text.hpp"
+#include "sdk/support/text.hpp"
 #include "sdk/wire/pages.hpp"
 #include "sdk/wire/values.hpp"
-#include "support/bytes.hpp"
+#include "sdk/support/bytes.hpp"
 
 namespace st5800::mock::endpoints {
 namespace {

@@ -1,7 +1,7 @@
 #include "mock-server/protocol/reply.hpp"
 
 #include "mock-server/net/origin.hpp"
-#include "support/bytes.hpp"
+#include "sdk/support/bytes.hpp"
 
 #include <fmt/chrono.h>
 

@@ -2,9 +2,9 @@
 
 #include "mock-server/store/ids.hpp"
 #include "mock-server/store/shared_database.hpp"
-#include "sdk/model/errors.hpp"
+#include "sdk/support/errors.hpp"
 #include "sdk/wire/values.hpp"
-#include "support/bytes.hpp"
+#include "sdk/support/bytes.hpp"
 
 #include <algorithm>
 #include <atomic>

@@ -1,7 +1,7 @@
 #include "mock-server/store/data_files.hpp"
 
 #include "mock-server/store/directory.hpp"
-#include "support/bytes.hpp"
+#include "sdk/support/bytes.hpp"
 
 #include <fmt/format.h>
 

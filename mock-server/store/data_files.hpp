@@ -3,8 +3,8 @@
 #include <st5800/object_id.hpp>
 #include <st5800/record.hpp>
 
-#include "support/digest.hpp"
-#include "support/file.hpp"
+#include "sdk/support/digest.hpp"
+#include "sdk/support/file.hpp"
 
 #include <filesystem>
 #include <optional>

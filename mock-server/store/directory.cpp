@@ -1,9 +1,9 @@
 #include "mock-server/store/directory.hpp"
 
-#include "sdk/model/errors.hpp"
-#include "sdk/model/text.hpp"
-#include "sdk/model/xml.hpp"
-#include "support/bytes.hpp"
+#include "sdk/support/errors.hpp"
+#include "sdk/support/text.hpp"
+#include "sdk/support/xml.hpp"
+#include "sdk/support/bytes.hpp"
 
 #include <sys/file.h>
 

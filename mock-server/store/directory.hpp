@@ -3,7 +3,7 @@
 #include <st5800/object_id.hpp>
 #include <st5800/schema_design.hpp>
 
-#include "support/file.hpp"
+#include "sdk/support/file.hpp"
 
 #include <filesystem>
 #include <vector>

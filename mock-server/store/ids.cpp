@@ -1,8 +1,8 @@
 #include "mock-server/store/ids.hpp"
 
 #include "sdk/wire/values.hpp"
-#include "support/bytes.hpp"
-#include "support/digest.hpp"
+#include "sdk/support/bytes.hpp"
+#include "sdk/support/digest.hpp"
 
 #include <st5800/options.hpp>
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "support/sqlite.hpp"
+#include "sdk/support/sqlite.hpp"
 
 #include <condition_variable>
 #include <exception>

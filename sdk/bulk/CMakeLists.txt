@@ -6,7 +6,7 @@ find_package(nlohmann_json REQUIRED)
 find_path(LIBCSV_INCLUDE_DIR csv.h REQUIRED)
 find_library(LIBCSV_LIBRARY csv REQUIRED)
 
-file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 st5800_library(bulk st5800-bulk ${sources})
 target_include_directories(st5800_bulk SYSTEM PRIVATE ${LIBCSV_INCLUDE_DIR})
 target_link_libraries(st5800_bulk

@@ -1,13 +1,13 @@
 #include <st5800/bulk.hpp>
 
-#include "sdk/bulk/bag_reader.hpp"
-#include "sdk/bulk/errors.hpp"
-#include "sdk/bulk/field_map.hpp"
-#include "sdk/bulk/ledger.hpp"
-#include "sdk/bulk/names.hpp"
-#include "sdk/bulk/objects.hpp"
-#include "sdk/bulk/places.hpp"
-#include "support/bytes.hpp"
+#include "sdk/bulk/bagit/bag_reader.hpp"
+#include "sdk/bulk/run/errors.hpp"
+#include "sdk/bulk/files/field_map.hpp"
+#include "sdk/bulk/journal/store_log.hpp"
+#include "sdk/bulk/files/names.hpp"
+#include "sdk/bulk/run/objects.hpp"
+#include "sdk/bulk/journal/state_directory.hpp"
+#include "sdk/support/bytes.hpp"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>

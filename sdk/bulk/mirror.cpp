@@ -1,15 +1,15 @@
 #include <st5800/bulk.hpp>
 
-#include "sdk/bulk/errors.hpp"
-#include "sdk/bulk/field_map.hpp"
-#include "sdk/bulk/inventory.hpp"
-#include "sdk/bulk/ledger.hpp"
-#include "sdk/bulk/look_alikes.hpp"
-#include "sdk/bulk/objects.hpp"
-#include "sdk/bulk/places.hpp"
-#include "sdk/bulk/tags.hpp"
-#include "support/digest.hpp"
-#include "support/file.hpp"
+#include "sdk/bulk/run/errors.hpp"
+#include "sdk/bulk/files/field_map.hpp"
+#include "sdk/bulk/run/inventory.hpp"
+#include "sdk/bulk/journal/store_log.hpp"
+#include "sdk/bulk/journal/duplicates.hpp"
+#include "sdk/bulk/run/objects.hpp"
+#include "sdk/bulk/journal/state_directory.hpp"
+#include "sdk/bulk/bagit/tags.hpp"
+#include "sdk/support/digest.hpp"
+#include "sdk/support/file.hpp"
 
 #include <algorithm>
 

@@ -1,14 +1,14 @@
 #include <st5800/bulk.hpp>
 
-#include "sdk/bulk/bag_reader.hpp"
-#include "sdk/bulk/errors.hpp"
-#include "sdk/bulk/field_map.hpp"
-#include "sdk/bulk/inventory.hpp"
-#include "sdk/bulk/journal.hpp"
-#include "sdk/bulk/names.hpp"
-#include "sdk/bulk/objects.hpp"
-#include "sdk/bulk/places.hpp"
-#include "sdk/bulk/report.hpp"
+#include "sdk/bulk/bagit/bag_reader.hpp"
+#include "sdk/bulk/run/errors.hpp"
+#include "sdk/bulk/files/field_map.hpp"
+#include "sdk/bulk/run/inventory.hpp"
+#include "sdk/bulk/journal/journal.hpp"
+#include "sdk/bulk/files/names.hpp"
+#include "sdk/bulk/run/objects.hpp"
+#include "sdk/bulk/journal/state_directory.hpp"
+#include "sdk/bulk/journal/report.hpp"
 
 #include <algorithm>
 

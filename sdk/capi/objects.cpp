@@ -2,7 +2,7 @@
 
 #include "sdk/capi/records.hpp"
 #include "sdk/capi/session.hpp"
-#include "support/bytes.hpp"
+#include "sdk/support/bytes.hpp"
 
 #include <array>
 #include <cstring>

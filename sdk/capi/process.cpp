@@ -1,8 +1,8 @@
 #include "sdk/capi/process.hpp"
 
 #include "sdk/capi/boundary.hpp"
-#include "support/bytes.hpp"
-#include "support/fork_guard.hpp"
+#include "sdk/support/bytes.hpp"
+#include "sdk/support/fork_guard.hpp"
 
 #include <spdlog/details/null_mutex.h>
 #include <spdlog/logger.h>

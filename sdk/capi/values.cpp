@@ -1,7 +1,7 @@
 #include "sdk/capi/values.hpp"
 
-#include "support/bytes.hpp"
-#include "support/fork_guard.hpp"
+#include "sdk/support/bytes.hpp"
+#include "sdk/support/fork_guard.hpp"
 
 #include <st5800/error.hpp>
 

@@ -1,6 +1,6 @@
 #include "sdk/client/call.hpp"
 
-#include "sdk/model/text.hpp"
+#include "sdk/support/text.hpp"
 
 #include <spdlog/logger.h>
 

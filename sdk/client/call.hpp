@@ -1,7 +1,7 @@
 #pragma once
 
 #include "sdk/client/exchange.hpp"
-#include "sdk/model/errors.hpp"
+#include "sdk/support/errors.hpp"
 
 #include <functional>
 #include <optional>

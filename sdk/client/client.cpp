@@ -1,9 +1,9 @@
 #include <st5800/client.hpp>
 
-#include "sdk/client/fetcher.hpp"
+#include "sdk/client/paging/fetcher.hpp"
 #include "sdk/client/operations.hpp"
-#include "sdk/client/retrieve.hpp"
-#include "sdk/client/store.hpp"
+#include "sdk/client/transfer/retrieve.hpp"
+#include "sdk/client/transfer/store.hpp"
 
 #include <set>
 

@@ -1,10 +1,10 @@
 #pragma once
 
-#include "sdk/client/gate.hpp"
+#include "sdk/transport/connection_pool.hpp"
 #include "sdk/policy/retry_schedule.hpp"
 #include "sdk/transport/address.hpp"
 #include "sdk/wire/documents.hpp"
-#include "support/fork_guard.hpp"
+#include "sdk/support/fork_guard.hpp"
 
 #include <atomic>
 #include <map>

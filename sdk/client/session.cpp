@@ -1,7 +1,7 @@
 #include "sdk/client/session.hpp"
 
-#include "sdk/model/errors.hpp"
-#include "support/file.hpp"
+#include "sdk/support/errors.hpp"
+#include "sdk/support/file.hpp"
 
 #include <st5800/schema_design.hpp>
 

@@ -1,8 +1,8 @@
 #include <st5800/schema.hpp>
 
 #include "sdk/model/calendar.hpp"
-#include "sdk/model/errors.hpp"
-#include "sdk/model/text.hpp"
+#include "sdk/support/errors.hpp"
+#include "sdk/support/text.hpp"
 
 #include <cmath>
 

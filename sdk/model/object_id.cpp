@@ -1,8 +1,8 @@
 #include <st5800/object_id.hpp>
 
-#include "sdk/model/errors.hpp"
-#include "sdk/model/text.hpp"
-#include "support/bytes.hpp"
+#include "sdk/support/errors.hpp"
+#include "sdk/support/text.hpp"
+#include "sdk/support/bytes.hpp"
 
 #include <algorithm>
 #include <ostream>

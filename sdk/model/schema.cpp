@@ -1,7 +1,7 @@
 #include <st5800/schema.hpp>
 
-#include "sdk/model/errors.hpp"
-#include "sdk/model/text.hpp"
+#include "sdk/support/errors.hpp"
+#include "sdk/support/text.hpp"
 
 #include <algorithm>
 #include <numeric>

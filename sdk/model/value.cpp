@@ -1,6 +1,6 @@
 #include <st5800/value.hpp>
 
-#include "sdk/model/errors.hpp"
+#include "sdk/support/errors.hpp"
 
 #include <algorithm>
 #include <array>

@@ -3,9 +3,9 @@
 #include <st5800/value.hpp>
 
 #include "sdk/model/calendar.hpp"
-#include "sdk/model/errors.hpp"
-#include "sdk/model/text.hpp"
-#include "support/bytes.hpp"
+#include "sdk/support/errors.hpp"
+#include "sdk/support/text.hpp"
+#include "sdk/support/bytes.hpp"
 
 #include <fmt/compile.h>
 

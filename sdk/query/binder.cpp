@@ -4,8 +4,8 @@
 #include <span>
 #include <utility>
 
-#include "sdk/model/errors.hpp"
-#include "sdk/model/text.hpp"
+#include "sdk/support/errors.hpp"
+#include "sdk/support/text.hpp"
 #include "sdk/query/signatures.hpp"
 
 namespace st5800::query {

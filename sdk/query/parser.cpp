@@ -6,8 +6,8 @@
 #include <string>
 #include <utility>
 
-#include "sdk/model/errors.hpp"
-#include "sdk/model/text.hpp"
+#include "sdk/support/errors.hpp"
+#include "sdk/support/text.hpp"
 #include "sdk/query/printer.hpp"
 #include "sdk/query/signatures.hpp"
 

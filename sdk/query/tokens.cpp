@@ -5,9 +5,9 @@
 #include <cstdint>
 #include <utility>
 
-#include "sdk/model/errors.hpp"
-#include "sdk/model/text.hpp"
-#include "support/bytes.hpp"
+#include "sdk/support/errors.hpp"
+#include "sdk/support/text.hpp"
+#include "sdk/support/bytes.hpp"
 
 namespace st5800::query {
 namespace {

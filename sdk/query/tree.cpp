@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <iterator>
 
-#include "sdk/model/errors.hpp"
+#include "sdk/support/errors.hpp"
 
 namespace st5800::query {
 namespace {

@@ -4,8 +4,8 @@
 #include <array>
 #include <utility>
 
-#include "sdk/model/errors.hpp"
-#include "sdk/model/text.hpp"
+#include "sdk/support/errors.hpp"
+#include "sdk/support/text.hpp"
 #include "sdk/query/binder.hpp"
 #include "sdk/query/parser.hpp"
 #include "sdk/query/plan.hpp"

@@ -1,8 +1,8 @@
 #include "sdk/transport/address.hpp"
 
-#include "sdk/model/errors.hpp"
-#include "sdk/model/text.hpp"
-#include "support/ascii.hpp"
+#include "sdk/support/errors.hpp"
+#include "sdk/support/text.hpp"
+#include "sdk/support/ascii.hpp"
 
 #include <curl/curl.h>
 

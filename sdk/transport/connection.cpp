@@ -2,8 +2,8 @@
 
 #include "sdk/transport/sockets.hpp"
 #include "sdk/transport/watchdog.hpp"
-#include "support/fork_guard.hpp"
-#include "support/sigpipe_guard.hpp"
+#include "sdk/support/fork_guard.hpp"
+#include "sdk/support/sigpipe_guard.hpp"
 
 #include <st5800/error.hpp>
 

@@ -1,9 +1,9 @@
 #pragma once
 
-#include "sdk/model/text.hpp"
-#include "sdk/model/xml.hpp"
+#include "sdk/support/text.hpp"
+#include "sdk/support/xml.hpp"
 #include "sdk/wire/values.hpp"
-#include "support/bytes.hpp"
+#include "sdk/support/bytes.hpp"
 
 #include <fmt/format.h>
 

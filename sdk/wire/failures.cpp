@@ -1,7 +1,7 @@
 #include "sdk/wire/failures.hpp"
 
-#include "sdk/model/text.hpp"
-#include "support/bytes.hpp"
+#include "sdk/support/text.hpp"
+#include "sdk/support/bytes.hpp"
 
 #include <algorithm>
 #include <array>

@@ -1,7 +1,7 @@
 #include "sdk/wire/page_reader.hpp"
 
 #include "sdk/wire/values.hpp"
-#include "support/bytes.hpp"
+#include "sdk/support/bytes.hpp"
 
 #include <algorithm>
 #include <utility>

@@ -1,8 +1,8 @@
 #include "sdk/wire/reply.hpp"
 
-#include "sdk/model/text.hpp"
+#include "sdk/support/text.hpp"
 #include "sdk/wire/elements.hpp"
-#include "support/ascii.hpp"
+#include "sdk/support/ascii.hpp"
 
 #include <algorithm>
 

@@ -2,7 +2,7 @@
 
 #include "sdk/model/calendar.hpp"
 #include "sdk/wire/values.hpp"
-#include "support/bytes.hpp"
+#include "sdk/support/bytes.hpp"
 
 #include <st5800/error.hpp>
 

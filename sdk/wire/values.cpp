@@ -1,8 +1,8 @@
 #include "sdk/wire/values.hpp"
 
-#include "sdk/model/text.hpp"
+#include "sdk/support/text.hpp"
 #include "sdk/wire/tags.hpp"
-#include "support/bytes.hpp"
+#include "sdk/support/bytes.hpp"
 
 #include <fmt/format.h>
 #include <openssl/evp.h>

@@ -2,7 +2,7 @@
 
 #include "sdk/wire/documents.hpp"
 #include "sdk/wire/pages.hpp"
-#include "support/file.hpp"
+#include "sdk/support/file.hpp"
 #include "tests/bench/workload.hpp"
 
 #include <fmt/format.h>

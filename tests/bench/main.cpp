@@ -1,5 +1,5 @@
-#include "support/bytes.hpp"
-#include "support/file.hpp"
+#include "sdk/support/bytes.hpp"
+#include "sdk/support/file.hpp"
 #include "tests/bench/bench.hpp"
 #include "tests/bench/canned_cell.hpp"
 

@@ -1,6 +1,6 @@
 #include "tests/bench/workload.hpp"
 
-#include "support/digest.hpp"
+#include "sdk/support/digest.hpp"
 #include "tests/support/helpers.hpp"
 
 #include <st5800/mock.hpp>

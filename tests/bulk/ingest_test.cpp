@@ -1,4 +1,4 @@
-#include "support/bytes.hpp"
+#include "sdk/support/bytes.hpp"
 #include "tests/support/collections.hpp"
 
 #include <sys/stat.h>

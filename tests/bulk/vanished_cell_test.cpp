@@ -1,6 +1,6 @@
 // Runs on a hive that no longer lists one of its cells.
 
-#include "support/sqlite.hpp"
+#include "sdk/support/sqlite.hpp"
 #include "tests/support/collections.hpp"
 
 namespace st5800::test::vanished_cell_test {

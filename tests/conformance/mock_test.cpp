@@ -6,10 +6,10 @@
 
 #include <st5800/mock.hpp>
 
-#include "sdk/model/xml.hpp"
+#include "sdk/support/xml.hpp"
 #include "sdk/wire/documents.hpp"
 #include "sdk/wire/values.hpp"
-#include "support/bytes.hpp"
+#include "sdk/support/bytes.hpp"
 #include "tests/support/raw_http.hpp"
 #include "tests/support/recordings.hpp"
 

@@ -10,7 +10,7 @@
 //   - A timestamp before 1582 keeps the text that is on the wire. Sun's Java client reads that text
 //     in the Julian calendar.
 
-#include "support/digest.hpp"
+#include "sdk/support/digest.hpp"
 #include "tests/support/helpers.hpp"
 #include "tests/support/recordings.hpp"
 #include "tests/support/test_server.hpp"

@@ -1,5 +1,5 @@
-#include "sdk/model/errors.hpp"
-#include "sdk/model/text.hpp"
+#include "sdk/support/errors.hpp"
+#include "sdk/support/text.hpp"
 #include "sdk/wire/documents.hpp"
 #include "sdk/wire/page_reader.hpp"
 #include "sdk/wire/reply.hpp"

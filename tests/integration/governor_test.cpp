@@ -1,6 +1,6 @@
 // The cap of 25 x nodes, as the cell sees it.
 
-#include "support/file.hpp"
+#include "sdk/support/file.hpp"
 #include "tests/support/rig.hpp"
 
 #include <gtest/gtest.h>

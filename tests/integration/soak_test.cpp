@@ -2,8 +2,8 @@
 // under faults. ST5800_SOAK_OPERATIONS and ST5800_SOAK_SEED size and seed the second.
 
 #include "mock-server/hive/faults.hpp"
-#include "support/digest.hpp"
-#include "support/file.hpp"
+#include "sdk/support/digest.hpp"
+#include "sdk/support/file.hpp"
 #include "tests/support/helpers.hpp"
 
 #include <st5800/client.hpp>

@@ -1,6 +1,6 @@
 // Each fault as it shows on the wire, and nodes under load.
 
-#include "support/file.hpp"
+#include "sdk/support/file.hpp"
 #include "tests/mock/requests.hpp"
 
 #include <fmt/format.h>

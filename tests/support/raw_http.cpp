@@ -1,7 +1,7 @@
 #include "tests/support/raw_http.hpp"
 
-#include "sdk/model/text.hpp"
-#include "support/bytes.hpp"
+#include "sdk/support/text.hpp"
+#include "sdk/support/bytes.hpp"
 
 #include <arpa/inet.h>
 #include <netinet/tcp.h>

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "support/file.hpp"
+#include "sdk/support/file.hpp"
 #include "tests/support/raw_http.hpp"
 
 #include <functional>

@@ -1,5 +1,5 @@
-#include "sdk/model/text.hpp"
-#include "sdk/model/xml.hpp"
+#include "sdk/support/text.hpp"
+#include "sdk/support/xml.hpp"
 #include "tests/support/helpers.hpp"
 #include "tests/support/recordings.hpp"
 

@@ -8,7 +8,7 @@
 #include <ranges>
 #include <set>
 
-#include "sdk/model/errors.hpp"
+#include "sdk/support/errors.hpp"
 #include "sdk/query/plan.hpp"
 #include "tests/support/helpers.hpp"
 

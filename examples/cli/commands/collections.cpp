@@ -1,11 +1,11 @@
 // ingest, export, verify and mirror.
 
-#include "examples/cli/bulk_run.hpp"
+#include "examples/cli/commands/bulk_run.hpp"
 #include "examples/cli/commands/commands.hpp"
 #include "examples/cli/connect.hpp"
-#include "examples/cli/console.hpp"
-#include "examples/cli/inputs.hpp"
-#include "examples/cli/text.hpp"
+#include "examples/cli/output/console.hpp"
+#include "examples/cli/commands/inputs.hpp"
+#include "examples/cli/output/text.hpp"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>

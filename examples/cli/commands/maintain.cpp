@@ -2,9 +2,9 @@
 
 #include "examples/cli/commands/commands.hpp"
 #include "examples/cli/connect.hpp"
-#include "examples/cli/console.hpp"
-#include "examples/cli/interrupt.hpp"
-#include "examples/cli/printer.hpp"
+#include "examples/cli/output/console.hpp"
+#include "examples/cli/system/interrupt.hpp"
+#include "examples/cli/output/printer.hpp"
 
 #include <cmath>
 #include <functional>

@@ -2,15 +2,15 @@
 
 #include <st5800/stats.hpp>
 
-#include "examples/cli/bulk_run.hpp"
+#include "examples/cli/commands/bulk_run.hpp"
 #include "examples/cli/commands/commands.hpp"
 #include "examples/cli/connect.hpp"
-#include "examples/cli/console.hpp"
-#include "examples/cli/inputs.hpp"
-#include "examples/cli/interrupt.hpp"
-#include "examples/cli/json.hpp"
-#include "examples/cli/printer.hpp"
-#include "examples/cli/progress.hpp"
+#include "examples/cli/output/console.hpp"
+#include "examples/cli/commands/inputs.hpp"
+#include "examples/cli/system/interrupt.hpp"
+#include "examples/cli/output/json.hpp"
+#include "examples/cli/output/printer.hpp"
+#include "examples/cli/output/progress.hpp"
 
 #include <algorithm>
 #include <cmath>

@@ -5,7 +5,7 @@
 #include <span>
 #include <utility>
 
-#include "sdk/model/errors.hpp"
+#include "sdk/support/errors.hpp"
 #include "sdk/query/binder.hpp"
 #include "sdk/query/printer.hpp"
 

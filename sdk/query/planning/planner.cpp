@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "sdk/model/errors.hpp"
+#include "sdk/support/errors.hpp"
 #include "sdk/query/binder.hpp"
 #include "sdk/query/planning/branches.hpp"
 #include "sdk/query/planning/normal_form.hpp"

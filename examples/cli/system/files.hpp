@@ -1,0 +1,29 @@
+#pragma once
+
+#include "sdk/support/file.hpp"
+
+#include <cstddef>
+#include <span>
+#include <string>
+#include <string_view>
+
+namespace st5800::cli {
+
+/// The file that the user named, or standard input for `-`.
+support::File open_input(const std::string& name);
+
+/// True for `-`, a pipe, a terminal or another device: whatever can keep the tool waiting.
+bool can_block(const std::string& name);
+
+/// Like File's own, but an interrupt ends the wait with `cancelled`.
+std::size_t read_some(const support::File& file, std::span<char> buffer);
+void write_all(const support::File& file, std::string_view data);
+
+/// All of open_input(name). Refuses more than 16 MiB.
+std::string read_whole(const std::string& name);
+
+/// The same, as UTF-8 with LF line ends. It may be in any Unicode encoding that a byte order mark
+/// names; without one it must be UTF-8.
+std::string read_text(const std::string& name);
+
+}  // namespace st5800::cli

@@ -1,0 +1,34 @@
+#pragma once
+
+#include "sdk/bulk/journal/database.hpp"
+
+#include <st5800/object_id.hpp>
+
+#include <string>
+#include <string_view>
+
+namespace st5800::bulk {
+
+/// Gives each object a place of its own in a bag's payload.
+///
+/// Names that differ only in Unicode form count as one, since validators take them so. Those that
+/// differ only in case count as one if `fold_case`.
+class BagNames {
+ public:
+  explicit BagNames(bool fold_case);
+
+  /// Takes a name that is in the bag already.
+  void reserve(const std::string& name);
+  /// Takes the free name that is nearest to `path`, or to the id if the path is of no use.
+  std::string claim(std::string_view path, const ObjectId& id);
+
+ private:
+  /// False if it is taken. A directory may be taken again, as a directory.
+  bool take(const std::string& name, bool directory);
+
+  bool fold_case_;
+  Database database_;
+  Statement take_;
+};
+
+}  // namespace st5800::bulk

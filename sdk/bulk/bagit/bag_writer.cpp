@@ -1,0 +1,104 @@
+#include "sdk/bulk/bagit/bag_writer.hpp"
+
+#include "sdk/bulk/files/names.hpp"
+#include "sdk/bulk/run/objects.hpp"
+
+#include <fmt/core.h>
+
+namespace st5800::bulk {
+namespace {
+
+constexpr std::size_t buffer_size = std::size_t{64} << 10;
+
+std::string draft_of(std::string_view name) {
+  return fmt::format("{}/{}", tag_files::workshop, name.substr(name.rfind('/') + 1));
+}
+
+std::string manifest(const std::string& algorithm) { return "manifest-" + algorithm + ".txt"; }
+
+std::string completeness(const Origin& origin) {
+  if (!origin.whole) return "no";
+  return origin.coverage.complete_until() ? origin.coverage.caveat() : "yes";
+}
+
+/// One call for the whole bag, where a sync for each file would take longer than fetching it.
+void sync_all(const Folder& bag) {
+  if (::syncfs(bag.descriptor()) != 0) support::throw_errno("write", bag.path());
+}
+
+}  // namespace
+
+const Algorithms& bag_algorithms() {
+  static const Algorithms algorithms{"sha256", "sha512"};
+  return algorithms;
+}
+
+BagWriter::BagWriter(const Folder& bag) : bag_{bag} {
+  for (const std::string& algorithm : bag_algorithms()) append(manifest(algorithm), "");
+  append(tag_files::records, "");
+  append(tag_files::failures, "");
+}
+
+void BagWriter::add(const BagRecord& entry, const Sums& sums) {
+  for (const std::string& algorithm : bag_algorithms()) {
+    append(manifest(algorithm),
+           fmt::format("{}  data/{}\n", sums.at(algorithm), path_for_manifest(entry.file)));
+  }
+  append(tag_files::records, to_json(entry));
+  ++files_;
+  bytes_ += entry.record.system.size;
+}
+
+void BagWriter::add_failure(std::string_view id, std::string_view message) {
+  append(tag_files::failures, failure_json(id, message));
+}
+
+void BagWriter::finish(const Origin& origin, const Schema& schema) {
+  append(tag_files::declaration, "BagIt-Version: 1.0\nTag-File-Character-Encoding: UTF-8\n");
+  const std::optional<Timestamp>& integrity_time = origin.coverage.integrity_time;
+  append("bag-info.txt",
+         fmt::format("Bag-Software-Agent: st5800\nBagging-Date: {}\nPayload-Oxum: {}.{}\n"
+                     "St5800-Integrity-Time: {}\nSt5800-Complete: {}\n",
+                     to_string(Date{std::chrono::floor<std::chrono::days>(now())}), bytes_, files_,
+                     integrity_time ? to_string(*integrity_time) : "none", completeness(origin)));
+  append(tag_files::origin, to_json(origin));
+  append(tag_files::schema, "");
+  for (const Field& field : schema.fields()) append(tag_files::schema, to_json(field));
+
+  std::map<std::string, Sums> tags;
+  for (const auto& entry : tags_) tags[entry.first] = close(entry.first);
+  for (const std::string& algorithm : bag_algorithms()) {
+    const std::string name = "tag" + manifest(algorithm);
+    for (const auto& [tag, sums] : tags) append(name, sums.at(algorithm) + "  " + tag + '\n');
+    close(name);
+  }
+
+  bag_.make_directory("data");
+  bag_.remove(tag_files::declaration);
+  for (const auto& entry : tags_) {
+    if (entry.first != tag_files::declaration) publish(entry.first);
+  }
+  sync_all(bag_);
+  publish(tag_files::declaration);
+  bag_.make_directory("").sync();
+}
+
+void BagWriter::append(std::string_view name, std::string_view text) {
+  const auto [found, is_new] = tags_.try_emplace(std::string{name});
+  if (is_new) bag_.create(draft_of(name));
+  TagFile& tag = found->second;
+  tag.digests.add(text);
+  tag.unwritten += text;
+  if (tag.unwritten.size() < buffer_size) return;
+  bag_.extend(draft_of(name)).write(std::exchange(tag.unwritten, {}));
+}
+
+Sums BagWriter::close(std::string_view name) {
+  TagFile& tag = tags_.find(name)->second;
+  bag_.extend(draft_of(name)).write(tag.unwritten);
+  return tag.digests.finish();
+}
+
+void BagWriter::publish(std::string_view name) const { bag_.rename(draft_of(name), name); }
+
+}  // namespace st5800::bulk

@@ -1,0 +1,43 @@
+#pragma once
+
+#include "sdk/bulk/files/digests.hpp"
+#include "sdk/bulk/files/folder.hpp"
+#include "sdk/bulk/bagit/tags.hpp"
+
+#include <map>
+#include <string>
+
+namespace st5800::bulk {
+
+/// The algorithms of the bags that st5800 writes.
+const Algorithms& bag_algorithms();
+
+/// Writes the tag files around a payload that is in place. They are made in the workshop, and
+/// `bagit.txt` comes last, so a directory that has it is a whole bag.
+class BagWriter {
+ public:
+  explicit BagWriter(const Folder& bag);
+
+  void add(const BagRecord& entry, const Sums& sums);
+  void add_failure(std::string_view id, std::string_view message);
+  /// Returns once the whole bag is on disk.
+  void finish(const Origin& origin, const Schema& schema);
+
+ private:
+  /// It is open only while it is written to, so a bag needs few descriptors.
+  struct TagFile {
+    Digests digests{bag_algorithms()};
+    std::string unwritten{};
+  };
+
+  void append(std::string_view name, std::string_view text);
+  Sums close(std::string_view name);
+  void publish(std::string_view name) const;
+
+  const Folder& bag_;
+  std::map<std::string, TagFile, std::less<>> tags_;
+  std::uint64_t files_ = 0;
+  std::uint64_t bytes_ = 0;
+};
+
+}  // namespace st5800::bulk

@@ -1,0 +1,56 @@
+#pragma once
+
+// The JSON of a bag's own tag files, and of a known hive. Readers throw invalid_argument.
+
+#include <st5800/bulk.hpp>
+
+#include "sdk/bulk/journal/hive_memory.hpp"
+#include "sdk/bulk/run/objects.hpp"
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace st5800::bulk {
+
+namespace tag_files {
+inline constexpr std::string_view declaration = "bagit.txt";
+inline constexpr std::string_view origin = "st5800/export.json";
+inline constexpr std::string_view schema = "st5800/schema.jsonl";
+inline constexpr std::string_view records = "st5800/records.jsonl";
+inline constexpr std::string_view failures = "st5800/failures.jsonl";
+/// The directory that is in a bag only while it is being written.
+inline constexpr std::string_view workshop = ".st5800-export";
+}  // namespace tag_files
+
+/// Where and how a bag was exported.
+struct Origin {
+  std::string cell{};
+  std::string where{};
+  std::string fields{};  ///< As flags.
+  Coverage coverage{};
+  bool whole = false;  ///< Nothing is lacking, as far as `coverage` goes.
+  KnownHive hive{};    ///< It has no cells in a bag of st5800 1.0.
+  bool has_unreadable = false;
+};
+
+struct BagRecord {
+  AnyRecord record{};
+  std::string path{};  ///< The object's own, in its true bytes. Empty if it has none.
+  std::string file{};  ///< Where it is, within `data/`.
+};
+
+/// Each is one line, with its line break.
+std::string to_json(const Origin& origin);
+std::string to_json(const KnownHive& hive);
+std::string to_json(const Field& field);
+std::string to_json(const BagRecord& entry);
+std::string failure_json(std::string_view id, std::string_view message);
+
+Origin parse_origin(std::string_view json);
+KnownHive parse_hive(std::string_view json);
+ObjectId parse_failure(std::string_view json);
+Field parse_field(std::string_view json);
+BagRecord parse_record(std::string_view json);
+
+}  // namespace st5800::bulk

@@ -1,0 +1,71 @@
+#pragma once
+
+#include <st5800/options.hpp>
+
+#include "sdk/support/file.hpp"
+
+#include <filesystem>
+#include <functional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace st5800::bulk {
+
+using support::File;
+
+/// The parts of `path` between slashes, empty ones included.
+std::vector<std::string_view> components(std::string_view path);
+
+/// A directory that no name can lead out of: below it, `..` is refused and no link is followed.
+/// Names are relative, with `/` between their parts. Thread-safe.
+class Folder {
+ public:
+  /// Throws invalid_argument unless `path` leads to a directory.
+  explicit Folder(const std::filesystem::path& path);
+
+  /// Absolute, and through no link.
+  const std::filesystem::path& path() const noexcept { return directory_.path(); }
+  int descriptor() const noexcept { return directory_.descriptor(); }
+
+  /// Whether the folder itself has an entry of this name, of any kind.
+  bool has(std::string_view name) const;
+  /// Whether `other`, which need not exist, is in or below the folder.
+  bool contains(const std::filesystem::path& other) const;
+  /// The entries of a directory, in order. The folder's own are those of "".
+  std::vector<std::string> list(std::string_view name) const;
+
+  /// A regular file, for reading.
+  File open(std::string_view name) const;
+  /// A new, empty file for writing, in place of whatever had the name.
+  File create(std::string_view name) const;
+  /// A file from create(), for writing at its end.
+  File extend(std::string_view name) const;
+  /// Makes the directories on the way too.
+  File make_directory(std::string_view name) const;
+  /// Replaces `to`, and makes the directories on the way to it.
+  void rename(std::string_view from, std::string_view to) const;
+  /// Removes a file, if it is there.
+  void remove(std::string_view name) const;
+
+  /// Gives `visit` everything below `start` that is not a directory, by its name within `start`.
+  /// Goes on past what it cannot read, and gives that to `fail`.
+  void walk(const std::string& start, const Context& context,
+            const std::function<void(const std::string&, const struct stat&)>& visit,
+            const std::function<void(const Error&)>& fail) const;
+
+ private:
+  struct Place {
+    File directory;
+    std::string leaf;
+  };
+
+  File descend(std::string_view name, bool make) const;
+  Place locate(std::string_view name, bool make) const;
+  void each_entry(std::string_view name,
+                  const std::function<void(const File&, const std::string&)>& visit) const;
+
+  File directory_;
+};
+
+}  // namespace st5800::bulk

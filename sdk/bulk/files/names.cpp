@@ -1,0 +1,166 @@
+#include "sdk/bulk/files/names.hpp"
+
+#include "sdk/bulk/files/digests.hpp"
+#include "sdk/bulk/files/folder.hpp"
+#include "sdk/support/bytes.hpp"
+#include "sdk/support/unicode.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+#include <unicode/normalizer2.h>
+#include <unicode/uchar.h>
+#include <unicode/utf8.h>
+
+#include <algorithm>
+
+namespace st5800::bulk {
+namespace {
+
+constexpr std::size_t longest_name = 255;
+// Validators open files by their whole path, and this leaves 1000 bytes for that of the bag.
+constexpr std::size_t longest_path = 3000;
+
+/// Writes each character for which `must(character, rest)` holds as `sign` and hex, byte by byte.
+/// The character is negative for bytes that are not UTF-8. `rest` is what follows it.
+template <typename Predicate>
+std::string escape(std::string_view text, char sign, Predicate must) {
+  std::string result;
+  std::string_view rest = text;
+  support::for_each_character(text, [&](UChar32 character, std::string_view bytes) {
+    rest.remove_prefix(bytes.size());
+    if (!must(character, rest)) {
+      result += bytes;
+      return;
+    }
+    for (const auto byte : support::as_bytes(bytes)) result += fmt::format("{}{:02X}", sign, byte);
+  });
+  return result;
+}
+
+/// The byte that `text` starts with in hex, or -1.
+int leading_hex(std::string_view text) {
+  const auto byte = support::parse_number<std::uint8_t>(text.substr(0, 2), 16);
+  return text.size() >= 2 && byte ? *byte : -1;
+}
+
+template <typename Predicate>
+std::string unescape(std::string_view text, Predicate may) {
+  std::string result;
+  for (std::size_t i = 0; i < text.size(); ++i) {
+    const int byte = text[i] == '%' ? leading_hex(text.substr(i + 1)) : -1;
+    const bool escaped = byte >= 0 && may(byte);
+    result += escaped ? static_cast<char>(byte) : text[i];
+    i += escaped ? 2 : 0;
+  }
+  return result;
+}
+
+template <typename Change>
+std::string for_each_name(std::string_view path, Change change) {
+  std::vector<std::string> names;
+  for (const std::string_view name : components(path)) names.push_back(change(name));
+  return fmt::format("{}", fmt::join(names, "/"));
+}
+
+std::string escape_for_cell(std::string_view name, Type type, bool percent_too) {
+  const UChar32 highest = type == Type::latin1 ? 0xff : 0xfffd;
+  return escape(name, '%', [&](UChar32 character, std::string_view /*rest*/) {
+    return character < ' ' || character > highest || (percent_too && character == '%');
+  });
+}
+
+std::string unescape_all(std::string_view name) {
+  return unescape(name, [](int /*byte*/) { return true; });
+}
+
+/// Whether `name` is what escaping makes of a name that needs it: one that the cell cannot hold, or
+/// that itself looks escaped.
+bool looks_escaped(std::string name, Type type) {
+  while (true) {
+    std::string inner = unescape_all(name);
+    if (inner == name || escape_for_cell(inner, type, true) != name) return false;
+    if (escape_for_cell(inner, type, false) != inner) return true;
+    name = std::move(inner);
+  }
+}
+
+bool is_manifest_escape(int byte) { return byte == '\n' || byte == '\r' || byte == '%'; }
+
+/// The rules are the narrower of RFC 8493's and those of the Library of Congress's validator. That
+/// decodes no `%25` and only two line breaks of each kind, splits lines wherever Python does, and
+/// trims them.
+std::string escape_for_bag(std::string_view path) {
+  const bool many_breaks = std::ranges::count(path, '\n') > 2 || std::ranges::count(path, '\r') > 2;
+  return escape(path, '~', [&](UChar32 character, std::string_view rest) {
+    if (character == '\n' || character == '\r') return many_breaks;
+    if (character == '%') return is_manifest_escape(leading_hex(rest));
+    if (character < 0 || (rest.empty() && u_isUWhiteSpace(character) != 0)) return true;
+    return (character < ' ' && character != '\t') || character == 0x85 || character == 0x2028 ||
+           character == 0x2029;
+  });
+}
+
+}  // namespace
+
+std::string normalised(std::string_view text, bool fold_case) {
+  if (!support::is_utf8(text)) return std::string{text};
+  auto unicode = icu::UnicodeString::fromUTF8(text);
+  if (fold_case) unicode.foldCase();
+  UErrorCode status = U_ZERO_ERROR;
+  const icu::Normalizer2* const composer = icu::Normalizer2::getNFCInstance(status);
+  if (composer == nullptr) throw Error{ErrorCode::io, "ICU lacks its normalisation data"};
+  std::string result;
+  return composer->normalize(unicode, status).toUTF8String(result);
+}
+
+std::string path_for_cell(std::string_view path, Type type) {
+  return for_each_name(path, [&](std::string_view name) {
+    const bool plain =
+        escape_for_cell(name, type, false) == name && !looks_escaped(std::string{name}, type);
+    return plain ? std::string{name} : escape_for_cell(name, type, true);
+  });
+}
+
+std::string path_from_cell(std::string_view text, Type type) {
+  return for_each_name(text, [&](std::string_view name) {
+    return looks_escaped(std::string{name}, type) ? unescape_all(name) : std::string{name};
+  });
+}
+
+std::string path_for_bag(std::string_view path) {
+  std::vector<std::string_view> names = components(path);
+  std::erase_if(names, [](std::string_view name) { return name.empty() || name == "."; });
+  const std::string escaped = escape_for_bag(fmt::format("{}", fmt::join(names, "/")));
+  const std::string result = for_each_name(escaped, [](std::string_view name) -> std::string {
+    if (name == "..") return "~2E~2E";
+    return name.size() > longest_name ? marked(name, fingerprint(name).substr(0, 8))
+                                      : std::string{name};
+  });
+  return result.size() > longest_path ? "" : result;
+}
+
+std::string marked(std::string_view name, std::string_view mark) {
+  constexpr std::size_t longest_extension = 16;
+  std::size_t dot = name.rfind('.');
+  if (dot == 0 || dot == std::string_view::npos || name.size() - dot > longest_extension) {
+    dot = name.size();
+  }
+  const std::string ending = fmt::format("~{}{}", mark, name.substr(dot));
+  std::size_t kept = std::min(dot, longest_name - ending.size());
+  while (kept > 0 && kept < name.size() && U8_IS_TRAIL(name[kept])) --kept;
+  return std::string{name.substr(0, kept)} + ending;
+}
+
+std::string path_for_manifest(std::string_view path) {
+  return escape(path, '%', [](UChar32 character, std::string_view /*rest*/) {
+    return character == '\n' || character == '\r';
+  });
+}
+
+std::string path_from_manifest(std::string_view text, bool percent_is_escaped) {
+  return unescape(text, [&](int byte) {
+    return is_manifest_escape(byte) && (percent_is_escaped || byte != '%');
+  });
+}
+
+}  // namespace st5800::bulk

@@ -1,0 +1,51 @@
+#pragma once
+
+#include "sdk/bulk/journal/database.hpp"
+#include "sdk/bulk/files/folder.hpp"
+#include "sdk/bulk/run/run.hpp"
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace st5800::bulk {
+
+/// The regular files under a directory, listed on disk, with what manifests and sheets say of them.
+class Tree {
+ public:
+  struct Listed {
+    std::string path{};
+    bool exists = true;  ///< False for one that only a manifest has.
+    std::uint64_t size = 0;
+    std::string sums{};    ///< What manifests give, packed.
+    std::string record{};  ///< Its line in a bag's records.
+    std::size_t row = 0;   ///< Its place among a sheet's rows, from 1.
+  };
+
+  Tree();
+
+  /// Lists what is below `start`. It reports links and special files, and what it cannot read.
+  void scan(const Folder& folder, const std::string& start, Run& run, Summary& summary);
+
+  /// The files that a person or another system may mean by `spelling`: the one of just that name,
+  /// or else those that match apart from `./`, backslashes and Unicode form.
+  std::vector<std::string> find(std::string_view spelling);
+
+  std::optional<Listed> get(std::string_view path);
+  void put(const Listed& file);
+
+  /// The first file after `path` in order of bytes, so "" gives the very first.
+  std::optional<Listed> after(std::string_view path);
+
+  std::uint64_t files() const;
+  std::uint64_t bytes() const;
+
+ private:
+  Database database_;
+  Statement get_;
+  Statement after_;
+  Statement put_;
+  Statement similar_;
+};
+
+}  // namespace st5800::bulk

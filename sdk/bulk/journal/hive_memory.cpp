@@ -1,0 +1,274 @@
+#include "sdk/bulk/journal/hive_memory.hpp"
+
+#include <st5800/coverage.hpp>
+
+#include "sdk/bulk/files/digests.hpp"
+#include "sdk/bulk/run/errors.hpp"
+#include "sdk/bulk/run/objects.hpp"
+#include "sdk/bulk/journal/state_directory.hpp"
+#include "sdk/bulk/bagit/tags.hpp"
+#include "sdk/support/bytes.hpp"
+
+#include <fmt/core.h>
+
+#include <sys/file.h>
+
+#include <algorithm>
+
+namespace st5800::bulk {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::size_t samples_per_cell = 8;
+constexpr std::size_t largest_hive_file = std::size_t{1} << 20;
+
+// A run does not depend on these files: there may be no state directory, or no right to write in
+// it, and its own journal or bag knows the cells too.
+
+fs::path hive_directory() { return state_directory() / "hives"; }
+
+struct HiveFile {
+  std::string name;
+  KnownHive hive;
+  fs::file_time_type written;
+};
+
+KnownHive read_hive(const fs::path& file) {
+  const std::string text = support::read_file(file, largest_hive_file);
+  try {
+    return parse_hive(text);
+  } catch (const Error& error) {
+    refuse("{}: {}", file.string(), error.what());
+  }
+}
+
+/// Sets `fault` for a file that it has to leave out.
+std::vector<HiveFile> read_hives(std::string& fault) {
+  std::vector<HiveFile> hives;
+  try {
+    for (const fs::directory_entry& file : fs::directory_iterator{hive_directory()}) {
+      if (file.path().extension() != ".json" || !file.is_regular_file()) continue;
+      try {
+        hives.push_back({file.path().filename(), read_hive(file), file.last_write_time()});
+      } catch (const Error& error) {
+        fault = error.what();
+      }
+    }
+  } catch (const std::runtime_error&) {
+    return hives;  // There is no directory, which matters only if save() cannot make one.
+  }
+  return hives;
+}
+
+/// Another hive's samples would later prove this one to be that.
+KnownHive without_samples(KnownHive hive) {
+  for (auto& entry : hive.cells) entry.second.samples.clear();
+  return hive;
+}
+
+std::string file_name_for(std::string_view subject) {
+  return fingerprint(subject).substr(0, 16) + ".json";
+}
+
+}  // namespace
+
+void KnownHive::add(const ObjectId& id) {
+  std::vector<ObjectId>& samples = cells[id.cell()].samples;
+  if (samples.size() < samples_per_cell && std::ranges::count(samples, id) == 0) {
+    samples.push_back(id);
+  }
+}
+
+HiveMemory::HiveMemory(const Client& client, Context context)
+    : client_{client}, context_{std::move(context)} {
+  list_cells();
+  known_.first_address = first_address_;
+  recall();
+}
+
+void HiveMemory::list_cells() {
+  const std::vector<CellStatus> cells = client_.cells(context_);
+  first_address_ = cells.front().address;
+  present_.clear();
+  for (const CellStatus& cell : cells) present_[cell.id] = cell.own_address;
+}
+
+void HiveMemory::recall() {
+  // One tunnel can lead to several hives in turn.
+  const auto& [first, own_address] = *present_.begin();
+  file_name_ = file_name_for(fmt::format("{} {} {}", first_address_, first, own_address));
+
+  std::vector<HiveFile> files = read_hives(fault_);
+  std::erase_if(files,
+                [&](auto& file) { return !is_in_place(file.hive) && !has_lost_a_cell(file.hive); });
+  const bool plain = files.size() == 1 && !has_lost_a_cell(files.front().hive);
+  std::ranges::sort(files, std::greater{}, &HiveFile::written);
+  const HiveFile* best = nullptr;
+  Evidence evidence = Evidence::against;
+  for (const HiveFile& file : files) {
+    const Evidence found = plain ? Evidence::none : evidence_for(file.hive);
+    if (found != Evidence::proof && !is_in_place(file.hive)) continue;
+    if (best != nullptr && found <= evidence) continue;
+    best = &file;
+    evidence = found;
+    if (evidence == Evidence::proof) break;
+  }
+  if (best == nullptr) return;
+  if (evidence == Evidence::against) {
+    // It may be another hive's, so it is left as it is. Its cells are missed all the same.
+    file_name_ = file_name_for(support::to_hex(random_store_id()));
+    expect(without_samples(best->hive));
+    return;
+  }
+  file_name_ = best->name;
+  known_ = best->hive;
+  expect(best->hive);
+}
+
+bool HiveMemory::recognises(const KnownHive& earlier) const {
+  const Evidence evidence = evidence_for(earlier);
+  // The records that would show it may be just those that have vanished.
+  return evidence == Evidence::proof ||
+         (evidence == Evidence::none && has_lost_a_cell(earlier) && is_in_place(earlier));
+}
+
+HiveMemory::Evidence HiveMemory::evidence_for(const KnownHive& earlier) const {
+  Evidence evidence = Evidence::none;
+  for (const auto& [cell, known] : earlier.cells) {
+    if (!has(cell)) continue;
+    try {
+      for (const ObjectId& id : known.samples) {
+        if (find_record(client_, id, context_)) return Evidence::proof;
+        evidence = Evidence::against;
+      }
+    } catch (const Error& error) {
+      throw_if_ended(context_);
+      // A damaged record is there. A cell that is down tells nothing, and must not stop the run.
+      if (error.code() == ErrorCode::integrity) return Evidence::proof;
+    }
+  }
+  return evidence;
+}
+
+bool HiveMemory::is_in_place(const KnownHive& earlier) const {
+  if (earlier.cells.empty()) return false;
+  const auto& [first, own_address] = *present_.begin();
+  const auto& [lowest, known] = *earlier.cells.begin();
+  // Where only ids tell of the cells, the first may have been one that had none, but hardly the
+  // cell 0 that a lone one is.
+  if (known.address.empty() && (first == lowest || (0 < first && first < lowest))) {
+    const std::string& url = earlier.first_address;
+    if (url == first_address_ || url.ends_with("//" + own_address) ||
+        url.ends_with("//" + own_address + ":8080")) {
+      return true;
+    }
+  }
+  return std::ranges::any_of(earlier.cells, [&](const auto& entry) {
+    return has(entry.first) && present_.at(entry.first) == entry.second.address;
+  });
+}
+
+bool HiveMemory::has_lost_a_cell(const KnownHive& earlier) const {
+  return !earlier.gone.empty() ||
+         std::ranges::any_of(earlier.cells, [&](const auto& entry) { return !has(entry.first); });
+}
+
+bool HiveMemory::expect(const KnownHive& earlier) {
+  std::set<CellId> expected;
+  bool news = false;
+  for (const auto& [cell, known] : earlier.cells) {
+    if (known_.gone.contains(cell)) continue;
+    expected.insert(cell);
+    news |= known_.cells.try_emplace(cell, known).second;
+    for (const ObjectId& id : known.samples) known_.add(id);
+  }
+  client_.expect_cells(expected);
+  return news;
+}
+
+void HiveMemory::expect_if_it_may_be(const KnownHive& earlier) {
+  if (!has_lost_a_cell(earlier)) return;
+  if (is_in_place(earlier) || evidence_for(earlier) == Evidence::proof) {
+    expect(without_samples(earlier));
+  }
+}
+
+void HiveMemory::refresh() {
+  // In this order, so that a cell that comes or goes between the two is never taken for gone.
+  const std::set<CellId> missing_before = client_.missing_cells(context_);
+  list_cells();
+  missing_ = client_.missing_cells(context_);
+
+  for (const auto& [cell, address] : present_) known_.cells[cell].address = address;
+  for (const CellId cell : missing_) known_.cells.try_emplace(cell);
+  for (const auto& entry : known_.cells) known_.gone.insert(entry.first);
+  std::erase_if(known_.gone, [&](CellId cell) {
+    return has(cell) || missing_.contains(cell) || missing_before.contains(cell);
+  });
+  for (const CellId cell : known_.gone) {
+    if (known_.cells.erase(cell) != 0) newly_gone_.insert(cell);
+    seen_.cells.erase(cell);
+  }
+}
+
+bool HiveMemory::add(const ObjectId& id) {
+  seen_.add(id);
+  return known_.cells.try_emplace(id.cell()).second;
+}
+
+const KnownHive& HiveMemory::save() {
+  // The objects of this run go first, since older ones may have been deleted.
+  for (const auto& [cell, seen] : seen_.cells) {
+    for (const ObjectId& id : std::exchange(known_.cells[cell].samples, seen.samples)) {
+      known_.add(id);
+    }
+  }
+  try {
+    // A lone cell cannot vanish unnoticed.
+    if (known_.cells.size() + known_.gone.size() > 1) write();
+  } catch (const std::runtime_error& error) {
+    fault_ = error.what();
+  }
+  return known_;
+}
+
+/// Adds what this run has learnt to the file as it is now, since others may have changed it.
+void HiveMemory::write() const {
+  const fs::path path = hive_directory() / file_name_;
+  make_parents(path);
+  const support::File lock{hive_directory(), O_RDONLY | O_DIRECTORY};
+  ::flock(lock.descriptor(), LOCK_EX);
+  const bool is_new = !exists(path);
+  const KnownHive before = is_new ? known_ : read_hive(path);
+  KnownHive hive = before;
+  for (const auto& [cell, known] : known_.cells) {
+    if (has(cell)) {
+      hive.cells[cell].address = known.address;
+      if (!known.samples.empty()) hive.cells[cell].samples = known.samples;
+      hive.gone.erase(cell);
+    } else if (!hive.gone.contains(cell)) {
+      hive.cells.try_emplace(cell, known);
+    }
+  }
+  for (const CellId cell : newly_gone_) {
+    hive.cells.erase(cell);
+    hive.gone.insert(cell);
+  }
+  const std::string text = to_json(hive);
+  if (is_new || text != to_json(before)) support::replace_file(path, text);
+}
+
+void recall_cells(const Client& client, const Context& context) {
+  if (std::string fault; !read_hives(fault).empty()) remember_cells(client, context);
+}
+
+Coverage remember_cells(const Client& client, const Context& context) {
+  HiveMemory hive{client, context};
+  if (hive.is_lone()) return {.unrecorded = hive.fault()};
+  hive.refresh();
+  hive.save();
+  return {.missing_cells = hive.missing(), .unrecorded = hive.fault()};
+}
+
+}  // namespace st5800::bulk

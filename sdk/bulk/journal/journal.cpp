@@ -1,0 +1,88 @@
+#include "sdk/bulk/journal/journal.hpp"
+
+#include "sdk/bulk/run/errors.hpp"
+#include "sdk/bulk/journal/state_directory.hpp"
+#include "sdk/bulk/bagit/tags.hpp"
+
+namespace st5800::bulk {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr int application_id = 0x35383030;  // "5800"
+constexpr int format_version = 1;
+
+Database open_database(const fs::path& path, bool rehearsal) {
+  std::error_code ignored;
+  const fs::file_status status = fs::status(path, ignored);
+  if (fs::exists(status) && !fs::is_regular_file(status)) {
+    refuse("the journal {} is not a regular file; give another with --journal", path.string());
+  }
+  if (rehearsal && !fs::exists(status)) return Database{":memory:"};
+  make_parents(path);
+  return Database{fs::absolute(path)};  // SQLite has meanings of its own for some relative names.
+}
+
+[[noreturn]] void refuse_stranger(const fs::path& path, std::string_view command) {
+  refuse("{} is not a journal of st5800 {}; give another with --journal", path.string(), command);
+}
+
+}  // namespace
+
+Journal::Journal(const fs::path& path, std::string_view command, bool rehearsal)
+    : database_{open_database(path, rehearsal)}, rehearsal_{rehearsal} {
+  const int locked =
+      sqlite3_exec(database_.handle(), "PRAGMA locking_mode = EXCLUSIVE; BEGIN EXCLUSIVE", nullptr,
+                   nullptr, nullptr);
+  if (locked == SQLITE_BUSY) refuse("another run is using {}; wait for it to end", path.string());
+  if (locked == SQLITE_NOTADB) refuse_stranger(path, command);
+  if (locked != SQLITE_OK) support::sqlite::throw_error(database_.handle());
+  claim(path, command);
+  // A rehearsal stays in this transaction, which closing the database rolls back.
+  if (!rehearsal)
+    database_.execute("COMMIT; PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL");
+}
+
+void Journal::claim(const fs::path& path, std::string_view command) const {
+  if (count(database_, "SELECT count(*) FROM sqlite_master") == 0) {
+    database_.execute(
+        fmt::format("PRAGMA application_id = {}; PRAGMA user_version = {};"
+                    "CREATE TABLE settings (name TEXT PRIMARY KEY, value TEXT)",
+                    application_id, format_version));
+    return set("command", command);
+  }
+  if (count(database_, "PRAGMA application_id") != application_id) refuse_stranger(path, command);
+  check_format(path.string(), static_cast<std::int64_t>(count(database_, "PRAGMA user_version")),
+               format_version);
+  if (setting("command") != command) refuse_stranger(path, command);
+}
+
+void Journal::durably(const std::function<void()>& writes) const {
+  if (rehearsal_) return writes();
+  database_.execute("PRAGMA synchronous = FULL");
+  support::sqlite::Transaction transaction{database_};
+  writes();
+  transaction.commit();
+  database_.execute("PRAGMA synchronous = NORMAL");
+}
+
+std::optional<std::string> Journal::setting(std::string_view name) const {
+  Statement select = database_.prepare("SELECT value FROM settings WHERE name = ?");
+  if (!select.with(name).step()) return std::nullopt;
+  return std::string{select.text(0)};
+}
+
+void Journal::set(std::string_view name, std::string_view value) const {
+  database_.prepare("REPLACE INTO settings VALUES (?, ?)").with(name, value).step();
+}
+
+KnownHive Journal::hive(std::string_view name, std::string_view ids,
+                        std::string first_address) const {
+  if (const auto kept = setting(name)) return parse_hive(*kept);
+  KnownHive hive{.first_address = std::move(first_address)};
+  for (Statement rows = database_.prepare(ids); rows.step();)
+    hive.add(ObjectId::parse(rows.text(0)));
+  return hive;
+}
+
+}  // namespace st5800::bulk

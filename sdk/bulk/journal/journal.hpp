@@ -1,0 +1,42 @@
+#pragma once
+
+#include "sdk/bulk/journal/database.hpp"
+#include "sdk/bulk/journal/hive_memory.hpp"
+
+#include <filesystem>
+#include <functional>
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace st5800::bulk {
+
+/// The SQLite file in which a run keeps what the next must know. One run has it at a time.
+/// Each write survives the death of the process; those in durably() survive a power cut too.
+class Journal {
+ public:
+  /// Makes the file if there is none. Refuses one that is in use, or is not a journal of `command`.
+  /// In a `rehearsal`, nothing that is written is kept.
+  Journal(const std::filesystem::path& path, std::string_view command, bool rehearsal = false);
+
+  const Database& database() const noexcept { return database_; }
+  bool is_rehearsal() const noexcept { return rehearsal_; }
+
+  /// Makes `writes` as one, with one sync.
+  void durably(const std::function<void()>& writes) const;
+
+  std::optional<std::string> setting(std::string_view name) const;
+  void set(std::string_view name, std::string_view value) const;
+
+  /// The hive that is kept as the setting `name`. A journal of st5800 1.0 has none, so there it is
+  /// made from the ids that the SQL `ids` selects, and from `first_address`.
+  KnownHive hive(std::string_view name, std::string_view ids, std::string first_address) const;
+
+ private:
+  void claim(const std::filesystem::path& path, std::string_view command) const;
+
+  Database database_;
+  bool rehearsal_;
+};
+
+}  // namespace st5800::bulk

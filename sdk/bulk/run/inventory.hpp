@@ -1,0 +1,40 @@
+#pragma once
+
+#include <st5800/coverage.hpp>
+
+#include "sdk/bulk/journal/hive_memory.hpp"
+
+#include <functional>
+#include <optional>
+#include <string>
+
+namespace st5800::bulk {
+
+/// The objects that match a where clause, or all if it is empty, with their sizes.
+Query sized_objects(const std::string& where);
+std::uint64_t size_in(const Row& row);
+
+/// A list of a hive's objects, and how far it can be trusted.
+class Inventory {
+ public:
+  /// Refuses a bad query now. The list falls short unless the cell vouches for `until`.
+  Inventory(const Client& client, Query query, std::optional<Timestamp> until,
+            const Context& context);
+
+  /// Tell it what a journal or bag knows before the list is read.
+  HiveMemory& hive() noexcept { return hive_; }
+  const HiveMemory& hive() const noexcept { return hive_; }
+
+  /// Gives each row to `visit`, and fills in `coverage`. Returns what is now known of the hive.
+  KnownHive read(Coverage& coverage, const std::function<void(const Row&)>& visit);
+
+ private:
+  Client client_;
+  Query query_;
+  std::optional<Timestamp> until_;
+  Context context_;
+  Timestamp began_;
+  HiveMemory hive_;
+};
+
+}  // namespace st5800::bulk

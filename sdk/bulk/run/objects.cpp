@@ -1,0 +1,44 @@
+#include "sdk/bulk/run/objects.hpp"
+
+namespace st5800::bulk {
+
+std::string address_of(const Client& client, const Context& context) {
+  return client.cells(context).at(0).address;
+}
+
+AnyRecord read_record(const Client& client, const ObjectId& id, const Context& context) {
+  RawRecord raw = client.retrieve_raw_metadata(id, context);
+  if (raw.fields) return {{raw.system, std::move(*raw.fields)}};
+  return {{raw.system}, Unreadable{std::move(raw.document), std::move(raw.fault)}};
+}
+
+std::optional<AnyRecord> find_record(const Client& client, const ObjectId& id,
+                                     const Context& context) {
+  try {
+    return read_record(client, id, context);
+  } catch (const Error& error) {
+    if (error.code() != ErrorCode::not_found) throw;
+    return std::nullopt;
+  }
+}
+
+void fetch(const Client& client, const SystemRecord& record, const std::function<Sink()>& start,
+           const RetrieveOptions& options) {
+  constexpr int most_passes = 4;
+  std::string last_mismatch;  // It quotes the digest, so it repeats only if the data does.
+  for (int pass = 1;; ++pass) {
+    try {
+      return client.retrieve(record, start(), options);
+    } catch (const Error& error) {
+      const bool settled = pass == most_passes || error.what() == last_mismatch;
+      if (error.code() != ErrorCode::integrity || settled) throw;
+      last_mismatch = error.what();
+    }
+  }
+}
+
+Timestamp now() {
+  return std::chrono::floor<std::chrono::milliseconds>(std::chrono::system_clock::now());
+}
+
+}  // namespace st5800::bulk

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <st5800/schema.hpp>
+
+#include "sdk/bulk/sheet/csv.hpp"
+
+#include <cstddef>
+#include <optional>
+#include <string_view>
+
+namespace st5800::bulk::sheet {
+
+/// The row that names a sheet's columns, and what it tells about the rest.
+struct Header {
+  char separator = ',';
+  Line line{};
+  std::size_t path_column = 0;
+  /// `st5800 query` wrote the sheet: it has OIDs under `id`, and guards text against spreadsheets.
+  bool from_query = false;
+};
+
+/// Removes Excel's `sep=;` line, which is no row, and returns the separator that it names.
+std::optional<char> take_separator(std::string_view& text);
+
+/// How many rows a title and notes above the header may take.
+inline constexpr std::size_t max_header_row = 100;
+
+/// The first row with a `path` heading and a field's; failing that, with a `path` heading.
+/// Without a `separator`, it is the one of comma, semicolon, tab and bar that gives such a row.
+std::optional<Header> find_header(std::string_view text, std::optional<char> separator,
+                                  const Schema& schema);
+
+/// The field that a heading names, whatever its case, spaces and punctuation. Throws
+/// invalid_argument if there is none, if there are two, or if it cannot be set.
+const Field& field_for(std::string_view heading, const Schema& schema);
+
+}  // namespace st5800::bulk::sheet

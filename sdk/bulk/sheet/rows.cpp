@@ -1,0 +1,41 @@
+// A row is packed as its number, its path, and then each field's place in the schema with its value
+// as canonical text. A NUL, which none of these can hold, ends each part.
+
+#include <st5800/sheet.hpp>
+
+#include "sdk/support/bytes.hpp"
+
+#include <string_view>
+
+namespace st5800::bulk {
+
+void Sheet::add(const SheetRow& row) {
+  std::string packed;
+  const auto put = [&](const std::string& part) { packed.append(part).push_back('\0'); };
+  put(std::to_string(row.row));
+  put(row.path);
+  for (const auto& [name, value] : row.metadata) {
+    put(std::to_string(&schema_.at(name) - schema_.fields().data()));
+    put(to_string(value));
+  }
+  rows_.push_back(packed);  // A copy has no spare capacity.
+}
+
+SheetRow Sheet::operator[](std::size_t index) const {
+  std::string_view packed = rows_.at(index);
+  const auto take = [&] {
+    const std::string_view part = packed.substr(0, packed.find('\0'));
+    packed.remove_prefix(part.size() + 1);
+    return part;
+  };
+  const auto take_number = [&] { return support::parse_number<std::size_t>(take()).value(); };
+
+  SheetRow row{.row = take_number(), .path = std::string{take()}};
+  while (!packed.empty()) {
+    const Field& field = schema_.fields()[take_number()];
+    row.metadata.emplace(field.name, Value::parse(field.type, take()));
+  }
+  return row;
+}
+
+}  // namespace st5800::bulk

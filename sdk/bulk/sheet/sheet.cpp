@@ -1,0 +1,284 @@
+#include <st5800/sheet.hpp>
+
+#include "sdk/bulk/files/field_map.hpp"
+#include "sdk/bulk/sheet/csv.hpp"
+#include "sdk/bulk/sheet/dates.hpp"
+#include "sdk/bulk/sheet/header.hpp"
+#include "sdk/bulk/sheet/numbers.hpp"
+#include "sdk/bulk/sheet/text.hpp"
+#include "sdk/support/formula.hpp"
+
+#include <algorithm>
+#include <map>
+#include <unordered_map>
+
+namespace st5800::bulk::sheet {
+namespace {
+
+constexpr std::string_view encoding_advice =
+    "save the sheet as \"CSV UTF-8\", or name its encoding, as with --encoding windows-1252";
+constexpr std::string_view quote_advice =
+    "a quote opens this cell and does not close it; end the cell with a quote, and double any "
+    "quote inside it";
+
+/// Counts every fault, and keeps some from each column, so that one bad column cannot hide others.
+class Faults {
+ public:
+  void add(std::size_t row, std::size_t column, std::string_view heading, std::string_view cause) {
+    ++count_;
+    if (kept_.size() == most || ++in_column_[column] > most_in_column) return;
+    kept_.emplace(std::pair{row, column},
+                  fmt::format("row {}, column {}{}: {}", row, column_letters(column),
+                              is_blank(heading) ? "" : " " + shown(heading), cause));
+  }
+
+  void throw_if_any(const std::filesystem::path& file) const {
+    if (count_ == 0) return;
+    std::string lines;
+    for (const auto& [place, line] : kept_) lines += "\n  " + line;
+    if (count_ > kept_.size()) lines += fmt::format("\n  and {} more", count_ - kept_.size());
+    refuse("{} has {} {}:{}", file.string(), count_, count_ == 1 ? "error" : "errors", lines);
+  }
+
+ private:
+  static constexpr std::size_t most = 40;
+  static constexpr std::size_t most_in_column = 10;
+
+  std::size_t count_ = 0;
+  std::map<std::size_t, std::size_t> in_column_;
+  std::multimap<std::pair<std::size_t, std::size_t>, std::string> kept_;
+};
+
+struct Column {
+  std::string heading;
+  const Field* field;  ///< Null if the column sets none.
+  NumberReader numbers;
+};
+
+bool is_number(Type type) { return type == Type::integer || type == Type::real; }
+
+void check_decoded(std::string_view text) {
+  if (text.find(undecodable) == std::string_view::npos) return;
+  refuse("it has bytes that are not text in the sheet's encoding; {}", encoding_advice);
+}
+
+/// A line break within a cell takes the form of the system that saved the file.
+std::string with_plain_breaks(std::string_view text) {
+  std::string result;
+  for (std::size_t i = 0; i < text.size(); ++i) {
+    if (text.substr(i).starts_with("\r\n")) continue;
+    result += text[i] == '\r' ? '\n' : text[i];
+  }
+  return result;
+}
+
+/// With no empty or `.` names. Only the tree can tell whether a backslash divides names.
+std::string normal_path(std::string_view text) {
+  std::filesystem::path result;
+  for (const std::filesystem::path& name : std::filesystem::path{text}) {
+    if (!name.empty() && name != ".") result /= name;
+  }
+  return result.string();
+}
+
+/// Turns the lines under a header into rows, and gathers what is wrong with them.
+class Reader {
+ public:
+  Reader(Header header, const Schema& schema, const SheetOptions& options, Faults& faults)
+      : header_{std::move(header)}, dates_{options}, faults_{faults} {
+    std::optional<DecimalMark> customary;
+    if (header_.separator == ',') customary = DecimalMark::point;
+    if (header_.separator == ';') customary = DecimalMark::comma;
+    for (const Entry& entry : header_.line.entries) {
+      columns_.push_back({entry.value_or(""), nullptr, {options.decimal, customary}});
+    }
+    for (std::size_t i = 0; i < columns_.size(); ++i) {
+      attempt(header_.line.row, i, [&] { bind(i, schema); });
+    }
+  }
+
+  void read(std::string_view text, const std::function<void(const SheetRow&)>& visit) {
+    const auto numeric = [](const Column& each) {
+      return each.field && is_number(each.field->type);
+    };
+    if (std::ranges::any_of(columns_, numeric)) {
+      for_each_line(text, [&](const Line& line) {
+        for (std::size_t i = 0; i < std::min(columns_.size(), line.entries.size()); ++i) {
+          if (numeric(columns_[i]) && line.entries[i]) columns_[i].numbers.learn(*line.entries[i]);
+        }
+      });
+    }
+    const auto broken = for_each_line(text, [&](Line& line) { visit(read_row(line)); });
+    if (broken) add_fault(broken->row, broken->column, quote_advice);
+    // A separator may end every row. If it ends only some, it may have pushed their cells along.
+    for (const auto& [row, width] : long_rows_) {
+      if (width > fewest_cells_) add_too_long(row, width, columns_.size());
+    }
+  }
+
+ private:
+  /// A header that comes again, as when sheets are joined, is passed over.
+  std::optional<BrokenQuote> for_each_line(std::string_view text,
+                                           const std::function<void(Line&)>& visit) const {
+    return read_lines(text, header_.separator, [&](Line& line) {
+      if (line.row > header_.line.row && line.entries != header_.line.entries) visit(line);
+      return true;
+    });
+  }
+
+  void add_fault(std::size_t row, std::size_t column, std::string_view cause) {
+    faults_.add(row, column, column < columns_.size() ? columns_[column].heading : "", cause);
+  }
+
+  void add_too_long(std::size_t row, std::size_t width, std::size_t column) {
+    add_fault(row, column,
+              fmt::format("the row has {} cells and the header has {}; put quotes around text that "
+                          "holds {}",
+                          width, columns_.size(), shown({&header_.separator, 1})));
+  }
+
+  template <typename Step>
+  void attempt(std::size_t row, std::size_t column, Step step) {
+    try {
+      step();
+    } catch (const Error& error) {
+      add_fault(row, column, error.what());
+    }
+  }
+
+  void bind(std::size_t index, const Schema& schema) {
+    const std::string& heading = columns_[index].heading;
+    check_decoded(heading);
+    if (index == header_.path_column || is_blank(heading)) return;
+    // These describe the record that was listed, and a new record gets its own.
+    if (header_.from_query &&
+        (index == 0 || fields::is_system(heading) || heading == fields::store_id)) {
+      return;
+    }
+    const auto refuse_repeat = [](std::size_t first) {
+      refuse("it repeats column {}; remove one of them", column_letters(first));
+    };
+    if (folded(heading) == folded(columns_[header_.path_column].heading)) {
+      refuse_repeat(header_.path_column);
+    }
+    const Field& field = field_for(heading, schema);
+    const auto first = std::ranges::find(columns_, &field, &Column::field);
+    if (first != columns_.end()) refuse_repeat(first - columns_.begin());
+    columns_[index].field = &field;
+  }
+
+  SheetRow read_row(Line& line) {
+    SheetRow row{.row = line.row};
+    if (!check_width(line)) return row;
+    line.entries.resize(columns_.size());
+    for (std::size_t i = 0; i < columns_.size(); ++i) {
+      attempt(line.row, i, [&] { read_cell(i, line.entries[i], row); });
+    }
+    return row;
+  }
+
+  bool check_width(const Line& line) {
+    const std::size_t width = line.entries.size();
+    fewest_cells_ = std::min(fewest_cells_, width);
+    for (std::size_t i = columns_.size(); i < width; ++i) {
+      if (is_blank(line.entries[i].value_or(""))) continue;
+      add_too_long(line.row, width, i);
+      return false;
+    }
+    if (width > columns_.size()) long_rows_.emplace_back(line.row, width);
+    return true;
+  }
+
+  void read_cell(std::size_t index, const Entry& entry, SheetRow& row) {
+    const Column& column = columns_[index];
+    std::string_view text = entry ? *entry : std::string_view{};
+    check_decoded(text);
+    if (header_.from_query) text = support::without_formula_guard(text);
+
+    if (index == header_.path_column) {
+      row.path = read_path(text, row.row);
+    } else if (column.field != nullptr) {
+      const Type type = column.field->type;
+      const bool may_be_empty = header_.from_query && (is_text(type) || type == Type::binary);
+      if (may_be_empty ? !entry : is_blank(text)) return;
+      row.metadata.emplace(column.field->name, column.field->fit(read_value(column, text)));
+    } else if (is_blank(column.heading) && !is_blank(text)) {
+      refuse("{} has no heading above it; name a field there, or clear the cell", shown(text));
+    }
+  }
+
+  std::string read_path(std::string_view text, std::size_t row) {
+    std::string path = normal_path(text);
+    if (path.empty()) refuse("the row has no path; give its file, or remove the row");
+    const auto [first, is_new] = rows_by_path_.emplace(path, row);
+    if (!is_new) {
+      refuse("{} is also in row {}; keep one row for each file", shown(path), first->second);
+    }
+    return path;
+  }
+
+  Value read_value(const Column& column, std::string_view text) const {
+    switch (const Type type = column.field->type) {
+      case Type::integer:
+      case Type::real:
+        return column.numbers.read(type, text);
+      case Type::date:
+        return dates_.date(text);
+      case Type::time:
+        return DateReader::time(text);
+      case Type::timestamp:
+        return dates_.timestamp(text);
+      case Type::binary:
+      case Type::object_id:
+        return Value::parse(type, plain(text));
+      case Type::string:
+      case Type::latin1:
+        break;
+    }
+    return header_.from_query ? std::string{text} : with_plain_breaks(text);
+  }
+
+  Header header_;
+  DateReader dates_;
+  Faults& faults_;
+  std::vector<Column> columns_;
+  std::unordered_map<std::string, std::size_t> rows_by_path_;
+  std::size_t fewest_cells_ = SIZE_MAX;
+  std::vector<std::pair<std::size_t, std::size_t>> long_rows_;  ///< Row numbers and widths.
+};
+
+[[noreturn]] void refuse_headless(const std::filesystem::path& file, std::string_view text) {
+  if (is_blank(text)) refuse("{} is empty", file.string());
+  if (text.find(undecodable) != std::string_view::npos) {
+    refuse("{} has bytes that are not text in its encoding; {} or --encoding utf-16le",
+           file.string(), encoding_advice);
+  }
+  refuse(
+      "{} has no header: none of its first {} rows has a cell 'path', between commas, semicolons "
+      "or tabs and outside any unclosed quote. Give that heading to the column of file names",
+      file.string(), max_header_row);
+}
+
+}  // namespace
+}  // namespace st5800::bulk::sheet
+
+namespace st5800::bulk {
+
+Sheet read_sheet(const std::filesystem::path& file, const Schema& schema,
+                 const SheetOptions& options) {
+  const std::string whole = sheet::read_text(file, options.encoding);
+  std::string_view text = whole;
+  const std::optional<char> separator = sheet::take_separator(text);
+  std::optional<sheet::Header> header = sheet::find_header(text, separator, schema);
+  if (!header) sheet::refuse_headless(file, text);
+
+  Sheet rows;
+  rows.schema_ = schema;
+  sheet::Faults faults;
+  sheet::Reader reader{std::move(*header), schema, options, faults};
+  reader.read(text, [&](const SheetRow& row) { rows.add(row); });
+  faults.throw_if_any(file);
+  return rows;
+}
+
+}  // namespace st5800::bulk

@@ -1,0 +1,33 @@
+#pragma once
+
+#include "sdk/bulk/run/errors.hpp"
+
+#include <fmt/format.h>
+
+#include <filesystem>
+#include <string>
+#include <string_view>
+
+namespace st5800::bulk::sheet {
+
+/// Stands in the text for bytes that are not in its encoding. No field or path can hold it.
+inline constexpr char undecodable = '\0';
+
+/// A file as UTF-8, from the encoding that its byte order mark names, or else from `encoding`.
+std::string read_text(const std::filesystem::path& file, const std::string& encoding);
+
+/// `text` with a plain space for each kind of white space, none at its ends, and a hyphen for a
+/// typeset minus or dash.
+std::string plain(std::string_view text);
+
+bool is_blank(std::string_view text);
+
+/// The letters and digits of `text` in one case, by which headings are compared.
+std::string folded(std::string_view text);
+
+/// `text` in quotes, cut short and on one line, for a message.
+std::string shown(std::string_view text);
+
+constexpr bool is_digit(char character) { return character >= '0' && character <= '9'; }
+
+}  // namespace st5800::bulk::sheet

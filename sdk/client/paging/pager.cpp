@@ -1,0 +1,122 @@
+#include "sdk/client/paging/pager.hpp"
+
+#include "sdk/client/operations.hpp"
+
+#include <algorithm>
+#include <limits>
+#include <utility>
+
+namespace st5800::client {
+namespace {
+
+constexpr int most_empty_pages = 100;
+
+}  // namespace
+
+bool Pager::refill(Call& call, std::size_t most_rows) {
+  while (exhausted() && !cursor_.finished) {
+    // Takes over the old page's memory, and leaves the pager exhausted if a fetch throws.
+    Rows rows{std::exchange(rows_, {}).page, {}, {}};
+    row_ = 0;
+    Cursor cursor = cursor_;
+    fetch(call, cursor, {}, paging_->plan.direct, most_rows, rows.page);
+    if (!rows.page.ids.empty()) fetch_separate(call, rows);
+    cursor_ = std::move(cursor);
+    rows_ = std::move(rows);
+    skip_deleted();
+  }
+  return !exhausted();
+}
+
+void Pager::take(const Places& places, std::span<std::optional<Value>> values) {
+  rows_.page.values.copy_to(row_ * places.direct.size(), places.direct, values);
+  for (std::size_t column = 0; column < places.separate.size(); ++column) {
+    values[places.separate[column]] = std::move(rows_.separate[column][row_]);
+  }
+  if (places.id) values[*places.id] = id();
+}
+
+void Pager::advance() noexcept {
+  ++row_;
+  skip_deleted();
+}
+
+void Pager::skip_deleted() noexcept {
+  while (row_ < rows_.deleted.size() && rows_.deleted[row_]) ++row_;
+}
+
+/// Replaces `page` with the next behind `cursor`, which it moves on. It is empty only at the end.
+void Pager::fetch(Call& call, Cursor& cursor, const query::Narrowing& range,
+                  const std::vector<std::string>& select, std::size_t most_rows,
+                  wire::Page& page) const {
+  // A cookie adds an OID to the values of the request that it came from. If that already had one
+  // as its lower bound, the budget has no room for both, so the bound is moved instead.
+  const bool by_cookie = !cursor.cookie.empty() || (!cursor.after && !range.through);
+  wire::Statement statement{.where = {}, .parameters = {}, .select = select};
+  if (cursor.cookie.empty()) {
+    query::Request request =
+        query::narrow(piece_->request(), {cursor.after, range.through, range.having});
+    statement.where = std::move(request.where);
+    statement.parameters.assign(request.parameters.begin(), request.parameters.end());
+  }
+
+  page.ids.clear();
+  for (int empty_pages = 0; page.ids.empty() && !cursor.finished; ++empty_pages) {
+    call.retry([&] {
+      const std::size_t rows = std::min(paging_->size.rows(), most_rows);
+      try {
+        fetch_page(call, {paging_->cell, statement, cursor.cookie, rows, cursor.after}, page);
+      } catch (const Failure& failure) {
+        if (failure.maybe_done) paging_->size.failed(rows);
+        throw;
+      }
+      if (page.cookie.empty() || !page.ids.empty()) return;
+      if (!by_cookie || page.cookie == cursor.cookie || empty_pages == most_empty_pages) {
+        throw Failure::suspect("it has a cookie that leads to no new row");
+      }
+    });
+    paging_->size.succeeded();
+    paging_->integrity_time =
+        std::min(page.integrity_time, paging_->integrity_time.value_or(page.integrity_time));
+    cursor.finished = page.cookie.empty();
+    if (by_cookie) cursor.cookie = std::move(page.cookie);
+  }
+  if (!page.ids.empty()) cursor.after = page.ids.back();
+}
+
+/// The value that each of `ids` has for `name`, asking only over their range.
+std::vector<std::optional<Value>> Pager::fetch_column(Call& call, std::span<const ObjectId> ids,
+                                                      const std::string& name) const {
+  // Every match has an OID, so asking for that one tells which objects still match.
+  const bool only_ids = name == fields::object_id;
+  const auto select = only_ids ? std::vector<std::string>{} : std::vector{name};
+  const query::Narrowing range{.through = ids.back(),
+                               .having = only_ids ? std::nullopt : std::optional{name}};
+  std::vector<std::optional<Value>> column(ids.size());
+  Cursor cursor{.after = cursor_.after};
+  wire::Page page;
+  while (!cursor.finished && cursor.after < ids.back()) {
+    fetch(call, cursor, range, select, std::numeric_limits<std::size_t>::max(), page);
+    for (std::size_t row = 0; row < page.ids.size(); ++row) {
+      const auto place = std::ranges::lower_bound(ids, page.ids[row]);
+      if (place == ids.end() || *place != page.ids[row]) continue;  // Stored meanwhile.
+      column[place - ids.begin()] = only_ids ? Value{*place} : page.values[row];
+    }
+  }
+  return column;
+}
+
+void Pager::fetch_separate(Call& call, Rows& rows) const {
+  bool any_lacking = false;
+  for (const std::string& name : paging_->plan.separate) {
+    rows.separate.push_back(fetch_column(call, rows.page.ids, name));
+    any_lacking |= !std::ranges::all_of(rows.separate.back(), &std::optional<Value>::has_value);
+  }
+  if (!any_lacking) return;
+  // An object deleted since the page was fetched would seem to lack fields that it had.
+  for (const auto& id : fetch_column(call, rows.page.ids, std::string{fields::object_id})) {
+    rows.deleted.push_back(!id);
+  }
+}
+
+}  // namespace st5800::client

@@ -1,0 +1,53 @@
+#include <st5800/results.hpp>
+
+#include "sdk/client/paging/fetcher.hpp"
+#include "sdk/support/text.hpp"
+
+namespace st5800 {
+
+const Value* Row::find(std::string_view name) const {
+  for (std::size_t i = 0; i < values_.size(); ++i) {
+    if ((*columns_)[i] == name) return values_[i] ? &*values_[i] : nullptr;
+  }
+  model::refuse("the query did not ask for {}: add it with select() or require()",
+                model::quoted(name));
+}
+
+const Value& Row::at(std::string_view name) const {
+  if (const Value* value = find(name)) return *value;
+  model::refuse("{} has no {}: use find(), or leave such objects out with require()",
+                to_string(id_), model::quoted(name));
+}
+
+Results::Results(std::unique_ptr<client::Fetcher> fetcher) : fetcher_{std::move(fetcher)} {}
+Results::Results(Results&& other) noexcept = default;
+Results& Results::operator=(Results&& other) noexcept = default;
+Results::~Results() = default;
+
+client::Fetcher& Results::fetcher() const {
+  if (!fetcher_) model::refuse("these Results were moved from");
+  return *fetcher_;
+}
+
+bool Results::has_next() { return fetcher().has_next(); }
+
+const Row* Results::next() & {
+  if (!has_next()) return nullptr;
+  row_ = &fetcher_->take();
+  ++rows_read_;
+  return row_;
+}
+
+std::optional<Timestamp> Results::integrity_time() const {
+  const std::int64_t time = fetcher().integrity_time().value_or(0);
+  if (time <= 0 || !fetcher_->missing_cells().empty()) return std::nullopt;
+  return Timestamp{std::chrono::milliseconds{time}};
+}
+
+bool Results::complete() const { return shortfall().empty(); }
+std::string Results::shortfall() const { return fetcher().shortfall(); }
+std::set<CellId> Results::cells() const { return fetcher().finished_cells(); }
+std::set<CellId> Results::missing_cells() const { return fetcher().missing_cells(); }
+std::string Results::position() const { return fetcher().position(); }
+
+}  // namespace st5800

@@ -1,0 +1,117 @@
+#include "sdk/client/transfer/digester.hpp"
+
+#include <algorithm>
+#include <condition_variable>
+#include <csignal>
+#include <exception>
+#include <mutex>
+#include <system_error>
+#include <thread>
+
+namespace st5800::client {
+namespace {
+
+constexpr std::uint64_t worth_a_thread = std::uint64_t{8} << 20;
+constexpr std::size_t block_size = std::size_t{256} << 10;
+constexpr std::size_t block_count = 8;
+
+}  // namespace
+
+/// Hashes a ring of blocks, which the transfer's thread fills.
+class Digester::Worker {
+ public:
+  explicit Worker(support::Sha1Hasher& hasher) : hasher_{hasher} {}
+  Worker(const Worker&) = delete;
+  Worker& operator=(const Worker&) = delete;
+  ~Worker() { end(); }
+
+  void add(std::string_view data) {
+    while (!data.empty()) {
+      std::string& block = ring_[filled_ % block_count];
+      const std::string_view part = data.substr(0, block_size - block.size());
+      block += part;
+      data.remove_prefix(part.size());
+      if (block.size() == block_size) hand_over();
+    }
+  }
+
+  void finish() {
+    hand_over();
+    end();
+    if (failure_) std::rethrow_exception(failure_);
+  }
+
+ private:
+  void hand_over() {
+    std::unique_lock lock{mutex_};
+    ++filled_;
+    changed_.notify_one();
+    // Waiting for half the ring, not for one block, saves most of the wake-ups.
+    if (filled_ - hashed_ == block_count) changed_.wait(lock, [&] { return half_free(); });
+  }
+
+  bool half_free() const { return filled_ - hashed_ <= block_count / 2; }
+
+  void end() {
+    if (!thread_.joinable()) return;
+    {
+      const std::lock_guard lock{mutex_};
+      ended_ = true;
+    }
+    changed_.notify_one();
+    thread_.join();
+  }
+
+  void run() {
+    // The application's signals are not for this thread.
+    sigset_t all{};
+    ::sigfillset(&all);
+    ::pthread_sigmask(SIG_BLOCK, &all, nullptr);
+
+    std::unique_lock lock{mutex_};
+    while (true) {
+      changed_.wait(lock, [&] { return ended_ || hashed_ != filled_; });
+      if (hashed_ == filled_) return;
+      std::string& block = ring_[hashed_ % block_count];
+      lock.unlock();
+      try {
+        hasher_.add(block);
+      } catch (...) {
+        failure_ = std::current_exception();
+      }
+      block.clear();
+      lock.lock();
+      ++hashed_;
+      if (half_free()) changed_.notify_one();
+    }
+  }
+
+  support::Sha1Hasher& hasher_;
+  std::array<std::string, block_count> ring_;
+  std::mutex mutex_;
+  std::condition_variable changed_;  // The two threads never wait at once.
+  std::uint64_t filled_ = 0;
+  std::uint64_t hashed_ = 0;
+  bool ended_ = false;
+  std::exception_ptr failure_;
+  std::thread thread_{[this] { run(); }};
+};
+
+Digester::Digester(std::uint64_t size) {
+  try {
+    if (size >= worth_a_thread) worker_ = std::make_unique<Worker>(hasher_);
+  } catch (const std::system_error&) {
+    return;  // With no thread to be had, the transfer's own does the hashing.
+  }
+}
+
+Digester::~Digester() = default;
+
+void Digester::add(std::string_view data) { worker_ ? worker_->add(data) : hasher_.add(data); }
+
+Sha1 Digester::finish() {
+  if (worker_) worker_->finish();
+  return hasher_.finish();
+}
+
+}  // namespace st5800::client

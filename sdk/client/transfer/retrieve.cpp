@@ -1,0 +1,130 @@
+#include "sdk/client/transfer/retrieve.hpp"
+
+#include "sdk/client/transfer/digester.hpp"
+#include "sdk/client/operations.hpp"
+#include "sdk/transport/watchdog.hpp"
+
+#include <algorithm>
+#include <limits>
+
+namespace st5800::client {
+namespace {
+
+/// Few enough to leave a sink streaming, and enough that a small object comes whole or not at all.
+constexpr std::uint64_t tail_bytes = 4096;
+
+/// One pass over a range of an object. Data never changes, so after any failure it can ask for the
+/// rest, and the sink sees each byte once.
+class Download {
+ public:
+  Download(Call& call, const SystemRecord& record, Writer& sink, const RetrieveOptions& options)
+      : call_{call},
+        record_{record},
+        sink_{sink},
+        progress_{options.progress},
+        first_{std::min(options.range.first, record.size)},
+        end_{options.range.last && *options.range.last < record.size ? *options.range.last + 1
+                                                                     : record.size},
+        next_{first_},
+        digester_{whole() ? record.size : 0} {}
+
+  /// Nothing if the data matched the record, or else how it differed.
+  std::optional<std::string> run() {
+    sink_.expect(end_ - first_);
+    call_.retry([&] { attempt(); });
+    if (overran_) {
+      return fmt::format("the cell sent more than the {} bytes expected", end_ - first_);
+    }
+    if (const Sha1 digest = digester_.finish(); whole() && digest != record_.sha1) {
+      return fmt::format("its data has the SHA-1 {}, and its record says {}", to_string(digest),
+                         to_string(record_.sha1));
+    }
+    if (!tail_.empty()) sink_.write(tail_);
+    return std::nullopt;
+  }
+
+ private:
+  /// Thrown to end a transfer that may be endless.
+  struct Overrun : std::exception {};
+
+  bool whole() const { return first_ == 0 && end_ == record_.size; }
+
+  void attempt() {
+    // Even with nothing left to fetch, the cell is asked: the object may be gone.
+    const std::uint64_t last = end_ == record_.size ? end_ : end_ - 1;
+    const wire::Request request = whole() && next_ == 0
+                                      ? wire::retrieve_request(record_.id)
+                                      : wire::range_request(record_.id, next_, last);
+    try {
+      call_.send({.request = request,
+                  .cell = record_.id.cell(),
+                  .download = [&](std::string_view data) { take(data); },
+                  .most_bytes = std::numeric_limits<std::uint64_t>::max()});
+    } catch (const Overrun&) {
+      overran_ = true;
+      return;
+    } catch (const Failure& failure) {
+      // A failure after the last byte takes nothing away.
+      if (next_ == end_ && next_ != first_ && failure.code == ErrorCode::unavailable) return;
+      throw;
+    }
+    // The cell's storage layer can come up short, and still end its reply as a whole one.
+    if (next_ != end_) {
+      throw Failure::passing(
+          fmt::format("the data ended after {} of {} bytes", next_ - first_, end_ - first_));
+    }
+  }
+
+  void take(std::string_view data) {
+    if (data.size() > end_ - next_) throw Overrun{};
+    if (whole()) digester_.add(data);
+    // Whoever reads from the sink, and knows the size, must not see a bad object end.
+    const std::uint64_t tail_start = end_ - std::min(tail_bytes, end_ - first_);
+    const std::string_view body = data.substr(0, tail_start - std::min(next_, tail_start));
+    if (!body.empty()) sink_.write(body);
+    tail_ += data.substr(body.size());
+    next_ += data.size();
+    // A few bytes for each attempt would renew the time to retry for ever.
+    call_.reached((next_ - first_) / transport::Watchdog::least_bytes);
+    if (progress_) progress_(next_ - first_, end_ - first_);
+    check(call_.context());
+  }
+
+  Call& call_;
+  const SystemRecord& record_;
+  Writer& sink_;
+  const Progress& progress_;
+  std::uint64_t first_;
+  std::uint64_t end_;  // One past the last byte wanted.
+  std::uint64_t next_;
+  std::string tail_;  // Held back until all is checked.
+  bool overran_ = false;
+  Digester digester_;
+};
+
+}  // namespace
+
+SystemRecord retrieve(Call& call, const ObjectId& id, const std::optional<SystemRecord>& known,
+                      Writer& sink, const RetrieveOptions& options) {
+  if (const Range& range = options.range; range.last && *range.last < range.first) {
+    call.fail(ErrorCode::invalid_argument,
+              fmt::format("the range {}-{} ends before it starts", range.first, *range.last));
+  }
+  call.check_record(id);
+  for (int pass = 1;; ++pass) {
+    // Fetched on each pass, since it may be the record that was damaged on the way.
+    SystemRecord record = known.value_or(SystemRecord{});
+    if (!known) call.retry([&] { record = fetch_system_record(call, id); });
+
+    const auto mismatch = Download{call, record, sink, options}.run();
+    if (!mismatch) {
+      sink.commit();
+      return record;
+    }
+    if (pass == 2 || !sink.restart())
+      call.fail(ErrorCode::integrity, *mismatch, {.attempts = pass});
+    call.note_retry(pass, *mismatch);
+  }
+}
+
+}  // namespace st5800::client

@@ -1,0 +1,62 @@
+<?xml version="1.0" encoding="UTF-8"?>
+<!-- A general schema for archived files. The mock cell uses it unless it is given another. -->
+<metadataConfig>
+  <schema>
+    <namespace name="st5800">
+      <!-- Lets the SDK find a store whose reply was lost, instead of storing it twice. -->
+      <field name="store_id" type="binary" length="16" indexed="true"/>
+    </namespace>
+    <namespace name="file">
+      <field name="path" type="string" length="3000"/>
+      <field name="name" type="string" length="400" indexed="true"/>
+      <field name="mtime" type="timestamp"/>
+      <field name="media_type" type="char" length="128"/>
+      <field name="sha256" type="binary" length="32" indexed="true"/>
+    </namespace>
+    <!-- The fifteen elements of Dublin Core. -->
+    <namespace name="dc">
+      <field name="title" type="string" length="256" indexed="true"/>
+      <field name="creator" type="string" length="256" indexed="true"/>
+      <field name="subject" type="string" length="256"/>
+      <field name="description" type="string" length="1024"/>
+      <field name="publisher" type="string" length="256"/>
+      <field name="contributor" type="string" length="256"/>
+      <field name="date" type="date" indexed="true"/>
+      <field name="type" type="string" length="64"/>
+      <field name="format" type="string" length="128"/>
+      <field name="identifier" type="string" length="256" indexed="true"/>
+      <field name="source" type="string" length="256"/>
+      <field name="language" type="string" length="64"/>
+      <field name="relation" type="string" length="256"/>
+      <field name="coverage" type="string" length="256"/>
+      <field name="rights" type="string" length="256"/>
+    </namespace>
+  </schema>
+  <!-- Fields that share a table can be queried together without a join. -->
+  <tables>
+    <table name="file">
+      <column name="file.path"/>
+      <column name="file.name"/>
+      <column name="file.mtime"/>
+      <column name="file.media_type"/>
+      <column name="file.sha256"/>
+    </table>
+    <table name="dc">
+      <column name="dc.title"/>
+      <column name="dc.creator"/>
+      <column name="dc.subject"/>
+      <column name="dc.description"/>
+      <column name="dc.publisher"/>
+      <column name="dc.contributor"/>
+      <column name="dc.date"/>
+      <column name="dc.type"/>
+      <column name="dc.format"/>
+      <column name="dc.identifier"/>
+      <column name="dc.source"/>
+      <column name="dc.language"/>
+      <column name="dc.relation"/>
+      <column name="dc.coverage"/>
+      <column name="dc.rights"/>
+    </table>
+  </tables>
+</metadataConfig>

@@ -1,0 +1,161 @@
+#include "sdk/support/xml.hpp"
+
+#include <expat.h>
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <climits>
+#include <exception>
+#include <memory>
+#include <new>
+#include <optional>
+
+namespace st5800::model {
+namespace {
+
+/// Runs expat over one document.
+class Scan {
+ public:
+  explicit Scan(const XmlVisitor& visit) : visit_{visit} {
+    if (!parser_) throw std::bad_alloc{};
+    XML_SetUserData(parser_.get(), this);
+    XML_SetElementHandler(
+        parser_.get(),
+        [](void* self, const char* name, const char** attributes) {
+          guard(self, [&](Scan& scan) { scan.open(name, attributes); });
+        },
+        [](void* self, const char* /*name*/) { guard(self, [](Scan& scan) { scan.close(); }); });
+    // Entities could expand without limit. Without them a DOCTYPE is harmless, and Sun's own
+    // schema files have one.
+    XML_SetEntityDeclHandler(parser_.get(), [](void* self, auto... /*declaration*/) {
+      guard(self, [](Scan& scan) { scan.fail("entity declarations are refused"); });
+    });
+  }
+
+  /// Returns where the root ends. With `more_follows` it stops there.
+  std::size_t run(std::string_view text, bool more_follows) {
+    if (text.size() > INT_MAX) fail("the document is too long");
+    stop_at_end_ = more_follows;
+    const auto status = XML_Parse(parser_.get(), text.data(), static_cast<int>(text.size()), 1);
+    if (failure_) std::rethrow_exception(failure_);
+    if (status != XML_STATUS_OK && !(end_ && more_follows)) {
+      const XML_Error code = XML_GetErrorCode(parser_.get());
+      if (code == XML_ERROR_NO_ELEMENTS || code == XML_ERROR_UNCLOSED_TOKEN ||
+          code == XML_ERROR_PARTIAL_CHAR) {
+        fail<XmlEndsEarly>(XML_ErrorString(code));
+      }
+      fail(XML_ErrorString(code));
+    }
+    return *end_;
+  }
+
+  /// Of the tag being visited. Finding it takes a pass over the text.
+  std::size_t line() const { return XML_GetCurrentLineNumber(parser_.get()); }
+
+ private:
+  /// No exception may pass through expat.
+  template <typename Step>
+  static void guard(void* self, Step step) noexcept {
+    auto& scan = *static_cast<Scan*>(self);
+    if (scan.failure_) return;
+    try {
+      step(scan);
+    } catch (...) {
+      scan.failure_ = std::current_exception();
+      XML_StopParser(scan.parser_.get(), XML_FALSE);
+    }
+  }
+
+  void open(const char* name, const char** attributes) {
+    if (depth_ == max_xml_depth) {
+      fail(fmt::format("elements are nested more than {} deep", max_xml_depth));
+    }
+    visit_({name, depth_++, attributes});
+  }
+
+  void close() {
+    if (--depth_ != 0) return;
+    end_ = XML_GetCurrentByteIndex(parser_.get()) + XML_GetCurrentByteCount(parser_.get());
+    if (stop_at_end_) XML_StopParser(parser_.get(), XML_FALSE);
+  }
+
+  template <typename Kind = XmlError>
+  [[noreturn]] void fail(std::string_view cause) const {
+    throw Kind{fmt::format("line {}: {}", line(), cause)};
+  }
+
+  const XmlVisitor& visit_;
+  std::unique_ptr<XML_ParserStruct, decltype(&XML_ParserFree)> parser_{XML_ParserCreate(nullptr),
+                                                                       XML_ParserFree};
+  std::size_t depth_ = 0;
+  std::optional<std::size_t> end_;
+  bool stop_at_end_ = false;
+  std::exception_ptr failure_;
+};
+
+void remove_document(std::string_view& text, std::size_t end) {
+  text.remove_prefix(std::min(text.find_first_not_of(" \t\r\n", end), text.size()));
+}
+
+class TreeBuilder {
+ public:
+  XmlElement build(std::string_view& text, bool more_follows) {
+    remove_document(text, scan_.run(text, more_follows));
+    return std::move(root_);
+  }
+
+ private:
+  void add(const XmlTag& tag) {
+    open_.resize(tag.depth);
+    XmlElement& element = open_.empty() ? root_ : open_.back()->children.emplace_back();
+    open_.push_back(&element);
+    element.name = tag.name;
+    element.line = scan_.line();
+    for (const char* const* pair = tag.attributes; *pair != nullptr; pair += 2) {
+      element.attributes.emplace_back(pair[0], pair[1]);
+    }
+  }
+
+  XmlElement root_;
+  std::vector<XmlElement*> open_;
+  XmlVisitor visit_{[this](const XmlTag& tag) { add(tag); }};
+  Scan scan_{visit_};
+};
+
+}  // namespace
+
+const std::string* XmlElement::find(std::string_view attribute) const {
+  for (const auto& [key, value] : attributes) {
+    if (key == attribute) return &value;
+  }
+  return nullptr;
+}
+
+const char* XmlTag::find(std::string_view attribute) const {
+  for (const char* const* pair = attributes; *pair != nullptr; pair += 2) {
+    if (pair[0] == attribute) return pair[1];
+  }
+  return nullptr;
+}
+
+XmlElement parse_xml(std::string_view text) { return TreeBuilder{}.build(text, false); }
+
+XmlElement take_xml(std::string_view& text) { return TreeBuilder{}.build(text, true); }
+
+void scan_xml(std::string_view& text, const XmlVisitor& visit) {
+  remove_document(text, Scan{visit}.run(text, true));
+}
+
+std::string escape_xml(std::string_view text) {
+  std::string escaped;
+  for (const char c : text) {
+    if (std::string_view{"&<>\"'\t\r\n"}.find(c) == std::string_view::npos) {
+      escaped += c;
+    } else {
+      escaped += fmt::format("&#{};", static_cast<int>(c));
+    }
+  }
+  return escaped;
+}
+
+}  // namespace st5800::model

@@ -1,0 +1,197 @@
+#include "sdk/transport/connection_pool.hpp"
+
+#include "sdk/support/fork_guard.hpp"
+
+#include <pthread.h>
+
+#include <algorithm>
+#include <deque>
+#include <map>
+#include <mutex>
+#include <set>
+#include <vector>
+
+namespace st5800::client {
+namespace {
+
+using policy::Governor;
+using std::chrono::steady_clock;
+using transport::Connection;
+
+// Well before the 30 s at which a node closes an idle connection itself.
+constexpr std::chrono::seconds longest_idle{10};
+// Bounds what a peer that invents names can make us remember.
+constexpr std::size_t most_nodes = 64;
+
+thread_local int leases_held = 0;
+
+}  // namespace
+
+/// What belongs to this process alone, and starts afresh in a forked child.
+struct Traffic {
+  struct Idle {
+    std::unique_ptr<Connection> connection;
+    steady_clock::time_point since;
+  };
+
+  Governor governor{1};
+  support::ForkSafeMutex mutex;
+  std::deque<Idle> idle;  ///< Oldest first.
+  int leased = 0;
+  std::set<std::string> nodes;
+};
+
+class Gate {
+ public:
+  /// Every gate in the process. Its mutex also guards each gate's claims.
+  struct Registry {
+    support::ForkSafeMutex mutex;
+    std::map<std::string, Gate> gates;
+  };
+
+  /// Never destroyed, since a Client may outlive main().
+  static Registry& registry() {
+    const support::ForkGuard first_use;
+    static auto* const all = new Registry;
+    return *all;
+  }
+
+  static void start_all_afresh() {
+    for (auto& [authority, gate] : registry().gates) gate.start_afresh();
+  }
+
+  static void close_all_idle() {
+    const std::lock_guard lock{registry().mutex};
+    for (auto& [authority, gate] : registry().gates) {
+      const std::lock_guard traffic_lock{gate.traffic->mutex};
+      gate.traffic->idle.clear();
+    }
+  }
+
+  /// Needs the registry's mutex.
+  void update_ceiling() {
+    std::optional<int> nodes;
+    int per_node = claims.front()->requests_per_node_;
+    for (const Claim* claim : claims) {
+      if (claim->nodes_) nodes = std::min(*claim->nodes_, nodes.value_or(*claim->nodes_));
+      per_node = std::min(per_node, claim->requests_per_node_);
+    }
+    const std::lock_guard lock{traffic->mutex};
+    const int seen = std::max(1, static_cast<int>(traffic->nodes.size()));
+    traffic->governor.set_ceiling(per_node * nodes.value_or(seen));
+    close_surplus();
+  }
+
+  /// Needs the traffic's mutex. Connections are closed under it, so that no other thread opens a
+  /// replacement first.
+  void close_surplus() {
+    auto& idle = traffic->idle;
+    const int room = std::max(0, traffic->governor.limit() - traffic->leased);
+    const auto stale = steady_clock::now() - longest_idle;
+    while (!idle.empty() && (std::ssize(idle) > room || idle.front().since < stale)) {
+      idle.pop_front();
+    }
+  }
+
+  std::vector<const Claim*> claims;
+  std::unique_ptr<Traffic> traffic = std::make_unique<Traffic>();
+
+ private:
+  /// The parent's slots belong to threads that the child lacks, and closing the parent's TLS
+  /// sessions would end them for the parent too. So they are left as they are.
+  void start_afresh() {
+    static auto* const abandoned = new std::vector<std::unique_ptr<Traffic>>;
+    abandoned->push_back(std::exchange(traffic, std::make_unique<Traffic>()));
+    update_ceiling();
+  }
+};
+
+[[maybe_unused]] static const int afresh_in_child =
+    ::pthread_atfork(nullptr, nullptr, Gate::start_all_afresh);
+
+Claim::Claim(const std::string& authority, const ClientOptions& options)
+    : nodes_{options.nodes}, requests_per_node_{options.requests_per_node} {
+  const std::lock_guard lock{Gate::registry().mutex};
+  gate_ = &Gate::registry().gates[authority];
+  gate_->claims.push_back(this);
+  gate_->update_ceiling();
+}
+
+Claim::~Claim() {
+  const std::lock_guard lock{Gate::registry().mutex};
+  std::erase(gate_->claims, this);
+  if (gate_->claims.empty()) {
+    std::erase_if(Gate::registry().gates,
+                  [&](const auto& entry) { return &entry.second == gate_; });
+  } else {
+    gate_->update_ceiling();
+  }
+}
+
+int Claim::nodes_seen() const {
+  const std::lock_guard lock{gate_->traffic->mutex};
+  return static_cast<int>(gate_->traffic->nodes.size());
+}
+
+int Claim::limit() const { return gate_->traffic->governor.limit(); }
+
+Lease::Lease(const Claim& claim, const Context& context)
+    : gate_{*claim.gate_}, slot_{gate_.traffic->governor.try_acquire()} {
+  if (!slot_ && leases_held == 0) {
+    const auto start = steady_clock::now();
+    slot_ = gate_.traffic->governor.acquire(context);
+    time_queued_ = steady_clock::now() - start;
+  }
+  if (slot_) ++leases_held;
+}
+
+Lease::~Lease() {
+  if (!slot_) return;
+  Traffic& traffic = *gate_.traffic;
+  if (connection_) {
+    const std::lock_guard lock{traffic.mutex};
+    --traffic.leased;
+    if (outcome_ == Governor::Outcome::served) {
+      traffic.idle.push_back({std::move(connection_), steady_clock::now()});
+    } else if (outcome_ == Governor::Outcome::overloaded) {
+      traffic.idle.clear();
+    }
+    connection_.reset();
+    gate_.close_surplus();
+  }
+  if (outcome_ == Governor::Outcome::starved) Gate::close_all_idle();
+  traffic.governor.release(*slot_, outcome_);
+  --leases_held;
+}
+
+Connection& Lease::connect(const transport::Settings& settings,
+                           std::chrono::milliseconds max_idle) {
+  Traffic& traffic = *gate_.traffic;
+  const std::lock_guard lock{traffic.mutex};
+  if (auto& idle = traffic.idle; !idle.empty()) {
+    const auto idle_for = steady_clock::now() - idle.back().since;
+    if (idle_for < max_idle && idle_for < longest_idle &&
+        idle.back().connection->settings() == settings) {
+      connection_ = std::move(idle.back().connection);
+      idle.pop_back();
+    } else {
+      idle.pop_front();  // Makes room for the new one.
+    }
+  }
+  if (!connection_) connection_ = std::make_unique<Connection>(settings);
+  ++traffic.leased;
+  return *connection_;
+}
+
+void Lease::answered_by(const std::string& node) {
+  {
+    Traffic& traffic = *gate_.traffic;
+    const std::lock_guard lock{traffic.mutex};
+    if (node.empty() || traffic.nodes.size() == most_nodes) return;
+    if (!traffic.nodes.insert(node).second) return;
+  }
+  const std::lock_guard lock{Gate::registry().mutex};
+  gate_.update_ceiling();
+}
+
+}  // namespace st5800::client
