@@ -1,5 +1,11 @@
 cmake_minimum_required(VERSION 3.25)
-project(st5800 VERSION 1.1.0 LANGUAGES C CXX
+
+file(STRINGS include/st5800/version.hpp version REGEX "^#define ST5800_VERSION_[A-Z]+ [0-9]+$")
+list(TRANSFORM version REPLACE "^.* " "")
+list(JOIN version . version)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS include/st5800/version.hpp)
+
+project(st5800 VERSION ${version} LANGUAGES C CXX
         DESCRIPTION "Client SDK for Sun StorageTek 5800 object archives")
 
 # As a subproject, only the SDK is built unless the parent asks for more.

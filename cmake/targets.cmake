@@ -41,12 +41,12 @@ function(st5800_library name file_name)
   endif()
 endfunction()
 
-# Links the SDK, and lets the target call the internals that a shared SDK hides. The linker takes
-# the public API from the SDK itself, and only the hidden parts from the archive that follows it.
+# Links the SDK, and lets the target call the internals that a shared SDK hides. The public API
+# comes from the SDK itself.
 function(st5800_link_internals target)
   target_link_libraries(${target} PUBLIC st5800::sdk PRIVATE spdlog::spdlog OpenSSL::Crypto)
   if(BUILD_SHARED_LIBS)
-    target_link_libraries(${target} PRIVATE st5800_internals)
+    target_link_libraries(${target} PRIVATE st5800_internals st5800::sdk)
     target_link_options(${target} PRIVATE LINKER:--exclude-libs,libst5800_internals.a)
   endif()
 endfunction()

@@ -20,7 +20,7 @@ namespace {
 bool answers_to(std::string_view host, const Options& options, const Endpoint& endpoint) {
   const auto allows = [&](std::string_view name) {
     if (name.ends_with('.')) name.remove_suffix(1);
-    return name == "*" || model::equal_ignoring_case(name, host);
+    return name == "*" || detail::equal_ignoring_case(name, host);
   };
   return is_local_name(host, endpoint) || allows(options.host) ||
          std::ranges::any_of(options.allowed_hosts, allows);

@@ -38,7 +38,7 @@ struct Settings {
 // CLI11 would read 010 as 8, and wrap -1 into an unsigned number.
 template <typename Number>
 Number whole_number(const std::string& text) {
-  if (const auto number = st5800::support::parse_number<Number>(text)) return *number;
+  if (const auto number = st5800::detail::parse_number<Number>(text)) return *number;
   throw Error{ErrorCode::invalid_argument, "'" + text + "' is not a whole number from 0 to " +
                                                std::to_string(std::numeric_limits<Number>::max())};
 }
@@ -106,7 +106,7 @@ void run(Settings settings) {
   }
   std::vector<mock::Fault> faults(settings.faults.size());
   std::ranges::transform(settings.faults, faults.begin(), mock::parse_fault);
-  st5800::support::raise_descriptor_limit();
+  st5800::detail::raise_descriptor_limit();
 
   // Blocked before any thread starts, these reach only the sigwait() below.
   sigset_t stop_signals;

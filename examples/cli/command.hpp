@@ -48,7 +48,7 @@ class Arguments {
   std::optional<Number> number(std::string_view name, Number least,
                                Number most = std::numeric_limits<Number>::max()) const {
     if (!has(name)) return std::nullopt;
-    const auto number = support::parse_number<Number>(text(name));
+    const auto number = detail::parse_number<Number>(text(name));
     if (number && *number >= least && *number <= most) return number;
     refuse("{} must be a {}number from {} to {}, not '{}'", given_.find(name)->second.source,
            std::numeric_limits<Number>::is_integer ? "whole " : "", least, most, text(name));

@@ -30,7 +30,7 @@ class NoteSink final : public spdlog::sinks::base_sink<spdlog::details::null_mut
 std::set<CellId> read_gone_cells(const Arguments& arguments) {
   std::set<CellId> cells;
   for (const std::string& text : arguments.all("--gone-cell")) {
-    const auto id = support::parse_number<std::uint8_t>(text);
+    const auto id = detail::parse_number<std::uint8_t>(text);
     if (!id) refuse("--gone-cell takes a cell's id, from 0 to 255, not '{}'", text);
     cells.insert(*id);
   }

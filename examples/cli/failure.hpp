@@ -1,10 +1,6 @@
 #pragma once
 
-#include <st5800/error.hpp>
-
-#include <fmt/core.h>
-
-#include <utility>
+#include "sdk/support/errors.hpp"
 
 namespace st5800::cli {
 
@@ -22,10 +18,6 @@ enum class Exit {
 /// Says on standard error what went wrong, and returns the exit code for it.
 Exit report(const Error& error);
 
-/// Throws the error for bad usage or input.
-template <typename... Args>
-[[noreturn]] void refuse(fmt::format_string<Args...> message, Args&&... args) {
-  throw Error{ErrorCode::invalid_argument, fmt::format(message, std::forward<Args>(args)...)};
-}
+using detail::refuse;
 
 }  // namespace st5800::cli

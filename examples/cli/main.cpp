@@ -44,7 +44,7 @@ void prepare_process() {
     ::open("/dev/null", stream == STDIN_FILENO ? O_WRONLY : O_RDONLY);
   }
 
-  st5800::support::raise_descriptor_limit();
+  st5800::detail::raise_descriptor_limit();
   open_console();
 
   // These become failed writes, after which partial files are removed.

@@ -19,7 +19,7 @@
 
 namespace st5800 {
 
-namespace client {
+namespace detail::client {
 class Session;
 }
 
@@ -137,7 +137,7 @@ class ST5800_API Client {
   Counters counters() const;
 
  private:
-  std::shared_ptr<client::Session> session_;
+  std::shared_ptr<detail::client::Session> session_;
 };
 
 }  // namespace st5800

@@ -15,10 +15,10 @@
 
 namespace st5800 {
 
-namespace query {
+namespace detail::query {
 struct Node;
 struct Access;
-}  // namespace query
+}  // namespace detail::query
 
 /// Building or parsing a condition throws invalid_argument past these limits. A chain of ANDs or of
 /// ORs is one level, however long it is. Each field, value and operator is a part.
@@ -36,9 +36,9 @@ class ST5800_API Condition {
   static Condition parse(std::string_view where, std::vector<Value> parameters = {});
 
  private:
-  friend struct query::Access;
-  explicit Condition(std::shared_ptr<const query::Node> node) : node_{std::move(node)} {}
-  std::shared_ptr<const query::Node> node_;
+  friend struct detail::query::Access;
+  explicit Condition(std::shared_ptr<const detail::query::Node> node) : node_{std::move(node)} {}
+  std::shared_ptr<const detail::query::Node> node_;
 };
 
 ST5800_API Condition operator&&(Condition left, Condition right);
@@ -77,20 +77,21 @@ class ST5800_API Term {
     return in(std::move(list));
   }
 
+  // As friends they are found only if one side is a Term, so `id == "abc"` does not compile.
+  friend ST5800_API Condition operator==(Term left, Term right);
+  friend ST5800_API Condition operator!=(Term left, Term right);
+  friend ST5800_API Condition operator<(Term left, Term right);
+  friend ST5800_API Condition operator<=(Term left, Term right);
+  friend ST5800_API Condition operator>(Term left, Term right);
+  friend ST5800_API Condition operator>=(Term left, Term right);
+
  private:
-  friend struct query::Access;
-  explicit Term(std::shared_ptr<const query::Node> node) : node_{std::move(node)} {}
-  std::shared_ptr<const query::Node> node_;
+  friend struct detail::query::Access;
+  explicit Term(std::shared_ptr<const detail::query::Node> node) : node_{std::move(node)} {}
+  std::shared_ptr<const detail::query::Node> node_;
 };
 
 /// The field with this full name.
 ST5800_API Term field(std::string_view name);
-
-ST5800_API Condition operator==(Term left, Term right);
-ST5800_API Condition operator!=(Term left, Term right);
-ST5800_API Condition operator<(Term left, Term right);
-ST5800_API Condition operator<=(Term left, Term right);
-ST5800_API Condition operator>(Term left, Term right);
-ST5800_API Condition operator>=(Term left, Term right);
 
 }  // namespace st5800

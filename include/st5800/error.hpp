@@ -3,6 +3,7 @@
 #include <st5800/export.hpp>
 
 #include <memory>
+#include <set>
 #include <stdexcept>
 #include <string>
 #include <string_view>
@@ -28,6 +29,20 @@ enum class ErrorCode {
 /// The enumerator's own name, such as "not_found".
 ST5800_API std::string_view to_string(ErrorCode code);
 
+/// A way past an error that is open to the caller. A message names no option, since each front end
+/// has its own words for them.
+enum class Remedy {
+  address_map,  ///< ClientOptions::address_map
+  gone_cells,   ///< ClientOptions::gone_cells
+  verbatim,     ///< Query::verbatim()
+  journal,      ///< Another `journal` in the options of a bulk run
+  fields,       ///< A bulk::FieldMap
+  encoding,     ///< bulk::SheetOptions::encoding
+  date_order,   ///< bulk::SheetOptions::date_order
+  decimal,      ///< bulk::SheetOptions::decimal
+  time_zone,    ///< bulk::SheetOptions::time_zone
+};
+
 /// What is known about the last exchange behind an Error. Zero or empty where it does not apply.
 struct ErrorDetail {
   std::string cell_message{};    ///< The cell's own words. They may quote metadata values.
@@ -37,6 +52,7 @@ struct ErrorDetail {
   int transport_error = 0;       ///< A libcurl result code.
   int os_error = 0;              ///< An errno value.
   bool may_have_stored = false;  ///< A store failed, but may have left a whole object behind.
+  std::set<Remedy> remedies{};
 };
 
 /// The one exception that the library throws. what() says what failed, why, and what to do.

@@ -16,10 +16,10 @@
 
 namespace st5800 {
 
-namespace client {
+namespace detail::client {
 class Reader;
 class Writer;
-}  // namespace client
+}  // namespace detail::client
 
 /// The data of one store; using it again throws invalid_argument. Sources, sinks and progress
 /// callbacks run on the calling thread.
@@ -68,9 +68,9 @@ class ST5800_API Source {
 
  private:
   friend class Client;
-  explicit Source(std::unique_ptr<client::Reader> reader);
+  explicit Source(std::unique_ptr<detail::client::Reader> reader);
   std::shared_ptr<const void> kept_;
-  std::unique_ptr<client::Reader> reader_;
+  std::unique_ptr<detail::client::Reader> reader_;
 };
 
 /// Where the data of one retrieve goes; using it again throws invalid_argument.
@@ -87,7 +87,11 @@ class ST5800_API Sink {
   /// These get each byte once, in order, as it arrives. The last 4096 wait until the digest has
   /// passed, so a damaged object never seems whole. Discard what they got if the retrieve throws.
   static Sink stream(std::ostream& out);
-  static Sink callback(std::function<void(std::string_view data)> write);
+  /// With `restart`, data that was damaged on the way is fetched again, as it is for a file or for
+  /// memory. `restart` must discard all that `write` has had, which then starts from the first
+  /// byte.
+  static Sink callback(std::function<void(std::string_view data)> write,
+                       std::function<void()> restart = {});
 
   Sink(Sink&& other) noexcept;
   Sink& operator=(Sink&& other) noexcept;
@@ -95,8 +99,8 @@ class ST5800_API Sink {
 
  private:
   friend class Client;
-  explicit Sink(std::unique_ptr<client::Writer> writer);
-  std::unique_ptr<client::Writer> writer_;
+  explicit Sink(std::unique_ptr<detail::client::Writer> writer);
+  std::unique_ptr<detail::client::Writer> writer_;
 };
 
 }  // namespace st5800

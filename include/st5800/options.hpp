@@ -1,6 +1,7 @@
 #pragma once
 
 #include <st5800/clock.hpp>
+#include <st5800/context.hpp>
 #include <st5800/export.hpp>
 #include <st5800/object_id.hpp>
 #include <st5800/query.hpp>
@@ -16,8 +17,8 @@
 #include <memory>
 #include <optional>
 #include <set>
-#include <stop_token>
 #include <string>
+#include <string_view>
 
 namespace spdlog {
 class logger;
@@ -35,6 +36,11 @@ struct Timeouts {
   std::chrono::milliseconds commit = std::chrono::seconds{40};
   /// For the first byte of a page of results.
   std::chrono::milliseconds query = std::chrono::seconds{40};
+};
+
+enum class LogLevel {
+  debug,    ///< Each request. Only these lines can show metadata values.
+  warning,  ///< Each retry.
 };
 
 struct ClientOptions {
@@ -65,19 +71,16 @@ struct ClientOptions {
   /// Cells that have left the hive for good, so that answers are whole without them.
   std::set<CellId> gone_cells{};
 
-  /// Gets retries at `warn` and requests at `debug`. Only `debug` and below can show metadata
-  /// values. Unset, the library logs nothing.
+  /// Gets each line of `log_level` or above, on the thread of the call that it is about. With
+  /// neither this nor `logger`, the library logs nothing. A std::exception from here is ignored.
+  std::function<void(LogLevel level, std::string_view line)> log{};
+  LogLevel log_level = LogLevel::warning;
+  /// The same lines for an application that uses spdlog. The logger's own level chooses them.
   std::shared_ptr<spdlog::logger> logger{};
   /// Unset: Clock::steady().
   std::shared_ptr<Clock> clock{};
   /// Fixes the jitter of retries and the choice among cells, so that a test can be replayed.
   std::optional<std::uint64_t> seed{};
-};
-
-/// Ends a call early, whatever it is waiting for, with `cancelled` or `deadline_exceeded`.
-struct Context {
-  std::stop_token stop{};
-  std::optional<std::chrono::steady_clock::time_point> deadline{};
 };
 
 /// Called as data moves. `done` falls back if a transfer has to start again.

@@ -33,6 +33,9 @@ class ST5800_API Query {
   [[nodiscard]] Query select(const std::vector<std::string>& names) const;
   /// A copy that also fetches `names`, and leaves out every object that lacks one of them.
   [[nodiscard]] Query require(const std::vector<std::string>& names) const;
+  /// A copy that keeps the cell's join, as a verbatim query does: a match needs a value in the
+  /// table of every field mentioned, even under an OR. It is for code written for Sun's clients.
+  [[nodiscard]] Query with_cell_join() const;
 
   /// Selected and required fields, each once, in the order given.
   const std::vector<std::string>& columns() const& noexcept { return columns_; }
@@ -41,7 +44,7 @@ class ST5800_API Query {
   std::vector<std::string> required() const&& { return required_; }
 
  private:
-  friend struct query::Access;
+  friend struct detail::query::Access;
 
   Condition condition_;
   std::vector<std::string> columns_;

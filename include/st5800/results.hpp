@@ -17,7 +17,7 @@
 
 namespace st5800 {
 
-namespace client {
+namespace detail::client {
 class Fetcher;
 }
 
@@ -41,7 +41,7 @@ class ST5800_API Row {
   std::span<const std::optional<Value>> values() const noexcept { return values_; }
 
  private:
-  friend class client::Fetcher;
+  friend class detail::client::Fetcher;
 
   ObjectId id_;
   std::shared_ptr<const std::vector<std::string>> columns_;
@@ -125,11 +125,11 @@ class ST5800_API Results {
 
  private:
   friend class Client;
-  explicit Results(std::unique_ptr<client::Fetcher> fetcher);
+  explicit Results(std::unique_ptr<detail::client::Fetcher> fetcher);
   bool has_next();
-  client::Fetcher& fetcher() const;
+  detail::client::Fetcher& fetcher() const;
 
-  std::unique_ptr<client::Fetcher> fetcher_;
+  std::unique_ptr<detail::client::Fetcher> fetcher_;
   const Row* row_ = nullptr;  // The last one read.
   std::uint64_t rows_read_ = 0;
 };

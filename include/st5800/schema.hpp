@@ -14,6 +14,9 @@
 
 namespace st5800 {
 
+/// The most that a row of the cell's query database holds, be it a table's or a query's.
+inline constexpr std::size_t max_row_bytes = 8080;
+
 struct ST5800_API Field {
   std::string name{};  ///< In full, such as `dc.title`. Case matters.
   Type type = Type::string;

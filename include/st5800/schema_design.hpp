@@ -16,7 +16,7 @@ namespace st5800 {
 
 /// A table of the cell's query database. A query joins the tables of the fields that it mentions.
 struct Table {
-  static constexpr std::size_t max_row_bytes = 8080;
+  static constexpr std::size_t max_row_bytes = st5800::max_row_bytes;
 
   std::string name{};
   std::vector<std::string> columns{};  ///< Full field names. The OID key is not listed.

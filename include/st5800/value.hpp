@@ -17,10 +17,6 @@
 
 namespace st5800 {
 
-namespace wire {
-class ValueList;
-}
-
 /// The nine types of field. Each comment gives the schema's word and the C++ type of its values.
 enum class Type {
   integer,    ///< `long`: std::int64_t
@@ -33,6 +29,9 @@ enum class Type {
   timestamp,  ///< `timestamp`: Timestamp
   object_id,  ///< `objectid`: ObjectId
 };
+
+/// Whether values of this type are std::string.
+constexpr bool is_text(Type type) { return type == Type::string || type == Type::latin1; }
 
 /// The schema's word for a type, such as "long".
 ST5800_API std::string_view to_string(Type type);
@@ -96,6 +95,7 @@ class ST5800_API Value {
 
   /// For std::visit.
   const Variant& variant() const& noexcept { return variant_; }
+  Variant& variant() & noexcept { return variant_; }
 
   // A temporary gives copies, which outlive it.
   template <typename T>
@@ -116,8 +116,6 @@ class ST5800_API Value {
   std::partial_ordering operator<=>(const Value& other) const;
 
  private:
-  friend class wire::ValueList;
-
   [[noreturn]] static void throw_too_large(std::uint64_t number);
   [[noreturn]] void throw_wrong_type(Type wanted) const;
 

@@ -1,9 +1,9 @@
 #include "mock-server/admin/control.hpp"
 
 #include "mock-server/net/origin.hpp"
+#include "sdk/support/bytes.hpp"
 #include "sdk/support/errors.hpp"
 #include "sdk/support/text.hpp"
-#include "sdk/support/bytes.hpp"
 
 #include <nlohmann/json.hpp>
 
@@ -18,14 +18,14 @@ template <typename Number>
 std::optional<Number> optional_number(const Request& request, const std::string& name) {
   const auto text = request.parameter(name);
   if (!text) return std::nullopt;
-  if (const auto number = support::parse_number<Number>(*text)) return number;
-  model::refuse("{} must be a whole number, not {}", name, model::quoted(*text));
+  if (const auto number = detail::parse_number<Number>(*text)) return number;
+  detail::refuse("{} must be a whole number, not {}", name, detail::quote(*text));
 }
 
 template <typename Number>
 Number number(const Request& request, const std::string& name) {
   if (const auto given = optional_number<Number>(request, name)) return *given;
-  model::refuse("{0} is missing; add ?{0}=N to the URL", name);
+  detail::refuse("{0} is missing; add ?{0}=N to the URL", name);
 }
 
 Json counters(Hive& hive, Request& /*request*/) {
@@ -60,15 +60,15 @@ std::string body_of(Request& request, std::string_view what, std::size_t longest
   std::string text;
   const BodyEnd end = request.read_body([&](std::string_view piece) {
     text += piece;
-    if (text.size() > longest) model::refuse("a {} can take at most {} bytes", what, longest);
+    if (text.size() > longest) detail::refuse("a {} can take at most {} bytes", what, longest);
   });
-  if (end != BodyEnd::whole) model::refuse("the {}'s text was cut short", what);
+  if (end != BodyEnd::whole) detail::refuse("the {}'s text was cut short", what);
   return text;
 }
 
 ObjectId object_in(const Request& request) {
   if (const auto text = request.parameter("id")) return ObjectId::parse(*text);
-  model::refuse("id is missing; add ?id=OID to the URL");
+  detail::refuse("id is missing; add ?id=OID to the URL");
 }
 
 Json inject(Hive& hive, Request& request) {
@@ -76,7 +76,7 @@ Json inject(Hive& hive, Request& request) {
   text.erase(text.find_last_not_of("\r\n") + 1);
   const Fault fault = parse_fault(text);
   if (fault.effect == Effect::refuse && !fault.duration) {
-    model::refuse("refuse closes this endpoint's port too, so give it a duration");
+    detail::refuse("refuse closes this endpoint's port too, so give it a duration");
   }
   return {{"id", hive.inject(fault)}};
 }

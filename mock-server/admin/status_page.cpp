@@ -40,9 +40,9 @@ td.text { font: 13px/1.6 ui-monospace, monospace; overflow-wrap: anywhere; min-w
 std::string html(std::string_view text) {
   for (std::size_t cut = 0; cut < 4 && cut <= text.size(); ++cut) {
     const std::string_view whole = text.substr(0, text.size() - cut);
-    if (model::decode_utf8(whole)) return model::escape_xml(whole);
+    if (detail::decode_utf8(whole)) return detail::escape_xml(whole);
   }
-  return model::escape_xml(java::escape(text));
+  return detail::escape_xml(java::escape(text));
 }
 
 std::string counted(std::uint64_t count, std::string_view noun) {

@@ -1,10 +1,10 @@
 #include <st5800/mock.hpp>
 
 #include "mock-server/hive/faults.hpp"
-#include "sdk/support/errors.hpp"
-#include "sdk/support/text.hpp"
 #include "sdk/support/ascii.hpp"
 #include "sdk/support/bytes.hpp"
+#include "sdk/support/errors.hpp"
+#include "sdk/support/text.hpp"
 
 #include <fmt/ranges.h>
 
@@ -13,22 +13,21 @@
 namespace st5800::mock {
 namespace {
 
-using model::quoted;
-
 template <typename Enum, std::size_t Size>
 Enum named(const std::array<std::string_view, Size>& names, std::string_view kind,
            std::string_view name) {
   const auto found = std::ranges::find(names, name);
   if (found == names.end()) {
-    model::refuse("there is no {} {}; choose from {}", kind, quoted(name), fmt::join(names, ", "));
+    detail::refuse("there is no {} {}; choose from {}", kind, detail::quote(name),
+                   fmt::join(names, ", "));
   }
   return static_cast<Enum>(found - names.begin());
 }
 
 template <typename Number>
 Number number(std::string_view key, std::string_view text) {
-  const auto parsed = support::parse_number<Number>(text);
-  if (!parsed) model::refuse("a fault's {} must be a number, not {}", key, quoted(text));
+  const auto parsed = detail::parse_number<Number>(text);
+  if (!parsed) detail::refuse("a fault's {} must be a number, not {}", key, detail::quote(text));
   return *parsed;
 }
 
@@ -56,10 +55,10 @@ void set(Fault& fault, std::string_view key, std::string_view value) {
   } else if (key == "retry_after") {
     fault.retry_after = std::chrono::ceil<std::chrono::seconds>(parse_duration(value));
   } else {
-    model::refuse(
+    detail::refuse(
         "a fault has no setting {}; write NAME=VALUE with one of operation, cell, node, skip, "
         "count, duration, probability, offset, status, delay, retry_after, message",
-        quoted(key));
+        detail::quote(key));
   }
 }
 
@@ -78,24 +77,24 @@ std::chrono::milliseconds parse_duration(std::string_view text) {
   constexpr std::array<std::pair<std::string_view, std::chrono::milliseconds>, 4> units{
       {{"ms", 1ms}, {"s", 1s}, {"min", 1min}, {"h", 1h}}};
   const std::size_t digits = std::min(text.find_first_not_of("0123456789"), text.size());
-  const auto count = support::parse_number<std::uint32_t>(text.substr(0, digits));
+  const auto count = detail::parse_number<std::uint32_t>(text.substr(0, digits));
   for (const auto& [name, unit] : units) {
     if (count && text.substr(digits) == name) return *count * unit;
   }
-  model::refuse(
+  detail::refuse(
       "{} is not a duration; write a whole number and a unit, as in 500ms, 20s, 5min or 1h",
-      quoted(text));
+      detail::quote(text));
 }
 
 Fault parse_fault(std::string_view text) {
-  Fault fault{.effect = named<Effect>(effect_names, "fault", support::take_until(text, ','))};
+  Fault fault{.effect = named<Effect>(effect_names, "fault", detail::take_until(text, ','))};
   while (!text.empty()) {
     text.remove_prefix(std::min(text.find_first_not_of(' '), text.size()));
-    const std::string_view key = support::take_until(text, '=');
+    const std::string_view key = detail::take_until(text, '=');
     if (key == "message") {
       fault.message = std::exchange(text, {});
     } else {
-      set(fault, key, support::take_until(text, ','));
+      set(fault, key, detail::take_until(text, ','));
     }
   }
   return fault;

@@ -106,7 +106,7 @@ void validate(const Fault& fault, int nodes) {
   constexpr std::chrono::milliseconds longest = std::chrono::years{100};
   const auto require = [&](bool holds, std::string_view rule) {
     if (holds) return;
-    model::refuse("cannot inject the fault {}: {}", to_string(fault.effect), rule);
+    detail::refuse("cannot inject the fault {}: {}", to_string(fault.effect), rule);
   };
   if (fault.operation) {
     require(applies(fault.effect, *fault.operation),
@@ -169,7 +169,7 @@ void Faults::require_unhidden(const Fault& fault) const {
   for (const auto* indexes : {&live_, &refusals_}) {
     for (const std::size_t index : *indexes) {
       if (!hides(entries_[index].fault, fault)) continue;
-      model::refuse(
+      detail::refuse(
           "cannot inject the fault {}: fault {} ({}) ends every such request first, and has no "
           "end; clear the faults, or give that one a count or a duration",
           to_string(fault.effect), index + 1, to_string(entries_[index].fault.effect));
@@ -186,7 +186,7 @@ void Faults::clear() {
 
 int Faults::fired(FaultId id) const {
   const std::scoped_lock lock{mutex_};
-  if (id < 1 || std::cmp_greater(id, entries_.size())) model::refuse("there is no fault {}", id);
+  if (id < 1 || std::cmp_greater(id, entries_.size())) detail::refuse("there is no fault {}", id);
   return entries_[id - 1].fired;
 }
 

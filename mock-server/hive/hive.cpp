@@ -18,7 +18,7 @@ Options checked(Options options) {
   const auto require = [](std::string_view name, std::int64_t value, std::int64_t least,
                           std::int64_t most) {
     if (value >= least && value <= most) return;
-    model::refuse("the mock's {} must be from {} to {}, not {}", name, least, most, value);
+    detail::refuse("the mock's {} must be from {} to {}, not {}", name, least, most, value);
   };
   constexpr std::chrono::milliseconds longest = std::chrono::years{100};
   require("cells", options.cells, 1, last_cell_id);
@@ -29,14 +29,14 @@ Options checked(Options options) {
   require("overload timeout in ms", options.overload_timeout.count(), 0, longest.count());
   for (const std::string& name : options.allowed_hosts) {
     if (name == "*" || is_host_name(name)) continue;
-    model::refuse("cannot allow the host {}: give a name with no port, or * for any",
-                  model::quoted(name));
+    detail::refuse("cannot allow the host {}: give a name with no port, or * for any",
+                   detail::quote(name));
   }
   if (!options.clock) options.clock = Clock::steady();
   return options;
 }
 
-wire::Descriptor::Cell describe(const Member& member) {
+detail::wire::Descriptor::Cell describe(const Member& member) {
   const auto [used, capacity] = member.archive.usage();
   // A total of 0 would mean "unknown", so a cell with no room at all is 1 byte and full.
   const std::uint64_t total =
@@ -85,8 +85,8 @@ void Hive::stop() {
 Member& Hive::open_cell(CellId cell) {
   const int port = options_.port == 0 ? 0 : options_.port + static_cast<int>(members_.size());
   if (cell < 0 || cell > last_cell_id || port > last_port) {
-    model::refuse("cannot open cell {}: ids end at {}, and ports at {}", cell, last_cell_id,
-                  last_port);
+    detail::refuse("cannot open cell {}: ids end at {}, and ports at {}", cell, last_cell_id,
+                   last_port);
   }
   std::unique_ptr<Member> member{
       new Member{cell,
@@ -117,8 +117,8 @@ Member* Hive::find(CellId cell) const {
 Member& Hive::member(std::optional<CellId> cell) const {
   if (!cell) return *members().front();
   if (Member* found = find(*cell)) return *found;
-  model::refuse("there is no cell {}; the cells are {} to {}", *cell, members().front()->id,
-                members().back()->id);
+  detail::refuse("there is no cell {}; the cells are {} to {}", *cell, members().front()->id,
+                 members().back()->id);
 }
 
 SchemaDesign Hive::design() const {
@@ -131,7 +131,7 @@ std::vector<int> Hive::fullness() const {
   std::vector<int> percentages;
   if (members_.size() == 1) return percentages;
   for (const auto& member : members_) {
-    const wire::Descriptor::Cell cell = describe(*member);
+    const detail::wire::Descriptor::Cell cell = describe(*member);
     percentages.push_back(static_cast<int>(cell.used_capacity * 100 / cell.total_capacity));
   }
   return percentages;
@@ -145,7 +145,8 @@ std::vector<CellId> Hive::vanished() const {
   return cells;
 }
 
-std::optional<wire::Descriptor> Hive::descriptor_after(wire::Descriptor::Version held) {
+std::optional<detail::wire::Descriptor> Hive::descriptor_after(
+    detail::wire::Descriptor::Version held) {
   const std::scoped_lock lock{mutex_};
   if (auto now = fullness(); now != published_fullness_) {
     published_fullness_ = std::move(now);
@@ -159,7 +160,7 @@ std::optional<wire::Descriptor> Hive::descriptor_after(wire::Descriptor::Version
     minor_version_ = 0;
   }
   // Faults apart, a hive only grows, so its size is a major version that holds across restarts.
-  wire::Descriptor descriptor{
+  detail::wire::Descriptor descriptor{
       .version = {std::ssize(members_) + comings_and_goings_, minor_version_}, .cells = {}};
   if (held >= descriptor.version) return std::nullopt;
   for (const auto& member : members_) {
@@ -173,7 +174,7 @@ std::optional<wire::Descriptor> Hive::descriptor_after(wire::Descriptor::Version
 FaultId Hive::inject(const Fault& fault) {
   member(fault.cell);
   if (fault.effect == Effect::vanish && members().size() == 1) {
-    model::refuse("cannot inject the fault vanish: it needs a hive of two cells or more");
+    detail::refuse("cannot inject the fault vanish: it needs a hive of two cells or more");
   }
   const FaultId id = faults_.add(fault);
   if (closes_port(fault.effect)) {
@@ -200,7 +201,7 @@ void Hive::set_node(int node, std::optional<CellId> cell, bool up) const {
 
 CellId Hive::add_cell() {
   const std::scoped_lock lock{growth_mutex_};
-  if (stopping_) model::refuse("cannot add a cell: the hive is stopping");
+  if (stopping_) detail::refuse("cannot add a cell: the hive is stopping");
   Member& added = open_cell(members_.back()->id + 1);
   start(added);
   return added.id;

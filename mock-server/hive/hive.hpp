@@ -46,7 +46,7 @@ class Hive {
 
   SchemaDesign design() const;
   /// Nothing if `held` is up to date.
-  std::optional<wire::Descriptor> descriptor_after(wire::Descriptor::Version held);
+  std::optional<detail::wire::Descriptor> descriptor_after(detail::wire::Descriptor::Version held);
 
   // As in Cell.
   FaultId inject(const Fault& fault);

@@ -24,7 +24,7 @@ Switch::Switch(CellId cell, int port, const Options& options, const Faults& faul
       listener_{options.host, port},
       stop_signal_{::eventfd(0, EFD_CLOEXEC), "eventfd"},
       nodes_(options.nodes) {
-  if (stop_signal_.descriptor() < 0) support::throw_errno("create", stop_signal_.path());
+  if (stop_signal_.descriptor() < 0) detail::throw_errno("create", stop_signal_.path());
 }
 
 Switch::~Switch() { stop(); }
@@ -160,7 +160,7 @@ void Switch::update_port() {
 
 void Switch::set_node(int node, bool up) {
   if (node < 0 || node >= options_.nodes) {
-    model::refuse("there is no node {}; the nodes are 0 to {}", node, options_.nodes - 1);
+    detail::refuse("there is no node {}; the nodes are 0 to {}", node, options_.nodes - 1);
   }
   const std::scoped_lock lock{mutex_};
   nodes_[node].up = up;

@@ -96,7 +96,7 @@ class Switch {
   const Faults& faults_;
   Monitor& monitor_;
   Listener listener_;
-  const support::File stop_signal_;
+  const detail::File stop_signal_;
   std::function<void(Connection&)> serve_;
 
   mutable std::mutex mutex_;

@@ -144,16 +144,16 @@ struct Interval {
 constexpr int64_t nanoseconds_in_millisecond = 1'000'000;
 
 Interval interval(std::string_view word) {
-  constexpr std::array<Interval, query::whole_intervals.size()> lengths{{{1000, 0},
-                                                                         {60'000, 0},
-                                                                         {3'600'000, 0},
-                                                                         {86'400'000, 0},
-                                                                         {604'800'000, 0},
-                                                                         {0, 1},
-                                                                         {0, 3},
-                                                                         {0, 12}}};
-  const std::size_t i =
-      std::ranges::find(query::whole_intervals, word) - query::whole_intervals.begin();
+  constexpr std::array<Interval, detail::query::whole_intervals.size()> lengths{{{1000, 0},
+                                                                                 {60'000, 0},
+                                                                                 {3'600'000, 0},
+                                                                                 {86'400'000, 0},
+                                                                                 {604'800'000, 0},
+                                                                                 {0, 1},
+                                                                                 {0, 3},
+                                                                                 {0, 12}}};
+  const std::size_t i = std::ranges::find(detail::query::whole_intervals, word) -
+                        detail::query::whole_intervals.begin();
   return i < lengths.size() ? lengths.at(i) : Interval{};
 }
 
@@ -254,15 +254,15 @@ void invoke(sqlite3_context* context, int count, sqlite3_value** values) noexcep
 }  // namespace
 
 std::string sql_name(std::string_view function) {
-  return "f_" + support::to_hex(support::as_bytes(function));
+  return "f_" + detail::to_hex(detail::as_bytes(function));
 }
 
-void register_functions(const support::sqlite::Database& database) {
+void register_functions(const detail::sqlite::Database& database) {
   for (const Function& function : functions) {
     const int result = sqlite3_create_function(
         database.handle(), sql_name(function.name).c_str(), -1, SQLITE_UTF8 | SQLITE_DETERMINISTIC,
         const_cast<Function*>(&function), invoke, nullptr, nullptr);
-    if (result != SQLITE_OK) support::sqlite::throw_error(database.handle());
+    if (result != SQLITE_OK) detail::sqlite::throw_error(database.handle());
   }
 }
 

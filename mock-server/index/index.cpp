@@ -17,8 +17,8 @@
 namespace st5800::mock {
 namespace {
 
-using support::sqlite::Database;
-using support::sqlite::Statement;
+using detail::sqlite::Database;
+using detail::sqlite::Statement;
 
 constexpr std::size_t row_memory = 1024;
 
@@ -34,11 +34,12 @@ Metadata system_fields(const SystemRecord& record) {
   return metadata;
 }
 
-void check_limits(const wire::Statement& statement, std::size_t budget, std::size_t byte_limit) {
+void check_limits(const detail::wire::Statement& statement, std::size_t budget,
+                  std::size_t byte_limit) {
   if (budget > byte_limit) {
     throw database_failure(statement, index::Hadb::too_large, "Record too large", budget);
   }
-  if (statement.where.size() > query::max_text_bytes) {
+  if (statement.where.size() > detail::query::max_text_bytes) {
     throw database_failure(statement, index::Hadb::too_large, "Statement too long", budget);
   }
 }
@@ -146,11 +147,12 @@ bool Index::contains(const ObjectId& id) {
   return impl_->database.prepare(sql).with(key(id)).step();
 }
 
-Matches Index::search(const wire::Statement& statement, const SearchOptions& options) {
+Matches Index::search(const detail::wire::Statement& statement, const SearchOptions& options) {
   const Schema& schema = impl_->layout.schema;
-  const query::NodePtr condition = index::read_condition(statement, schema, impl_->cell);
+  const detail::query::NodePtr condition = index::read_condition(statement, schema, impl_->cell);
   Matches page;
-  page.budget = query::cost(*condition) + (options.after ? query::object_id_cost : 0);
+  page.budget =
+      detail::query::cost(*condition) + (options.after ? detail::query::object_id_cost : 0);
   if (options.byte_limit) check_limits(statement, page.budget, *options.byte_limit);
 
   std::vector<const Field*> select;

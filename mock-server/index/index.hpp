@@ -16,7 +16,7 @@
 #include "sdk/wire/documents.hpp"
 #include "sdk/wire/value_list.hpp"
 
-namespace st5800::support::sqlite {
+namespace st5800::detail::sqlite {
 class Database;
 }
 
@@ -56,9 +56,10 @@ struct SearchOptions {
 
 struct Matches {
   std::vector<ObjectId> ids;  ///< Ascending.
-  /// Row by row, a value for each selected name, as wire::Page wants them. `system.object_id` is an
-  /// ObjectId, another objectid field is Bytes, and text has lost its trailing blanks.
-  wire::ValueList values;
+  /// Row by row, a value for each selected name, as wire::Page wants them.
+  /// `system.object_id` is an ObjectId, another objectid field is Bytes, and text has lost its
+  /// trailing blanks.
+  detail::wire::ValueList values;
   bool full = false;       ///< A cookie is due, for the rows after ids.back().
   std::size_t budget = 0;  ///< Bytes of the request's values, with the cookie's.
 };
@@ -73,7 +74,7 @@ struct Matches {
 class Index {
  public:
   /// Calls extend(). `database` must outlive the Index.
-  Index(const support::sqlite::Database& database, const SchemaDesign& design, CellId cell);
+  Index(const detail::sqlite::Database& database, const SchemaDesign& design, CellId cell);
   ~Index();
   Index(const Index&) = delete;
   Index& operator=(const Index&) = delete;
@@ -92,7 +93,7 @@ class Index {
   bool contains(const ObjectId& id);
 
   /// One page of results. Throws QueryFailure.
-  Matches search(const wire::Statement& statement, const SearchOptions& options);
+  Matches search(const detail::wire::Statement& statement, const SearchOptions& options);
 
  private:
   struct Impl;

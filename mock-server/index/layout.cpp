@@ -5,14 +5,14 @@
 #include <chrono>
 #include <type_traits>
 
-#include "sdk/support/errors.hpp"
 #include "sdk/support/bytes.hpp"
+#include "sdk/support/errors.hpp"
 
 namespace st5800::mock::index {
 namespace {
 
-using support::sqlite::Database;
-using support::sqlite::Statement;
+using detail::sqlite::Database;
+using detail::sqlite::Statement;
 
 // A table is named after the first column that it was given.
 constexpr std::string_view catalogue =
@@ -56,7 +56,7 @@ std::vector<std::pair<const Field*, std::string>> missing_fields(const Database&
       if (!known.with(name).step()) {
         missing.emplace_back(&field, table.name);
       } else if (known.text(0) != to_string(field.type) || known.text(1) != table.name) {
-        model::refuse(
+        detail::refuse(
             "the stored index has {} as a {} in table {}, and the schema makes it a {} in "
             "table {}; a schema can only grow, so restore it or use a new data directory",
             name, known.text(0), known.text(1), to_string(field.type), table.name);
@@ -105,7 +105,7 @@ void bind_value(Statement& statement, int place, const Value& value) {
   std::visit(
       [&]<typename T>(const T& held) {
         if constexpr (std::is_same_v<T, Bytes>) {
-          statement.bind(place, support::as_chars(held));
+          statement.bind(place, detail::as_chars(held));
         } else if constexpr (std::is_same_v<T, ObjectId>) {
           statement.bind(place, std::span<const std::uint8_t>{held.bytes()});
         } else if constexpr (std::is_same_v<T, Date>) {

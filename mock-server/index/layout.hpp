@@ -31,12 +31,12 @@ struct Layout {
 };
 
 /// Creates whatever the database lacks for `design`. See Index::extend().
-Layout lay_out(const support::sqlite::Database& database, const SchemaDesign& design);
+Layout lay_out(const detail::sqlite::Database& database, const SchemaDesign& design);
 
 /// Dates, times and timestamps are kept as YYYYMMDD, seconds and milliseconds. Bytes are kept as
 /// text, since the cell ignores trailing blanks in both. Only an ObjectId is a blob, so it equals
 /// no Bytes.
-void bind_value(support::sqlite::Statement& statement, int place, const Value& value);
-Value read_value(const support::sqlite::Statement& statement, int column, Type type);
+void bind_value(detail::sqlite::Statement& statement, int place, const Value& value);
+Value read_value(const detail::sqlite::Statement& statement, int column, Type type);
 
 }  // namespace st5800::mock::index

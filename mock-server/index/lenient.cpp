@@ -3,8 +3,8 @@
 #include <st5800/error.hpp>
 
 #include "sdk/model/calendar.hpp"
-#include "sdk/wire/values.hpp"
 #include "sdk/support/bytes.hpp"
+#include "sdk/wire/values.hpp"
 
 #include <algorithm>
 #include <array>
@@ -21,7 +21,7 @@ std::optional<std::array<int, Count>> split_numbers(std::string_view text,
   std::array<int, Count> numbers{};
   for (std::size_t i = 0; i < Count; ++i) {
     const std::size_t end = i < separators.size() ? text.find(separators[i]) : text.size();
-    const auto number = support::parse_number<std::uint16_t>(text.substr(0, end));
+    const auto number = detail::parse_number<std::uint16_t>(text.substr(0, end));
     if (!number || *number > 9999 || end == std::string_view::npos) return std::nullopt;
     numbers[i] = *number;
     text.remove_prefix(std::min(end + 1, text.size()));
@@ -47,7 +47,7 @@ std::optional<std::string> canonical(Type type, std::string_view text) {
         // A Julian leap day exists for a cell, and must not be carried into March.
         const bool leap_day = (*n)[1] == 2 && (*n)[2] == 29;
         const Date given = chrono::year{(*n)[0]} / 2 / 29;
-        if (leap_day && model::is_cell_date(given)) return to_string(Value{given});
+        if (leap_day && detail::is_cell_date(given)) return to_string(Value{given});
         return to_string(Value{Date{carried_day((*n)[0], (*n)[1], (*n)[2])}});
       }
       return std::nullopt;
@@ -98,9 +98,9 @@ std::optional<Type> calendar_type(std::string_view tagged) {
 
 Value decode_leniently(std::string_view tagged) {
   const std::optional<Type> type = calendar_type(tagged);
-  if (!type) return wire::decode_value(tagged);
+  if (!type) return detail::wire::decode_value(tagged);
   if (auto value = parse_leniently(*type, tagged.substr(1))) return *std::move(value);
-  throw wire::Malformed{"it is no date or time"};
+  throw detail::wire::Malformed{"it is no date or time"};
 }
 
 }  // namespace st5800::mock

@@ -15,7 +15,7 @@ std::optional<Value> parse_leniently(Type type, std::string_view text);
 /// The type of a tagged date, time or timestamp. Nothing for any other value.
 std::optional<Type> calendar_type(std::string_view tagged);
 
-/// wire::decode_value(), as a cell does it. Throws wire::Malformed.
+/// detail::wire::decode_value(), as a cell does it. Throws detail::wire::Malformed.
 Value decode_leniently(std::string_view tagged);
 
 }  // namespace st5800::mock

@@ -6,9 +6,9 @@
 #include <vector>
 
 #include "mock-server/index/lenient.hpp"
-#include "sdk/support/errors.hpp"
 #include "sdk/query/binder.hpp"
 #include "sdk/query/parser.hpp"
+#include "sdk/support/errors.hpp"
 #include "sdk/wire/values.hpp"
 
 #include <fmt/ranges.h>
@@ -16,7 +16,7 @@
 namespace st5800::mock::index {
 namespace {
 
-using query::Token;
+using detail::query::Token;
 
 QueryFailure refusal(std::string_view cause, std::size_t budget = 0) {
   return {400, fmt::format("com.sun.honeycomb.emd.common.EMDException: {}", cause), budget};
@@ -31,7 +31,7 @@ template <typename Step, typename Failure>
 auto attempt(const Step& step, const Failure& failure) {
   try {
     return step();
-  } catch (const query::TooDeep&) {
+  } catch (const detail::query::TooDeep&) {
     throw QueryFailure{500, "java.lang.StackOverflowError"};
   } catch (const Error& error) {
     throw failure(error.what());
@@ -40,16 +40,16 @@ auto attempt(const Step& step, const Failure& failure) {
 
 std::vector<Token> read_tokens(std::string_view where) {
   const std::string text =
-      attempt([&] { return query::expand_escapes(where); },
+      attempt([&] { return detail::query::expand_escapes(where); },
               [](std::string_view /*cause*/) {
                 return QueryFailure{500, "java.lang.Error: Invalid escape character"};
               });
-  std::vector<Token> tokens = attempt([&] { return query::tokenize(text); }, parse_failure);
+  std::vector<Token> tokens = attempt([&] { return detail::query::tokenize(text); }, parse_failure);
   for (const Token& token : tokens) {
     if (token.kind != Token::Kind::forbidden) continue;
     throw parse_failure(fmt::format("Query contains forbidden word: '{}'", token.text));
   }
-  attempt([&] { query::check_structure(tokens); }, parse_failure);
+  attempt([&] { detail::query::check_structure(tokens); }, parse_failure);
   return tokens;
 }
 
@@ -59,7 +59,7 @@ void read_literal(Token& token) {
   if (!type) return;
   if (const auto value = parse_leniently(*type, token.text)) {
     token.text = to_string(*value);
-  } else if (query::is_number(*type)) {
+  } else if (detail::query::is_number(*type)) {
     throw QueryFailure{
         400, fmt::format("java.lang.NumberFormatException: For input string: \"{}\"", token.text)};
   } else {
@@ -72,7 +72,7 @@ void check_queryable(const Field& field) {
 }
 
 /// Also makes the text of each typed literal canonical.
-void check_names(std::vector<Token>& tokens, const wire::Statement& statement,
+void check_names(std::vector<Token>& tokens, const detail::wire::Statement& statement,
                  const Schema& schema) {
   for (Token& token : tokens) {
     read_literal(token);
@@ -97,7 +97,7 @@ Value convert_number(const Value& value, Type type) {
   // The fraction is cut off, so `n < 1.5` misses 1.
   if (type == Type::integer && real >= -0x1p63 && real < 0x1p63)
     return static_cast<std::int64_t>(real);
-  model::refuse("{} is out of range", to_string(value));
+  detail::refuse("{} is out of range", to_string(value));
 }
 
 // The internal form of an OID does not name its cell, so another cell's OID passes for one of ours.
@@ -111,50 +111,54 @@ ObjectId internalise(const ObjectId& id, CellId cell) {
 Value convert(const Value& value, Type type, CellId cell) {
   const bool bytes = type == Type::binary || type == Type::object_id;
   if (const auto* const text = value.get_if<std::string>()) {
-    if (query::is_text(type)) return value;
+    if (is_text(type)) return value;
     // The database knows SQL's form of a timestamp, and not the canonical one.
     const bool canonical = type == Type::timestamp && text->find(' ') == std::string::npos;
-    if (!bytes && !canonical) return convert(query::parse_operand(type, *text), type, cell);
+    if (!bytes && !canonical) return convert(detail::query::parse_operand(type, *text), type, cell);
   }
-  if (query::is_number(type) && query::is_number(value.type())) return convert_number(value, type);
-  if (query::is_text(type) && query::is_number(value.type())) return to_string(value);
+  if (detail::query::is_number(type) && detail::query::is_number(value.type()))
+    return convert_number(value, type);
+  if (is_text(type) && detail::query::is_number(value.type())) return to_string(value);
   if (type == Type::date && value.type() == Type::timestamp) {
     return Date{std::chrono::floor<std::chrono::days>(value.as<Timestamp>())};
   }
   if (bytes && value.type() == Type::object_id) return internalise(value.as<ObjectId>(), cell);
   if (value.type() == (bytes ? Type::binary : type)) return value;
-  model::refuse("cannot convert {} to {}", to_string(value.type()), to_string(type));
+  detail::refuse("cannot convert {} to {}", to_string(value.type()), to_string(type));
 }
 
 }  // namespace
 
-query::NodePtr read_condition(const wire::Statement& statement, const Schema& schema, CellId cell) {
+detail::query::NodePtr read_condition(const detail::wire::Statement& statement,
+                                      const Schema& schema, CellId cell) {
   std::vector<Token> tokens = read_tokens(statement.where);
   check_names(tokens, statement, schema);
-  const std::size_t marks = query::count_marks(tokens);
+  const std::size_t marks = detail::query::count_marks(tokens);
   const std::size_t given = statement.parameters.size();
   if (given < marks) throw refusal(fmt::format("too few parameters at index {}", given));
   if (given > marks) throw refusal("Query specified too many dynamic parameters");
 
-  const query::NodePtr tree = attempt(
-      [&] { return query::parse(tokens, statement.parameters, query::Dialect::cell); },
+  const detail::query::NodePtr tree = attempt(
+      [&] {
+        return detail::query::parse(tokens, statement.parameters, detail::query::Dialect::cell);
+      },
       [&](std::string_view cause) { return database_failure(statement, Hadb::syntax, cause); });
   const auto fit = [cell](const Value& value, const Field& target) {
     return convert(value, target.type, cell);
   };
-  return attempt([&] { return query::bind(*tree, schema, fit); },
+  return attempt([&] { return detail::query::bind(*tree, schema, fit); },
                  [&](std::string_view cause) {
                    return database_failure(statement, Hadb::type_mismatch, cause);
                  });
 }
 
-QueryFailure database_failure(const wire::Statement& statement, Hadb code, std::string_view cause,
-                              std::size_t budget) {
+QueryFailure database_failure(const detail::wire::Statement& statement, Hadb code,
+                              std::string_view cause, std::size_t budget) {
   std::vector<std::string> values;
   values.reserve(statement.parameters.size());
   for (const std::optional<Value>& value : statement.parameters) {
     values.push_back(
-        value ? fmt::format("{}'{}'", wire::encode_value(*value).front(), to_string(*value))
+        value ? fmt::format("{}'{}'", detail::wire::encode_value(*value).front(), to_string(*value))
               : "NULL");
   }
   // The message travels in a status line, so what it quotes is cut short.

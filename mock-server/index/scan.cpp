@@ -15,15 +15,15 @@
 namespace st5800::mock::index {
 namespace {
 
-using query::Node;
-using query::NodePtr;
-using query::Nodes;
-using query::Op;
-using support::sqlite::Database;
+using detail::query::Node;
+using detail::query::NodePtr;
+using detail::query::Nodes;
+using detail::query::Op;
+using detail::sqlite::Database;
 
 NodePtr compare(Op op, std::string_view field, Value value) {
-  return query::make(op,
-                     {query::make_field(std::string{field}), query::make_value(std::move(value))});
+  return detail::query::make(op, {detail::query::make_field(std::string{field}),
+                                  detail::query::make_value(std::move(value))});
 }
 
 /// `f <> f`, with which the SDK joins a table.
@@ -46,7 +46,7 @@ void add_conjuncts(const NodePtr& node, Nodes& conjuncts) {
 
 /// True if `test` compares a field with values in a way that an index can answer.
 bool is_range(const Node& test) {
-  const bool ordering = query::is_comparison(test.op) && test.op != Op::not_equal;
+  const bool ordering = detail::query::is_comparison(test.op) && test.op != Op::not_equal;
   if (!ordering && test.op != Op::between && test.op != Op::in) return false;
   return test.children.front()->op == Op::field &&
          std::all_of(test.children.begin() + 1, test.children.end(),
@@ -119,7 +119,7 @@ const Path* narrowest(const Database& database, const Layout& layout,
     if (!path.tests.empty()) sql.write(" WHERE ");
     sql.write_all(path.tests);
     sql.write(fmt::format(" LIMIT {})", many));
-    support::sqlite::Statement count = sql.prepare(database);
+    detail::sqlite::Statement count = sql.prepare(database);
     count.step();
     if (count.integer(0) >= many) continue;
     many = count.integer(0);
@@ -159,7 +159,7 @@ Path choose_path(const Database& database, const Layout& layout,
 
 std::set<std::string> joined_tables(const Layout& layout, const Node& condition,
                                     std::span<const std::string> select) {
-  query::Names names = query::fields_of(condition);
+  detail::query::Names names = detail::query::fields_of(condition);
   names.insert(select.begin(), select.end());
   std::set<std::string> tables;
   for (const std::string& name : names) {
@@ -180,7 +180,7 @@ Sql plan_scan(const Database& database, const Layout& layout, const NodePtr& con
   keep_highest_start(conjuncts);
   if (!options.quirks) {
     for (const std::string& name : select) {
-      conjuncts.push_back(query::make(Op::not_null, {query::make_field(name)}));
+      conjuncts.push_back(detail::query::make(Op::not_null, {detail::query::make_field(name)}));
     }
   }
 

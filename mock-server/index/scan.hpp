@@ -11,8 +11,8 @@
 namespace st5800::mock::index {
 
 /// The statement that gives one page: the OID, and then each selected field.
-Sql plan_scan(const support::sqlite::Database& database, const Layout& layout,
-              const query::NodePtr& condition, std::span<const std::string> select,
+Sql plan_scan(const detail::sqlite::Database& database, const Layout& layout,
+              const detail::query::NodePtr& condition, std::span<const std::string> select,
               const SearchOptions& options);
 
 }  // namespace st5800::mock::index

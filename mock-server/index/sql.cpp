@@ -13,9 +13,9 @@
 namespace st5800::mock::index {
 namespace {
 
-using query::Node;
-using query::NodePtr;
-using query::Op;
+using detail::query::Node;
+using detail::query::NodePtr;
+using detail::query::Op;
 
 Value part_of(Timestamp instant, Type type) {
   using namespace std::chrono;
@@ -32,10 +32,12 @@ void Sql::write_field(std::string_view name) {
   write(column.table + '.' + column.name);
 }
 
-void Sql::write_all(query::Nodes conditions) { chain(Op::conjunction, std::move(conditions)); }
+void Sql::write_all(detail::query::Nodes conditions) {
+  chain(Op::conjunction, std::move(conditions));
+}
 
-support::sqlite::Statement Sql::prepare(const support::sqlite::Database& database) const {
-  support::sqlite::Statement statement = database.prepare(text_);
+detail::sqlite::Statement Sql::prepare(const detail::sqlite::Database& database) const {
+  detail::sqlite::Statement statement = database.prepare(text_);
   int place = 0;
   for (const std::optional<Value>& bound : values_) {
     ++place;
@@ -46,7 +48,7 @@ support::sqlite::Statement Sql::prepare(const support::sqlite::Database& databas
 
 // SQLite's parser has a stack of 100, and a bracket takes one place if it comes first but three if
 // it comes later.
-void Sql::chain(Op op, query::Nodes all) {
+void Sql::chain(Op op, detail::query::Nodes all) {
   std::ranges::stable_sort(all, std::greater{}, &Node::depth);
   links(op, all);
 }
@@ -56,7 +58,7 @@ void Sql::links(Op op, std::span<const NodePtr> all) {
   constexpr std::size_t most_groups = 16;
   const std::size_t each = (all.size() + most_groups - 1) / most_groups;
   for (std::size_t first = 0; first < all.size(); first += each) {
-    if (first != 0) write(fmt::format(" {} ", query::spelling(op)));
+    if (first != 0) write(fmt::format(" {} ", detail::query::spelling(op)));
     const auto group = all.subspan(first, std::min(each, all.size() - first));
     write("(");
     if (group.size() == 1) {
@@ -69,7 +71,7 @@ void Sql::links(Op op, std::span<const NodePtr> all) {
 }
 
 void Sql::condition(const Node& node) {
-  if (query::is_chain(node.op)) return chain(node.op, node.children);
+  if (detail::query::is_chain(node.op)) return chain(node.op, node.children);
   if (node.op != Op::negation) return predicate(node);
   write("(");
   condition(*node.children.front());
@@ -77,7 +79,7 @@ void Sql::condition(const Node& node) {
 }
 
 void Sql::predicate(const Node& node) {
-  const query::Nodes& sides = node.children;
+  const detail::query::Nodes& sides = node.children;
   // SQL compares a long with a double as two doubles, where SQLite would compare them exactly.
   const bool real = std::ranges::any_of(
       sides, [](const NodePtr& side) { return side->op != Op::value && side->type == Type::real; });
@@ -102,7 +104,7 @@ void Sql::predicate(const Node& node) {
     side(1, " BETWEEN ");
     side(2, " AND ");
   } else {
-    side(1, fmt::format(" {} ", query::spelling(node.op)));
+    side(1, fmt::format(" {} ", detail::query::spelling(node.op)));
   }
 }
 
@@ -111,12 +113,12 @@ void Sql::term(const Node& node) {
   if (node.op == Op::value) return value(node.value);
   if (node.op == Op::interval) return value(node.name);
   if (node.children.empty()) return value(part_of(now_, node.type));
-  if (node.name == query::forms::choice) return choice(node);
+  if (node.name == detail::query::forms::choice) return choice(node);
   call(node);
 }
 
 void Sql::call(const Node& node) {
-  const bool coalesce = node.name == query::forms::coalesce;
+  const bool coalesce = node.name == detail::query::forms::coalesce;
   if (!coalesce && node.children.front()->type == Type::date) {
     write("(");
     term(*node.children.front());
@@ -135,7 +137,7 @@ void Sql::call(const Node& node) {
 }
 
 void Sql::choice(const Node& node) {
-  const query::Nodes& parts = node.children;
+  const detail::query::Nodes& parts = node.children;
   write("CASE");
   for (std::size_t i = 0; i + 1 < parts.size(); i += 2) {
     write(" WHEN ");

@@ -21,20 +21,20 @@ class Sql {
   void write(std::string_view text) { text_ += text; }
   void write_field(std::string_view name);
   /// Writes that all of these bound conditions hold.
-  void write_all(query::Nodes conditions);
+  void write_all(detail::query::Nodes conditions);
 
   const std::string& text() const noexcept { return text_; }
   /// With its values bound.
-  support::sqlite::Statement prepare(const support::sqlite::Database& database) const;
+  detail::sqlite::Statement prepare(const detail::sqlite::Database& database) const;
 
  private:
-  void chain(query::Op op, query::Nodes all);
-  void links(query::Op op, std::span<const query::NodePtr> all);
-  void condition(const query::Node& node);
-  void predicate(const query::Node& node);
-  void term(const query::Node& node);
-  void call(const query::Node& node);
-  void choice(const query::Node& node);
+  void chain(detail::query::Op op, detail::query::Nodes all);
+  void links(detail::query::Op op, std::span<const detail::query::NodePtr> all);
+  void condition(const detail::query::Node& node);
+  void predicate(const detail::query::Node& node);
+  void term(const detail::query::Node& node);
+  void call(const detail::query::Node& node);
+  void choice(const detail::query::Node& node);
   void value(std::optional<Value> value);
 
   const Layout& layout_;
@@ -45,7 +45,7 @@ class Sql {
 };
 
 /// Adds the functions that Sql's statements call.
-void register_functions(const support::sqlite::Database& database);
+void register_functions(const detail::sqlite::Database& database);
 
 /// The name under which a function or operator of the query language is registered.
 std::string sql_name(std::string_view function);

@@ -3,8 +3,8 @@
 
 #include "mock-server/net/http.hpp"
 
-#include "sdk/support/text.hpp"
 #include "sdk/support/bytes.hpp"
+#include "sdk/support/text.hpp"
 
 #include <fmt/format.h>
 #include <httplib.h>
@@ -39,7 +39,7 @@ struct Head {
   void add_line(std::string_view line) {
     const std::string_view name = line.substr(0, line.find(':'));
     const auto is_name = [&](std::string_view one) {
-      return model::equal_ignoring_case(one, name);
+      return detail::equal_ignoring_case(one, name);
     };
     if (line.size() <= longest_parsed_line && std::ranges::none_of(verbatim_headers, is_name)) {
       text += line;
@@ -207,7 +207,7 @@ class ParsedRequest final : public Request {
     path_ = std::exchange(request.path, "/");
     const auto coding = head_.verbatim.find("Transfer-Encoding");
     chunked_ =
-        coding != head_.verbatim.end() && model::equal_ignoring_case(coding->second, "chunked");
+        coding != head_.verbatim.end() && detail::equal_ignoring_case(coding->second, "chunked");
     if (chunked_) {
       request.headers.erase("Content-Length");
       request.set_header("Transfer-Encoding", "chunked");
@@ -219,17 +219,17 @@ class ParsedRequest final : public Request {
   void run(const httplib::Request& request, const httplib::ContentReader& reader) {
     parsed_ = &request;
     reader_ = &reader;
-    const auto length = support::parse_number<std::int64_t>(header("Content-Length").value_or(""));
+    const auto length = detail::parse_number<std::int64_t>(header("Content-Length").value_or(""));
     const bool framed = chunked_ || (!header("Transfer-Encoding") && length.value_or(-1) >= 0);
     if (!framed || (version() == "HTTP/1.1" && !header("Host"))) refuse(socket_, "400 Bad Request");
     if (const auto expected = header("Expect")) {
-      if (!model::equal_ignoring_case(*expected, "100-continue")) {
+      if (!detail::equal_ignoring_case(*expected, "100-continue")) {
         refuse(socket_, "417 Expectation Failed");
       }
       socket_.write("HTTP/1.1 100 Continue\r\n\r\n");
     }
     reusable_ = version() == "HTTP/1.1" &&
-                !model::equal_ignoring_case(header("Connection").value_or(""), "close");
+                !detail::equal_ignoring_case(header("Connection").value_or(""), "close");
     handle_(*this);
   }
 

@@ -42,7 +42,7 @@ bool is_host_name(std::string_view text) {
 }
 
 bool names_loopback(std::string_view host) {
-  return host == "[::1]" || model::equal_ignoring_case(host, "localhost") ||
+  return host == "[::1]" || detail::equal_ignoring_case(host, "localhost") ||
          (host.starts_with("127.") && is_ipv4(host));
 }
 
@@ -50,10 +50,10 @@ bool is_local_name(std::string_view host, const Endpoint& endpoint) {
   if (is_ipv4(host) || (host.starts_with('[') && host.ends_with(']'))) return true;
   const std::size_t dot = host.rfind('.');
   const std::string_view last_label = host.substr(dot + 1);
-  if (model::equal_ignoring_case(last_label, "localhost")) return true;
+  if (detail::equal_ignoring_case(last_label, "localhost")) return true;
   // Whoever could answer for such a name is on the network, and can reach the port anyway.
   if (dot == std::string_view::npos && !endpoint.is_loopback()) return true;
-  return model::equal_ignoring_case(host, machine_name());
+  return detail::equal_ignoring_case(host, machine_name());
 }
 
 }  // namespace st5800::mock

@@ -1,8 +1,8 @@
 #include "mock-server/net/socket.hpp"
 
+#include "sdk/support/bytes.hpp"
 #include "sdk/support/errors.hpp"
 #include "sdk/support/text.hpp"
-#include "sdk/support/bytes.hpp"
 
 #include <linux/sockios.h>
 #include <netdb.h>
@@ -37,7 +37,7 @@ struct Address {
     std::array<char, NI_MAXSERV> port{};
     ::getnameinfo(get(), size, host.data(), host.size(), port.data(), port.size(),
                   NI_NUMERICHOST | NI_NUMERICSERV);
-    return {host.data(), support::parse_number<int>(port.data()).value_or(0)};
+    return {host.data(), detail::parse_number<int>(port.data()).value_or(0)};
   }
 };
 
@@ -51,7 +51,7 @@ Address resolve(const std::string& host, int port) {
   addrinfo* found = nullptr;
   const int result = ::getaddrinfo(host.c_str(), std::to_string(port).c_str(), &hints, &found);
   if (result != 0) {
-    model::refuse("cannot listen on {}: {}", model::quoted(host), ::gai_strerror(result));
+    detail::refuse("cannot listen on {}: {}", detail::quote(host), ::gai_strerror(result));
   }
   const std::unique_ptr<addrinfo, decltype(&::freeaddrinfo)> owner{found, ::freeaddrinfo};
   Address address{.size = found->ai_addrlen};
@@ -69,9 +69,9 @@ Address resolve(const std::string& host, int port) {
               {.os_error = cause}};
 }
 
-support::File bind_to(Address address) {
+detail::File bind_to(Address address) {
   const Endpoint endpoint = address.endpoint();
-  support::File file{
+  detail::File file{
       ::socket(address.storage.ss_family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0), "socket"};
   if (file.descriptor() < 0) throw_cannot_listen(endpoint);
   set_option(file.descriptor(), SOL_SOCKET, SO_REUSEADDR, 1);
@@ -79,7 +79,7 @@ support::File bind_to(Address address) {
   return file;
 }
 
-Address address_of(const support::File& socket) {
+Address address_of(const detail::File& socket) {
   Address address;
   ::getsockname(socket.descriptor(), address.get(), &address.size);
   return address;

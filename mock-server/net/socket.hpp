@@ -68,7 +68,7 @@ class Socket {
  private:
   int wait_for(int events, int timeout_ms) const noexcept;
 
-  support::File file_;
+  detail::File file_;
   Endpoint peer_;
   std::string buffer_;
   std::size_t consumed_ = 0;
@@ -97,7 +97,7 @@ class Listener {
   std::optional<Accepted> accept() const;
 
  private:
-  support::File file_;
+  detail::File file_;
   Endpoint endpoint_;
 };
 

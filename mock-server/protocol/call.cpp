@@ -7,7 +7,7 @@ namespace st5800::mock {
 
 bool Call::is_current() const {
   const auto number = [&](const std::string& name) {
-    const auto parsed = support::parse_number<int>(request.header(name).value_or("0"));
+    const auto parsed = detail::parse_number<int>(request.header(name).value_or("0"));
     if (!parsed) throw Crash{};
     return std::int64_t{*parsed};
   };
@@ -36,7 +36,7 @@ void Call::require_metadata_type() const {
 ObjectId Call::id() {
   const std::string hex = visit.subject = required_parameter("id");
   const auto invalid = [&] { return Failure{400, "invalid identifier: {}", hex}; };
-  const auto bytes = support::from_hex(hex);
+  const auto bytes = detail::from_hex(hex);
   if (!bytes || !is_current() || (!bytes->empty() && bytes->front() != 2)) throw invalid();
   if (bytes->size() < ObjectId::size) {
     throw Failure{500, "java.lang.ArrayIndexOutOfBoundsException: {}", bytes->size()};

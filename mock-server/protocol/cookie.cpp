@@ -1,9 +1,9 @@
 #include "mock-server/protocol/cookie.hpp"
 
 #include "mock-server/protocol/failure.hpp"
-#include "sdk/wire/values.hpp"
 #include "sdk/support/bytes.hpp"
 #include "sdk/support/digest.hpp"
+#include "sdk/wire/values.hpp"
 
 #include <algorithm>
 #include <deque>
@@ -20,7 +20,7 @@ class LongStatements {
  public:
   /// Returns its digest.
   std::string keep(std::string statement) {
-    std::string digest{support::as_chars(support::Sha256Hasher::of(statement))};
+    std::string digest{detail::as_chars(detail::Sha256Hasher::of(statement))};
     const std::scoped_lock lock{mutex_};
     std::erase_if(kept_, [&](const auto& entry) { return entry.first == digest; });
     kept_.emplace_front(digest, std::move(statement));
@@ -47,32 +47,33 @@ LongStatements& long_statements() {
 }
 
 // The statement document would take several times the room.
-std::string pack(const wire::Statement& statement) {
+std::string pack(const detail::wire::Statement& statement) {
   std::string bytes;
-  wire::append_i32(bytes, static_cast<std::int32_t>(statement.where.size()));
+  detail::wire::append_i32(bytes, static_cast<std::int32_t>(statement.where.size()));
   bytes += statement.where;
   for (const auto& value : statement.parameters) {
-    bytes += (value ? wire::encode_value(*value) : "N") + ' ';
+    bytes += (value ? detail::wire::encode_value(*value) : "N") + ' ';
   }
   bytes += ' ';
-  for (const std::string& name : statement.select) bytes += wire::encode_base64(name) + ' ';
+  for (const std::string& name : statement.select) bytes += detail::wire::encode_base64(name) + ' ';
   return bytes + ' ';
 }
 
-wire::Statement unpack(std::string_view bytes) {
+detail::wire::Statement unpack(std::string_view bytes) {
   const auto take_word = [&] {
-    const std::string_view word = wire::take_bytes(bytes, bytes.find(' '));
+    const std::string_view word = detail::wire::take_bytes(bytes, bytes.find(' '));
     bytes.remove_prefix(1);
     return word;
   };
-  wire::Statement statement;
-  statement.where = wire::take_bytes(bytes, static_cast<std::uint32_t>(wire::take_i32(bytes)));
+  detail::wire::Statement statement;
+  statement.where =
+      detail::wire::take_bytes(bytes, static_cast<std::uint32_t>(detail::wire::take_i32(bytes)));
   for (auto word = take_word(); !word.empty(); word = take_word()) {
     statement.parameters.push_back(word == "N" ? std::nullopt
-                                               : std::optional{wire::decode_value(word)});
+                                               : std::optional{detail::wire::decode_value(word)});
   }
   for (auto word = take_word(); !word.empty(); word = take_word()) {
-    statement.select.push_back(wire::decode_base64(word));
+    statement.select.push_back(detail::wire::decode_base64(word));
   }
   return statement;
 }
@@ -83,26 +84,26 @@ std::string write_cookie(const Cookie& cookie) {
   std::string packed = pack(cookie.statement);
   const bool fits = packed.size() <= longest_statement;
   std::string bytes{fits ? statement_follows : digest_follows};
-  bytes += support::as_chars(cookie.after.bytes());
+  bytes += detail::as_chars(cookie.after.bytes());
   bytes += fits ? packed : long_statements().keep(std::move(packed));
-  return support::to_hex(support::as_bytes(bytes));
+  return detail::to_hex(detail::as_bytes(bytes));
 }
 
 Cookie read_cookie(std::string_view hex) {
   const auto invalid = [&] { return Failure{400, "invalid cookie: {}", hex.substr(0, 0xffff)}; };
-  const auto decoded = support::from_hex(hex);
+  const auto decoded = detail::from_hex(hex);
   if (!decoded) throw invalid();
   try {
-    std::string_view bytes = support::as_chars(*decoded);
-    const char form = wire::take_bytes(bytes, 1).front();
+    std::string_view bytes = detail::as_chars(*decoded);
+    const char form = detail::wire::take_bytes(bytes, 1).front();
     const auto after =
-        ObjectId::from_bytes(support::as_bytes(wire::take_bytes(bytes, ObjectId::size)));
+        ObjectId::from_bytes(detail::as_bytes(detail::wire::take_bytes(bytes, ObjectId::size)));
     if (after && form == statement_follows) return {*after, unpack(bytes)};
     if (after && form == digest_follows) return {*after, unpack(long_statements().find(bytes))};
     throw invalid();
-  } catch (const wire::Truncated&) {
+  } catch (const detail::wire::Truncated&) {
     throw Failure{500, "{}: java.io.EOFException", java::internal};
-  } catch (const wire::Malformed&) {
+  } catch (const detail::wire::Malformed&) {
     throw invalid();
   }
 }

@@ -14,7 +14,7 @@ namespace st5800::mock {
 /// mock without the byte limit takes: the process remembers the latest few of those.
 struct Cookie {
   ObjectId after;
-  wire::Statement statement;
+  detail::wire::Statement statement;
 };
 
 /// Hex text.

@@ -1,15 +1,15 @@
 #include "mock-server/protocol/failure.hpp"
 
-#include "sdk/support/text.hpp"
 #include "sdk/support/bytes.hpp"
+#include "sdk/support/text.hpp"
 
 namespace st5800::mock::java {
 namespace {
 
 // A message can echo bytes from a URL, which need not be UTF-8.
 std::u32string code_points(std::string_view text) {
-  if (auto decoded = model::decode_utf8(text)) return *std::move(decoded);
-  const auto bytes = support::as_bytes(text);
+  if (auto decoded = detail::decode_utf8(text)) return *std::move(decoded);
+  const auto bytes = detail::as_bytes(text);
   return {bytes.begin(), bytes.end()};
 }
 
@@ -40,7 +40,7 @@ std::string to_latin1(std::string_view text) {
 
 std::string from_latin1(std::string_view bytes) {
   std::string text;
-  for (const std::uint8_t byte : support::as_bytes(bytes)) model::append_utf8(text, byte);
+  for (const std::uint8_t byte : detail::as_bytes(bytes)) detail::append_utf8(text, byte);
   return text;
 }
 

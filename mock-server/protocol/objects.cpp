@@ -1,8 +1,8 @@
 #include "mock-server/protocol/endpoints.hpp"
 #include "mock-server/protocol/failure.hpp"
 #include "mock-server/protocol/metadata.hpp"
-#include "sdk/wire/values.hpp"
 #include "sdk/support/bytes.hpp"
+#include "sdk/wire/values.hpp"
 
 namespace st5800::mock::endpoints {
 namespace {
@@ -30,9 +30,9 @@ std::string_view damage(Call& call, std::uint64_t position, std::string_view pie
   return piece;
 }
 
-Answer receipt_for(Call& call, const wire::Receipt& receipt) {
+Answer receipt_for(Call& call, const detail::wire::Receipt& receipt) {
   call.visit.subject = to_string(receipt.record.id);
-  return {.content_type = "text/xml", .content = Content{wire::write_receipt(receipt)}};
+  return {.content_type = "text/xml", .content = Content{detail::wire::write_receipt(receipt)}};
 }
 
 /// With no `metadata_length` the body is bare data.
@@ -79,7 +79,7 @@ Answer ranged(const Call& call) {
   if (dash == std::string_view::npos) throw Failure{400, "{}: bad range", java::illegal_argument};
 
   const auto number = [](std::string_view which, std::string_view text) {
-    if (const auto parsed = support::parse_number<std::int64_t>(text)) return *parsed;
+    if (const auto parsed = detail::parse_number<std::int64_t>(text)) return *parsed;
     throw Failure{400, "{}: Range {}-byte \"{}\" non-numeric", java::illegal_argument, which, text};
   };
   if (dash > 0) answer.first = number("first", range.substr(0, dash));
@@ -99,12 +99,12 @@ void require_record(const ObjectId& id) {
 Answer get_configuration(Call& call) {
   call.require_metadata_type();
   return {.content_type = "text/plain",
-          .content = Content{wire::write_schema(call.hive.design().schema())}};
+          .content = Content{detail::wire::write_schema(call.hive.design().schema())}};
 }
 
 Answer get_date(Call& call) {
   std::string bytes;
-  wire::append_i64(bytes, call.hive.calendar().now().time_since_epoch().count());
+  detail::wire::append_i64(bytes, call.hive.calendar().now().time_since_epoch().count());
   return {.content = Content{bytes}};
 }
 
@@ -117,7 +117,7 @@ Answer store_both(Call& call) {
   call.require_current();
   call.require_metadata_type();
   const std::string text = call.required_parameter("metadata-length");
-  const auto length = support::parse_number<std::int64_t>(text);
+  const auto length = detail::parse_number<std::int64_t>(text);
   if (!length) throw Failure{400, "{}: For input string: \"{}\"", java::number_format, text};
   return store_body(call, *length < 0 ? std::nullopt : std::optional<std::uint64_t>{*length});
 }
@@ -164,7 +164,7 @@ Answer check_indexed(Call& call) {
   if (!call.cell.archive.is_indexed(id)) result = call.fire(Stage::index).empty() ? 1 : 0;
   if (result == 1) call.cell.archive.index(id);
   std::string bytes;
-  wire::append_i32(bytes, result);
+  detail::wire::append_i32(bytes, result);
   return {.content = Content{bytes}};
 }
 

@@ -2,16 +2,16 @@
 #include "mock-server/protocol/cookie.hpp"
 #include "mock-server/protocol/endpoints.hpp"
 #include "mock-server/protocol/failure.hpp"
+#include "sdk/support/bytes.hpp"
 #include "sdk/support/text.hpp"
 #include "sdk/wire/pages.hpp"
 #include "sdk/wire/values.hpp"
-#include "sdk/support/bytes.hpp"
 
 namespace st5800::mock::endpoints {
 namespace {
 
 struct Question {
-  wire::Statement statement;
+  detail::wire::Statement statement;
   std::optional<ObjectId> after{};
 };
 
@@ -46,11 +46,11 @@ Question read_question(Call& call) {
     return {std::move(cookie.statement), cookie.after};
   }
 
-  wire::Statement statement;
+  detail::wire::Statement statement;
   if (form == "xml-in-body") {
     try {
-      statement = wire::read_statement_with(body, decode_leniently);
-    } catch (const wire::Malformed&) {
+      statement = detail::wire::read_statement_with(body, decode_leniently);
+    } catch (const detail::wire::Malformed&) {
       throw Crash{};
     }
   } else if (auto where =
@@ -72,7 +72,7 @@ Question read_question(Call& call) {
 /// Unset: every row.
 std::optional<std::size_t> page_size(const Request& request) {
   const std::string text = request.parameter("maxresults").value_or("-1");
-  const auto size = support::parse_number<std::int32_t>(text);
+  const auto size = detail::parse_number<std::int32_t>(text);
   if (!size || *size < -1) throw Failure{400, "invalid maxResults: {}", text};
   return *size == -1 ? std::nullopt : std::optional<std::size_t>{*size};
 }
@@ -119,19 +119,20 @@ Answer answer_query(Call& call, bool selects) {
 
   auto [matches, integrity_time] =
       system_cache ? search_system_cache(question) : search(call, question);
-  wire::Page page{.ids = std::move(matches.ids), .values = std::move(matches.values), .cookie = {}};
+  detail::wire::Page page{
+      .ids = std::move(matches.ids), .values = std::move(matches.values), .cookie = {}};
   if (matches.full) page.cookie = write_cookie({page.ids.back(), question.statement});
   if (call.fire(Stage::index).empty())
     page.integrity_time = integrity_time.time_since_epoch().count();
 
   const std::string binary = call.request.parameter("binary").value_or("");
-  if (model::equal_ignoring_case(binary, "true") || model::equal_ignoring_case(binary, "yes") ||
+  if (detail::equal_ignoring_case(binary, "true") || detail::equal_ignoring_case(binary, "yes") ||
       binary == "1") {
     return {.content_type = octet_stream,
-            .content = Content{wire::write_binary_page(page, select)}};
+            .content = Content{detail::wire::write_binary_page(page, select)}};
   }
   return {.content_type = selects ? "text/plain" : "text/xml",
-          .content = Content{wire::write_xml_page(page, select)},
+          .content = Content{detail::wire::write_xml_page(page, select)},
           .headers = selects ? "" : fmt::format("Result-Count: {}\r\n", page.ids.size())};
 }
 

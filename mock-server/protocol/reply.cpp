@@ -39,7 +39,7 @@ std::string begin_handler_head(const Call& call, std::string_view status) {
 /// The web server's reason phrase for a 404, which it URL-encodes in its own way.
 std::string not_found_reason(std::string_view path) {
   std::string reason = "404 ";
-  for (const std::uint8_t byte : support::as_bytes(path)) {
+  for (const std::uint8_t byte : detail::as_bytes(path)) {
     const int lower = byte | 0x20;
     const bool plain = (byte >= '0' && byte <= '9') || (lower >= 'a' && lower <= 'z');
     reason += plain ? std::string(1, static_cast<char>(byte)) : fmt::format("%{:02X}", byte);
@@ -53,7 +53,7 @@ std::string not_found_page(std::string_view path) {
 }
 
 // Bound to every interface, a cell has no address of its own but the one that the client used.
-void use_requested_host(const Call& call, wire::Descriptor& descriptor) {
+void use_requested_host(const Call& call, detail::wire::Descriptor& descriptor) {
   const std::string asked = call.request.header("Host").value_or("");
   const std::string host = requested_host(call.request);
   for (auto& cell : descriptor.cells) {
@@ -68,12 +68,12 @@ std::string prefix_for(const Call& call) {
   if (!header) return "";
   const std::string_view text = *header;
   const std::size_t dot = text.find('.');
-  const auto major = support::parse_number<std::int64_t>(text.substr(0, dot));
-  const auto minor = support::parse_number<std::int64_t>(text.substr(dot + 1));
+  const auto major = detail::parse_number<std::int64_t>(text.substr(0, dot));
+  const auto minor = detail::parse_number<std::int64_t>(text.substr(dot + 1));
   auto descriptor = call.hive.descriptor_after({major.value_or(-1), minor.value_or(0)});
   if (!descriptor) return "";
   if (call.cell.front.endpoint().is_wildcard()) use_requested_host(call, *descriptor);
-  return wire::write_descriptor(*descriptor);
+  return detail::wire::write_descriptor(*descriptor);
 }
 
 /// A chunked reply. One that is small goes out in a single write.

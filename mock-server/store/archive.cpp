@@ -2,9 +2,9 @@
 
 #include "mock-server/store/ids.hpp"
 #include "mock-server/store/shared_database.hpp"
+#include "sdk/support/bytes.hpp"
 #include "sdk/support/errors.hpp"
 #include "sdk/wire/values.hpp"
-#include "sdk/support/bytes.hpp"
 
 #include <algorithm>
 #include <atomic>
@@ -15,7 +15,7 @@
 namespace st5800::mock {
 namespace {
 
-using support::sqlite::Statement;
+using detail::sqlite::Statement;
 
 // Ids are scattered, so the tables that they order are kept narrow. Whatever is bulky is
 // appended to `blobs`: each record's document, and data that is small. Other data has a file.
@@ -109,7 +109,7 @@ struct Archive::Impl {
   }
 
   std::int64_t add_blob(std::string_view bytes) {
-    sql("INSERT INTO blobs (bytes) VALUES (?)", support::as_bytes(bytes)).step();
+    sql("INSERT INTO blobs (bytes) VALUES (?)", detail::as_bytes(bytes)).step();
     return sqlite3_last_insert_rowid(database.connection().handle());
   }
 
@@ -120,7 +120,7 @@ struct Archive::Impl {
   }
 
   void replace_blob(std::int64_t number, std::string_view bytes) {
-    sql("UPDATE blobs SET bytes = ? WHERE number = ?", support::as_bytes(bytes), number).step();
+    sql("UPDATE blobs SET bytes = ? WHERE number = ?", detail::as_bytes(bytes), number).step();
   }
 
   void remove_blob(std::int64_t number) {
@@ -155,8 +155,9 @@ struct Archive::Impl {
   }
 
   /// The caller counts the record in the data's row.
-  wire::Receipt add_record(const ObjectId& id, const DataRow& data, const Metadata& metadata,
-                           std::string_view document, bool to_index) {
+  detail::wire::Receipt add_record(const ObjectId& id, const DataRow& data,
+                                   const Metadata& metadata, std::string_view document,
+                                   bool to_index) {
     const SystemRecord system{id, data.size, data.sha1, calendar.stamp()};
     const std::int64_t created = system.created.time_since_epoch().count();
     sql("INSERT INTO records VALUES (?, ?, ?, ?)", id.bytes(), data.id.bytes(), created,
@@ -184,8 +185,8 @@ struct Archive::Impl {
     const std::string document = blob(row.blob);
     std::string_view text = document;
     Metadata metadata;
-    for (const auto& [name, value] : wire::take_metadata(text).attributes) {
-      metadata.emplace(wire::decode_base64(name), wire::decode_value(value));
+    for (const auto& [name, value] : detail::wire::take_metadata(text).attributes) {
+      metadata.emplace(detail::wire::decode_base64(name), detail::wire::decode_value(value));
     }
     index->add(row.system, metadata);
   }
@@ -254,18 +255,19 @@ void Archive::require_room(std::uint64_t size) const { impl_->require_room(size,
 
 Upload Archive::begin_upload() const { return {impl_->files, impl_->ids.for_data()}; }
 
-wire::Receipt Archive::store(Upload& upload, const std::optional<Metadata>& metadata, bool index) {
+detail::wire::Receipt Archive::store(Upload& upload, const std::optional<Metadata>& metadata,
+                                     bool index) {
   DataRow data{upload.id_, upload.size(), upload.finish(), metadata ? 1 : 0};
   const ObjectId id = impl_->ids.for_record(data.id);
-  const std::string document = metadata ? wire::write_metadata(*metadata) : "";
+  const std::string document = metadata ? detail::wire::write_metadata(*metadata) : "";
 
   std::uint64_t taken = impl_->used;
   do {
     impl_->require_room(data.size, taken);
   } while (!impl_->used.compare_exchange_weak(taken, taken + data.size));
 
-  wire::Receipt receipt{{data.id, data.size, data.sha1, impl_->calendar.now()},
-                        null_id(impl_->cell)};
+  detail::wire::Receipt receipt{{data.id, data.size, data.sha1, impl_->calendar.now()},
+                                null_id(impl_->cell)};
   try {
     impl_->database.write([&] {
       impl_->count_run();
@@ -284,9 +286,9 @@ wire::Receipt Archive::store(Upload& upload, const std::optional<Metadata>& meta
   return receipt;
 }
 
-wire::Receipt Archive::link(const ObjectId& id, const Metadata& metadata, bool index) {
-  const std::string document = wire::write_metadata(metadata);
-  wire::Receipt receipt;
+detail::wire::Receipt Archive::link(const ObjectId& id, const Metadata& metadata, bool index) {
+  const std::string document = detail::wire::write_metadata(metadata);
+  detail::wire::Receipt receipt;
   impl_->database.write([&] {
     const DataRow data = impl_->data_behind(id);
     impl_->count_run();
@@ -324,7 +326,7 @@ Content Archive::open(const ObjectId& id) {
   return impl_->database.read([&] {
     const DataRow data = impl_->data_behind(id);
     if (data.blob != 0) return Content{impl_->blob(data.blob)};
-    Content content{support::File{impl_->files.path(data.id), O_RDONLY}};
+    Content content{detail::File{impl_->files.path(data.id), O_RDONLY}};
     if (content.size() != data.size) {
       throw Error{ErrorCode::io, impl_->files.path(data.id).string() + " has changed its size"};
     }
@@ -337,27 +339,27 @@ std::string Archive::describe(const ObjectId& id) {
     const RecordRow row = impl_->record(id);
     return std::pair{impl_->blob(row.blob), row.system};
   });
-  return document + wire::write_system_record(system);
+  return document + detail::wire::write_system_record(system);
 }
 
 void Archive::corrupt(const ObjectId& id, std::uint64_t offset) {
   impl_->database.write([&] {
     const DataRow data = impl_->data_behind(id);
     if (offset >= data.size) {
-      model::refuse("cannot corrupt byte {} of {}: it has {} bytes", offset, to_string(id),
-                    data.size);
+      detail::refuse("cannot corrupt byte {} of {}: it has {} bytes", offset, to_string(id),
+                     data.size);
     }
     if (data.blob != 0) {
       std::string bytes = impl_->blob(data.blob);
       bytes[offset] ^= 1;
       return impl_->replace_blob(data.blob, bytes);
     }
-    const support::File file{impl_->files.path(data.id), O_RDWR};
+    const detail::File file{impl_->files.path(data.id), O_RDWR};
     char byte = 0;
     file.read_at(offset, {&byte, 1});
     byte ^= 1;
     if (::pwrite(file.descriptor(), &byte, 1, static_cast<off_t>(offset)) != 1) {
-      support::throw_errno("write", file.path());
+      detail::throw_errno("write", file.path());
     }
   });
 }
@@ -405,7 +407,8 @@ void Archive::index(const ObjectId& id) {
   impl_->database.write([&] { impl_->index_late(id); });
 }
 
-Archive::Found Archive::search(const wire::Statement& statement, const SearchOptions& options) {
+Archive::Found Archive::search(const detail::wire::Statement& statement,
+                               const SearchOptions& options) {
   catch_up();
   return impl_->database.read([&] {
     const auto oldest =

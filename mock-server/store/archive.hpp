@@ -41,9 +41,9 @@ class Archive {
   Upload begin_upload() const;
   /// With no `metadata` it keeps bare data, with no record. `metadata` must fit the schema.
   /// Unless `index` is set, the record stays unindexed until index() is called.
-  wire::Receipt store(Upload& upload, const std::optional<Metadata>& metadata, bool index);
+  detail::wire::Receipt store(Upload& upload, const std::optional<Metadata>& metadata, bool index);
   /// A new record for the data behind `id`.
-  wire::Receipt link(const ObjectId& id, const Metadata& metadata, bool index);
+  detail::wire::Receipt link(const ObjectId& id, const Metadata& metadata, bool index);
   /// Data goes with its last record. Data that has records cannot be removed by its own id.
   void remove(const ObjectId& id);
 
@@ -64,7 +64,7 @@ class Archive {
     Timestamp integrity_time;  ///< Every record created before it is in the index.
   };
   /// Throws QueryFailure.
-  Found search(const wire::Statement& statement, const SearchOptions& options);
+  Found search(const detail::wire::Statement& statement, const SearchOptions& options);
 
  private:
   /// Indexes the records whose lag has passed. Only a query could tell that it was not done sooner.

@@ -13,7 +13,7 @@ namespace fs = std::filesystem;
 constexpr std::size_t largest_in_memory = std::size_t{64} << 10;
 
 void make_directory(const fs::path& path) {
-  if (::mkdir(path.c_str(), 0777) != 0 && errno != EEXIST) support::throw_errno("create", path);
+  if (::mkdir(path.c_str(), 0777) != 0 && errno != EEXIST) detail::throw_errno("create", path);
 }
 
 }  // namespace
@@ -36,13 +36,13 @@ fs::path DataFiles::mark(const ObjectId& data) const {
   return directory_ / "in-doubt" / to_string(data);
 }
 
-support::File DataFiles::create(const ObjectId& data) const {
+detail::File DataFiles::create(const ObjectId& data) const {
   doubt(data);
   make_directory(path(data).parent_path());
   return {path(data), O_WRONLY | O_CREAT | O_EXCL};
 }
 
-void DataFiles::flush(const support::File& file) const {
+void DataFiles::flush(const detail::File& file) const {
   if (!durable_) return;
   file.sync();
   sync_directory(file.path().parent_path());
@@ -50,13 +50,13 @@ void DataFiles::flush(const support::File& file) const {
 }
 
 void DataFiles::doubt(const ObjectId& data) const {
-  const support::File created{mark(data), O_WRONLY | O_CREAT};
+  const detail::File created{mark(data), O_WRONLY | O_CREAT};
 }
 
 std::vector<ObjectId> DataFiles::in_doubt() const {
   std::vector<ObjectId> ids;
   for (const fs::directory_entry& entry : fs::directory_iterator{directory_ / "in-doubt"}) {
-    const auto bytes = support::from_hex(entry.path().filename().native());
+    const auto bytes = detail::from_hex(entry.path().filename().native());
     if (const auto id = ObjectId::from_bytes(bytes.value_or(Bytes{}))) ids.push_back(*id);
   }
   return ids;
@@ -90,7 +90,7 @@ Sha1 Upload::finish() {
   return hasher_.finish();
 }
 
-Content::Content(support::File file)
+Content::Content(detail::File file)
     : size_{static_cast<std::uint64_t>(file.status().st_size)}, file_{std::move(file)} {}
 
 std::string Content::read(std::uint64_t offset, std::size_t count) const {

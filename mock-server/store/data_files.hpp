@@ -24,9 +24,9 @@ class DataFiles {
   std::filesystem::path path(const ObjectId& data) const;
 
   /// A new file, which is in doubt.
-  support::File create(const ObjectId& data) const;
+  detail::File create(const ObjectId& data) const;
   /// Makes what was written to such a file durable.
-  void flush(const support::File& file) const;
+  void flush(const detail::File& file) const;
 
   void doubt(const ObjectId& data) const;
   std::vector<ObjectId> in_doubt() const;
@@ -60,9 +60,9 @@ class Upload {
   const DataFiles& files_;
   ObjectId id_;
   std::uint64_t size_ = 0;
-  support::Sha1Hasher hasher_;
+  detail::Sha1Hasher hasher_;
   std::string buffer_;
-  std::optional<support::File> file_;
+  std::optional<detail::File> file_;
   bool stored_ = false;
 };
 
@@ -70,7 +70,7 @@ class Upload {
 class Content {
  public:
   explicit Content(std::string bytes = {}) : size_{bytes.size()}, bytes_{std::move(bytes)} {}
-  explicit Content(support::File file);
+  explicit Content(detail::File file);
 
   std::uint64_t size() const noexcept { return size_; }
   /// The range must lie within size().
@@ -79,7 +79,7 @@ class Content {
  private:
   std::uint64_t size_;
   std::string bytes_;
-  std::optional<support::File> file_;
+  std::optional<detail::File> file_;
 };
 
 }  // namespace st5800::mock

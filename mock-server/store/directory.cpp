@@ -1,9 +1,9 @@
 #include "mock-server/store/directory.hpp"
 
+#include "sdk/support/bytes.hpp"
 #include "sdk/support/errors.hpp"
 #include "sdk/support/text.hpp"
 #include "sdk/support/xml.hpp"
-#include "sdk/support/bytes.hpp"
 
 #include <sys/file.h>
 
@@ -15,7 +15,7 @@ namespace st5800::mock {
 namespace {
 
 namespace fs = std::filesystem;
-using model::escape_xml;
+using detail::escape_xml;
 
 constexpr std::string_view manifest_name = "st5800-cell.xml";
 constexpr std::string_view draft_name = "st5800-cell.xml.new";
@@ -33,13 +33,13 @@ fs::path existing_or_new(const fs::path& path) {
     std::error_code error;
     std::string name = fs::temp_directory_path(error) / "st5800-cell-XXXXXX";
     if (error)
-      model::refuse("cannot use the temporary directory: {}; check TMPDIR", error.message());
-    if (::mkdtemp(name.data()) == nullptr) support::throw_errno("create", name);
+      detail::refuse("cannot use the temporary directory: {}; check TMPDIR", error.message());
+    if (::mkdtemp(name.data()) == nullptr) detail::throw_errno("create", name);
     return fs::absolute(name);
   }
   std::error_code error;
   if (fs::create_directories(path, error)) sync_directory(path / "..");
-  if (error) model::refuse("cannot keep data in {}: {}", path.string(), error.message());
+  if (error) detail::refuse("cannot keep data in {}: {}", path.string(), error.message());
   return fs::absolute(path);
 }
 
@@ -47,10 +47,10 @@ void require_unused(const fs::path& directory) {
   for (const fs::directory_entry& entry : fs::directory_iterator{directory}) {
     const std::string name = entry.path().filename();
     if (name == draft_name || name == "lost+found") continue;
-    model::refuse(
+    detail::refuse(
         "{} is not a mock cell's directory, since it holds {} and no {}; name an empty or "
         "new directory",
-        directory.string(), model::quoted(name), manifest_name);
+        directory.string(), detail::quote(name), manifest_name);
   }
 }
 
@@ -83,32 +83,32 @@ std::string write_manifest(const std::vector<KeptField>& fields) {
 
 std::vector<KeptField> read_manifest(const fs::path& path) {
   const auto required = [](auto found, std::string_view name) {
-    if (!found) throw model::XmlError{fmt::format("its {} is missing or wrong", name)};
+    if (!found) throw detail::XmlError{fmt::format("its {} is missing or wrong", name)};
     return *found;
   };
   try {
-    const model::XmlElement root =
-        model::parse_xml(support::read_file(path, std::size_t{64} << 20));
+    const detail::XmlElement root =
+        detail::parse_xml(detail::read_file(path, std::size_t{64} << 20));
     const int format =
-        required(support::parse_number<int>(required(root.find("format"), "format")), "format");
+        required(detail::parse_number<int>(required(root.find("format"), "format")), "format");
     if (format != DataDirectory::format_version) {
-      model::refuse("{} has format version {}, and this release reads version {}; use a newer one",
-                    path.parent_path().string(), format, DataDirectory::format_version);
+      detail::refuse("{} has format version {}, and this release reads version {}; use a newer one",
+                     path.parent_path().string(), format, DataDirectory::format_version);
     }
     std::vector<KeptField> fields;
-    for (const model::XmlElement& element : root.children) {
+    for (const detail::XmlElement& element : root.children) {
       const auto text = [&](std::string_view name) { return required(element.find(name), name); };
       const Field field{
           .name = text("name"),
           .type = required(parse_type(text("type")), "type"),
-          .length = required(support::parse_number<std::size_t>(text("length")), "length"),
+          .length = required(detail::parse_number<std::size_t>(text("length")), "length"),
           .queryable = text("queryable") == "true",
           .writable = text("writable") == "true"};
       fields.push_back({field, text("table"), text("indexed") == "true"});
     }
     return fields;
-  } catch (const model::XmlError& error) {
-    model::refuse("{} is damaged: {}", path.string(), error.what());
+  } catch (const detail::XmlError& error) {
+    detail::refuse("{} is damaged: {}", path.string(), error.what());
   }
 }
 
@@ -164,7 +164,7 @@ SchemaDesign merge(const SchemaDesign& design, const std::vector<KeptField>& kep
       missing.push_back(old);
     } else if (now->field.type != old.field.type || now->field.length != old.field.length ||
                (old.field.queryable && now->table != old.table)) {
-      model::refuse(
+      detail::refuse(
           "the schema conflicts with the one kept in {}: {} is {} there, and cannot become {}; a "
           "schema can only grow, so restore the field or use a new directory",
           directory.string(), old.field.name, describe(old), describe(*now));
@@ -176,15 +176,15 @@ SchemaDesign merge(const SchemaDesign& design, const std::vector<KeptField>& kep
 
 }  // namespace
 
-void sync_directory(const fs::path& path) { support::File{path, O_RDONLY | O_DIRECTORY}.sync(); }
+void sync_directory(const fs::path& path) { detail::File{path, O_RDONLY | O_DIRECTORY}.sync(); }
 
 DataDirectory::DataDirectory(const fs::path& path)
     : durable_{!path.empty()},
       lock_{existing_or_new(path), O_RDONLY | O_DIRECTORY, ErrorCode::invalid_argument} {
   if (::flock(lock_.descriptor(), LOCK_EX | LOCK_NB) != 0) {
-    if (errno != EWOULDBLOCK) support::throw_errno("lock", lock_.path());
-    model::refuse("{} is in use by another mock cell; stop that one, or name another directory",
-                  lock_.path().string());
+    if (errno != EWOULDBLOCK) detail::throw_errno("lock", lock_.path());
+    detail::refuse("{} is in use by another mock cell; stop that one, or name another directory",
+                   lock_.path().string());
   }
   if (!fs::exists(lock_.path() / manifest_name)) require_unused(lock_.path());
 }
@@ -201,7 +201,7 @@ std::vector<CellId> DataDirectory::cells() const {
   for (const fs::directory_entry& entry : fs::directory_iterator{lock_.path()}) {
     const std::string name = entry.path().filename();
     if (!name.starts_with(cell_prefix)) continue;
-    const auto cell = support::parse_number<CellId>(name.substr(cell_prefix.size()));
+    const auto cell = detail::parse_number<CellId>(name.substr(cell_prefix.size()));
     if (cell && entry.path() == cell_path(*cell)) cells.push_back(*cell);
   }
   std::ranges::sort(cells);
@@ -220,8 +220,7 @@ SchemaDesign DataDirectory::adopt(const SchemaDesign& design) const {
   SchemaDesign merged = merge(design, kept, lock_.path());
   const std::string text = write_manifest(fields_of(merged));
   // Writing only what is new lets the mock start on a full disk.
-  if (text != write_manifest(kept))
-    support::replace_file(manifest, text, lock_.path() / draft_name);
+  if (text != write_manifest(kept)) detail::replace_file(manifest, text, lock_.path() / draft_name);
   return merged;
 }
 

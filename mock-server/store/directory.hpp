@@ -38,7 +38,7 @@ class DataDirectory {
 
  private:
   const bool durable_;
-  const support::File lock_;
+  const detail::File lock_;
 };
 
 }  // namespace st5800::mock

@@ -44,7 +44,7 @@ void SharedDatabase::write(const std::function<void()>& writer) {
 void SharedDatabase::commit(const std::vector<Job*>& batch) {
   const std::scoped_lock lock{database_mutex_};
   try {
-    support::sqlite::Transaction transaction{database_};
+    detail::sqlite::Transaction transaction{database_};
     for (Job* job : batch) run(*job);
     transaction.commit();
   } catch (const std::exception& error) {

@@ -18,7 +18,7 @@ class SharedDatabase {
   SharedDatabase(const std::filesystem::path& path, bool durable, const std::string& setup);
 
   /// For use inside read() and write(), or before there are other threads.
-  const support::sqlite::Database& connection() const noexcept { return database_; }
+  const detail::sqlite::Database& connection() const noexcept { return database_; }
 
   /// Runs `reader` alone. It sees only what is committed.
   auto read(const auto& reader) {
@@ -42,9 +42,9 @@ class SharedDatabase {
   void run(Job& job);
 
   std::mutex database_mutex_;
-  const support::sqlite::Database database_;
-  support::sqlite::Statement savepoint_;
-  support::sqlite::Statement release_;
+  const detail::sqlite::Database database_;
+  detail::sqlite::Statement savepoint_;
+  detail::sqlite::Statement release_;
 
   std::mutex queue_mutex_;
   std::vector<Job*> queue_;

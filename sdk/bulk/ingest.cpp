@@ -1,12 +1,12 @@
 #include <st5800/bulk.hpp>
 
 #include "sdk/bulk/bagit/bag_reader.hpp"
-#include "sdk/bulk/run/errors.hpp"
 #include "sdk/bulk/files/field_map.hpp"
-#include "sdk/bulk/journal/store_log.hpp"
 #include "sdk/bulk/files/names.hpp"
-#include "sdk/bulk/run/objects.hpp"
 #include "sdk/bulk/journal/state_directory.hpp"
+#include "sdk/bulk/journal/store_log.hpp"
+#include "sdk/bulk/run/errors.hpp"
+#include "sdk/bulk/run/objects.hpp"
 #include "sdk/support/bytes.hpp"
 
 #include <fmt/format.h>
@@ -40,7 +40,7 @@ bool is_too_new_to_trust(const struct stat& status) {
 
 Sha1 parse_sha1(std::string_view hex) {
   Sha1 digest{};
-  std::ranges::copy(*support::from_hex(hex), digest.begin());
+  std::ranges::copy(*detail::from_hex(hex), digest.begin());
   return digest;
 }
 

@@ -1,13 +1,13 @@
 #include <st5800/bulk.hpp>
 
-#include "sdk/bulk/run/errors.hpp"
-#include "sdk/bulk/files/field_map.hpp"
-#include "sdk/bulk/run/inventory.hpp"
-#include "sdk/bulk/journal/store_log.hpp"
-#include "sdk/bulk/journal/duplicates.hpp"
-#include "sdk/bulk/run/objects.hpp"
-#include "sdk/bulk/journal/state_directory.hpp"
 #include "sdk/bulk/bagit/tags.hpp"
+#include "sdk/bulk/files/field_map.hpp"
+#include "sdk/bulk/journal/duplicates.hpp"
+#include "sdk/bulk/journal/state_directory.hpp"
+#include "sdk/bulk/journal/store_log.hpp"
+#include "sdk/bulk/run/errors.hpp"
+#include "sdk/bulk/run/inventory.hpp"
+#include "sdk/bulk/run/objects.hpp"
 #include "sdk/support/digest.hpp"
 #include "sdk/support/file.hpp"
 
@@ -23,7 +23,7 @@ constexpr std::string_view source_ids = "SELECT key FROM stores";
 
 /// It follows from the original's id, so a copy can be found even if the journal is lost.
 StoreId store_id_for(const ObjectId& original, const std::string& purpose = "mirror ") {
-  const auto digest = support::Sha256Hasher::of(purpose + to_string(original));
+  const auto digest = detail::Sha256Hasher::of(purpose + to_string(original));
   StoreId id{};
   std::copy_n(digest.begin(), id.size(), id.begin());
   return id;
@@ -152,7 +152,7 @@ class Mirror {
     if (!copied || bare) record = read_record(source_, id, run_.context());
     if (record.unreadable) {
       make_parents(raw_record_of(id));
-      support::replace_file(raw_record_of(id), record.unreadable->document);
+      detail::replace_file(raw_record_of(id), record.unreadable->document);
     }
     entry.fields = record.unreadable ? no_fields : "";
     // A copy with no fields is made again if they can be read now.
@@ -214,7 +214,7 @@ class Mirror {
           source_, record.system, [&] { return Sink::memory(data); }, reading);
       return store(Source::memory(data));
     }
-    const support::File spool = support::spool_file();
+    const detail::File spool = detail::spool_file();
     const auto start = [&] {
       spool.clear();
       return Sink::callback([&](std::string_view data) { spool.write(data); });

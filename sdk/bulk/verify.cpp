@@ -1,14 +1,14 @@
 #include <st5800/bulk.hpp>
 
 #include "sdk/bulk/bagit/bag_reader.hpp"
-#include "sdk/bulk/run/errors.hpp"
 #include "sdk/bulk/files/field_map.hpp"
-#include "sdk/bulk/run/inventory.hpp"
-#include "sdk/bulk/journal/journal.hpp"
 #include "sdk/bulk/files/names.hpp"
-#include "sdk/bulk/run/objects.hpp"
-#include "sdk/bulk/journal/state_directory.hpp"
+#include "sdk/bulk/journal/journal.hpp"
 #include "sdk/bulk/journal/report.hpp"
+#include "sdk/bulk/journal/state_directory.hpp"
+#include "sdk/bulk/run/errors.hpp"
+#include "sdk/bulk/run/inventory.hpp"
+#include "sdk/bulk/run/objects.hpp"
 
 #include <algorithm>
 
@@ -110,7 +110,7 @@ class Verify {
     }
     make_parents(result_.report);
     if (::access(result_.report.parent_path().c_str(), W_OK) != 0) {
-      support::throw_errno("write", result_.report, ErrorCode::invalid_argument);
+      detail::throw_errno("write", result_.report, ErrorCode::invalid_argument);
     }
   }
 

@@ -15,7 +15,7 @@
 #include <string_view>
 #include <utility>
 
-namespace st5800::capi {
+namespace st5800::detail::capi {
 
 /// Ends a C function with a code that needs no message.
 class Refusal : public std::exception {
@@ -113,4 +113,4 @@ inline void clear(void** handle) {
   if (handle != nullptr) *handle = nullptr;
 }
 
-}  // namespace st5800::capi
+}  // namespace st5800::detail::capi

@@ -6,7 +6,7 @@
 #include <atomic>
 #include <cstdlib>
 
-namespace st5800::capi {
+namespace st5800::detail::capi {
 namespace {
 
 std::atomic<allocator_t> allocator{std::malloc};
@@ -40,9 +40,9 @@ Block copy_of(std::string_view text) {
   return memory;
 }
 
-}  // namespace st5800::capi
+}  // namespace st5800::detail::capi
 
-using namespace st5800::capi;
+using namespace st5800::detail::capi;
 
 hcerr_t hc_init(allocator_t a, deallocator_t d, reallocator_t r) {
   if (a == nullptr || d == nullptr || r == nullptr) return HCERR_ILLEGAL_ARGUMENT;

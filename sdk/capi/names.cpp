@@ -77,7 +77,7 @@ static_assert(type_names.size() == HC_OBJECTID_TYPE);
 
 }  // namespace
 
-using st5800::capi::number_of;
+using st5800::detail::capi::number_of;
 
 char* hc_decode_hcerr(hcerr_t code) {
   const unsigned index = number_of(code);

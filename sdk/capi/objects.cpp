@@ -7,7 +7,7 @@
 #include <array>
 #include <cstring>
 
-namespace st5800::capi {
+namespace st5800::detail::capi {
 namespace {
 
 constexpr std::size_t largest_piece = 16 << 10;  // Writers count on it.
@@ -25,7 +25,7 @@ hcerr_t run(hc_session_t* session, const Call& call) {
 
 ObjectId id_of(hc_oid* oid) {
   require(oid != nullptr, HCERR_INVALID_OID);
-  const auto bytes = support::from_hex({*oid, ::strnlen(*oid, 2 * ObjectId::size)});
+  const auto bytes = from_hex({*oid, ::strnlen(*oid, 2 * ObjectId::size)});
   const auto id = bytes ? ObjectId::from_bytes(*bytes) : std::nullopt;
   require(id.has_value(), HCERR_INVALID_OID);
   return *id;
@@ -97,10 +97,10 @@ Owned<Nvr> c_metadata(Connection& connection, const Record& record) {
 }
 
 }  // namespace
-}  // namespace st5800::capi
+}  // namespace st5800::detail::capi
 
 using namespace st5800;
-using namespace st5800::capi;
+using namespace st5800::detail::capi;
 
 hcerr_t hc_store_both_ez(hc_session_t* session, read_from_data_source reader, void* cookie,
                          hc_nvr_t* nvr, hc_system_record_t* record) {

@@ -2,19 +2,16 @@
 
 #include "sdk/capi/boundary.hpp"
 #include "sdk/support/bytes.hpp"
-#include "sdk/support/fork_guard.hpp"
 
-#include <spdlog/details/null_mutex.h>
-#include <spdlog/logger.h>
-#include <spdlog/sinks/base_sink.h>
-
+#include <fmt/core.h>
 #include <algorithm>
+
 #include <atomic>
 #include <cstdarg>
 #include <cstdio>
 #include <cstdlib>
 
-namespace st5800::capi {
+namespace st5800::detail::capi {
 namespace {
 
 using std::chrono::seconds;
@@ -23,24 +20,12 @@ constexpr seconds longest_wait = std::chrono::days{365};
 
 std::atomic<seconds> chosen_low_speed_time{};
 std::atomic<hc_debug_function_t> debug_function{hc_printf};
+std::atomic<hc_long_t> debug_flags{0};
 
-class DebugSink final : public spdlog::sinks::base_sink<spdlog::details::null_mutex> {
-  void sink_it_(const spdlog::details::log_msg& message) override {
-    debug_function.load()("%s",
-                          std::string{message.payload.begin(), message.payload.end()}.c_str());
-  }
-  void flush_() override {}
-};
-
-const std::shared_ptr<spdlog::logger>& logger() {
-  const support::ForkGuard first_use;
-  // Never destroyed, since other threads may still be in a call when the program exits.
-  static const auto* const instance = [] {
-    auto made = std::make_shared<spdlog::logger>("honeycomb", std::make_shared<DebugSink>());
-    made->set_level(spdlog::level::off);
-    return new std::shared_ptr{std::move(made)};
-  }();
-  return *instance;
+void write_log(LogLevel level, std::string_view line) {
+  const hc_long_t flags = debug_flags;
+  if (flags == 0 || (flags == 1 && level == LogLevel::debug)) return;
+  debug_function.load()("%s", std::string{line}.c_str());
 }
 
 const char* variable(const char* name) {
@@ -52,7 +37,7 @@ template <typename Number>
 std::optional<Number> number_variable(const char* name, int lowest, int highest) {
   const char* const text = variable(name);
   if (text == nullptr) return std::nullopt;
-  const auto number = support::parse_number<Number>(text);
+  const auto number = parse_number<Number>(text);
   if (number && *number >= lowest && *number <= highest) return number;
   std::fprintf(stderr, "libhoneycomb: %s must be a %snumber from %d to %d, or unset\n", name,
                std::integral<Number> ? "whole " : "", lowest, highest);
@@ -68,7 +53,9 @@ hcerr_t set_low_speed_time(seconds time) {
 }  // namespace
 
 ClientOptions options_from_environment() {
-  ClientOptions options{.nodes = number_variable<int>("ST5800_NODES", 1, 1024), .logger = logger()};
+  ClientOptions options{.nodes = number_variable<int>("ST5800_NODES", 1, 1024),
+                        .log = write_log,
+                        .log_level = LogLevel::debug};
   if (const auto time = number_variable<double>("ST5800_RETRY_FOR", 0, longest_wait.count())) {
     options.retry_for =
         std::chrono::ceil<std::chrono::milliseconds>(std::chrono::duration<double>{*time});
@@ -86,12 +73,12 @@ std::optional<seconds> low_speed_time() {
 }
 
 void log_failure(std::string_view message) noexcept {
-  guarded([&] { logger()->log(spdlog::level::err, message); });
+  guarded([&] { write_log(LogLevel::warning, message); });
 }
 
-}  // namespace st5800::capi
+}  // namespace st5800::detail::capi
 
-using namespace st5800::capi;
+using namespace st5800::detail::capi;
 
 void hc_printf(const char* format, ...) {
   if (format == nullptr) return;
@@ -110,8 +97,8 @@ hcerr_t hc_set_debug_function(hc_debug_function_t fn) {
 }
 
 hcerr_t hc_set_debug_flags(hc_long_t flags) {
-  using namespace spdlog::level;
-  return guarded([&] { logger()->set_level(flags == 0 ? off : flags == 1 ? warn : debug); });
+  debug_flags = flags;
+  return HCERR_OK;
 }
 
 // C++ would promote the enum before the dots to an int. It has that size already, so nothing moves.

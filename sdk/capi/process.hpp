@@ -8,7 +8,7 @@
 #include <optional>
 #include <string_view>
 
-namespace st5800::capi {
+namespace st5800::detail::capi {
 
 /// The options of a new session, from the environment. A variable that is wrong is named on
 /// standard error, since there is no session yet to hold a message, and then refused.
@@ -20,4 +20,4 @@ std::optional<std::chrono::seconds> low_speed_time();
 /// Goes to the debug function, if the debug flags ask for it.
 void log_failure(std::string_view message) noexcept;
 
-}  // namespace st5800::capi
+}  // namespace st5800::detail::capi

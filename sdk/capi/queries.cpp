@@ -9,7 +9,7 @@
 #include <algorithm>
 #include <map>
 
-namespace st5800::capi {
+namespace st5800::detail::capi {
 namespace {
 
 class ResultSet : public Handle {
@@ -158,10 +158,10 @@ void execute(const Statement& statement, hc_string_t* selects, int n_selects, in
 }
 
 }  // namespace
-}  // namespace st5800::capi
+}  // namespace st5800::detail::capi
 
 using namespace st5800;
-using namespace st5800::capi;
+using namespace st5800::detail::capi;
 
 hcerr_t hc_query_ez(hc_session_t* session, const char* query, hc_string_t selects[], int n_selects,
                     int results_per_fetch, hc_query_result_set_t** rsetp) {

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-namespace st5800::capi {
+namespace st5800::detail::capi {
 namespace {
 
 bool accepts(const Field& field, int type) {
@@ -14,7 +14,7 @@ bool accepts(const Field& field, int type) {
 
 /// The string or bytes of a value, if it has any.
 void* memory_of(const hc_value_t& value) {
-  if (is_text(value.hcv_type)) return &at(value.hcv.hcv_string);
+  if (is_c_string(value.hcv_type)) return &at(value.hcv.hcv_string);
   if (!is_bytes(value.hcv_type)) return nullptr;
   require(value.hcv.hcv_bytearray.len > 0);
   return &at(value.hcv.hcv_bytearray.bytes);
@@ -89,10 +89,10 @@ Metadata metadata_of(const Nvr& nvr) {
   return metadata;
 }
 
-}  // namespace st5800::capi
+}  // namespace st5800::detail::capi
 
 using namespace st5800;
-using namespace st5800::capi;
+using namespace st5800::detail::capi;
 
 hcerr_t hc_nvr_create(hc_session_t* session, hc_long_t nslots, hc_nvr_t** nvrp) {
   clear(nvrp);

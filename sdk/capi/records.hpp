@@ -6,7 +6,7 @@
 
 #include <vector>
 
-namespace st5800::capi {
+namespace st5800::detail::capi {
 
 /// A name-value record. It keeps its own schema, so it may outlive its session.
 struct Nvr : Handle {
@@ -33,4 +33,4 @@ Nvr& nvr_of(hc_nvr_t* handle);
 /// be stored again.
 Metadata metadata_of(const Nvr& nvr);
 
-}  // namespace st5800::capi
+}  // namespace st5800::detail::capi

@@ -1,11 +1,9 @@
 #include "sdk/capi/search.hpp"
 
-#include "sdk/query/tree.hpp"
-
 #include <exception>
 #include <optional>
 
-namespace st5800::capi {
+namespace st5800::detail::capi {
 namespace {
 
 /// Of the fields that bytes can be compared with, the last that `where` names before `mark`, or
@@ -61,7 +59,7 @@ Started start(const Client& client, const Schema& schema, const Search& search) 
   std::optional<Query> parsed;
   try {
     // A program that was written for Sun's library may rely on the cell's join.
-    return run(query::Access::keeping_join(parsed.emplace(search.where, search.parameters)));
+    return run(parsed.emplace(search.where, search.parameters).with_cell_join());
   } catch (const Error& error) {
     if (error.code() != ErrorCode::invalid_argument) throw;
     if (parsed) objection = std::current_exception();
@@ -74,4 +72,4 @@ Started start(const Client& client, const Schema& schema, const Search& search) 
   }
 }
 
-}  // namespace st5800::capi
+}  // namespace st5800::detail::capi

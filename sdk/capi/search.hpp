@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-namespace st5800::capi {
+namespace st5800::detail::capi {
 
 struct Search {
   std::string where{};
@@ -26,4 +26,4 @@ struct Started {
 /// join.
 Started start(const Client& client, const Schema& schema, const Search& search);
 
-}  // namespace st5800::capi
+}  // namespace st5800::detail::capi

@@ -10,7 +10,7 @@
 #include <mutex>
 #include <unordered_set>
 
-namespace st5800::capi {
+namespace st5800::detail::capi {
 namespace {
 
 struct SchemaHandle : Handle {
@@ -39,12 +39,12 @@ struct Session : Handle {
 
 /// Programs ask a session for its status after freeing it, and Sun's library usually gave an error.
 struct LiveSessions {
-  support::ForkSafeMutex mutex;
+  ForkSafeMutex mutex;
   std::unordered_set<const void*> handles;
 };
 
 LiveSessions& live_sessions() {
-  const support::ForkGuard first_use;
+  const ForkGuard first_use;
   static auto* const instance = new LiveSessions;  // Still there for a program's exit handlers.
   return *instance;
 }
@@ -109,9 +109,9 @@ const std::shared_ptr<Connection>& connection_of(hc_session_t* session) {
   return session_of(session).connection;
 }
 
-}  // namespace st5800::capi
+}  // namespace st5800::detail::capi
 
-using namespace st5800::capi;
+using namespace st5800::detail::capi;
 
 hcerr_t hc_session_create_ez(const char* host, int port, hc_session_t** sessionp) {
   clear(sessionp);

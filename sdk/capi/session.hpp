@@ -10,7 +10,7 @@
 #include <optional>
 #include <string>
 
-namespace st5800::capi {
+namespace st5800::detail::capi {
 
 /// Cancelling a thread unwinds it, which libcurl cannot bear, so that waits until the call is over.
 class CancelShield {
@@ -53,4 +53,4 @@ class Connection {
 /// The connection of a session handle.
 const std::shared_ptr<Connection>& connection_of(hc_session_t* session);
 
-}  // namespace st5800::capi
+}  // namespace st5800::detail::capi

@@ -5,7 +5,7 @@
 #include <cstdio>
 #include <cstring>
 
-namespace st5800::capi {
+namespace st5800::detail::capi {
 namespace {
 
 // The libcurl codes that the C API tells apart.
@@ -115,4 +115,4 @@ Status current_status() noexcept {
   return status;
 }
 
-}  // namespace st5800::capi
+}  // namespace st5800::detail::capi

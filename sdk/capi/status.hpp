@@ -4,7 +4,7 @@
 
 #include <array>
 
-namespace st5800::capi {
+namespace st5800::detail::capi {
 
 /// How a call ended, in the terms of the C API.
 struct Status {
@@ -18,4 +18,4 @@ struct Status {
 /// The status for the exception that is being handled.
 Status current_status() noexcept;
 
-}  // namespace st5800::capi
+}  // namespace st5800::detail::capi

@@ -14,7 +14,7 @@
 #include <cstdio>
 #include <cstdlib>
 
-namespace st5800::capi {
+namespace st5800::detail::capi {
 namespace {
 
 using namespace std::chrono;
@@ -31,7 +31,7 @@ void fill(CValue& out, const std::string& text) {
 }
 
 void fill(CValue& out, std::span<const std::uint8_t> bytes) {
-  out.memory = copy_of(support::as_chars(bytes));
+  out.memory = copy_of(as_chars(bytes));
   out.value.hcv.hcv_bytearray = {static_cast<int>(bytes.size()),
                                  static_cast<unsigned char*>(out.memory.get())};
 }
@@ -83,7 +83,7 @@ void expect_no_offset(std::string_view rest) {
 }
 
 double parse_double(const char* text) {
-  const support::ForkGuard first_use;
+  const ForkGuard first_use;
   static const locale_t plain = ::newlocale(LC_ALL_MASK, "C", nullptr);
   char* end = nullptr;
   errno = 0;
@@ -125,7 +125,7 @@ Value parse_timestamp(const char* text) {
 
 Bytes parse_hex(std::string hex) {
   if (hex.size() % 2 != 0) hex += '0';
-  auto bytes = support::from_hex(hex);
+  auto bytes = from_hex(hex);
   require(bytes.has_value(), HCERR_XML_PARSE_ERROR);
   return std::move(*bytes);
 }
@@ -188,7 +188,8 @@ CValue to_c(const Value& value, Type type) {
   // The value decides which member is filled, so the field may only choose between its readings.
   const hc_type_t held = c_type(value.type());
   const hc_type_t declared = c_type(type);
-  const bool alike = (is_text(held) && is_text(declared)) || (is_bytes(held) && is_bytes(declared));
+  const bool alike =
+      (is_c_string(held) && is_c_string(declared)) || (is_bytes(held) && is_bytes(declared));
   out.value.hcv_type = alike ? declared : held;
   std::visit([&](const auto& content) { fill(out, content); }, value.variant());
   return out;
@@ -246,4 +247,4 @@ std::string format(const hc_value_t& value) {
   }
 }
 
-}  // namespace st5800::capi
+}  // namespace st5800::detail::capi

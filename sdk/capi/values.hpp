@@ -10,7 +10,7 @@
 #include <string>
 #include <string_view>
 
-namespace st5800::capi {
+namespace st5800::detail::capi {
 
 /// An hc_value_t, and the memory of its string or bytes.
 struct CValue {
@@ -19,7 +19,7 @@ struct CValue {
 };
 
 hc_type_t c_type(Type type);
-inline bool is_text(hc_type_t type) { return type == HC_STRING_TYPE || type == HC_CHAR_TYPE; }
+inline bool is_c_string(hc_type_t type) { return type == HC_STRING_TYPE || type == HC_CHAR_TYPE; }
 inline bool is_bytes(hc_type_t type) { return type == HC_BINARY_TYPE || type == HC_OBJECTID_TYPE; }
 
 /// Refuses an unknown name with HCERR_ILLEGAL_VALUE_FOR_METADATA.
@@ -39,4 +39,4 @@ Value from_c(const hc_value_t& value, std::string_view name);
 CValue parse(Type type, const char* text);
 std::string format(const hc_value_t& value);
 
-}  // namespace st5800::capi
+}  // namespace st5800::detail::capi

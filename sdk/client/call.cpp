@@ -2,11 +2,9 @@
 
 #include "sdk/support/text.hpp"
 
-#include <spdlog/logger.h>
-
 #include <algorithm>
 
-namespace st5800::client {
+namespace st5800::detail::client {
 namespace {
 
 constexpr int most_suspect_replies = 3;
@@ -14,10 +12,10 @@ constexpr int most_suspect_replies = 3;
 /// The start of the cell's words, on one line, for a message.
 std::string excerpt(std::string_view cell_message) {
   constexpr std::size_t longest = 400;
-  const std::u32string characters = model::decode_utf8(cell_message).value_or(U"");
+  const std::u32string characters = decode_utf8(cell_message).value_or(U"");
   std::string text;
   for (const char32_t c : characters.substr(0, longest)) {
-    model::append_utf8(text, c < 0x20 || (c >= 0x7f && c < 0xa0) ? U' ' : c);
+    append_utf8(text, c < 0x20 || (c >= 0x7f && c < 0xa0) ? U' ' : c);
   }
   return characters.size() > longest ? text + "..." : text;
 }
@@ -41,7 +39,7 @@ std::string describe(const Failure& last, Clock::Duration tried_for) {
 void Call::retry(const std::function<void()>& attempt,
                  const std::function<void(Failure&)>& explain) {
   const Clock& clock = *session_.options.clock;
-  schedule_.emplace(session_.options.retry_for, session_.dice);
+  schedule_.emplace(session_.options.retry_for, session_.random);
   const Clock::TimePoint start = clock.now();
   int suspect_replies = 0;
   for (int attempts = 1;; ++attempts) {
@@ -70,10 +68,9 @@ void Call::retry(const std::function<void()>& attempt,
 
 void Call::note_retry(int attempts, std::string_view cause) {
   ++session_.retries;
-  if (const auto& logger = session_.options.logger) {
-    logger->warn("attempt {} to {} failed, retrying: {}", attempts, action_, cause);
-  }
-  caution_.new_connection = true;
+  session_.log(LogLevel::warning,
+               fmt::format("attempt {} to {} failed, retrying: {}", attempts, action_, cause));
+  retry_state_.new_connection = true;
 }
 
 void Call::pause(Clock::Duration duration) const {
@@ -87,7 +84,7 @@ void Call::send(const Exchange& exchange) {
   // A cell that comes back need not change the descriptor's version.
   if (exchange.cell && session_.hive.view()->find(*exchange.cell) == nullptr) fetch_descriptor();
   try {
-    perform(session_, exchange, context_, caution_);
+    perform(session_, exchange, context_, retry_state_);
   } catch (const Failure& failure) {
     const bool unreachable = failure.code == ErrorCode::unavailable && !failure.maybe_done &&
                              failure.detail.transport_error != 0;
@@ -162,4 +159,4 @@ void Call::fail(ErrorCode code, std::string_view cause, ErrorDetail detail) cons
   throw Error{code, fmt::format("cannot {}: {}", action_, cause), std::move(detail)};
 }
 
-}  // namespace st5800::client
+}  // namespace st5800::detail::client

@@ -1,13 +1,14 @@
 #pragma once
 
 #include "sdk/client/exchange.hpp"
+#include "sdk/model/schema_miss.hpp"
 #include "sdk/support/errors.hpp"
 
 #include <functional>
 #include <optional>
 #include <string>
 
-namespace st5800::client {
+namespace st5800::detail::client {
 
 /// One call of the public API: its context, its name for errors, and the retry loop that all its
 /// requests pass through. The functions marked "in an attempt" throw Failure, and belong inside
@@ -48,7 +49,7 @@ class Call {
       try {
         return use(current);
       } catch (const Error& error) {
-        const bool miss = dynamic_cast<const model::SchemaMiss*>(&error) != nullptr;
+        const bool miss = dynamic_cast<const SchemaMiss*>(&error) != nullptr;
         if (!miss || schema_is_fresh_) fail(error.code(), error.what());
       }
       retry([&] { fetch_schema(); });
@@ -72,8 +73,8 @@ class Call {
   std::string action_;
   const Context& context_;
   std::optional<policy::RetrySchedule> schedule_;
-  Caution caution_;
+  RetryState retry_state_;
   bool schema_is_fresh_ = false;
 };
 
-}  // namespace st5800::client
+}  // namespace st5800::detail::client

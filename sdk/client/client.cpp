@@ -1,7 +1,7 @@
 #include <st5800/client.hpp>
 
-#include "sdk/client/paging/fetcher.hpp"
 #include "sdk/client/operations.hpp"
+#include "sdk/client/paging/fetcher.hpp"
 #include "sdk/client/transfer/retrieve.hpp"
 #include "sdk/client/transfer/store.hpp"
 
@@ -9,45 +9,45 @@
 
 namespace st5800 {
 
-using client::Call;
-using client::Failure;
+using detail::client::Call;
+using detail::client::Failure;
 
 namespace {
 
 template <typename Stream>
 std::unique_ptr<Stream> take_stream(std::unique_ptr<Stream>& stream, std::string_view kind) {
-  if (!stream) model::refuse("this {} was moved from; each call needs a new one", kind);
+  if (!stream) detail::refuse("this {} was moved from; each call needs a new one", kind);
   return std::move(stream);
 }
 
 }  // namespace
 
 Client::Client(std::string_view address, ClientOptions options)
-    : session_{std::make_shared<client::Session>(address, std::move(options))} {}
+    : session_{std::make_shared<detail::client::Session>(address, std::move(options))} {}
 
 Stored Client::store(Source source, Metadata metadata, const StoreOptions& options) const {
   const auto reader = take_stream(source.reader_, "Source");
   Call call{*session_, "store " + reader->name(), options.context};
-  return client::store(call, *reader, std::move(metadata), options);
+  return detail::client::store(call, *reader, std::move(metadata), options);
 }
 
 Stored Client::store_metadata(const ObjectId& id, Metadata metadata,
                               const StoreOptions& options) const {
   Call call{*session_, "store metadata for " + to_string(id), options.context};
   call.check_record(id);
-  return client::store_metadata(call, id, std::move(metadata), options);
+  return detail::client::store_metadata(call, id, std::move(metadata), options);
 }
 
 SystemRecord Client::retrieve(const ObjectId& id, Sink sink, const RetrieveOptions& options) const {
   Call call{*session_, "retrieve " + to_string(id), options.context};
   const auto writer = take_stream(sink.writer_, "Sink");
-  return client::retrieve(call, id, std::nullopt, *writer, options);
+  return detail::client::retrieve(call, id, std::nullopt, *writer, options);
 }
 
 void Client::retrieve(const SystemRecord& record, Sink sink, const RetrieveOptions& options) const {
   Call call{*session_, "retrieve " + to_string(record.id), options.context};
   const auto writer = take_stream(sink.writer_, "Sink");
-  client::retrieve(call, record.id, record, *writer, options);
+  detail::client::retrieve(call, record.id, record, *writer, options);
 }
 
 Record Client::retrieve_metadata(const ObjectId& id, const Context& context) const {
@@ -64,7 +64,7 @@ RawRecord Client::retrieve_raw_metadata(const ObjectId& id, const Context& conte
   Call call{*session_, "retrieve the metadata of " + to_string(id), context};
   call.check_record(id);
   RawRecord record;
-  call.retry([&] { record = client::fetch_record(call, id); });
+  call.retry([&] { record = detail::client::fetch_record(call, id); });
   return record;
 }
 
@@ -74,7 +74,7 @@ void Client::remove(const ObjectId& id, const Context& context) const {
   bool maybe_deleted = false;
   const auto attempt = [&] {
     try {
-      client::delete_record(call, id);
+      detail::client::delete_record(call, id);
     } catch (const Failure& failure) {
       if (failure.code == ErrorCode::not_found && maybe_deleted) return;
       maybe_deleted |= failure.maybe_done;
@@ -90,12 +90,12 @@ IndexState Client::check_indexed(const ObjectId& id, const Context& context) con
   Call call{*session_, "index " + to_string(id), context};
   call.check_record(id);
   IndexState state{};
-  call.retry([&] { state = client::check_indexed(call, id); });
+  call.retry([&] { state = detail::client::check_indexed(call, id); });
   return state;
 }
 
 Results Client::query(const Query& query, const QueryOptions& options) const {
-  return Results{std::make_unique<client::Fetcher>(session_, query, options)};
+  return Results{std::make_unique<detail::client::Fetcher>(session_, query, options)};
 }
 
 std::vector<Value> Client::distinct(std::string_view name, const Query& query,
@@ -112,17 +112,17 @@ std::vector<ObjectId> Client::query_system_cache(std::string_view command,
                                                  const Context& context) const {
   Call call{*session_, "query the system cache", context};
   call.schema();
-  client::Hive& hive = session_->hive;
+  detail::client::Hive& hive = session_->hive;
   if (!hive.missing().empty()) call.retry([&] { call.fetch_descriptor(); });
   std::vector<ObjectId> ids;
   std::set<CellId> asked;
   while (const auto cell = hive.first_except(asked)) {
-    client::fetch_system_cache(call, *cell, command, ids);
+    detail::client::fetch_system_cache(call, *cell, command, ids);
     asked.insert(*cell);
   }
   std::set<CellId> missing = hive.known();
   for (const CellId cell : asked) missing.erase(cell);
-  if (!missing.empty()) call.fail(ErrorCode::incomplete, client::describe_missing(missing));
+  if (!missing.empty()) call.fail(ErrorCode::incomplete, detail::client::describe_missing(missing));
   return ids;
 }
 
@@ -142,7 +142,7 @@ Schema Client::schema(const Context& context) const {
 Timestamp Client::date(const Context& context) const {
   Call call{*session_, "read the cell's clock", context};
   Timestamp date;
-  call.retry([&] { date = client::fetch_date(call, std::nullopt); });
+  call.retry([&] { date = detail::client::fetch_date(call, std::nullopt); });
   return date;
 }
 
@@ -151,13 +151,13 @@ std::vector<CellStatus> Client::cells(const Context& context) const {
   call.retry([&] { call.fetch_descriptor(); });
   const auto view = session_->hive.view();
   std::vector<CellStatus> cells;
-  for (const client::HiveView::Cell& cell : view->cells) {
+  for (const detail::client::HiveView::Cell& cell : view->cells) {
     cells.push_back({.id = cell.id,
                      .address = cell.route->url,
                      .used_capacity = cell.used_capacity,
                      .total_capacity = cell.total_capacity,
-                     .nodes_seen = cell.route->claim.nodes_seen(),
-                     .request_limit = cell.route->claim.limit(),
+                     .nodes_seen = cell.route->pool.nodes_seen(),
+                     .request_limit = cell.route->pool.limit(),
                      .own_address = cell.address});
   }
   return cells;

@@ -4,12 +4,11 @@
 #include "sdk/wire/values.hpp"
 
 #include <fmt/format.h>
-#include <spdlog/logger.h>
 
 #include <algorithm>
 #include <array>
 
-namespace st5800::client {
+namespace st5800::detail::client {
 namespace {
 
 using namespace std::chrono_literals;
@@ -81,8 +80,8 @@ class Attempt final : transport::Handler {
         route_{route()} {}
 
   /// False if nothing was sent for want of descriptors, and fewer requests at once may cure that.
-  bool run(Caution& caution) {
-    if (!transfer(caution)) return false;
+  bool run(RetryState& retry_state) {
+    if (!transfer(retry_state)) return false;
     try {
       if (!failure_) learn_descriptor();
       if (!failure_ && exchange_.decode) exchange_.decode(data_);
@@ -90,10 +89,11 @@ class Attempt final : transport::Handler {
       failure_ = failure_of(error);
       failure_->maybe_done = true;
     }
-    if (const auto& logger = session_.options.logger;
-        logger && logger->should_log(spdlog::level::debug)) {
-      logger->debug("{}{}: {} {}", route_.url, exchange_.request.target, reply_.status(),
-                    failure_ ? failure_->cause + ' ' + failure_->detail.cell_message : "");
+    if (session_.logs(LogLevel::debug)) {
+      session_.log(
+          LogLevel::debug,
+          fmt::format("{}{}: {} {}", route_.url, exchange_.request.target, reply_.status(),
+                      failure_ ? failure_->cause + ' ' + failure_->detail.cell_message : ""));
     }
     if (failure_) fail();
     return true;
@@ -107,8 +107,8 @@ class Attempt final : transport::Handler {
   }
 
   /// The slot is held for this long only.
-  bool transfer(Caution& caution) {
-    Lease lease{route_.claim, context_};
+  bool transfer(RetryState& retry_state) {
+    transport::Lease lease{route_.pool, context_};
     session_.nanoseconds_queued += lease.time_queued().count();
     check(context_);
     if (!lease) {
@@ -119,15 +119,15 @@ class Attempt final : transport::Handler {
     ++session_.attempts;
     // A busy node closes a connection after 2 s of idleness.
     const std::chrono::milliseconds reusable = exchange_.stores ? 1s : 1min;
-    const bool fresh = std::exchange(caution.new_connection, false);
-    send(lease.connect(session_.settings, fresh ? 0s : reusable), caution);
+    const bool fresh = std::exchange(retry_state.new_connection, false);
+    send(lease.connect(session_.settings, fresh ? 0s : reusable), retry_state);
 
     if (result_.ending == Ending::no_descriptors && sent_.bytes == 0 && !sent_.whole) {
       lease.starved();
       if (!lease.alone()) return false;
     }
     if (result_.ending == Ending::no_reply && exchange_.reply_timeout) {
-      caution.patience = std::min(2 * caution.patience, most_patience);
+      retry_state.patience = std::min(2 * retry_state.patience, most_patience);
     }
     if (!failure_) failure_ = judge();
     // The head of most errors quotes the caller's data unescaped, so nothing in it is trusted.
@@ -141,7 +141,7 @@ class Attempt final : transport::Handler {
     return true;
   }
 
-  void send(transport::Connection& connection, const Caution& caution) {
+  void send(transport::Connection& connection, const RetryState& retry_state) {
     const std::string no_version = exchange_.wants_descriptor ? wire::version_header({}) : "";
     const wire::Request& wanted = exchange_.request;
     const auto& [major, minor, agent] = wire::common_headers;
@@ -156,8 +156,8 @@ class Attempt final : transport::Handler {
         .headers = std::span{headers}.first(headers.size() - (wanted.header.empty() ? 1 : 0)),
         .connect_timeout = timeouts.connect,
         .stall_timeout = timeouts.stall,
-        .reply_timeout =
-            exchange_.reply_timeout ? *exchange_.reply_timeout * caution.patience : timeouts.stall};
+        .reply_timeout = exchange_.reply_timeout ? *exchange_.reply_timeout * retry_state.patience
+                                                 : timeouts.stall};
     if (exchange_.upload) {
       unsent_body_ = *wanted.body;
       request.streamed_size = unsent_body_.size() + exchange_.upload_size;
@@ -322,12 +322,13 @@ class Attempt final : transport::Handler {
 
 }  // namespace
 
-void perform(Session& session, const Exchange& exchange, const Context& context, Caution& caution) {
-  while (!Attempt{session, exchange, context}.run(caution)) check(context);
+void perform(Session& session, const Exchange& exchange, const Context& context,
+             RetryState& retry_state) {
+  while (!Attempt{session, exchange, context}.run(retry_state)) check(context);
 }
 
 void check(const Context& context) {
   if (auto failure = interruption(context)) throw Failure{std::move(*failure)};
 }
 
-}  // namespace st5800::client
+}  // namespace st5800::detail::client

@@ -12,7 +12,7 @@
 #include <span>
 #include <string_view>
 
-namespace st5800::client {
+namespace st5800::detail::client {
 
 /// One request, and what to do with its reply.
 struct Exchange {
@@ -39,16 +39,17 @@ struct Exchange {
 };
 
 /// What earlier attempts mean for the next.
-struct Caution {
+struct RetryState {
   bool new_connection = false;  ///< The switch picks the node by connection.
   int patience = 1;             ///< Multiplies Exchange::reply_timeout.
 };
 
 /// Makes one attempt: route, governor, transport, decode. Throws Failure, or whatever `upload` or
 /// `download` throws.
-void perform(Session& session, const Exchange& exchange, const Context& context, Caution& caution);
+void perform(Session& session, const Exchange& exchange, const Context& context,
+             RetryState& retry_state);
 
 /// Throws a Failure if `context` has ended.
 void check(const Context& context);
 
-}  // namespace st5800::client
+}  // namespace st5800::detail::client

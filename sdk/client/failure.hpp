@@ -7,7 +7,7 @@
 #include <string>
 #include <utility>
 
-namespace st5800::client {
+namespace st5800::detail::client {
 
 /// How one attempt failed. Only the retry loop turns it into an Error, so an Error that comes out
 /// of a source or sink is never taken for the cell's.
@@ -46,4 +46,4 @@ struct Failure : std::exception {
   std::chrono::seconds retry_after{};  ///< How long the reply asked to be left alone.
 };
 
-}  // namespace st5800::client
+}  // namespace st5800::detail::client

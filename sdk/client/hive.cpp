@@ -9,7 +9,7 @@
 
 #include <algorithm>
 
-namespace st5800::client {
+namespace st5800::detail::client {
 namespace {
 
 using transport::Address;
@@ -23,9 +23,10 @@ double free_share(const HiveView::Cell& cell) {
 
 /// Draws two cells. Each point of lead in free space adds a point to the emptier one's chance, so
 /// cells even out without every client turning to the same one.
-CellId draw(std::vector<const HiveView::Cell*> cells, policy::Dice& dice) {
+CellId draw(std::vector<const HiveView::Cell*> cells, policy::Random& random) {
   const auto take = [&] {
-    const auto index = static_cast<std::size_t>(dice.roll() * static_cast<double>(cells.size()));
+    const auto index =
+        static_cast<std::size_t>(random.uniform() * static_cast<double>(cells.size()));
     std::swap(cells[index], cells.back());
     const HiveView::Cell* taken = cells.back();
     cells.pop_back();
@@ -34,7 +35,7 @@ CellId draw(std::vector<const HiveView::Cell*> cells, policy::Dice& dice) {
   const HiveView::Cell* first = take();
   if (cells.empty()) return first->id;
   const HiveView::Cell* second = take();
-  return dice.roll() < 0.5 + free_share(*first) - free_share(*second) ? first->id : second->id;
+  return random.uniform() < 0.5 + free_share(*first) - free_share(*second) ? first->id : second->id;
 }
 
 }  // namespace
@@ -117,7 +118,7 @@ std::optional<CellId> Hive::first_except(const std::set<CellId>& done) const {
   return std::nullopt;
 }
 
-std::optional<CellId> Hive::choose(const std::set<CellId>& excluded, policy::Dice& dice) const {
+std::optional<CellId> Hive::choose(const std::set<CellId>& excluded, policy::Random& random) const {
   const Clock::TimePoint now = options_.clock->now();
   const std::lock_guard lock{mutex_};
   std::vector<const HiveView::Cell*> preferred;
@@ -129,7 +130,7 @@ std::optional<CellId> Hive::choose(const std::set<CellId>& excluded, policy::Dic
     (avoid || free_share(cell) == 0 ? others : preferred).push_back(&cell);
   }
   if (preferred.empty() && others.empty()) return std::nullopt;
-  return draw(std::move(preferred.empty() ? others : preferred), dice);
+  return draw(std::move(preferred.empty() ? others : preferred), random);
 }
 
 void Hive::avoid(CellId cell, Clock::Duration duration) {
@@ -146,4 +147,4 @@ std::string describe_missing(const std::set<CellId>& cells) {
       one ? "" : "s", fmt::join(cells, ", "), one ? "it" : "them", one ? "it" : "them");
 }
 
-}  // namespace st5800::client
+}  // namespace st5800::detail::client

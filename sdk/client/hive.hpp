@@ -1,10 +1,12 @@
 #pragma once
 
-#include "sdk/transport/connection_pool.hpp"
+#include <st5800/options.hpp>
+
 #include "sdk/policy/retry_schedule.hpp"
-#include "sdk/transport/address.hpp"
-#include "sdk/wire/documents.hpp"
 #include "sdk/support/fork_guard.hpp"
+#include "sdk/transport/address.hpp"
+#include "sdk/transport/connection_pool.hpp"
+#include "sdk/wire/documents.hpp"
 
 #include <atomic>
 #include <map>
@@ -15,15 +17,15 @@
 #include <string>
 #include <vector>
 
-namespace st5800::client {
+namespace st5800::detail::client {
 
 /// The way to one cell.
 struct Route {
   Route(const transport::Address& to, const ClientOptions& options)
-      : url{to.url()}, claim{to.authority, options} {}
+      : url{to.url()}, pool{to.authority, {options.nodes, options.requests_per_node}} {}
 
   std::string url;
-  Claim claim;
+  transport::PoolHandle pool;
 };
 
 /// The hive as one descriptor describes it.
@@ -67,7 +69,7 @@ class Hive {
   std::optional<CellId> first_except(const std::set<CellId>& done) const;
 
   /// A cell for a new object, favouring free space. Nothing if all are `excluded`.
-  std::optional<CellId> choose(const std::set<CellId>& excluded, policy::Dice& dice) const;
+  std::optional<CellId> choose(const std::set<CellId>& excluded, policy::Random& random) const;
 
   /// Makes a cell the last resort of choose() for a while.
   void avoid(CellId cell, Clock::Duration duration);
@@ -80,7 +82,7 @@ class Hive {
   std::map<std::string, transport::Address> address_map_;
   std::shared_ptr<const Route> entry_;
 
-  mutable support::ForkSafeMutex mutex_;
+  mutable ForkSafeMutex mutex_;
   std::shared_ptr<const HiveView> view_;
   std::set<CellId> known_;
   std::map<CellId, Clock::TimePoint> avoided_until_;
@@ -90,4 +92,4 @@ class Hive {
 /// Says that these cells have vanished, and what the user can do.
 std::string describe_missing(const std::set<CellId>& cells);
 
-}  // namespace st5800::client
+}  // namespace st5800::detail::client

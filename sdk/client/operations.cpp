@@ -1,4 +1,5 @@
 #include "sdk/client/operations.hpp"
+#include "sdk/model/schema_miss.hpp"
 
 #include "sdk/wire/page_reader.hpp"
 #include "sdk/wire/values.hpp"
@@ -7,7 +8,7 @@
 #include <set>
 #include <utility>
 
-namespace st5800::client {
+namespace st5800::detail::client {
 namespace {
 
 /// More than any honest page takes: Base64 of three UTF-8 bytes for each character, and a cookie.
@@ -52,12 +53,12 @@ void restore_types(wire::Page& page, std::span<const std::string> select, const 
 Record read_with_schema(Call& call, std::string_view reply, const ObjectId& id) {
   try {
     return wire::read_record(reply, id, call.session().cached_schema().value_or(Schema{}));
-  } catch (const model::SchemaMiss&) {
+  } catch (const SchemaMiss&) {
     call.fetch_schema();
   }
   try {
     return wire::read_record(reply, id, call.session().cached_schema().value());
-  } catch (const model::SchemaMiss& miss) {
+  } catch (const SchemaMiss& miss) {
     throw wire::Malformed{miss.what()};
   }
 }
@@ -178,4 +179,4 @@ void fetch_system_cache(Call& call, CellId cell, std::string_view command,
   } while (!page.cookie.empty());
 }
 
-}  // namespace st5800::client
+}  // namespace st5800::detail::client

@@ -6,7 +6,7 @@
 #include <st5800/client.hpp>
 
 /// The simple requests. Each makes one attempt and throws Failure, so it belongs in Call::retry().
-namespace st5800::client {
+namespace st5800::detail::client {
 
 Timestamp fetch_date(Call& call, std::optional<CellId> cell);
 SystemRecord fetch_system_record(Call& call, const ObjectId& id);
@@ -30,4 +30,4 @@ void fetch_page(Call& call, const PageWanted& wanted, wire::Page& page);
 void fetch_system_cache(Call& call, CellId cell, std::string_view command,
                         std::vector<ObjectId>& ids);
 
-}  // namespace st5800::client
+}  // namespace st5800::detail::client

@@ -3,24 +3,24 @@
 #include "sdk/support/errors.hpp"
 #include "sdk/support/file.hpp"
 
-#include <st5800/schema_design.hpp>
+#include <spdlog/logger.h>
 
 #include <random>
 
-namespace st5800::client {
+namespace st5800::detail::client {
 namespace {
 
 template <typename Number>
 void check_range(std::string_view option, Number value, Number lowest, Number highest) {
   if (value < lowest || value > highest) {
-    model::refuse("{} is {}, and must be from {} to {}", option, value, lowest, highest);
+    refuse("{} is {}, and must be from {} to {}", option, value, lowest, highest);
   }
 }
 
 ClientOptions checked(ClientOptions options) {
   check_range("nodes", options.nodes.value_or(1), 1, 1024);
   check_range("requests_per_node", options.requests_per_node, 1, 25);
-  check_range<std::size_t>("byte_limit", options.byte_limit, 128, Table::max_row_bytes);
+  check_range<std::size_t>("byte_limit", options.byte_limit, 128, max_row_bytes);
   check_range<std::size_t>("max_page_size", options.max_page_size, 1, 10'000'000);
 
   // Bounded, so that adding one to a clock's time cannot overflow.
@@ -32,10 +32,14 @@ ClientOptions checked(ClientOptions options) {
   }
 
   if (!options.ca_file.empty() && ::access(options.ca_file.c_str(), R_OK) != 0) {
-    support::throw_errno("read the CA file", options.ca_file, ErrorCode::invalid_argument);
+    throw_errno("read the CA file", options.ca_file, ErrorCode::invalid_argument);
   }
   if (!options.clock) options.clock = Clock::steady();
   return options;
+}
+
+spdlog::level::level_enum to_spdlog(LogLevel level) {
+  return level == LogLevel::debug ? spdlog::level::debug : spdlog::level::warn;
 }
 
 }  // namespace
@@ -44,7 +48,7 @@ Session::Session(std::string_view address, ClientOptions given)
     : options{checked(std::move(given))},
       settings{options.ca_file.string(), options.proxy},
       hive{address, options},
-      dice{options.seed ? *options.seed : std::random_device{}()} {}
+      random{options.seed ? *options.seed : std::random_device{}()} {}
 
 std::optional<Schema> Session::cached_schema() const {
   const std::lock_guard lock{mutex_};
@@ -57,4 +61,18 @@ void Session::cache_schema(const Schema& schema) {
   if (!schema_ || schema.fields().size() >= schema_->fields().size()) schema_ = schema;
 }
 
-}  // namespace st5800::client
+bool Session::logs(LogLevel level) const {
+  return (options.log && level >= options.log_level) ||
+         (options.logger && options.logger->should_log(to_spdlog(level)));
+}
+
+void Session::log(LogLevel level, std::string_view line) const {
+  if (options.logger) options.logger->log(to_spdlog(level), "{}", line);
+  try {
+    if (options.log && level >= options.log_level) options.log(level, line);
+  } catch (const std::exception&) {
+    return;  // A log that fails must not make a store that has happened look like one that has not.
+  }
+}
+
+}  // namespace st5800::detail::client

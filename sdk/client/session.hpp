@@ -10,7 +10,7 @@
 #include <mutex>
 #include <optional>
 
-namespace st5800::client {
+namespace st5800::detail::client {
 
 /// What a Client and its copies share. Thread-safe.
 class Session {
@@ -22,10 +22,14 @@ class Session {
   std::optional<Schema> cached_schema() const;
   void cache_schema(const Schema& schema);
 
+  /// Ask first, to spare the making of a line that nobody wants.
+  bool logs(LogLevel level) const;
+  void log(LogLevel level, std::string_view line) const;
+
   const ClientOptions options;  ///< With `clock` always set.
   const transport::Settings settings;
   Hive hive;
-  policy::Dice dice;
+  policy::Random random;
 
   std::atomic<std::uint64_t> attempts = 0;
   std::atomic<std::uint64_t> retries = 0;
@@ -34,8 +38,8 @@ class Session {
   std::atomic<std::int64_t> nanoseconds_queued = 0;
 
  private:
-  mutable support::ForkSafeMutex mutex_;
+  mutable ForkSafeMutex mutex_;
   std::optional<Schema> schema_;
 };
 
-}  // namespace st5800::client
+}  // namespace st5800::detail::client

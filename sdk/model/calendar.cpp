@@ -5,7 +5,7 @@
 
 #include <algorithm>
 
-namespace st5800::model {
+namespace st5800::detail {
 namespace {
 
 using namespace std::chrono;
@@ -95,10 +95,10 @@ auto parse_as(Type type, std::string_view text, std::string_view example) {
   Scanner scanner{text};
   const auto value = (scanner.*Read)();
   if (!scanner.matched_all()) {
-    refuse("{} is not a {}: write one like {}", model::quoted(text), to_string(type), example);
+    refuse("{} is not a {}: write one like {}", quote(text), to_string(type), example);
   }
   if (const auto fault = fault_of(value)) {
-    refuse("{} is not a {}: {}", model::quoted(text), to_string(type), *fault);
+    refuse("{} is not a {}: {}", quote(text), to_string(type), *fault);
   }
   return value;
 }
@@ -132,4 +132,4 @@ Timestamp parse_timestamp(std::string_view text) {
   return parse_as<&Scanner::timestamp>(Type::timestamp, text, "2008-06-10T17:26:59.120Z");
 }
 
-}  // namespace st5800::model
+}  // namespace st5800::detail

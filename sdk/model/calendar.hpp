@@ -5,7 +5,7 @@
 #include <optional>
 #include <string_view>
 
-namespace st5800::model {
+namespace st5800::detail {
 
 /// Whether a date exists for the cell, whose calendar is Julian before 15 October 1582.
 bool is_cell_date(Date date);
@@ -19,4 +19,4 @@ Date parse_date(std::string_view text);
 TimeOfDay parse_time(std::string_view text);
 Timestamp parse_timestamp(std::string_view text);
 
-}  // namespace st5800::model
+}  // namespace st5800::detail

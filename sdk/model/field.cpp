@@ -9,7 +9,7 @@
 namespace st5800 {
 namespace {
 
-using model::refuse;
+using detail::refuse;
 
 void check_length(const Field& field, std::size_t length, std::string_view unit) {
   if (field.length != 0 && length > field.length) {
@@ -18,9 +18,9 @@ void check_length(const Field& field, std::size_t length, std::string_view unit)
 }
 
 void check_text(const Field& field, std::string_view text) {
-  check_length(field, model::utf16_length(text), "characters");
-  const auto characters = model::decode_utf8(text);
-  if (!characters) refuse("{} is not UTF-8: {}", field.name, model::quoted(text));
+  check_length(field, detail::utf16_length(text), "characters");
+  const auto characters = detail::decode_utf8(text);
+  if (!characters) refuse("{} is not UTF-8: {}", field.name, detail::quote(text));
   const std::uint32_t highest = field.type == Type::latin1 ? 0xff : 0xffff;
   for (const std::uint32_t character : *characters) {
     if (character == 0 || character > highest) {
@@ -49,7 +49,7 @@ Value convert(const Field& field, Value value) {
     if (const auto id = ObjectId::from_bytes(*bytes)) return *id;
   }
   refuse("{} has the type {}, and was given the {} {}", field.name, to_string(field.type),
-         to_string(value.type()), model::quoted(to_string(value)));
+         to_string(value.type()), detail::quote(to_string(value)));
 }
 
 }  // namespace
@@ -64,7 +64,7 @@ Value Field::fit(Value value) const {
   if (const auto* id = value.get_if<ObjectId>(); id && *id == ObjectId{}) {
     refuse("{} cannot be the null OID: leave the field out", name);
   }
-  if (const auto fault = model::calendar_fault(value)) {
+  if (const auto fault = detail::calendar_fault(value)) {
     refuse("{} cannot be {}: {}", name, to_string(value), *fault);
   }
   return value;

@@ -1,8 +1,8 @@
 #include <st5800/object_id.hpp>
 
+#include "sdk/support/bytes.hpp"
 #include "sdk/support/errors.hpp"
 #include "sdk/support/text.hpp"
-#include "sdk/support/bytes.hpp"
 
 #include <algorithm>
 #include <ostream>
@@ -18,15 +18,15 @@ constexpr std::uint8_t record_kind = 2;
 
 ObjectId ObjectId::parse(std::string_view hex) {
   if (hex.size() != 2 * size) {
-    model::refuse("{} is not an OID: it has {} characters, and an OID is {} hex digits",
-                  model::quoted(hex), hex.size(), 2 * size);
+    detail::refuse("{} is not an OID: it has {} characters, and an OID is {} hex digits",
+                   detail::quote(hex), hex.size(), 2 * size);
   }
-  const auto bytes = support::from_hex(hex);
-  if (!bytes) model::refuse("{} is not an OID: it holds more than hex digits", model::quoted(hex));
+  const auto bytes = detail::from_hex(hex);
+  if (!bytes) detail::refuse("{} is not an OID: it holds more than hex digits", detail::quote(hex));
   const auto id = from_bytes(*bytes);
   if (!id) {
-    model::refuse("{} is not an OID: an OID starts with 0200 and a cell number from 00 to 7f",
-                  model::quoted(hex));
+    detail::refuse("{} is not an OID: an OID starts with 0200 and a cell number from 00 to 7f",
+                   detail::quote(hex));
   }
   return *id;
 }
@@ -47,7 +47,7 @@ std::int32_t ObjectId::layout_map() const noexcept {
 
 bool ObjectId::is_record() const noexcept { return bytes_[kind_at] == record_kind; }
 
-std::string to_string(const ObjectId& id) { return support::to_hex(id.bytes()); }
+std::string to_string(const ObjectId& id) { return detail::to_hex(id.bytes()); }
 
 std::ostream& operator<<(std::ostream& out, const ObjectId& id) { return out << to_string(id); }
 

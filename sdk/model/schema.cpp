@@ -1,5 +1,6 @@
 #include <st5800/schema.hpp>
 
+#include "sdk/model/schema_miss.hpp"
 #include "sdk/support/errors.hpp"
 #include "sdk/support/text.hpp"
 
@@ -18,7 +19,7 @@ std::size_t edit_distance(std::string_view from, std::string_view to) {
   for (std::size_t i = 0; i < from.size(); ++i) {
     std::size_t diagonal = std::exchange(row[0], i + 1);
     for (std::size_t j = 0; j < to.size(); ++j) {
-      const bool same = model::equal_ignoring_case(from.substr(i, 1), to.substr(j, 1));
+      const bool same = detail::equal_ignoring_case(from.substr(i, 1), to.substr(j, 1));
       const std::size_t best = std::min({diagonal + (same ? 0 : 1), row[j] + 1, row[j + 1] + 1});
       diagonal = std::exchange(row[j + 1], best);
     }
@@ -68,11 +69,11 @@ const Field* Schema::find(std::string_view name) const& {
 
 const Field& Schema::at(std::string_view name) const& {
   if (const Field* field = find(name)) return *field;
-  std::string message = fmt::format("the schema has no field {}", model::quoted(name));
+  std::string message = fmt::format("the schema has no field {}", detail::quote(name));
   if (const Field* guess = nearest(fields(), name)) {
-    message += fmt::format("; did you mean {}?", model::quoted(guess->name));
+    message += fmt::format("; did you mean {}?", detail::quote(guess->name));
   }
-  throw model::SchemaMiss{message};
+  throw detail::SchemaMiss{message};
 }
 
 Metadata Schema::fit(Metadata metadata, bool allow_read_only) const {
@@ -80,7 +81,7 @@ Metadata Schema::fit(Metadata metadata, bool allow_read_only) const {
     const Field& field = at(name);
     // The factory schema calls system.test read-only, yet Sun's own examples store to it.
     if (!field.writable && !allow_read_only && !name.starts_with("system.test.")) {
-      model::refuse("{} is read-only in the schema", name);
+      detail::refuse("{} is read-only in the schema", name);
     }
     value = field.fit(std::move(value));
   }

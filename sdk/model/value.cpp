@@ -58,11 +58,11 @@ std::partial_ordering Value::operator<=>(const Value& other) const {
 }
 
 void Value::throw_too_large(std::uint64_t number) {
-  model::refuse("{} is too large for a long, which has 64 bits and a sign", number);
+  detail::refuse("{} is too large for a long, which has 64 bits and a sign", number);
 }
 
 void Value::throw_wrong_type(Type wanted) const {
-  model::refuse("a value of type {} was read as {}", to_string(type()), to_string(wanted));
+  detail::refuse("a value of type {} was read as {}", to_string(type()), to_string(wanted));
 }
 
 }  // namespace st5800

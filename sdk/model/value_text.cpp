@@ -3,9 +3,9 @@
 #include <st5800/value.hpp>
 
 #include "sdk/model/calendar.hpp"
+#include "sdk/support/bytes.hpp"
 #include "sdk/support/errors.hpp"
 #include "sdk/support/text.hpp"
-#include "sdk/support/bytes.hpp"
 
 #include <fmt/compile.h>
 
@@ -19,7 +19,7 @@ using namespace std::chrono;
 
 std::string text_of(std::int64_t number) { return std::to_string(number); }
 std::string text_of(const std::string& text) { return text; }
-std::string text_of(const Bytes& bytes) { return support::to_hex(bytes); }
+std::string text_of(const Bytes& bytes) { return detail::to_hex(bytes); }
 std::string text_of(const ObjectId& id) { return to_string(id); }
 
 /// The shortest digits that read back exactly, laid out as Java does.
@@ -59,8 +59,8 @@ std::string text_of(Timestamp instant) {
 template <typename Number>
 Value parse_signed(std::string_view text, std::string_view what) {
   const bool plus = text.starts_with('+') && !text.starts_with("+-");
-  const auto number = support::parse_number<Number>(text.substr(plus ? 1 : 0));
-  if (!number) model::refuse("{} is not {}", model::quoted(text), what);
+  const auto number = detail::parse_number<Number>(text.substr(plus ? 1 : 0));
+  if (!number) detail::refuse("{} is not {}", detail::quote(text), what);
   return *number;
 }
 
@@ -73,14 +73,14 @@ Value Value::parse(Type type, std::string_view text) {
     case Type::real:
       return parse_signed<double>(text, "a double: write a number like -1.5 or 2.5E10");
     case Type::binary:
-      if (auto bytes = support::from_hex(text)) return std::move(*bytes);
-      model::refuse("{} is not binary: write two hex digits for each byte", model::quoted(text));
+      if (auto bytes = detail::from_hex(text)) return std::move(*bytes);
+      detail::refuse("{} is not binary: write two hex digits for each byte", detail::quote(text));
     case Type::date:
-      return model::parse_date(text);
+      return detail::parse_date(text);
     case Type::time:
-      return model::parse_time(text);
+      return detail::parse_time(text);
     case Type::timestamp:
-      return model::parse_timestamp(text);
+      return detail::parse_timestamp(text);
     case Type::object_id:
       return ObjectId::parse(text);
     case Type::string:

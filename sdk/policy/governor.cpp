@@ -4,7 +4,7 @@
 #include <condition_variable>
 #include <limits>
 
-namespace st5800::policy {
+namespace st5800::detail::policy {
 namespace {
 
 // Far below any node's threads, so that a proxy that closes every connection leaves some
@@ -98,4 +98,4 @@ void Governor::admit_waiters() {
   }
 }
 
-}  // namespace st5800::policy
+}  // namespace st5800::detail::policy

@@ -1,13 +1,13 @@
 #pragma once
 
-#include <st5800/options.hpp>
+#include <st5800/context.hpp>
 
 #include <cstdint>
 #include <list>
 #include <mutex>
 #include <optional>
 
-namespace st5800::policy {
+namespace st5800::detail::policy {
 
 /// Limits how many requests run at once on one cell. Callers beyond the limit wait in order.
 /// The limit is a ceiling at first, falls when the cell shows overload, and climbs back.
@@ -54,4 +54,4 @@ class Governor {
   std::list<Waiter*> waiters_;
 };
 
-}  // namespace st5800::policy
+}  // namespace st5800::detail::policy

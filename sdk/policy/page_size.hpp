@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cstddef>
 
-namespace st5800::policy {
+namespace st5800::detail::policy {
 
 /// How many rows to ask for. A cell that runs out of memory on a page does not say so, so the size
 /// is halved on any failure that it could explain, and grows back after a run of successes.
@@ -37,4 +37,4 @@ class PageSize {
   bool just_grew_ = false;
 };
 
-}  // namespace st5800::policy
+}  // namespace st5800::detail::policy

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace st5800::policy {
+namespace st5800::detail::policy {
 namespace {
 
 constexpr Clock::Duration first_pause = std::chrono::milliseconds{50};
@@ -11,7 +11,7 @@ constexpr Clock::Duration longest_pause = std::chrono::seconds{2};
 }  // namespace
 
 // SplitMix64, whose whole state is one counter. The standard engines would need a lock.
-double Dice::roll() noexcept {
+double Random::uniform() noexcept {
   std::uint64_t bits = state_ += 0x9e3779b97f4a7c15;
   bits = (bits ^ (bits >> 30)) * 0xbf58476d1ce4e5b9;
   bits = (bits ^ (bits >> 27)) * 0x94d049bb133111eb;
@@ -37,7 +37,7 @@ std::optional<Clock::Duration> RetrySchedule::own_pause(Clock::TimePoint began,
     return at_once;
   }
   if (began >= *last_try_) return std::nullopt;
-  const auto jittered = std::chrono::ceil<Clock::Duration>(pause_ * (0.5 + dice_.roll() / 2));
+  const auto jittered = std::chrono::ceil<Clock::Duration>(pause_ * (0.5 + random_.uniform() / 2));
   pause_ = std::min(2 * pause_, longest_pause);
   return std::clamp(*last_try_ - now, at_once, jittered);
 }
@@ -48,4 +48,4 @@ void RetrySchedule::reached(std::uint64_t progress) {
   last_try_.reset();
 }
 
-}  // namespace st5800::policy
+}  // namespace st5800::detail::policy

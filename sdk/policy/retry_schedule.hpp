@@ -6,15 +6,15 @@
 #include <cstdint>
 #include <optional>
 
-namespace st5800::policy {
+namespace st5800::detail::policy {
 
 /// Seeded random numbers that many threads can share.
-class Dice {
+class Random {
  public:
-  explicit Dice(std::uint64_t seed) : state_{seed} {}
+  explicit Random(std::uint64_t seed) : state_{seed} {}
 
   /// From 0 up to, but not including, 1.
-  double roll() noexcept;
+  double uniform() noexcept;
 
  private:
   std::atomic<std::uint64_t> state_;
@@ -24,7 +24,7 @@ class Dice {
 /// when `window` has passed since the first failure.
 class RetrySchedule {
  public:
-  RetrySchedule(Clock::Duration window, Dice& dice) : window_{window}, dice_{dice} {}
+  RetrySchedule(Clock::Duration window, Random& random) : window_{window}, random_{random} {}
 
   /// The pause after an attempt that `began` and has failed `now`, or nothing if it was the last.
   /// The pause is `asked` at least; if that is longer than the window, there is no further attempt.
@@ -38,10 +38,10 @@ class RetrySchedule {
   std::optional<Clock::Duration> own_pause(Clock::TimePoint began, Clock::TimePoint now);
 
   Clock::Duration window_;
-  Dice& dice_;
+  Random& random_;
   std::optional<Clock::TimePoint> last_try_;
   Clock::Duration pause_{};
   std::uint64_t furthest_ = 0;
 };
 
-}  // namespace st5800::policy
+}  // namespace st5800::detail::policy

@@ -1,14 +1,15 @@
 #include "sdk/query/binder.hpp"
+#include "sdk/model/schema_miss.hpp"
 
 #include <algorithm>
 #include <span>
 #include <utility>
 
+#include "sdk/query/signatures.hpp"
 #include "sdk/support/errors.hpp"
 #include "sdk/support/text.hpp"
-#include "sdk/query/signatures.hpp"
 
-namespace st5800::query {
+namespace st5800::detail::query {
 namespace {
 
 bool is_value(const NodePtr& node) { return node->op == Op::value; }
@@ -56,13 +57,13 @@ class Binder {
   NodePtr predicate(const Node& node) const {
     Nodes sides = node.children;
     if (std::ranges::all_of(sides, is_value)) {
-      model::refuse(
+      refuse(
           "a comparison in the query has only values, which a cell refuses; to match "
           "every object, use Query{{}} or system.object_id IS NOT NULL");
     }
     const Field target = unify(sides, node.op == Op::like);
     if (node.op == Op::like && !is_text(target.type)) {
-      model::refuse("LIKE needs text, but {} has type {}", target.name, to_string(target.type));
+      refuse("LIKE needs text, but {} has type {}", target.name, to_string(target.type));
     }
     return make(node.op, std::move(sides));
   }
@@ -77,11 +78,11 @@ class Binder {
       side = term(*side);
       if (!target) target = as_field(*side);
       if (!comparable(target->type, side->type)) {
-        model::refuse("cannot compare {}, of type {}, with {}, of type {}", target->name,
-                      to_string(target->type), describe(*side), to_string(side->type));
+        refuse("cannot compare {}, of type {}, with {}, of type {}", target->name,
+               to_string(target->type), describe(*side), to_string(side->type));
       }
     }
-    if (!target) model::refuse("the type of a value cannot be told from other values alone");
+    if (!target) refuse("the type of a value cannot be told from other values alone");
     if (pattern && !is_text(target->type)) return *target;
     for (NodePtr& side : terms) {
       if (is_value(side)) side = value(*side, *target);
@@ -94,8 +95,8 @@ class Binder {
     if (term.op != Op::field) return;
     try {
       schema_.at(term.name);
-    } catch (const model::SchemaMiss& miss) {
-      throw model::SchemaMiss{fmt::format("{} (text goes in single quotes)", miss.what())};
+    } catch (const SchemaMiss& miss) {
+      throw SchemaMiss{fmt::format("{} (text goes in single quotes)", miss.what())};
     }
   }
 
@@ -124,8 +125,7 @@ class Binder {
 
   NodePtr term(const Node& node) const {
     if (node.op == Op::interval) {
-      model::refuse("{} can only be the first argument of TIMESTAMPADD or TIMESTAMPDIFF",
-                    node.name);
+      refuse("{} can only be the first argument of TIMESTAMPADD or TIMESTAMPDIFF", node.name);
     }
     Node bound{.op = node.op, .name = node.name, .children = node.children};
     if (node.op == Op::field) {
@@ -187,15 +187,15 @@ class Binder {
 
   static void check_interval(const Node& call) {
     if (call.children.front()->op == Op::interval) return;
-    model::refuse("the first argument of {} must be an interval, such as SQL_TSI_DAY", call.name);
+    refuse("the first argument of {} must be an interval, such as SQL_TSI_DAY", call.name);
   }
 
   static void check_argument(const Node& call, const Node& argument, Takes takes) {
     const auto [first, second] = types_of(takes);
     if (argument.type == first || argument.type == second) return;
-    model::refuse("{} needs a {}{}{}, but {} has type {}", call.name, to_string(first),
-                  first == second ? "" : " or ", first == second ? "" : to_string(second),
-                  describe(argument), to_string(argument.type));
+    refuse("{} needs a {}{}{}, but {} has type {}", call.name, to_string(first),
+           first == second ? "" : " or ", first == second ? "" : to_string(second),
+           describe(argument), to_string(argument.type));
   }
 
   const Schema& schema_;
@@ -211,17 +211,17 @@ NodePtr bind(const Node& tree, const Schema& schema, const Fit& fit) {
 const Field& queryable_field(const Schema& schema, std::string_view name) {
   const Field& field = schema.at(name);
   if (field.queryable) return field;
-  throw model::SchemaMiss{fmt::format(
+  throw SchemaMiss{fmt::format(
       "field {} is not queryable, so a query can neither test nor select it; read it from each "
       "object's metadata instead",
-      model::quoted(name))};
+      quote(name))};
 }
 
 std::size_t cost(const Value& value, Type type) {
   Field shape{.type = value.type()};
   if (const auto* const text = value.get_if<std::string>()) {
     shape.type = type == Type::latin1 ? Type::latin1 : Type::string;
-    shape.length = model::utf16_length(*text);
+    shape.length = utf16_length(*text);
   } else if (const auto* const bytes = value.get_if<Bytes>()) {
     shape.length = bytes->size();
   }
@@ -238,4 +238,4 @@ bool is_object_id(const Node& node) {
   return node.op == Op::field && node.name == fields::object_id;
 }
 
-}  // namespace st5800::query
+}  // namespace st5800::detail::query

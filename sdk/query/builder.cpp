@@ -11,22 +11,22 @@
 namespace st5800 {
 namespace {
 
-using query::Access;
-using query::Op;
+using detail::query::Access;
+using detail::query::Op;
 
 template <typename... Parts>
 Condition condition(Op op, Parts... parts) {
-  return Access::condition(query::make(op, {Access::take(std::move(parts))...}));
+  return Access::condition(detail::query::make(op, {Access::take(std::move(parts))...}));
 }
 
 template <typename... Terms>
 Term call(const char* name, Terms... arguments) {
-  return Access::term(query::make_call(name, {Access::take(std::move(arguments))...}));
+  return Access::term(detail::query::make_call(name, {Access::take(std::move(arguments))...}));
 }
 
 Term word_for(fn::Interval unit) {
-  const std::string_view word = query::whole_intervals.at(static_cast<std::size_t>(unit));
-  return Access::term(query::make({.op = Op::interval, .name = std::string{word}}));
+  const std::string_view word = detail::query::whole_intervals.at(static_cast<std::size_t>(unit));
+  return Access::term(detail::query::make({.op = Op::interval, .name = std::string{word}}));
 }
 
 bool has_wildcard(std::string_view text) { return text.find_first_of("%_") != text.npos; }
@@ -36,7 +36,7 @@ bool has_wildcard(std::string_view text) { return text.find_first_of("%_") != te
 Condition Condition::parse(std::string_view where, std::vector<Value> parameters) {
   const std::vector<std::optional<Value>> values(std::make_move_iterator(parameters.begin()),
                                                  std::make_move_iterator(parameters.end()));
-  return Access::condition(query::parse(where, values));
+  return Access::condition(detail::query::parse(where, values));
 }
 
 Condition operator&&(Condition left, Condition right) {
@@ -49,9 +49,11 @@ Condition operator!(Condition condition) {
   return st5800::condition(Op::negation, std::move(condition));
 }
 
-Term::Term(Value value) : node_{query::make_value(std::move(value))} {}
+Term::Term(Value value) : node_{detail::query::make_value(std::move(value))} {}
 
-Term field(std::string_view name) { return Access::term(query::make_field(std::string{name})); }
+Term field(std::string_view name) {
+  return Access::term(detail::query::make_field(std::string{name}));
+}
 
 Condition Term::like(Term pattern) const { return condition(Op::like, *this, std::move(pattern)); }
 
@@ -73,10 +75,10 @@ Condition Term::between(Term low, Term high) const {
 Condition Term::is_not_null() const { return condition(Op::not_null, *this); }
 
 Condition Term::in(std::vector<Value> values) const {
-  query::Nodes sides{node_};
+  detail::query::Nodes sides{node_};
   sides.reserve(1 + values.size());
-  for (Value& value : values) sides.push_back(query::make_value(std::move(value)));
-  return Access::condition(query::make(Op::in, std::move(sides)));
+  for (Value& value : values) sides.push_back(detail::query::make_value(std::move(value)));
+  return Access::condition(detail::query::make(Op::in, std::move(sides)));
 }
 
 Condition operator==(Term left, Term right) {

@@ -2,15 +2,15 @@
 #include <cstdint>
 #include <utility>
 
-#include "sdk/support/errors.hpp"
-#include "sdk/support/text.hpp"
 #include "sdk/query/binder.hpp"
 #include "sdk/query/tokens.hpp"
 #include "sdk/support/bytes.hpp"
+#include "sdk/support/errors.hpp"
+#include "sdk/support/text.hpp"
 
 // A cell converts each operand to the type of what it meets, silently and at any loss: 1.5 becomes
 // 1. So every operand is converted here first, or refused.
-namespace st5800::query {
+namespace st5800::detail::query {
 namespace {
 
 std::int64_t whole_number(double number, const Field& target) {
@@ -19,7 +19,7 @@ std::int64_t whole_number(double number, const Field& target) {
   if (std::trunc(number) == number && std::abs(number) < inexact) {
     return static_cast<std::int64_t>(number);
   }
-  model::refuse(
+  refuse(
       "{} has the type long, and a cell would change the double {} to fit it; give an "
       "integer",
       target.name, to_string(Value{number}));
@@ -27,12 +27,12 @@ std::int64_t whole_number(double number, const Field& target) {
 
 Value from_text(const std::string& text, const Field& target) {
   // An integer is held to the same exactness whether or not it comes as text.
-  const auto integer = support::parse_number<std::int64_t>(text);
+  const auto integer = parse_number<std::int64_t>(text);
   if (integer && is_number(target.type)) return *integer;
   try {
     return parse_operand(target.type, text);
   } catch (const Error& error) {
-    model::refuse("{}: {}", target.name, error.what());
+    refuse("{}: {}", target.name, error.what());
   }
 }
 
@@ -44,13 +44,13 @@ Value fit_exactly(const Value& value, const Field& target) {
   Value operand = value;
   if (const auto* const text = value.get_if<std::string>()) {
     // No stored string has a character above U+FFFF, but one may be looked for.
-    const bool sound = model::decode_utf8(*text) && text->find('\0') == std::string::npos;
+    const bool sound = decode_utf8(*text) && text->find('\0') == std::string::npos;
     if (target.type == Type::string && sound) return operand;
     if (!is_text(target.type)) operand = from_text(*text, target);
   } else if (const auto* const real = value.get_if<double>()) {
     if (!std::isfinite(*real)) {
-      model::refuse("cannot compare {} with {}: a cell takes only finite numbers", target.name,
-                    to_string(value));
+      refuse("cannot compare {} with {}: a cell takes only finite numbers", target.name,
+             to_string(value));
     }
     if (target.type == Type::integer) return whole_number(*real, target);
   }
@@ -61,4 +61,4 @@ Value fit_exactly(const Value& value, const Field& target) {
   return Bytes{id->bytes().begin(), id->bytes().end()};
 }
 
-}  // namespace st5800::query
+}  // namespace st5800::detail::query

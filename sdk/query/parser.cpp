@@ -6,12 +6,12 @@
 #include <string>
 #include <utility>
 
-#include "sdk/support/errors.hpp"
-#include "sdk/support/text.hpp"
 #include "sdk/query/printer.hpp"
 #include "sdk/query/signatures.hpp"
+#include "sdk/support/errors.hpp"
+#include "sdk/support/text.hpp"
 
-namespace st5800::query {
+namespace st5800::detail::query {
 namespace {
 
 using Kind = Token::Kind;
@@ -77,7 +77,7 @@ class Parser {
 
   [[noreturn]] void unexpected(std::string_view wanted) const {
     const Token& token = peek();
-    if (token.is("ESCAPE") || model::equal_ignoring_case(token.prefix, "escape")) {
+    if (token.is("ESCAPE") || equal_ignoring_case(token.prefix, "escape")) {
       refuse_at(token, no_escape);
     }
     if (token.kind == Kind::forbidden) {
@@ -87,7 +87,7 @@ class Parser {
     }
     const bool minus = token.kind == Kind::number && token.text.starts_with('-');
     refuse_at(token, fmt::format("expected {} but found {}{}", wanted,
-                                 token.kind == Kind::end ? "the end" : model::quoted(token.text),
+                                 token.kind == Kind::end ? "the end" : quote(token.text),
                                  minus ? "; to subtract, put a blank after the minus" : ""));
   }
 
@@ -265,7 +265,7 @@ class Parser {
     if (!value) {
       refuse_at(token, fmt::format("{} is not a type; write long, double, string, char, binary, "
                                    "date, time, timestamp or objectid, in lower case",
-                                   model::quoted(token.prefix)));
+                                   quote(token.prefix)));
     }
     return std::move(*value);
   }
@@ -288,7 +288,7 @@ class Parser {
                 fmt::format("the function {} is unsupported on a live cell, which has UCASE, "
                             "LCASE, LTRIM, RTRIM, LENGTH, SUBSTRING, LOCATE, CONCAT, ABS, "
                             "TIMESTAMPADD, TIMESTAMPDIFF, HOUR, MINUTE and SECOND",
-                            model::quoted(name)));
+                            quote(name)));
     }
     if (signature == nullptr || !signature->portable) need_cell_dialect(token);
     expect("(");
@@ -358,7 +358,7 @@ std::size_t count_marks(std::span<const Token> tokens) {
 
 void check_marks(std::size_t marks, std::size_t parameters) {
   if (marks == parameters) return;
-  model::refuse(
+  refuse(
       "query has {} ? mark{} and {} parameter{}; give one parameter for each ? that is "
       "outside quotes and comments",
       marks, marks == 1 ? "" : "s", parameters, parameters == 1 ? "" : "s");
@@ -383,4 +383,4 @@ NodePtr parse(std::span<const Token> tokens, std::span<const std::optional<Value
   return Parser{read, parameters, dialect, Pass::build}.whole();
 }
 
-}  // namespace st5800::query
+}  // namespace st5800::detail::query

@@ -7,7 +7,7 @@
 #include "sdk/query/tokens.hpp"
 #include "sdk/query/tree.hpp"
 
-namespace st5800::query {
+namespace st5800::detail::query {
 
 enum class Dialect {
   portable,  ///< What the SDK checks and sends.
@@ -33,4 +33,4 @@ std::size_t count_marks(std::span<const Token> tokens);
 /// Throws invalid_argument unless there is a parameter for each `?`, and no more.
 void check_marks(std::size_t marks, std::size_t parameters);
 
-}  // namespace st5800::query
+}  // namespace st5800::detail::query

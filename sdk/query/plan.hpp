@@ -7,9 +7,10 @@
 #include <string>
 #include <vector>
 
+#include "sdk/model/schema_miss.hpp"
 #include "sdk/query/tree.hpp"
 
-namespace st5800::query {
+namespace st5800::detail::query {
 
 /// The longest where clause that Sun supports.
 inline constexpr std::size_t max_text_bytes = 8080;
@@ -45,7 +46,7 @@ struct Plan {
 };
 
 /// Checks `query` against `schema`, and fits it to `byte_limit`. OIDs of cells other than `cell`
-/// are never sent. Throws model::SchemaMiss or another invalid_argument.
+/// are never sent. Throws SchemaMiss or another invalid_argument.
 Plan make_plan(const Query& query, const Schema& schema, std::size_t byte_limit, CellId cell);
 
 /// Conditions to add to a piece. The plan leaves room for `after` alone, or for all three if it
@@ -62,4 +63,4 @@ Request narrow(const Request& piece, const Narrowing& narrowing);
 /// required fields, in any process.
 std::string identity(const Query& query);
 
-}  // namespace st5800::query
+}  // namespace st5800::detail::query

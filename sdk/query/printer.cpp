@@ -7,7 +7,7 @@
 #include "sdk/support/errors.hpp"
 #include "sdk/support/text.hpp"
 
-namespace st5800::query {
+namespace st5800::detail::query {
 namespace {
 
 bool is_letter(char c) { return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || c == '_'; }
@@ -150,10 +150,10 @@ Request print(const Node& node) {
 std::string print_name(std::string_view name) {
   if (needs_no_quotes(name)) return std::string{name};
   if (name.find_first_of("\"\r\n") != name.npos) {
-    model::refuse(
+    refuse(
         "field {} cannot be used in a query, since the cell's language has no way to "
         "write a double quote or a line break in a name",
-        model::quoted(name));
+        quote(name));
   }
   std::string text = "\"";
   // A doubled backslash survives the cell's quoting, and cannot begin a Unicode escape.
@@ -161,4 +161,4 @@ std::string print_name(std::string_view name) {
   return text + '"';
 }
 
-}  // namespace st5800::query
+}  // namespace st5800::detail::query

@@ -7,7 +7,7 @@
 #include "sdk/query/plan.hpp"
 #include "sdk/query/tree.hpp"
 
-namespace st5800::query {
+namespace st5800::detail::query {
 
 inline constexpr std::array comparisons = {Op::equal,      Op::not_equal, Op::less,
                                            Op::less_equal, Op::greater,   Op::greater_equal};
@@ -21,4 +21,4 @@ Request print(const Node& node);
 /// A field's name as a query must spell it. Throws invalid_argument if no query can.
 std::string print_name(std::string_view name);
 
-}  // namespace st5800::query
+}  // namespace st5800::detail::query

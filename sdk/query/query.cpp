@@ -10,7 +10,7 @@
 namespace st5800 {
 namespace {
 
-using query::Access;
+using detail::query::Access;
 
 void add_names(std::vector<std::string>& list, const std::vector<std::string>& names) {
   for (const std::string& name : names) {
@@ -28,7 +28,7 @@ Query::Query(std::string_view where, std::vector<Value> parameters)
     : condition_{Condition::parse(where, std::move(parameters))} {}
 
 Query Query::verbatim(std::string where, std::vector<Value> parameters) {
-  return Access::condition(query::make_verbatim(std::move(where), std::move(parameters)));
+  return Access::condition(detail::query::make_verbatim(std::move(where), std::move(parameters)));
 }
 
 Query Query::select(const std::vector<std::string>& names) const {
@@ -43,12 +43,18 @@ Query Query::require(const std::vector<std::string>& names) const {
   return copy;
 }
 
+Query Query::with_cell_join() const {
+  Query copy = *this;
+  copy.keeps_join_ = true;
+  return copy;
+}
+
 Budget budget(const Query& query, const Schema& schema, std::size_t limit) {
-  return query::Planner{query, schema, limit}.budget();
+  return detail::query::Planner{query, schema, limit}.budget();
 }
 
 Budget worst_case_budget(std::string_view where, const Schema& schema, std::size_t limit) {
-  return budget(Access::condition(query::parse_unbound(where)), schema, limit);
+  return budget(Access::condition(detail::query::parse_unbound(where)), schema, limit);
 }
 
 }  // namespace st5800

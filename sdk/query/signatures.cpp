@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace st5800::query {
+namespace st5800::detail::query {
 
 const Signature* find_signature(std::string_view name) {
   using enum Takes;
@@ -39,4 +39,4 @@ const Signature* find_signature(std::string_view name) {
   return found == signatures.end() ? nullptr : found;
 }
 
-}  // namespace st5800::query
+}  // namespace st5800::detail::query

@@ -7,7 +7,7 @@
 #include <optional>
 #include <string_view>
 
-namespace st5800::query {
+namespace st5800::detail::query {
 
 /// What an argument may be.
 enum class Takes {
@@ -47,4 +47,4 @@ inline constexpr std::array<std::string_view, 8> whole_intervals = {
     "SQL_TSI_WEEK",   "SQL_TSI_MONTH",  "SQL_TSI_QUARTER", "SQL_TSI_YEAR"};
 inline constexpr std::string_view fraction_interval = "SQL_TSI_FRAC_SECOND";
 
-}  // namespace st5800::query
+}  // namespace st5800::detail::query

@@ -5,11 +5,11 @@
 #include <cstdint>
 #include <utility>
 
+#include "sdk/support/bytes.hpp"
 #include "sdk/support/errors.hpp"
 #include "sdk/support/text.hpp"
-#include "sdk/support/bytes.hpp"
 
-namespace st5800::query {
+namespace st5800::detail::query {
 namespace {
 
 using Kind = Token::Kind;
@@ -47,15 +47,15 @@ std::string upper_case(std::string word) {
 
 std::optional<Value> number_value(std::string_view text) {
   if (std::ranges::all_of(text, [](char c) { return c == '-' || is_digit(c); })) {
-    return support::parse_number<std::int64_t>(text);
+    return parse_number<std::int64_t>(text);
   }
   if (text.ends_with('d') || text.ends_with('D')) text.remove_suffix(1);
-  return support::parse_number<double>(text);
+  return parse_number<double>(text);
 }
 
 std::u32string characters_of(std::string_view text) {
-  auto characters = model::decode_utf8(text);
-  if (!characters) model::refuse("query text is not valid UTF-8: {}", model::quoted(text));
+  auto characters = decode_utf8(text);
+  if (!characters) refuse("query text is not valid UTF-8: {}", quote(text));
   return std::move(*characters);
 }
 
@@ -92,7 +92,7 @@ class Lexer {
       fail(
           fmt::format("{} (U+{:04X}) is not part of the language; put text in plain single quotes "
                       "and such a name in plain double quotes",
-                      model::quoted(token_.text), static_cast<std::uint32_t>(c)));
+                      quote(token_.text), static_cast<std::uint32_t>(c)));
     }
     while (is_operator(peek()) && !at_comment('/', '*')) take();
     if (c == '!' && token_.text == "!=") token_.text = "<>";
@@ -122,7 +122,7 @@ class Lexer {
   /// Moves one character to the token's text.
   void take() {
     const char32_t c = text_[at_++];
-    if (c >= 0x80) return model::append_utf8(token_.text, c);
+    if (c >= 0x80) return append_utf8(token_.text, c);
     token_.text += static_cast<char>(c);
   }
   void take_digits() {
@@ -203,7 +203,7 @@ class Lexer {
     }
     if (peek() == 'D' || peek() == 'd') take();
     if (!number_value(token_.text)) {
-      fail(fmt::format("the number {} is out of range", model::quoted(token_.text)));
+      fail(fmt::format("the number {} is out of range", quote(token_.text)));
     }
     return Kind::number;
   }
@@ -238,7 +238,7 @@ bool is_word(const Token& token) { return token.kind == Kind::keyword || token.k
 }  // namespace
 
 void refuse_at(const Token& token, std::string_view cause) {
-  model::refuse("syntax error at position {} of the query: {}", token.position, cause);
+  refuse("syntax error at position {} of the query: {}", token.position, cause);
 }
 
 TokenReader skipping_comments(std::string_view text) {
@@ -263,14 +263,14 @@ std::string expand_escapes(std::string_view text) {
       continue;
     }
     text.remove_prefix(std::min(text.find_first_not_of('u', 1), text.size()));
-    const auto unit = support::parse_number<std::uint16_t>(text.substr(0, 4), 16);
+    const auto unit = parse_number<std::uint16_t>(text.substr(0, 4), 16);
     if (!unit || text.size() < 4) {
-      model::refuse(
+      refuse(
           "a cell reads \\u as an escape, and wants four hex digits at {}; pass such "
           "text as a parameter",
-          model::quoted(text));
+          quote(text));
     }
-    model::append_utf8(expanded, *unit);
+    append_utf8(expanded, *unit);
     text.remove_prefix(4);
   }
   return expanded;
@@ -330,4 +330,4 @@ std::optional<Value> literal(const Token& token) {
   return Value::parse(*type, odd ? token.text + '0' : token.text);
 }
 
-}  // namespace st5800::query
+}  // namespace st5800::detail::query

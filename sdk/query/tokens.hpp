@@ -11,7 +11,7 @@
 #include <vector>
 
 /// Query text as tokens. Everything here throws invalid_argument for bad text.
-namespace st5800::query {
+namespace st5800::detail::query {
 
 struct Token {
   enum class Kind {
@@ -70,4 +70,4 @@ Token::Kind classify_word(std::string_view word);
 /// Throws, giving the token's position and `cause`.
 [[noreturn]] void refuse_at(const Token& token, std::string_view cause);
 
-}  // namespace st5800::query
+}  // namespace st5800::detail::query

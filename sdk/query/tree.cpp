@@ -5,7 +5,7 @@
 
 #include "sdk/support/errors.hpp"
 
-namespace st5800::query {
+namespace st5800::detail::query {
 namespace {
 
 // Left to themselves, the links of a chain would destroy each other recursively. Instead, the
@@ -38,7 +38,7 @@ NodePtr make(Node node) {
   node.depth = 0;
   node.size = 1;
   for (const NodePtr& child : node.children) {
-    if (!child) model::refuse("a condition or term was used after it was moved from");
+    if (!child) refuse("a condition or term was used after it was moved from");
     node.depth = std::max(node.depth, depth_over(node.op, *child));
     node.size += child->size;
   }
@@ -55,8 +55,8 @@ TooDeep::TooDeep(std::size_t limit)
 void check_limits(std::size_t depth, std::size_t size, std::size_t max_depth) {
   if (depth > max_depth) throw TooDeep{max_depth};
   if (size > max_condition_parts) {
-    model::refuse("query has more than {} fields, values and operators; run it as several queries",
-                  max_condition_parts);
+    refuse("query has more than {} fields, values and operators; run it as several queries",
+           max_condition_parts);
   }
 }
 
@@ -82,4 +82,4 @@ Names fields_of(const Node& node) {
   return names;
 }
 
-}  // namespace st5800::query
+}  // namespace st5800::detail::query

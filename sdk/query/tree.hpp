@@ -13,7 +13,7 @@
 #include <vector>
 
 /// The one syntax tree, which the builder and the parser both make.
-namespace st5800::query {
+namespace st5800::detail::query {
 
 enum class Op {
   // Terms.
@@ -116,14 +116,10 @@ struct Access {
   static const NodePtr& node(const Condition& condition) { return condition.node_; }
   static const NodePtr& node(const Query& query) { return query.condition_.node_; }
   static Join join(const Query& query) { return query.keeps_join_ ? Join::cell : Join::none; }
-  static Query keeping_join(Query query) {
-    query.keeps_join_ = true;
-    return query;
-  }
   static NodePtr take(Term&& term) { return std::move(term.node_); }
   static NodePtr take(Condition&& condition) { return std::move(condition.node_); }
   static Term term(NodePtr node) { return Term{within_limits(std::move(node))}; }
   static Condition condition(NodePtr node) { return Condition{within_limits(std::move(node))}; }
 };
 
-}  // namespace st5800::query
+}  // namespace st5800::detail::query

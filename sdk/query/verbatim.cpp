@@ -4,14 +4,14 @@
 #include <array>
 #include <utility>
 
-#include "sdk/support/errors.hpp"
-#include "sdk/support/text.hpp"
 #include "sdk/query/binder.hpp"
 #include "sdk/query/parser.hpp"
 #include "sdk/query/plan.hpp"
 #include "sdk/query/tokens.hpp"
+#include "sdk/support/errors.hpp"
+#include "sdk/support/text.hpp"
 
-namespace st5800::query {
+namespace st5800::detail::query {
 namespace {
 
 using Kind = Token::Kind;
@@ -30,7 +30,7 @@ void check_copied_text(const std::vector<Token>& tokens) {
     const Token& next = tokens[i + 1];
     if (token.kind == Kind::symbol &&
         std::ranges::find(sql_symbols, token.text) == sql_symbols.end()) {
-      refuse_at(token, fmt::format("{} is not an SQL operator", model::quoted(token.text)));
+      refuse_at(token, fmt::format("{} is not an SQL operator", quote(token.text)));
     }
     // A cell reads `--5` as a minus and a negative number.
     const bool touching = next.kind == Kind::number && next.position == token.position + 1;
@@ -59,8 +59,8 @@ std::size_t highest_cost(const Value& value) {
 
 NodePtr make_verbatim(std::string where, std::vector<Value> parameters) {
   if (where.size() > max_verbatim_bytes) {
-    model::refuse("query has {} bytes of text, and one that is sent as it is can have {}",
-                  where.size(), max_text_bytes);
+    refuse("query has {} bytes of text, and one that is sent as it is can have {}", where.size(),
+           max_text_bytes);
   }
   const std::vector<Token> tokens = tokenize(expand_escapes(where));
   check_structure(tokens);
@@ -91,4 +91,4 @@ Survey survey(const Node& verbatim, const Schema& schema) {
   return found;
 }
 
-}  // namespace st5800::query
+}  // namespace st5800::detail::query

@@ -7,10 +7,11 @@
 #include <string>
 #include <vector>
 
+#include "sdk/model/schema_miss.hpp"
 #include "sdk/query/planning/split.hpp"
 #include "sdk/query/tree.hpp"
 
-namespace st5800::query {
+namespace st5800::detail::query {
 
 /// Throws invalid_argument unless the text, as a cell would read it, stays inside any brackets that
 /// are put round it and uses exactly its own parameters.
@@ -23,7 +24,7 @@ struct Survey {
   std::set<CellId> cells;           ///< Of its OID values.
 };
 
-/// Throws model::SchemaMiss for a field that cannot be queried.
+/// Throws SchemaMiss for a field that cannot be queried.
 Survey survey(const Node& verbatim, const Schema& schema);
 
-}  // namespace st5800::query
+}  // namespace st5800::detail::query

@@ -4,7 +4,7 @@
 
 #include "sdk/query/tokens.hpp"
 
-namespace st5800::query {
+namespace st5800::detail::query {
 namespace {
 
 // These are the lists that a cell applies, which differ from those in Sun's manual. Each word ends
@@ -69,4 +69,4 @@ Token::Kind classify_word(std::string_view word) {
   return lists<forbidden_words>(word) ? Token::Kind::forbidden : Token::Kind::name;
 }
 
-}  // namespace st5800::query
+}  // namespace st5800::detail::query

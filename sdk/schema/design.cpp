@@ -1,11 +1,11 @@
 #include <st5800/schema_design.hpp>
 
-#include "sdk/support/errors.hpp"
 #include "sdk/schema/draft.hpp"
 #include "sdk/schema/element.hpp"
+#include "sdk/support/errors.hpp"
+#include "sdk/support/file.hpp"
 #include "sdk/support/text.hpp"
 #include "sdk/support/xml.hpp"
-#include "sdk/support/file.hpp"
 
 #include <fmt/format.h>
 
@@ -14,8 +14,8 @@
 namespace st5800 {
 namespace {
 
-using model::SchemaDraft;
-using model::SchemaElement;
+using detail::SchemaDraft;
+using detail::SchemaElement;
 
 constexpr std::size_t max_file_bytes = std::size_t{16} << 20;
 /// A cell holds 1000 tables and indexes, and about 100 are its own.
@@ -67,20 +67,20 @@ constexpr std::string_view factory_file = R"(<metadataConfig>
 </tables>
 </metadataConfig>)";
 
-model::XmlElement parse(std::string_view xml, std::string_view origin) {
+detail::XmlElement parse(std::string_view xml, std::string_view origin) {
   try {
-    return model::parse_xml(xml);
-  } catch (const model::XmlError& error) {
-    model::refuse("{}: {}", origin, error.what());
+    return detail::parse_xml(xml);
+  } catch (const detail::XmlError& error) {
+    detail::refuse("{}: {}", origin, error.what());
   }
 }
 
 SchemaDraft merge(SchemaDraft draft, std::string_view xml, std::string_view origin) {
-  const model::XmlElement document = parse(xml, origin);
+  const detail::XmlElement document = parse(xml, origin);
   const SchemaElement root{document, origin, draft.warnings};
   if (root.tag() != "metadataConfig") {
     root.refuse(fmt::format("a schema file begins with <metadataConfig>, not with the element {}",
-                            model::quoted(root.tag())));
+                            detail::quote(root.tag())));
   }
   root.expect_attributes({});
   for (const SchemaElement& section :
@@ -135,7 +135,7 @@ SchemaDesign SchemaDesign::with(std::string_view xml, std::string_view origin) c
 }
 
 SchemaDesign SchemaDesign::with_file(const std::filesystem::path& path) const {
-  return with(support::read_file(path, max_file_bytes), path.string());
+  return with(detail::read_file(path, max_file_bytes), path.string());
 }
 
 const Schema& SchemaDesign::schema() const& noexcept { return impl_->schema; }

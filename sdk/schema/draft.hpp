@@ -11,13 +11,13 @@
 #include <string_view>
 #include <vector>
 
-namespace st5800::model {
+namespace st5800::detail {
 
 /// What the OID key takes of a table row or an index key.
 inline constexpr std::size_t oid_key_bytes = 78;
 
 /// All that a cell remembers of the schema files applied so far.
-/// A `place` is "ORIGIN: line N", where the thing was declared.
+/// A `location` is "ORIGIN: line N", where the thing was declared.
 struct SchemaDraft {
   struct Namespace {
     bool writable = true;
@@ -26,7 +26,7 @@ struct SchemaDraft {
 
   struct Member {
     Field field{};
-    std::string place{};
+    std::string location{};
     std::optional<std::size_t> table{};  ///< Its position in `tables`.
     bool indexed = false;
   };
@@ -46,7 +46,7 @@ struct SchemaDraft {
     };
 
     std::string name{};
-    std::string place{};
+    std::string location{};
     Definition definition{};
   };
 
@@ -84,4 +84,4 @@ void add_default_tables(SchemaDraft& draft);
 /// The indexes that a cell would build. Adds to `warnings` for each that it would cut short.
 std::vector<Index> plan_indexes(const SchemaDraft& draft, std::vector<std::string>& warnings);
 
-}  // namespace st5800::model
+}  // namespace st5800::detail

@@ -9,7 +9,7 @@
 #include <algorithm>
 #include <cstddef>
 
-namespace st5800::model {
+namespace st5800::detail {
 namespace {
 
 constexpr std::size_t max_name_length = 63;
@@ -20,14 +20,16 @@ bool is_one_of(std::string_view name, SchemaElement::Names names) {
 
 }  // namespace
 
-std::string SchemaElement::place() const { return fmt::format("{}: line {}", origin_, xml_->line); }
+std::string SchemaElement::location() const {
+  return fmt::format("{}: line {}", origin_, xml_->line);
+}
 
 void SchemaElement::refuse(std::string_view cause) const {
-  model::refuse("{}: {}", place(), cause);
+  detail::refuse("{}: {}", location(), cause);
 }
 
 void SchemaElement::warn(std::string_view cause) const {
-  warnings_->push_back(fmt::format("{}: {}", place(), cause));
+  warnings_->push_back(fmt::format("{}: {}", location(), cause));
 }
 
 std::vector<SchemaElement> SchemaElement::children(Names tags) const {
@@ -36,7 +38,7 @@ std::vector<SchemaElement> SchemaElement::children(Names tags) const {
     const SchemaElement& child = elements.emplace_back(xml, origin_, *warnings_);
     if (is_one_of(child.tag(), tags)) continue;
     child.refuse(fmt::format(
-        "the element {} cannot be inside <{}>, which holds {}", model::quoted(child.tag()), tag(),
+        "the element {} cannot be inside <{}>, which holds {}", quote(child.tag()), tag(),
         std::empty(tags) ? "nothing" : fmt::format("only <{}>", fmt::join(tags, ">, <"))));
   }
   return elements;
@@ -46,7 +48,7 @@ void SchemaElement::expect_attributes(Names known) const {
   for (const auto& [attribute, value] : xml_->attributes) {
     if (is_one_of(attribute, known)) continue;
     const std::string cause =
-        fmt::format("<{}> has no attribute {} (it takes {})", tag(), model::quoted(attribute),
+        fmt::format("<{}> has no attribute {} (it takes {})", tag(), quote(attribute),
                     std::empty(known) ? "none" : fmt::to_string(fmt::join(known, ", ")));
     if (tag() == "fsView") refuse(cause);
     // XML editors add these by themselves.
@@ -66,16 +68,15 @@ const std::string& SchemaElement::required(std::string_view attribute) const {
 const std::string& SchemaElement::name() const {
   const std::string& name = required("name");
   if (const std::size_t length = utf16_length(name); length > max_name_length) {
-    refuse(fmt::format("the name {} has {} characters and a cell allows {}", model::quoted(name),
-                       length, max_name_length));
+    refuse(fmt::format("the name {} has {} characters and a cell allows {}", quote(name), length,
+                       max_name_length));
   }
   if (name.find_first_of("&<\"") != std::string::npos) {
     warn(fmt::format("the name {} holds &, < or \", which a cell writes into its XML unescaped",
-                     model::quoted(name)));
+                     quote(name)));
   }
   if (name.starts_with(' ') || name.ends_with(' ')) {
-    warn(fmt::format("the name {} begins or ends with a blank, which a cell keeps",
-                     model::quoted(name)));
+    warn(fmt::format("the name {} begins or ends with a blank, which a cell keeps", quote(name)));
   }
   return name;
 }
@@ -89,9 +90,8 @@ bool SchemaElement::flag(std::string_view attribute, bool fallback) const {
     if (equal_ignoring_case(*value, "yes")) return true;
     if (equal_ignoring_case(*value, "no")) return false;
   }
-  warn(fmt::format("a cell reads {}={} as false; write true or false", attribute,
-                   model::quoted(*value)));
+  warn(fmt::format("a cell reads {}={} as false; write true or false", attribute, quote(*value)));
   return false;
 }
 
-}  // namespace st5800::model
+}  // namespace st5800::detail

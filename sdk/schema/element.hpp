@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-namespace st5800::model {
+namespace st5800::detail {
 
 /// An element of a schema file, read as a cell reads it. What a cell would refuse is thrown, and
 /// what it would silently misread becomes a warning. Both begin with the file and the line.
@@ -20,7 +20,7 @@ class SchemaElement {
       : xml_{&xml}, origin_{origin}, warnings_{&warnings} {}
 
   const std::string& tag() const noexcept { return xml_->name; }
-  std::string place() const;
+  std::string location() const;
 
   [[noreturn]] void refuse(std::string_view cause) const;
   void warn(std::string_view cause) const;
@@ -43,4 +43,4 @@ class SchemaElement {
   std::vector<std::string>* warnings_;
 };
 
-}  // namespace st5800::model
+}  // namespace st5800::detail

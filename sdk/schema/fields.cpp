@@ -2,15 +2,15 @@
 
 #include "sdk/schema/draft.hpp"
 #include "sdk/schema/element.hpp"
-#include "sdk/support/text.hpp"
 #include "sdk/support/bytes.hpp"
+#include "sdk/support/text.hpp"
 
 #include <fmt/format.h>
 
 #include <cstdint>
 #include <utility>
 
-namespace st5800::model {
+namespace st5800::detail {
 namespace {
 
 constexpr std::size_t default_length = 512;
@@ -27,8 +27,8 @@ struct Scope {
 
   void require_open(const SchemaElement& element, std::string_view newcomer) const {
     if (open) return;
-    element.refuse(fmt::format("cannot add {}: the namespace {} is not extensible",
-                               model::quoted(newcomer), model::quoted(name)));
+    element.refuse(fmt::format("cannot add {}: the namespace {} is not extensible", quote(newcomer),
+                               quote(name)));
   }
 };
 
@@ -48,7 +48,7 @@ Type read_type(const SchemaElement& element) {
   if (const auto type = parse_type(word)) return *type;
   element.refuse(fmt::format(
       "{} is not a type; use long, double, string, char, binary, date, time or timestamp",
-      model::quoted(word)));
+      quote(word)));
 }
 
 std::size_t read_length(const SchemaElement& element, Type type) {
@@ -56,10 +56,9 @@ std::size_t read_length(const SchemaElement& element, Type type) {
   const std::string* text = element.find("length");
   if (text == nullptr) return most == 0 ? 0 : default_length;
 
-  const auto length = support::parse_number<std::int32_t>(*text);
+  const auto length = parse_number<std::int32_t>(*text);
   if (!length) {
-    element.refuse(
-        fmt::format("length={} is not a whole number of a sensible size", model::quoted(*text)));
+    element.refuse(fmt::format("length={} is not a whole number of a sensible size", quote(*text)));
   }
   if (most == 0) {
     element.warn(fmt::format("a cell ignores the length of a {} field", to_string(type)));
@@ -85,7 +84,7 @@ Field read_field(const SchemaElement& element, const Scope& scope) {
   if (name.find('.') != std::string::npos) {
     element.refuse(fmt::format(
         "the field name {} holds a dot, so a cell could never find it; put it in a <namespace>",
-        model::quoted(name)));
+        quote(name)));
   }
   if (element.find("indexable") != nullptr) {
     element.warn("indexable is an old spelling of queryable; for an index, write indexed");
@@ -100,7 +99,7 @@ Field read_field(const SchemaElement& element, const Scope& scope) {
 
 void repeat_field(SchemaDraft::Member& member, const Field& field, const SchemaElement& element) {
   Field& old = member.field;
-  const std::string name = model::quoted(field.name);
+  const std::string name = quote(field.name);
   if (field.type != old.type || field.length != old.length) {
     element.refuse(fmt::format("{} is {} and cannot become {}; add a field with a new name", name,
                                describe_type(old), describe_type(field)));
@@ -114,7 +113,7 @@ void repeat_field(SchemaDraft::Member& member, const Field& field, const SchemaE
           "repeating {} without queryable=\"false\" makes it queryable for good", name));
     }
     old.queryable = true;
-    member.place = element.place();
+    member.location = element.location();
   }
 }
 
@@ -129,16 +128,16 @@ void merge_field(SchemaDraft& draft, const SchemaElement& element, const Scope& 
       element.warn("the type objectid is meant for system.object_id only; use binary of length 30");
     }
     draft.member_positions.emplace(field.name, draft.members.size());
-    member = &draft.members.emplace_back(SchemaDraft::Member{field, element.place()});
+    member = &draft.members.emplace_back(SchemaDraft::Member{field, element.location()});
   }
 
   const bool indexed = element.flag("indexed", member->indexed);
   if (member->indexed && !indexed) {
-    element.warn(fmt::format("a cell keeps the index of {}", model::quoted(field.name)));
+    element.warn(fmt::format("a cell keeps the index of {}", quote(field.name)));
   }
   if (indexed && !member->indexed) {
     member->indexed = true;
-    member->place = element.place();
+    member->location = element.location();
   }
 }
 
@@ -154,7 +153,7 @@ void merge_namespace(SchemaDraft& draft, const SchemaElement& element, const Sco
   const std::string& part = element.name();
   if (part.find('.') != std::string::npos) {
     element.refuse(fmt::format("the namespace name {} holds a dot; nest one namespace in another",
-                               model::quoted(part)));
+                               quote(part)));
   }
   const std::string name = parent.qualify(part);
   const bool writable = element.flag("writable", true);
@@ -168,12 +167,11 @@ void merge_namespace(SchemaDraft& draft, const SchemaElement& element, const Sco
     element.refuse(fmt::format(
         "the namespace {} is not extensible and cannot be reopened; to repeat it, write "
         "extensible=\"false\"",
-        model::quoted(name)));
+        quote(name)));
   }
   space.extensible = extensible;
   if (element.find("writable") != nullptr && writable != space.writable) {
-    element.warn(fmt::format("a cell ignores writable=\"{}\" here: {} {}", writable,
-                             model::quoted(name),
+    element.warn(fmt::format("a cell ignores writable=\"{}\" here: {} {}", writable, quote(name),
                              created ? "is inside a read-only namespace" : "exists already"));
   }
 
@@ -182,7 +180,7 @@ void merge_namespace(SchemaDraft& draft, const SchemaElement& element, const Sco
   if (!extensible && !has_name_under(draft.member_positions, name + '.') &&
       !has_name_under(draft.namespaces, name + '.')) {
     element.warn(fmt::format("a cell drops the namespace {}, which is empty and not extensible",
-                             model::quoted(name)));
+                             quote(name)));
     draft.namespaces.erase(entry);
   }
 }
@@ -204,4 +202,4 @@ void merge_fields(SchemaDraft& draft, const SchemaElement& section) {
   merge_contents(draft, section, {});
 }
 
-}  // namespace st5800::model
+}  // namespace st5800::detail

@@ -1,16 +1,16 @@
 // The <tables> section of a schema file, and the tables that a cell adds by itself.
 
-#include "sdk/support/errors.hpp"
 #include "sdk/schema/draft.hpp"
 #include "sdk/schema/element.hpp"
-#include "sdk/support/text.hpp"
 #include "sdk/support/ascii.hpp"
+#include "sdk/support/errors.hpp"
+#include "sdk/support/text.hpp"
 
 #include <fmt/format.h>
 
 #include <algorithm>
 
-namespace st5800::model {
+namespace st5800::detail {
 namespace {
 
 constexpr std::size_t max_columns = 254;
@@ -20,7 +20,7 @@ constexpr std::size_t time_doubt_bytes = 4;
 /// The table's position, and whether it is new.
 std::pair<std::size_t, bool> find_or_add_table(SchemaDraft& draft, const std::string& name) {
   const auto [entry, created] =
-      draft.table_positions.emplace(support::lower_case(name), draft.tables.size());
+      draft.table_positions.emplace(lower_case(name), draft.tables.size());
   if (created) draft.tables.push_back({.name = name, .row_bytes = oid_key_bytes});
   return {entry->second, created};
 }
@@ -37,21 +37,20 @@ SchemaDraft::Member& read_column(SchemaDraft& draft, const SchemaElement& column
   const std::string& name = column.name();
   SchemaDraft::Member* member = draft.find(name);
   if (member == nullptr) {
-    column.refuse(fmt::format("there is no field {}; declare it above, and give its full name",
-                              model::quoted(name)));
+    column.refuse(
+        fmt::format("there is no field {}; declare it above, and give its full name", quote(name)));
   }
   if (name == fields::object_id) {
     column.refuse("system.object_id is the key of every table; leave it out");
   }
   if (!member->field.queryable) {
-    column.refuse(
-        fmt::format("{} is not queryable, so it can be in no table", model::quoted(name)));
+    column.refuse(fmt::format("{} is not queryable, so it can be in no table", quote(name)));
   }
   return *member;
 }
 
 void check_size(const SchemaDraft& draft, const Table& table, const SchemaElement& element) {
-  const std::string name = model::quoted(table.name);
+  const std::string name = quote(table.name);
   if (table.columns.empty()) element.warn(fmt::format("the table {} has no columns", name));
   if (table.columns.size() > max_columns) {
     element.refuse(fmt::format("the table {} has {} columns and a cell allows {}", name,
@@ -59,23 +58,23 @@ void check_size(const SchemaDraft& draft, const Table& table, const SchemaElemen
   }
 
   const auto bytes = [&](const std::string& column) { return draft.at(column).field.max_bytes(); };
-  if (table.row_bytes > Table::max_row_bytes) {
+  if (table.row_bytes > max_row_bytes) {
     const std::string& widest = *std::ranges::max_element(table.columns, {}, bytes);
     element.refuse(fmt::format(
         "the table {} has {} bytes a row and the limit is {}; shorten a field or move it to "
         "another table (widest: {}, {} bytes)",
-        name, table.row_bytes, Table::max_row_bytes, model::quoted(widest), bytes(widest)));
+        name, table.row_bytes, max_row_bytes, quote(widest), bytes(widest)));
   }
 
   const auto times = std::ranges::count(table.columns, Type::time, [&](const std::string& column) {
     return draft.at(column).field.type;
   });
   const std::size_t at_worst = table.row_bytes + time_doubt_bytes * times;
-  if (at_worst > Table::max_row_bytes) {
+  if (at_worst > max_row_bytes) {
     element.warn(fmt::format(
         "the table {} fits only if a time column takes the manual's 6 bytes; a live cell may "
         "charge 10, which makes {} bytes a row, over the limit of {}",
-        name, at_worst, Table::max_row_bytes));
+        name, at_worst, max_row_bytes));
   }
 }
 
@@ -85,21 +84,21 @@ void merge_table(SchemaDraft& draft, const SchemaElement& element) {
   const auto [position, created] = find_or_add_table(draft, name);
   const Table& table = draft.tables[position];
   if (table.name != name) {
-    element.refuse(fmt::format("the table names {} and {} differ only in case", model::quoted(name),
-                               model::quoted(table.name)));
+    element.refuse(fmt::format("the table names {} and {} differ only in case", quote(name),
+                               quote(table.name)));
   }
 
   for (const SchemaElement& column : element.children({"column"})) {
     SchemaDraft::Member& member = read_column(draft, column);
-    const std::string field = model::quoted(member.field.name);
+    const std::string field = quote(member.field.name);
     if (member.table == position) {
       if (created) column.warn(fmt::format("{} is listed twice", field));
     } else if (member.table) {
       column.refuse(fmt::format("{} is in the table {} already, and cannot move or be in two",
-                                field, model::quoted(draft.tables[*member.table].name)));
+                                field, quote(draft.tables[*member.table].name)));
     } else if (!created) {
       column.refuse(fmt::format("cannot add {} to the existing table {}; put it in a new table",
-                                field, model::quoted(name)));
+                                field, quote(name)));
     } else {
       add_column(draft, position, member);
     }
@@ -123,11 +122,10 @@ void add_default_tables(SchemaDraft& draft) {
       refuse(
           "{}: {} is in no table, and the name of the one it would get is taken by {}; list it "
           "in a table",
-          member.place, model::quoted(member.field.name),
-          model::quoted(draft.tables[position].name));
+          member.location, quote(member.field.name), quote(draft.tables[position].name));
     }
     add_column(draft, position, member);
   }
 }
 
-}  // namespace st5800::model
+}  // namespace st5800::detail

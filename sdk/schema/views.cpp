@@ -10,7 +10,7 @@
 #include <set>
 #include <utility>
 
-namespace st5800::model {
+namespace st5800::detail {
 namespace {
 
 using Definition = SchemaDraft::View::Definition;
@@ -30,11 +30,11 @@ const std::string& use_field(SchemaDraft& draft, Definition& view, const SchemaE
   if (member == nullptr) {
     element.refuse(fmt::format(
         "there is no field {}; declare it above, and give its full name or the view's namespace",
-        model::quoted(name)));
+        quote(name)));
   }
   if (!member->field.queryable) {
-    element.refuse(fmt::format("{} is not queryable, so it can be in no view",
-                               model::quoted(member->field.name)));
+    element.refuse(
+        fmt::format("{} is not queryable, so it can be in no view", quote(member->field.name)));
   }
   if (!member->field.writable) view.read_only = true;
   return view.fields.emplace_back(member->field.name);
@@ -53,15 +53,15 @@ void read_filename(SchemaDraft& draft, Definition& view, const SchemaElement& el
 
     const std::size_t end = rest.find('}');
     if (!rest.starts_with("${") || end == std::string_view::npos) {
-      element.refuse(fmt::format("the filename {} has a $ that does not begin ${{FIELD}}",
-                                 model::quoted(pattern)));
+      element.refuse(
+          fmt::format("the filename {} has a $ that does not begin ${{FIELD}}", quote(pattern)));
     }
     view.filename += "${" + use_field(draft, view, element, rest.substr(2, end - 2)) + '}';
     rest.remove_prefix(end + 1);
   }
   if (lone_brace) {
     element.warn(fmt::format("the filename {} has a {{ with no $ before it, which is literal text",
-                             model::quoted(pattern)));
+                             quote(pattern)));
   }
 }
 
@@ -72,8 +72,7 @@ Definition read_view(SchemaDraft& draft, const SchemaElement& element) {
                   .leaves_only = element.flag("filesonlyatleaflevel", true),
                   .file_attributes = element.flag("fsattrs", false)};
   if (element.find("namespace") != nullptr && !draft.namespaces.contains(view.scope)) {
-    element.refuse(
-        fmt::format("there is no namespace {}; declare it above", model::quoted(view.scope)));
+    element.refuse(fmt::format("there is no namespace {}; declare it above", quote(view.scope)));
   }
   for (const SchemaElement& attribute : element.children({"attribute"})) {
     attribute.expect_attributes({"name", "unset"});
@@ -92,10 +91,10 @@ void merge_view(SchemaDraft& draft, const SchemaElement& element) {
   Definition view = read_view(draft, element);
   const auto [entry, created] = draft.view_positions.emplace(name, draft.views.size());
   if (created) {
-    draft.views.push_back({name, element.place(), std::move(view)});
+    draft.views.push_back({name, element.location(), std::move(view)});
   } else if (draft.views[entry->second].definition != view) {
-    element.refuse(fmt::format("the view {} exists and cannot change; give this one a new name",
-                               model::quoted(name)));
+    element.refuse(
+        fmt::format("the view {} exists and cannot change; give this one a new name", quote(name)));
   }
 }
 
@@ -118,12 +117,12 @@ class IndexPlanner {
   IndexPlanner(const SchemaDraft& draft, std::vector<std::string>& warnings)
       : draft_{draft}, warnings_{warnings} {}
 
-  void add(const std::string& name, const std::string& place,
+  void add(const std::string& name, const std::string& location,
            const std::vector<std::string>& columns) {
     Index index{.name = name, .wanted_bytes = oid_key_bytes};
     std::set<std::string_view> seen{fields::object_id};
     for (const std::string& column : columns) {
-      if (seen.insert(column).second) add_column(index, place, draft_.at(column));
+      if (seen.insert(column).second) add_column(index, location, draft_.at(column));
     }
     if (!index.table.empty()) indexes_.push_back(std::move(index));
   }
@@ -131,7 +130,7 @@ class IndexPlanner {
   std::vector<Index> take() { return std::move(indexes_); }
 
  private:
-  void add_column(Index& index, const std::string& place, const SchemaDraft::Member& member) {
+  void add_column(Index& index, const std::string& location, const SchemaDraft::Member& member) {
     const std::string& column = member.field.name;
     if (index.table.empty()) index.table = draft_.tables[*member.table].name;
     index.wanted_bytes += member.field.max_bytes();
@@ -143,11 +142,10 @@ class IndexPlanner {
         return;
       }
       warnings_.push_back(index.columns.empty()
-                              ? fmt::format("{}: a cell builds no index for {}: {}", place,
-                                            model::quoted(index.name), reason)
-                              : fmt::format("{}: the index of {} stops before {}: {}", place,
-                                            model::quoted(index.name), model::quoted(column),
-                                            reason));
+                              ? fmt::format("{}: a cell builds no index for {}: {}", location,
+                                            quote(index.name), reason)
+                              : fmt::format("{}: the index of {} stops before {}: {}", location,
+                                            quote(index.name), quote(column), reason));
     }
     index.omitted.push_back(column);
   }
@@ -173,24 +171,24 @@ void merge_views(SchemaDraft& draft, const SchemaElement& section) {
 
 std::vector<Index> plan_indexes(const SchemaDraft& draft, std::vector<std::string>& warnings) {
   IndexPlanner planner{draft, warnings};
-  for (const auto& [field, place, table, indexed] : draft.members) {
+  for (const auto& [field, location, table, indexed] : draft.members) {
     if (!indexed) continue;
     if (field.queryable) {
-      planner.add(field.name, place, {field.name});
+      planner.add(field.name, location, {field.name});
     } else {
       warnings.push_back(fmt::format("{}: a cell builds no index for {}: it is not queryable",
-                                     place, model::quoted(field.name)));
+                                     location, quote(field.name)));
     }
   }
-  for (const auto& [name, place, view] : draft.views) {
-    planner.add(name, place, view.fields);
+  for (const auto& [name, location, view] : draft.views) {
+    planner.add(name, location, view.fields);
     if (!view.leaves_only && spans_tables(draft, view)) {
       warnings.push_back(fmt::format(
-          "{}: filesonlyatleaflevel=\"false\" works only if the fields of {} share a table", place,
-          model::quoted(name)));
+          "{}: filesonlyatleaflevel=\"false\" works only if the fields of {} share a table",
+          location, quote(name)));
     }
   }
   return planner.take();
 }
 
-}  // namespace st5800::model
+}  // namespace st5800::detail

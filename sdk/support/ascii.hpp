@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-namespace st5800::support {
+namespace st5800::detail {
 
 /// Changes only A to Z. std::tolower would follow the locale.
 constexpr char to_lower(char c) {
@@ -23,4 +23,4 @@ inline std::string_view take_until(std::string_view& text, char mark) {
   return before;
 }
 
-}  // namespace st5800::support
+}  // namespace st5800::detail

@@ -9,7 +9,7 @@
 #include <string_view>
 #include <vector>
 
-namespace st5800::support {
+namespace st5800::detail {
 
 inline std::string_view as_chars(std::span<const std::uint8_t> bytes) {
   return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
@@ -60,4 +60,4 @@ inline std::optional<std::vector<std::uint8_t>> from_hex(std::string_view hex) {
   return bytes;
 }
 
-}  // namespace st5800::support
+}  // namespace st5800::detail

@@ -4,22 +4,27 @@
 
 #include <fmt/format.h>
 
-#include <string>
 #include <utility>
 
-namespace st5800::model {
+namespace st5800::detail {
+
+template <typename... Args>
+Error make_error(ErrorCode code, fmt::format_string<Args...> message, Args&&... args) {
+  return Error{code, fmt::format(message, std::forward<Args>(args)...)};
+}
 
 /// Throws invalid_argument: the caller's input is wrong.
 template <typename... Args>
 [[noreturn]] void refuse(fmt::format_string<Args...> message, Args&&... args) {
-  throw Error{ErrorCode::invalid_argument, fmt::format(message, std::forward<Args>(args)...)};
+  throw make_error(ErrorCode::invalid_argument, message, std::forward<Args>(args)...);
 }
 
-/// A refusal that a newer schema might not give: an unknown field, or one that is not queryable.
-/// The client fetches the schema again before it reports one.
-class SchemaMiss : public Error {
- public:
-  explicit SchemaMiss(const std::string& message) : Error{ErrorCode::invalid_argument, message} {}
-};
+/// The same, where an option can mend it.
+template <typename... Args>
+[[noreturn]] void refuse(Remedy remedy, fmt::format_string<Args...> message, Args&&... args) {
+  throw Error{ErrorCode::invalid_argument,
+              fmt::format(message, std::forward<Args>(args)...),
+              {.remedies = {remedy}}};
+}
 
-}  // namespace st5800::model
+}  // namespace st5800::detail

@@ -19,7 +19,7 @@
 #include <system_error>
 #include <utility>
 
-namespace st5800::support {
+namespace st5800::detail {
 
 /// Throws "cannot VERB PATH: CAUSE", with the cause taken from errno.
 [[noreturn]] inline void throw_errno(std::string_view verb, const std::filesystem::path& path,
@@ -146,16 +146,46 @@ inline std::string read_file(const std::filesystem::path& path, std::size_t limi
   return text;
 }
 
-/// Writes `path` durably, so that a reader finds the old file or the whole of the new. `draft` is
-/// in the same directory, and by default has the same name with `.part`.
+/// A file that is written under one name and takes its own when it is whole, so that a reader finds
+/// the old file or all of the new. Destroyed before that, it is removed.
+class DraftFile {
+ public:
+  /// Adopts `file`, which has just been made as `name` within the open `directory`, or AT_FDCWD.
+  /// The directory must stay open.
+  DraftFile(File file, int directory, std::filesystem::path name)
+      : file_{std::move(file)}, directory_{directory}, name_{std::move(name)} {}
+  DraftFile(const DraftFile&) = delete;
+  DraftFile& operator=(const DraftFile&) = delete;
+  ~DraftFile() {
+    if (!name_.empty()) ::unlinkat(directory_, name_.c_str(), 0);
+  }
+
+  const File& file() const noexcept { return file_; }
+
+  /// Replaces `name` within `directory`. Sync the file first if it must outlast a power cut.
+  void publish(int directory, const std::filesystem::path& name) {
+    if (::renameat(directory_, name_.c_str(), directory, name.c_str()) != 0) {
+      throw_errno("write", file_.path());
+    }
+    name_.clear();
+  }
+
+ private:
+  File file_;
+  int directory_;
+  std::filesystem::path name_;
+};
+
+/// Writes `path` durably, through a DraftFile in the same directory, which by default has the same
+/// name with `.part`.
 inline void replace_file(const std::filesystem::path& path, std::string_view data,
-                         std::filesystem::path draft = {}) {
-  if (draft.empty()) draft = path.native() + ".part";
-  const File file{draft, O_WRONLY | O_CREAT | O_TRUNC};
-  file.write(data);
-  file.sync();
-  if (::rename(draft.c_str(), path.c_str()) != 0) throw_errno("write", path);
+                         std::filesystem::path draft_name = {}) {
+  if (draft_name.empty()) draft_name = path.native() + ".part";
+  DraftFile draft{File{draft_name, O_WRONLY | O_CREAT | O_TRUNC}, AT_FDCWD, draft_name};
+  draft.file().write(data);
+  draft.file().sync();
+  draft.publish(AT_FDCWD, path);
   File{path.parent_path(), O_RDONLY | O_DIRECTORY}.sync();
 }
 
-}  // namespace st5800::support
+}  // namespace st5800::detail

@@ -7,7 +7,7 @@
 #include <mutex>
 #include <thread>
 
-namespace st5800::support {
+namespace st5800::detail {
 
 /// Makes fork() in any other thread wait while this exists. A child has only the thread that
 /// forked, so a lock that another held at that moment is never released. Hold a guard around every
@@ -78,4 +78,4 @@ class ForkSafeMutex {
   std::mutex mutex_;
 };
 
-}  // namespace st5800::support
+}  // namespace st5800::detail

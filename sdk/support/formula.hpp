@@ -7,7 +7,7 @@
 #include <cmath>
 #include <string_view>
 
-namespace st5800::support {
+namespace st5800::detail {
 
 /// Whether a cell needs an apostrophe in front, so that no spreadsheet runs it as a formula. Text
 /// that looks guarded already gets one too, so that the guard can always be taken off again.
@@ -26,4 +26,4 @@ inline std::string_view without_formula_guard(std::string_view text) {
   return text.starts_with('\'') && needs_formula_guard(text) ? text.substr(1) : text;
 }
 
-}  // namespace st5800::support
+}  // namespace st5800::detail

@@ -5,7 +5,7 @@
 #include <cerrno>
 #include <csignal>
 
-namespace st5800::support {
+namespace st5800::detail {
 
 /// While this exists, a write by this thread to a closed pipe or socket fails with EPIPE and raises
 /// no signal. The process's handler is left alone.
@@ -32,4 +32,4 @@ class SigpipeGuard {
   sigset_t before_{};
 };
 
-}  // namespace st5800::support
+}  // namespace st5800::detail

@@ -15,7 +15,7 @@
 #include <string_view>
 
 /// Owning wrappers over SQLite. Every failure is an Error with the code `io`.
-namespace st5800::support::sqlite {
+namespace st5800::detail::sqlite {
 
 [[noreturn]] inline void throw_error(sqlite3* database) {
   // SQLite keeps no errno for a full disk, nor for a write that fails in a commit.
@@ -148,4 +148,4 @@ class Transaction {
   bool committed_ = false;
 };
 
-}  // namespace st5800::support::sqlite
+}  // namespace st5800::detail::sqlite

@@ -4,71 +4,50 @@
 #include "sdk/support/bytes.hpp"
 
 #include <fmt/format.h>
-#include <openssl/asn1.h>
+#include <utf8.h>
 
 #include <algorithm>
-#include <array>
 
-namespace st5800::model {
-namespace {
-
-/// Removes one character from the front of `text`, which has one, unless it is not well-formed.
-std::optional<char32_t> take_character(std::string_view& text) {
-  const auto front = support::as_bytes(text.substr(0, 4));
-  unsigned long code_point = front[0];
-  const int length =
-      code_point < 0x80 ? 1 : UTF8_getc(front.data(), static_cast<int>(front.size()), &code_point);
-  if (length <= 0 || code_point > 0x10ffff) return std::nullopt;
-  text.remove_prefix(static_cast<std::size_t>(length));
-  return static_cast<char32_t>(code_point);
-}
-
-}  // namespace
+namespace st5800::detail {
 
 std::optional<std::u32string> decode_utf8(std::string_view text) {
-  std::u32string decoded;
-  decoded.reserve(text.size());
-  while (!text.empty()) {
-    const auto character = take_character(text);
-    if (!character) return std::nullopt;
-    decoded += *character;
-  }
-  return decoded;
+  if (!utf8::is_valid(text)) return std::nullopt;
+  return utf8::utf8to32(text);
 }
 
 void append_utf8(std::string& text, char32_t code_point) {
-  std::array<std::uint8_t, 4> bytes{};
-  const int length = UTF8_putc(bytes.data(), static_cast<int>(bytes.size()), code_point);
-  // A lone surrogate has no UTF-8 form.
-  text += length > 0 ? support::as_chars(std::span{bytes}.first(length)) : "\uFFFD";
+  const bool is_surrogate = code_point >= 0xd800 && code_point < 0xe000;  // It has no UTF-8 form.
+  utf8::append(is_surrogate ? U'\ufffd' : code_point, text);
 }
 
 std::size_t utf16_length(std::string_view text) {
   std::size_t units = 0;
-  for (const std::uint8_t byte : support::as_bytes(text)) {
+  for (const std::uint8_t byte : as_bytes(text)) {
     if ((byte & 0xc0) != 0x80) units += byte >= 0xf0 ? 2 : 1;
   }
   return units;
 }
 
-std::string quoted(std::string_view text) {
+std::string quote(std::string_view text) {
   constexpr int most_characters = 72;
   std::string shown = "'";
   for (int count = 0; count < most_characters && !text.empty(); ++count) {
-    if (const auto character = take_character(text); !character) {
-      shown += fmt::format("\\x{:02x}", static_cast<std::uint8_t>(text.front()));
-      text.remove_prefix(1);
-    } else if (*character < 0x20 || (*character >= 0x7f && *character < 0xa0)) {
-      shown += fmt::format("\\x{:02x}", static_cast<std::uint32_t>(*character));
+    const std::string_view front = text.substr(0, 4);
+    const bool stray = utf8::find_invalid(front) == 0;
+    const char* end = front.data();
+    const char32_t character = stray ? as_bytes(front)[0] : utf8::unchecked::next(end);
+    if (stray || character < 0x20 || (character >= 0x7f && character < 0xa0)) {
+      shown += fmt::format("\\x{:02x}", static_cast<std::uint32_t>(character));
     } else {
-      append_utf8(shown, *character);
+      shown.append(front.data(), end);
     }
+    text.remove_prefix(stray ? 1 : end - front.data());
   }
   return shown + (text.empty() ? "'" : "...'");
 }
 
 bool equal_ignoring_case(std::string_view left, std::string_view right) {
-  return std::ranges::equal(left, right, {}, support::to_lower, support::to_lower);
+  return std::ranges::equal(left, right, {}, to_lower, to_lower);
 }
 
-}  // namespace st5800::model
+}  // namespace st5800::detail

@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-namespace st5800::model {
+namespace st5800::detail {
 
 /// The code points of `text`, or nothing if it is not well-formed UTF-8.
 std::optional<std::u32string> decode_utf8(std::string_view text);
@@ -17,8 +17,8 @@ std::size_t utf16_length(std::string_view text);
 
 /// `text` in single quotes for a message, cut short if it is long, with control characters and
 /// stray bytes escaped.
-std::string quoted(std::string_view text);
+std::string quote(std::string_view text);
 
 bool equal_ignoring_case(std::string_view left, std::string_view right);
 
-}  // namespace st5800::model
+}  // namespace st5800::detail

@@ -3,6 +3,7 @@
 // Link ICU::uc.
 
 #include "sdk/support/bytes.hpp"
+#include "sdk/support/errors.hpp"
 
 #include <unicode/ucnv.h>
 #include <unicode/utf8.h>
@@ -10,9 +11,10 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <string>
 #include <string_view>
 
-namespace st5800::support {
+namespace st5800::detail {
 
 /// Calls `visit(code_point, bytes)` for each character of UTF-8 `text`, until it returns false.
 /// The code point of stray bytes is negative.
@@ -56,4 +58,52 @@ inline ByteOrderMark byte_order_mark(std::string_view bytes) {
   return mark;
 }
 
-}  // namespace st5800::support
+struct DecodedText {
+  std::string text;      ///< In UTF-8, without a byte order mark.
+  std::string encoding;  ///< What the bytes were read as.
+  bool stopped = false;  ///< `text` ends where the first bytes that are not in `encoding` begin.
+};
+
+/// The one way from bytes to text. A byte order mark overrules `encoding`, and nothing is guessed
+/// or replaced. It takes up to 512 MiB.
+inline DecodedText decode_until_fault(std::string_view bytes, const std::string& encoding) {
+  const auto [marked, mark] = byte_order_mark(bytes);
+  bytes.remove_prefix(mark);
+  DecodedText decoded{{}, marked != nullptr ? marked : encoding};
+  const auto stop = [](const void* stopped, UConverterToUnicodeArgs* input, const char* /*bytes*/,
+                       std::int32_t /*length*/, UConverterCallbackReason why, UErrorCode* status) {
+    if (why > UCNV_IRREGULAR) return;  // The converter is being reset or closed.
+    *static_cast<bool*>(const_cast<void*>(stopped)) = true;
+    input->source = input->sourceLimit;  // An error would lose the text that is still buffered.
+    *status = U_ZERO_ERROR;
+  };
+  UErrorCode status = U_ZERO_ERROR;
+  const icu::LocalUConverterPointer from{ucnv_open(decoded.encoding.c_str(), &status)};
+  ucnv_setToUCallBack(from.getAlias(), stop, &decoded.stopped, nullptr, nullptr, &status);
+  if (U_FAILURE(status) != 0) refuse("'{}' is no known encoding", decoded.encoding);
+  if (bytes.size() > std::size_t{512} << 20) refuse("the text is over the limit of 512 MiB");
+
+  const auto convert = [&] {
+    status = U_ZERO_ERROR;
+    return ucnv_toAlgorithmic(UCNV_UTF8, from.getAlias(), decoded.text.data(),
+                              static_cast<std::int32_t>(decoded.text.size()), bytes.data(),
+                              static_cast<std::int32_t>(bytes.size()), &status);
+  };
+  decoded.text.resize(convert());  // With no room, it only measures.
+  convert();
+  if (U_FAILURE(status) != 0) refuse("cannot read {}: {}", decoded.encoding, u_errorName(status));
+  return decoded;
+}
+
+/// All of the text, or a refusal that names `origin` and the line.
+inline std::string decode_text(std::string_view bytes, std::string_view origin,
+                               const std::string& encoding = "UTF-8") {
+  DecodedText decoded = decode_until_fault(bytes, encoding);
+  if (decoded.stopped) {
+    refuse("{}, line {}: it has bytes that are not {}", origin,
+           std::ranges::count(decoded.text, '\n') + 1, decoded.encoding);
+  }
+  return std::move(decoded.text);
+}
+
+}  // namespace st5800::detail

@@ -10,7 +10,7 @@
 #include <new>
 #include <optional>
 
-namespace st5800::model {
+namespace st5800::detail {
 namespace {
 
 /// Runs expat over one document.
@@ -158,4 +158,4 @@ std::string escape_xml(std::string_view text) {
   return escaped;
 }
 
-}  // namespace st5800::model
+}  // namespace st5800::detail

@@ -8,7 +8,7 @@
 #include <utility>
 #include <vector>
 
-namespace st5800::model {
+namespace st5800::detail {
 
 /// The cell's documents and schema files keep all their data in attributes, so text is dropped.
 struct XmlElement {
@@ -59,4 +59,4 @@ void scan_xml(std::string_view& text, const XmlVisitor& visit);
 /// `text` made safe for an attribute value, or for HTML.
 std::string escape_xml(std::string_view text);
 
-}  // namespace st5800::model
+}  // namespace st5800::detail

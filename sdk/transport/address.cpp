@@ -1,15 +1,15 @@
 #include "sdk/transport/address.hpp"
 
+#include "sdk/support/ascii.hpp"
 #include "sdk/support/errors.hpp"
 #include "sdk/support/text.hpp"
-#include "sdk/support/ascii.hpp"
 
 #include <curl/curl.h>
 
 #include <memory>
 #include <optional>
 
-namespace st5800::transport {
+namespace st5800::detail::transport {
 namespace {
 
 std::optional<std::string> part_of(CURLU* url, CURLUPart part) {
@@ -24,8 +24,8 @@ std::optional<std::string> part_of(CURLU* url, CURLUPart part) {
 Address Address::parse(std::string_view text, bool tls) {
   const auto refuse = [&](std::string_view cause) {
     // What precedes an "@" may be a password.
-    model::refuse("{} is not a cell's address: {}; write HOST, HOST:PORT or https://HOST:PORT",
-                  model::quoted(text.substr(text.rfind('@') + 1)), cause);
+    detail::refuse("{} is not a cell's address: {}; write HOST, HOST:PORT or https://HOST:PORT",
+                   quote(text.substr(text.rfind('@') + 1)), cause);
   };
   if (text.find('\0') != std::string_view::npos) refuse("it holds a null character");
 
@@ -44,9 +44,9 @@ Address Address::parse(std::string_view text, bool tls) {
   }
   if (part(CURLUPART_PORT) == "0") refuse("its port is 0");
 
-  const std::string host = support::lower_case(part(CURLUPART_HOST).value_or(""));
+  const std::string host = lower_case(part(CURLUPART_HOST).value_or(""));
   if (has_scheme) tls = scheme == "https";
   return {tls, host + ':' + part(CURLUPART_PORT).value_or(tls ? "443" : "8080")};
 }
 
-}  // namespace st5800::transport
+}  // namespace st5800::detail::transport

@@ -3,7 +3,7 @@
 #include <string>
 #include <string_view>
 
-namespace st5800::transport {
+namespace st5800::detail::transport {
 
 /// Where a cell listens.
 struct Address {
@@ -19,4 +19,4 @@ struct Address {
   friend bool operator==(const Address&, const Address&) = default;
 };
 
-}  // namespace st5800::transport
+}  // namespace st5800::detail::transport

@@ -1,9 +1,9 @@
 #include "sdk/transport/connection.hpp"
 
-#include "sdk/transport/sockets.hpp"
-#include "sdk/transport/watchdog.hpp"
 #include "sdk/support/fork_guard.hpp"
 #include "sdk/support/sigpipe_guard.hpp"
+#include "sdk/transport/sockets.hpp"
+#include "sdk/transport/watchdog.hpp"
 
 #include <st5800/error.hpp>
 
@@ -19,7 +19,7 @@
 #include <utility>
 #include <vector>
 
-namespace st5800::transport {
+namespace st5800::detail::transport {
 namespace {
 
 using std::chrono::milliseconds;
@@ -54,8 +54,8 @@ class InLibcurl {
   }
 
  private:
-  support::ForkGuard no_fork_;
-  std::optional<support::SigpipeGuard> no_sigpipe_;
+  ForkGuard no_fork_;
+  std::optional<SigpipeGuard> no_sigpipe_;
 };
 
 /// One request and its reply, as libcurl's callbacks see them.
@@ -378,4 +378,4 @@ Result Connection::perform(const Request& request, Handler& handler, const Conte
   return result;
 }
 
-}  // namespace st5800::transport
+}  // namespace st5800::detail::transport

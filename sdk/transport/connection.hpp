@@ -1,6 +1,6 @@
 #pragma once
 
-#include <st5800/options.hpp>
+#include <st5800/context.hpp>
 
 #include <chrono>
 #include <cstddef>
@@ -11,7 +11,7 @@
 #include <string>
 #include <string_view>
 
-namespace st5800::transport {
+namespace st5800::detail::transport {
 
 /// What two requests must agree on to share a connection.
 struct Settings {
@@ -93,4 +93,4 @@ class Connection {
   std::unique_ptr<Impl> impl_;
 };
 
-}  // namespace st5800::transport
+}  // namespace st5800::detail::transport

@@ -11,12 +11,11 @@
 #include <set>
 #include <vector>
 
-namespace st5800::client {
+namespace st5800::detail::transport {
 namespace {
 
 using policy::Governor;
 using std::chrono::steady_clock;
-using transport::Connection;
 
 // Well before the 30 s at which a node closes an idle connection itself.
 constexpr std::chrono::seconds longest_idle{10};
@@ -35,46 +34,47 @@ struct Traffic {
   };
 
   Governor governor{1};
-  support::ForkSafeMutex mutex;
+  ForkSafeMutex mutex;
   std::deque<Idle> idle;  ///< Oldest first.
   int leased = 0;
   std::set<std::string> nodes;
 };
 
-class Gate {
+class ConnectionPool {
  public:
-  /// Every gate in the process. Its mutex also guards each gate's claims.
+  /// Every pool in the process. Its mutex also guards each pool's handles.
   struct Registry {
-    support::ForkSafeMutex mutex;
-    std::map<std::string, Gate> gates;
+    ForkSafeMutex mutex;
+    std::map<std::string, ConnectionPool> pools;
   };
 
   /// Never destroyed, since a Client may outlive main().
   static Registry& registry() {
-    const support::ForkGuard first_use;
+    const ForkGuard first_use;
     static auto* const all = new Registry;
     return *all;
   }
 
   static void start_all_afresh() {
-    for (auto& [authority, gate] : registry().gates) gate.start_afresh();
+    for (auto& [authority, pool] : registry().pools) pool.start_afresh();
   }
 
   static void close_all_idle() {
     const std::lock_guard lock{registry().mutex};
-    for (auto& [authority, gate] : registry().gates) {
-      const std::lock_guard traffic_lock{gate.traffic->mutex};
-      gate.traffic->idle.clear();
+    for (auto& [authority, pool] : registry().pools) {
+      const std::lock_guard traffic_lock{pool.traffic->mutex};
+      pool.traffic->idle.clear();
     }
   }
 
   /// Needs the registry's mutex.
   void update_ceiling() {
     std::optional<int> nodes;
-    int per_node = claims.front()->requests_per_node_;
-    for (const Claim* claim : claims) {
-      if (claim->nodes_) nodes = std::min(*claim->nodes_, nodes.value_or(*claim->nodes_));
-      per_node = std::min(per_node, claim->requests_per_node_);
+    int per_node = handles.front()->limits_.requests_per_node;
+    for (const PoolHandle* handle : handles) {
+      if (handle->limits_.nodes)
+        nodes = std::min(*handle->limits_.nodes, nodes.value_or(*handle->limits_.nodes));
+      per_node = std::min(per_node, handle->limits_.requests_per_node);
     }
     const std::lock_guard lock{traffic->mutex};
     const int seen = std::max(1, static_cast<int>(traffic->nodes.size()));
@@ -93,7 +93,7 @@ class Gate {
     }
   }
 
-  std::vector<const Claim*> claims;
+  std::vector<const PoolHandle*> handles;
   std::unique_ptr<Traffic> traffic = std::make_unique<Traffic>();
 
  private:
@@ -107,39 +107,38 @@ class Gate {
 };
 
 [[maybe_unused]] static const int afresh_in_child =
-    ::pthread_atfork(nullptr, nullptr, Gate::start_all_afresh);
+    ::pthread_atfork(nullptr, nullptr, ConnectionPool::start_all_afresh);
 
-Claim::Claim(const std::string& authority, const ClientOptions& options)
-    : nodes_{options.nodes}, requests_per_node_{options.requests_per_node} {
-  const std::lock_guard lock{Gate::registry().mutex};
-  gate_ = &Gate::registry().gates[authority];
-  gate_->claims.push_back(this);
-  gate_->update_ceiling();
+PoolHandle::PoolHandle(const std::string& authority, Limits limits) : limits_{limits} {
+  const std::lock_guard lock{ConnectionPool::registry().mutex};
+  pool_ = &ConnectionPool::registry().pools[authority];
+  pool_->handles.push_back(this);
+  pool_->update_ceiling();
 }
 
-Claim::~Claim() {
-  const std::lock_guard lock{Gate::registry().mutex};
-  std::erase(gate_->claims, this);
-  if (gate_->claims.empty()) {
-    std::erase_if(Gate::registry().gates,
-                  [&](const auto& entry) { return &entry.second == gate_; });
+PoolHandle::~PoolHandle() {
+  const std::lock_guard lock{ConnectionPool::registry().mutex};
+  std::erase(pool_->handles, this);
+  if (pool_->handles.empty()) {
+    std::erase_if(ConnectionPool::registry().pools,
+                  [&](const auto& entry) { return &entry.second == pool_; });
   } else {
-    gate_->update_ceiling();
+    pool_->update_ceiling();
   }
 }
 
-int Claim::nodes_seen() const {
-  const std::lock_guard lock{gate_->traffic->mutex};
-  return static_cast<int>(gate_->traffic->nodes.size());
+int PoolHandle::nodes_seen() const {
+  const std::lock_guard lock{pool_->traffic->mutex};
+  return static_cast<int>(pool_->traffic->nodes.size());
 }
 
-int Claim::limit() const { return gate_->traffic->governor.limit(); }
+int PoolHandle::limit() const { return pool_->traffic->governor.limit(); }
 
-Lease::Lease(const Claim& claim, const Context& context)
-    : gate_{*claim.gate_}, slot_{gate_.traffic->governor.try_acquire()} {
+Lease::Lease(const PoolHandle& handle, const Context& context)
+    : pool_{*handle.pool_}, slot_{pool_.traffic->governor.try_acquire()} {
   if (!slot_ && leases_held == 0) {
     const auto start = steady_clock::now();
-    slot_ = gate_.traffic->governor.acquire(context);
+    slot_ = pool_.traffic->governor.acquire(context);
     time_queued_ = steady_clock::now() - start;
   }
   if (slot_) ++leases_held;
@@ -147,7 +146,7 @@ Lease::Lease(const Claim& claim, const Context& context)
 
 Lease::~Lease() {
   if (!slot_) return;
-  Traffic& traffic = *gate_.traffic;
+  Traffic& traffic = *pool_.traffic;
   if (connection_) {
     const std::lock_guard lock{traffic.mutex};
     --traffic.leased;
@@ -157,16 +156,15 @@ Lease::~Lease() {
       traffic.idle.clear();
     }
     connection_.reset();
-    gate_.close_surplus();
+    pool_.close_surplus();
   }
-  if (outcome_ == Governor::Outcome::starved) Gate::close_all_idle();
+  if (outcome_ == Governor::Outcome::starved) ConnectionPool::close_all_idle();
   traffic.governor.release(*slot_, outcome_);
   --leases_held;
 }
 
-Connection& Lease::connect(const transport::Settings& settings,
-                           std::chrono::milliseconds max_idle) {
-  Traffic& traffic = *gate_.traffic;
+Connection& Lease::connect(const Settings& settings, std::chrono::milliseconds max_idle) {
+  Traffic& traffic = *pool_.traffic;
   const std::lock_guard lock{traffic.mutex};
   if (auto& idle = traffic.idle; !idle.empty()) {
     const auto idle_for = steady_clock::now() - idle.back().since;
@@ -185,13 +183,13 @@ Connection& Lease::connect(const transport::Settings& settings,
 
 void Lease::answered_by(const std::string& node) {
   {
-    Traffic& traffic = *gate_.traffic;
+    Traffic& traffic = *pool_.traffic;
     const std::lock_guard lock{traffic.mutex};
     if (node.empty() || traffic.nodes.size() == most_nodes) return;
     if (!traffic.nodes.insert(node).second) return;
   }
-  const std::lock_guard lock{Gate::registry().mutex};
-  gate_.update_ceiling();
+  const std::lock_guard lock{ConnectionPool::registry().mutex};
+  pool_.update_ceiling();
 }
 
-}  // namespace st5800::client
+}  // namespace st5800::detail::transport

@@ -8,30 +8,34 @@
 #include <optional>
 #include <string>
 
-namespace st5800::client {
+namespace st5800::detail::transport {
 
 /// A cell's governor and its idle connections, shared by every client in the process.
-class Gate;
+class ConnectionPool;
 
-/// One client's use of a cell's gate. The gate's ceiling follows the most cautious of its claims,
+/// One client's use of a cell's pool. The pool's ceiling follows the lowest limits of its handles,
 /// and its connections close when the last one goes.
-class Claim {
+class PoolHandle {
  public:
-  Claim(const std::string& authority, const ClientOptions& options);
-  ~Claim();
-  Claim(const Claim&) = delete;
-  Claim& operator=(const Claim&) = delete;
+  struct Limits {
+    std::optional<int> nodes;  ///< Unset: as many as have answered.
+    int requests_per_node;
+  };
+
+  PoolHandle(const std::string& authority, Limits limits);
+  ~PoolHandle();
+  PoolHandle(const PoolHandle&) = delete;
+  PoolHandle& operator=(const PoolHandle&) = delete;
 
   int nodes_seen() const;
   int limit() const;
 
  private:
-  friend class Gate;
+  friend class ConnectionPool;
   friend class Lease;
 
-  std::optional<int> nodes_;
-  int requests_per_node_;
-  Gate* gate_ = nullptr;
+  Limits limits_;
+  ConnectionPool* pool_ = nullptr;
 };
 
 /// A slot and a connection, for one request. The connection is closed unless keep() is called.
@@ -40,7 +44,7 @@ class Lease {
  public:
   /// Waits in turn for a slot. On a thread that already holds a lease it does not wait, since that
   /// could deadlock. If it gets none, the lease is false.
-  Lease(const Claim& claim, const Context& context);
+  Lease(const PoolHandle& handle, const Context& context);
   ~Lease();
   Lease(const Lease&) = delete;
   Lease& operator=(const Lease&) = delete;
@@ -49,8 +53,7 @@ class Lease {
   std::chrono::nanoseconds time_queued() const noexcept { return time_queued_; }
 
   /// A kept connection that has been idle for less than `max_idle`, or else a new one.
-  transport::Connection& connect(const transport::Settings& settings,
-                                 std::chrono::milliseconds max_idle);
+  Connection& connect(const Settings& settings, std::chrono::milliseconds max_idle);
 
   void answered_by(const std::string& node);
   void keep() noexcept { outcome_ = policy::Governor::Outcome::served; }
@@ -63,11 +66,11 @@ class Lease {
   bool alone() const noexcept { return slot_->limit == 1; }
 
  private:
-  Gate& gate_;
+  ConnectionPool& pool_;
   std::optional<policy::Governor::Slot> slot_;
   std::chrono::nanoseconds time_queued_{};
-  std::unique_ptr<transport::Connection> connection_;
+  std::unique_ptr<Connection> connection_;
   policy::Governor::Outcome outcome_ = policy::Governor::Outcome::failed;
 };
 
-}  // namespace st5800::client
+}  // namespace st5800::detail::transport

@@ -10,10 +10,10 @@
 #include <mutex>
 #include <unordered_set>
 
-namespace st5800::transport {
+namespace st5800::detail::transport {
 namespace {
 
-support::ForkSafeMutex sockets_mutex;
+ForkSafeMutex sockets_mutex;
 
 /// Needs the mutex. Never destroyed, since a Client may outlive main().
 std::unordered_set<int>* open_sockets = nullptr;
@@ -45,4 +45,4 @@ std::uint64_t bytes_in_flight(int socket) {
   return ::ioctl(socket, TIOCOUTQ, &bytes) == 0 ? bytes : 0;
 }
 
-}  // namespace st5800::transport
+}  // namespace st5800::detail::transport

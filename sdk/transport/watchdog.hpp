@@ -3,7 +3,7 @@
 #include <chrono>
 #include <cstdint>
 
-namespace st5800::transport {
+namespace st5800::detail::transport {
 
 /// Tells when a transfer has waited too long. libcurl's own limits cannot tell a stall from a slow
 /// answer, or either from a slow source or sink. This counts only time spent waiting for the peer.
@@ -54,4 +54,4 @@ class Watchdog {
   Duration waited_{};
 };
 
-}  // namespace st5800::transport
+}  // namespace st5800::detail::transport

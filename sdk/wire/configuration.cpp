@@ -5,15 +5,15 @@
 
 #include <algorithm>
 
-namespace st5800::wire {
+namespace st5800::detail::wire {
 
 std::string write_schema(const Schema& schema) {
   std::string xml{xml_declaration};
   xml += "<schema name=\"relationalMD\" version=\"1\">\n\n  <attributes>\n";
   for (const Field& field : schema.fields()) {
-    xml += fmt::format(R"(    <attribute name="{}" type="{}" writable="{}" queryable="{}")",
-                       model::escape_xml(field.name), to_string(field.type), field.writable,
-                       field.queryable);
+    xml +=
+        fmt::format(R"(    <attribute name="{}" type="{}" writable="{}" queryable="{}")",
+                    escape_xml(field.name), to_string(field.type), field.writable, field.queryable);
     if (field.length != 0) xml += fmt::format(R"( length="{}")", field.length);
     xml += "/>\n";
   }
@@ -22,15 +22,15 @@ std::string write_schema(const Schema& schema) {
 
 Schema read_schema(std::string_view text) {
   std::vector<Field> fields;
-  take_attributes(text, "schema", [&](const model::XmlTag& tag) {
+  take_attributes(text, "schema", [&](const XmlTag& tag) {
     const auto flag = [&](std::string_view name) {
       return tag.find(name) == nullptr || attribute(tag, name) == "true";
     };
     const std::string_view word = attribute(tag, "type");
     const auto type = parse_type(word);
-    if (!type) throw Malformed{fmt::format("{} is not a type", model::quoted(word))};
-    const bool sized = (type == Type::string || type == Type::latin1 || type == Type::binary) &&
-                       tag.find("length") != nullptr;
+    if (!type) throw Malformed{fmt::format("{} is not a type", quote(word))};
+    const bool sized =
+        type && (is_text(*type) || type == Type::binary) && tag.find("length") != nullptr;
     fields.push_back({.name = std::string{attribute(tag, "name")},
                       .type = *type,
                       .length = sized ? number_attribute<std::uint32_t>(tag, "length") : 0,
@@ -55,19 +55,19 @@ std::string write_descriptor(const Descriptor& descriptor) {
         R"(instanceURN=""/>
     </Cell>
 )",
-        cell.id, model::escape_xml(cell.address), cell.used_capacity, cell.total_capacity);
+        cell.id, escape_xml(cell.address), cell.used_capacity, cell.total_capacity);
   }
   // Sun's C client skips exactly one byte after the root.
   return xml += "</Multicell-Descriptor>\n";
 }
 
 Descriptor read_descriptor(std::string_view text) {
-  const model::XmlElement root = read_document(text, "Multicell-Descriptor");
+  const XmlElement root = read_document(text, "Multicell-Descriptor");
   Descriptor descriptor;
   descriptor.version = {number_attribute<std::int64_t>(root, "version-major"),
                         number_attribute<std::int64_t>(root, "version-minor")};
   auto& cells = descriptor.cells;
-  for (const model::XmlElement& element : root.children) {
+  for (const XmlElement& element : root.children) {
     if (element.name != "Cell") continue;
     cells.push_back({.id = number_attribute<std::uint8_t>(element, "id"),
                      .address = attribute(element, "data-vip"),
@@ -82,4 +82,4 @@ Descriptor read_descriptor(std::string_view text) {
   return descriptor;
 }
 
-}  // namespace st5800::wire
+}  // namespace st5800::detail::wire

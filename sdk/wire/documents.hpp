@@ -11,7 +11,7 @@
 #include <vector>
 
 /// The protocol's XML documents, in both directions. Readers throw Malformed.
-namespace st5800::wire {
+namespace st5800::detail::wire {
 
 /// A metadata document before its names and values are decoded.
 struct RawMetadata {
@@ -46,7 +46,7 @@ Receipt read_receipt(std::string_view text);
 std::string write_system_record(const SystemRecord& record);
 /// Reads only the second, so data can be checked even if its user fields cannot be decoded.
 SystemRecord read_system_record(std::string_view text, const ObjectId& id);
-/// Reads both. The reply does not repeat `id`. Throws model::SchemaMiss for an unknown field.
+/// Reads both. The reply does not repeat `id`. Throws SchemaMiss for an unknown field.
 Record read_record(std::string_view text, const ObjectId& id, const Schema& schema);
 /// The first, unread.
 std::string_view metadata_document(std::string_view text);
@@ -84,4 +84,4 @@ struct Descriptor {
 std::string write_descriptor(const Descriptor& descriptor);
 Descriptor read_descriptor(std::string_view text);
 
-}  // namespace st5800::wire
+}  // namespace st5800::detail::wire

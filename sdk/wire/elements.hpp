@@ -1,9 +1,9 @@
 #pragma once
 
+#include "sdk/support/bytes.hpp"
 #include "sdk/support/text.hpp"
 #include "sdk/support/xml.hpp"
 #include "sdk/wire/values.hpp"
-#include "sdk/support/bytes.hpp"
 
 #include <fmt/format.h>
 
@@ -12,7 +12,7 @@
 #include <string_view>
 
 /// What the readers of XML documents share. Everything here throws Malformed.
-namespace st5800::wire {
+namespace st5800::detail::wire {
 
 inline constexpr std::string_view xml_declaration = "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n";
 
@@ -21,16 +21,16 @@ template <typename Read>
 auto with_xml_faults(std::string_view name, Read read) {
   try {
     return read();
-  } catch (const model::XmlEndsEarly&) {
+  } catch (const XmlEndsEarly&) {
     throw Truncated{fmt::format("'{}' ends early", name)};
-  } catch (const model::XmlError& error) {
+  } catch (const XmlError& error) {
     throw Malformed{fmt::format("bad XML for '{}' at {}", name, error.what())};
   }
 }
 
 inline void require_root(std::string_view found, std::string_view name) {
   if (found == name) return;
-  throw Malformed{fmt::format("it holds {} instead of '{}'", model::quoted(found), name)};
+  throw Malformed{fmt::format("it holds {} instead of '{}'", quote(found), name)};
 }
 
 inline void require_end(std::string_view rest, std::string_view name) {
@@ -38,31 +38,31 @@ inline void require_end(std::string_view rest, std::string_view name) {
 }
 
 /// A document whose root is `name`, and which nothing follows.
-inline model::XmlElement read_document(std::string_view text, std::string_view name) {
-  model::XmlElement root = with_xml_faults(name, [&] { return model::take_xml(text); });
+inline XmlElement read_document(std::string_view text, std::string_view name) {
+  XmlElement root = with_xml_faults(name, [&] { return take_xml(text); });
   require_root(root.name, name);
   require_end(text, name);
   return root;
 }
 
 [[noreturn]] inline void lacks(std::string_view element, std::string_view name) {
-  throw Malformed{fmt::format("{} has no '{}'", model::quoted(element), name)};
+  throw Malformed{fmt::format("{} has no '{}'", quote(element), name)};
 }
 
-inline const std::string& attribute(const model::XmlElement& element, std::string_view name) {
+inline const std::string& attribute(const XmlElement& element, std::string_view name) {
   if (const std::string* value = element.find(name)) return *value;
   lacks(element.name, name);
 }
 
-inline std::string_view attribute(const model::XmlTag& tag, std::string_view name) {
+inline std::string_view attribute(const XmlTag& tag, std::string_view name) {
   if (const char* value = tag.find(name)) return value;
   lacks(tag.name, name);
 }
 
 template <typename Number>
 Number number(std::string_view text, std::string_view name) {
-  if (const auto parsed = support::parse_number<Number>(text)) return *parsed;
-  throw Malformed{fmt::format("'{}' is {}", name, model::quoted(text))};
+  if (const auto parsed = parse_number<Number>(text)) return *parsed;
+  throw Malformed{fmt::format("'{}' is {}", name, quote(text))};
 }
 
 template <typename Number>
@@ -73,10 +73,9 @@ Number number_attribute(const auto& element, std::string_view name) {
 /// Removes a document whose root is `name` from the front of `text`. `on_attribute` gets each
 /// `attribute` inside the root's `attributes`, and `on_other` the root's other children.
 inline void take_attributes(std::string_view& text, std::string_view name,
-                            const model::XmlVisitor& on_attribute,
-                            const model::XmlVisitor& on_other = {}) {
+                            const XmlVisitor& on_attribute, const XmlVisitor& on_other = {}) {
   bool in_list = false;
-  const auto visit = [&](const model::XmlTag& tag) {
+  const auto visit = [&](const XmlTag& tag) {
     if (tag.depth == 0) {
       require_root(tag.name, name);
     } else if (tag.depth == 1) {
@@ -84,12 +83,12 @@ inline void take_attributes(std::string_view& text, std::string_view name,
       if (!in_list && on_other) on_other(tag);
     } else if (tag.depth == 2 && in_list) {
       if (tag.name != "attribute") {
-        throw Malformed{fmt::format("{} is among the attributes", model::quoted(tag.name))};
+        throw Malformed{fmt::format("{} is among the attributes", quote(tag.name))};
       }
       on_attribute(tag);
     }
   };
-  with_xml_faults(name, [&] { model::scan_xml(text, std::ref(visit)); });
+  with_xml_faults(name, [&] { scan_xml(text, std::ref(visit)); });
 }
 
 /// `name` and `value` must need no escaping.
@@ -97,4 +96,4 @@ inline void append_attribute(std::string& xml, std::string_view name, std::strin
   xml.append("    <attribute name=\"").append(name).append("\" value=\"").append(value) += "\"/>\n";
 }
 
-}  // namespace st5800::wire
+}  // namespace st5800::detail::wire

@@ -1,13 +1,13 @@
 #include "sdk/wire/failures.hpp"
 
-#include "sdk/support/text.hpp"
 #include "sdk/support/bytes.hpp"
+#include "sdk/support/text.hpp"
 
 #include <algorithm>
 #include <array>
 #include <optional>
 
-namespace st5800::wire {
+namespace st5800::detail::wire {
 namespace {
 
 struct Sign {
@@ -107,8 +107,7 @@ Meaning meaning_of_database_message(std::string_view words) {
   const std::size_t at = words.find(database_mark);
   if (at == std::string_view::npos) return Meaning::refused;
   words.remove_prefix(at + database_mark.size());
-  const auto code =
-      support::parse_number<int>(words.substr(0, words.find_first_not_of("0123456789")));
+  const auto code = parse_number<int>(words.substr(0, words.find_first_not_of("0123456789")));
   return std::ranges::count(passing_database_codes, code.value_or(0)) != 0 ? Meaning::passing
                                                                            : Meaning::refused;
 }
@@ -161,7 +160,7 @@ std::string message_of(const Complaint& complaint) {
   }
   words = words.substr(0, std::min(words.find_last_not_of("\r\n ") + 1, longest));
   std::string message;
-  for (const std::uint8_t byte : support::as_bytes(words)) model::append_utf8(message, byte);
+  for (const std::uint8_t byte : as_bytes(words)) append_utf8(message, byte);
   return message;
 }
 
@@ -210,4 +209,4 @@ Diagnosis diagnose(const Complaint& complaint, bool bare) {
   return {meaning, std::move(message)};
 }
 
-}  // namespace st5800::wire
+}  // namespace st5800::detail::wire

@@ -3,7 +3,7 @@
 #include <string>
 #include <string_view>
 
-namespace st5800::wire {
+namespace st5800::detail::wire {
 
 /// A failure as the cell reports it.
 struct Complaint {
@@ -35,4 +35,4 @@ struct Diagnosis {
 /// `bare` is Request::bare_errors.
 Diagnosis diagnose(const Complaint& complaint, bool bare = false);
 
-}  // namespace st5800::wire
+}  // namespace st5800::detail::wire

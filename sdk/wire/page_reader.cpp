@@ -1,18 +1,18 @@
 #include "sdk/wire/page_reader.hpp"
 
-#include "sdk/wire/values.hpp"
 #include "sdk/support/bytes.hpp"
+#include "sdk/wire/values.hpp"
 
 #include <algorithm>
 #include <utility>
 
-namespace st5800::wire {
+namespace st5800::detail::wire {
 namespace {
 
 /// The size of what append_utf() wrote at the front of `bytes`, or 0 if it is not all there.
 std::size_t utf_size(std::string_view bytes) {
   if (bytes.size() < 2) return 0;
-  const auto head = support::as_bytes(bytes);
+  const auto head = as_bytes(bytes);
   const std::size_t size = 2 + (std::size_t{head[0]} << 8 | head[1]);
   return size <= bytes.size() ? size : 0;
 }
@@ -74,7 +74,7 @@ void PageReader::finish() {
 
 std::size_t PageReader::read_id_row(std::string_view bytes) {
   if (bytes.size() < ObjectId::size) return 0;
-  const auto id = ObjectId::from_bytes(support::as_bytes(bytes).first(ObjectId::size));
+  const auto id = ObjectId::from_bytes(as_bytes(bytes).first(ObjectId::size));
   if (!id) throw Malformed{"a row has no valid OID"};
   page_.ids.push_back(*id);
   return ObjectId::size;
@@ -115,4 +115,4 @@ Page read_binary_page(std::string_view bytes, std::span<const std::string> selec
   return page;
 }
 
-}  // namespace st5800::wire
+}  // namespace st5800::detail::wire

@@ -9,7 +9,7 @@
 #include <string_view>
 #include <vector>
 
-namespace st5800::wire {
+namespace st5800::detail::wire {
 
 /// Decodes a binary page as it arrives, while its bytes are still in the processor's cache.
 class PageReader {
@@ -49,4 +49,4 @@ class PageReader {
 /// For a page that is all there. Throws Truncated or Malformed.
 Page read_binary_page(std::string_view bytes, std::span<const std::string> select);
 
-}  // namespace st5800::wire
+}  // namespace st5800::detail::wire

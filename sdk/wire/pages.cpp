@@ -7,7 +7,7 @@
 #include <algorithm>
 #include <limits>
 
-namespace st5800::wire {
+namespace st5800::detail::wire {
 namespace {
 
 std::string encoded_value(const Page& page, const Columns& columns, std::size_t row,
@@ -40,7 +40,7 @@ std::string write_binary_page(const Page& page, std::span<const std::string> sel
   for (std::size_t row = 0; row < page.ids.size(); ++row) {
     if (select.empty()) {
       append_i32(bytes, ObjectId::size);
-      bytes += support::as_chars(page.ids[row].bytes());
+      bytes += as_chars(page.ids[row].bytes());
       continue;
     }
     append_i32(bytes, static_cast<std::int32_t>(columns.size()));
@@ -77,4 +77,4 @@ std::string write_xml_page(const Page& page, std::span<const std::string> select
          fmt::format(" <Query-Integrity-Time value=\"{}\"/>\n</{}>\n", page.integrity_time, root);
 }
 
-}  // namespace st5800::wire
+}  // namespace st5800::detail::wire

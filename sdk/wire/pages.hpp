@@ -10,7 +10,7 @@
 #include <string_view>
 #include <vector>
 
-namespace st5800::wire {
+namespace st5800::detail::wire {
 
 /// One reply to a query.
 struct Page {
@@ -44,4 +44,4 @@ inline constexpr std::int32_t no_more = -1;
 /// Java's writeUTF, for ASCII.
 void append_utf(std::string& bytes, std::string_view text);
 
-}  // namespace st5800::wire
+}  // namespace st5800::detail::wire

@@ -8,7 +8,7 @@
 #include <algorithm>
 #include <array>
 
-namespace st5800::wire {
+namespace st5800::detail::wire {
 namespace {
 
 constexpr std::string_view query_ready = "system.query_ready";
@@ -28,7 +28,7 @@ std::string write_system_document(const SystemRecord& record, std::string_view m
 class SystemDocument {
  public:
   explicit SystemDocument(std::string_view text) {
-    take_attributes(text, "systemMD", [this](const model::XmlTag& tag) {
+    take_attributes(text, "systemMD", [this](const XmlTag& tag) {
       const std::size_t place = place_of(attribute(tag, "name"));
       const char* const value = tag.find("value");
       if (place < names.size() && value != nullptr && !values_[place]) values_[place] = value;
@@ -42,7 +42,7 @@ class SystemDocument {
   }
 
   std::optional<ObjectId> id(std::string_view name) const {
-    return ObjectId::from_bytes(support::from_hex(at(name)).value_or(Bytes{}));
+    return ObjectId::from_bytes(from_hex(at(name)).value_or(Bytes{}));
   }
 
   SystemRecord record(const ObjectId& id) const {
@@ -50,7 +50,7 @@ class SystemDocument {
     record.size = number<std::uint64_t>(at(fields::object_size), fields::object_size);
     record.created += std::chrono::milliseconds{
         number<std::int64_t>(at(fields::object_ctime), fields::object_ctime)};
-    const auto digest = support::from_hex(at(fields::object_hash));
+    const auto digest = from_hex(at(fields::object_hash));
     if (at(fields::object_hash_alg) != "sha1" || !digest || digest->size() != record.sha1.size()) {
       throw Malformed{"the system record has no SHA-1 digest"};
     }
@@ -85,8 +85,7 @@ void require_verbatim(const RawMetadata& raw, std::string_view document) {
   for (const auto& [name, value] : raw.attributes) {
     const std::size_t at = document.find("value=\"" + value + '"');
     if (at == std::string_view::npos) {
-      throw Malformed{
-          fmt::format("XML would change the unescaped value of {}", model::quoted(name))};
+      throw Malformed{fmt::format("XML would change the unescaped value of {}", quote(name))};
     }
     document.remove_prefix(at + 1);
   }
@@ -110,11 +109,11 @@ std::string write_metadata(const Metadata& metadata) {
 
 RawMetadata take_metadata(std::string_view& text) {
   RawMetadata raw;
-  const auto on_attribute = [&](const model::XmlTag& tag) {
+  const auto on_attribute = [&](const XmlTag& tag) {
     raw.attributes.push_back(
         {std::string{attribute(tag, "name")}, std::string{attribute(tag, "value")}});
   };
-  take_attributes(text, "relationalMD", on_attribute, [&](const model::XmlTag& tag) {
+  take_attributes(text, "relationalMD", on_attribute, [&](const XmlTag& tag) {
     if (tag.name == "version") raw.tagged = number_attribute<double>(tag, "value") >= 1.1;
   });
   return raw;
@@ -125,7 +124,7 @@ Value restore_type(Value value, Type type) {
     if (const auto id = ObjectId::from_bytes(*bytes)) return *id;
   }
   const auto* text = value.get_if<std::string>();
-  if (text == nullptr || type == Type::string || type == Type::latin1) return value;
+  if (text == nullptr || is_text(type)) return value;
   try {
     return Value::parse(type, *text);
   } catch (const Error& error) {
@@ -190,4 +189,4 @@ Record read_record(std::string_view text, const ObjectId& id, const Schema& sche
   return record;
 }
 
-}  // namespace st5800::wire
+}  // namespace st5800::detail::wire

@@ -1,12 +1,12 @@
 #include "sdk/wire/reply.hpp"
 
+#include "sdk/support/ascii.hpp"
 #include "sdk/support/text.hpp"
 #include "sdk/wire/elements.hpp"
-#include "sdk/support/ascii.hpp"
 
 #include <algorithm>
 
-namespace st5800::wire {
+namespace st5800::detail::wire {
 namespace {
 
 constexpr std::size_t most_line_bytes = std::size_t{256} << 10;
@@ -29,7 +29,7 @@ void Reply::take_line(std::string_view line) {
   if (status_ == 0) {
     take_status(line);
   } else if (!line.empty()) {
-    const std::string_view name = support::take_until(line, ':');
+    const std::string_view name = take_until(line, ':');
     take_header(name, trim(line));
   } else if (status_ < 200) {
     status_ = 0;  // An interim reply; the real one follows.
@@ -39,19 +39,19 @@ void Reply::take_line(std::string_view line) {
 }
 
 void Reply::take_status(std::string_view line) {
-  if (!support::take_until(line, ' ').starts_with("HTTP/1.")) throw Malformed{"it is not HTTP/1.1"};
-  status_ = number<std::uint16_t>(support::take_until(line, ' '), "status");
+  if (!take_until(line, ' ').starts_with("HTTP/1.")) throw Malformed{"it is not HTTP/1.1"};
+  status_ = number<std::uint16_t>(take_until(line, ' '), "status");
   reason_ = line;
 }
 
 void Reply::take_header(std::string_view name, std::string_view value) {
-  const auto is = [&](std::string_view known) { return model::equal_ignoring_case(name, known); };
+  const auto is = [&](std::string_view known) { return equal_ignoring_case(name, known); };
   if (is("trailer-status")) {
     trailer_status_ = number<std::uint16_t>(value, name);
   } else if (is("trailer-reason")) {
     // The node's name and address come first.
-    support::take_until(value, ' ');
-    support::take_until(value, ' ');
+    take_until(value, ' ');
+    take_until(value, ' ');
     trailer_reason_ = value;
   } else if (head_ended_) {
     return;
@@ -62,7 +62,7 @@ void Reply::take_header(std::string_view name, std::string_view value) {
   } else if (is("Transfer-Encoding") || is("Content-Length")) {
     has_framing_ = true;
   } else if (is("Connection")) {
-    closes_connection_ = model::equal_ignoring_case(value, "close");
+    closes_connection_ = equal_ignoring_case(value, "close");
   } else if (is("error-string-in-body")) {
     from_handler_ = true;
   } else if (is("Expect-Multicell-Config")) {
@@ -99,4 +99,4 @@ std::string_view Reply::descriptor() const noexcept {
   return descriptor_left_ == 0 ? std::string_view{descriptor_} : std::string_view{};
 }
 
-}  // namespace st5800::wire
+}  // namespace st5800::detail::wire

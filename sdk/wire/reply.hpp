@@ -7,7 +7,7 @@
 #include <string>
 #include <string_view>
 
-namespace st5800::wire {
+namespace st5800::detail::wire {
 
 /// Reads one reply as it arrives, in bounded memory: the head, the descriptor that may precede any
 /// body, and the trailer. The caller removes chunk framing. The take functions throw Malformed.
@@ -63,4 +63,4 @@ class Reply {
   std::string trailer_reason_;
 };
 
-}  // namespace st5800::wire
+}  // namespace st5800::detail::wire

@@ -4,7 +4,7 @@
 
 #include <fmt/format.h>
 
-namespace st5800::wire {
+namespace st5800::detail::wire {
 
 std::string version_header(Descriptor::Version held) {
   return fmt::format("Honeycomb-Multicell-Config-Version: {}.{}", held.major, held.minor);
@@ -71,4 +71,4 @@ int read_index_state(std::string_view bytes) {
   return state;
 }
 
-}  // namespace st5800::wire
+}  // namespace st5800::detail::wire

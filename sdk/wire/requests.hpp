@@ -9,7 +9,7 @@
 #include <string>
 #include <string_view>
 
-namespace st5800::wire {
+namespace st5800::detail::wire {
 
 /// What tells one request from another.
 struct Request {
@@ -49,4 +49,4 @@ Timestamp read_date(std::string_view bytes);
 /// -1: it was indexed already. 1: it is now. 0: it still is not.
 int read_index_state(std::string_view bytes);
 
-}  // namespace st5800::wire
+}  // namespace st5800::detail::wire

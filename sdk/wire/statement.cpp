@@ -1,7 +1,7 @@
 #include "sdk/wire/documents.hpp"
 #include "sdk/wire/elements.hpp"
 
-namespace st5800::wire {
+namespace st5800::detail::wire {
 
 std::string write_statement(const Statement& statement) {
   std::string xml = fmt::format("<Prepared-Statement sql=\"{}\">\n", encode_value(statement.where));
@@ -19,12 +19,12 @@ std::string write_statement(const Statement& statement) {
 Statement read_statement(std::string_view text) { return read_statement_with(text, decode_value); }
 
 Statement read_statement_with(std::string_view text, Value (*decode)(std::string_view)) {
-  const model::XmlElement root = read_document(text, "Prepared-Statement");
+  const XmlElement root = read_document(text, "Prepared-Statement");
   const std::string& sql = attribute(root, "sql");
   if (!sql.starts_with('S')) throw Malformed{"the query text does not have the tag S"};
   Statement statement;
   statement.where = decode_base64(sql.substr(1));
-  for (const model::XmlElement& element : root.children) {
+  for (const XmlElement& element : root.children) {
     if (element.name == "select") {
       statement.select.push_back(decode_base64(attribute(element, "value")));
     } else if (element.name == "parameter") {
@@ -41,4 +41,4 @@ Statement read_statement_with(std::string_view text, Value (*decode)(std::string
   return statement;
 }
 
-}  // namespace st5800::wire
+}  // namespace st5800::detail::wire

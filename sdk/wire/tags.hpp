@@ -1,14 +1,14 @@
 #pragma once
 
 #include "sdk/model/calendar.hpp"
-#include "sdk/wire/values.hpp"
 #include "sdk/support/bytes.hpp"
+#include "sdk/wire/values.hpp"
 
 #include <st5800/error.hpp>
 
 #include <bit>
 
-namespace st5800::wire {
+namespace st5800::detail::wire {
 
 /// The payload of text or of binary, left for its user to decode into memory of its own.
 template <typename Held>
@@ -32,16 +32,16 @@ auto decode_tagged(std::string_view text, Use use) try {
     case 'B':
       return use(Base64<Bytes>{payload});
     case 'L':
-      if (const auto number = support::parse_number<std::int64_t>(payload)) return use(*number);
+      if (const auto number = parse_number<std::int64_t>(payload)) return use(*number);
       break;
     case 'd':
-      return use(model::parse_date(payload));
+      return use(parse_date(payload));
     case 't':
-      return use(model::parse_time(payload));
+      return use(parse_time(payload));
     case 'T':
-      return use(model::parse_timestamp(payload));
+      return use(parse_timestamp(payload));
     case 'D':
-      if (const auto bits = support::parse_number<std::uint64_t>(payload, 16)) {
+      if (const auto bits = parse_number<std::uint64_t>(payload, 16)) {
         return use(std::bit_cast<double>(*bits));
       }
       break;
@@ -55,4 +55,4 @@ auto decode_tagged(std::string_view text, Use use) try {
   throw Malformed{error.what()};
 }
 
-}  // namespace st5800::wire
+}  // namespace st5800::detail::wire

@@ -6,7 +6,7 @@
 #include <array>
 #include <utility>
 
-namespace st5800::wire {
+namespace st5800::detail::wire {
 
 inline char* ValueList::room_for(std::size_t size) {
   constexpr std::size_t spare = 4 << 10;
@@ -32,8 +32,8 @@ void ValueList::push_bytes(std::string_view bytes) {
 }
 
 void ValueList::push(const std::string& text) { push_bytes<std::string>(text); }
-void ValueList::push(const Bytes& bytes) { push_bytes<Bytes>(support::as_chars(bytes)); }
-void ValueList::push(const ObjectId& id) { push_bytes<ObjectId>(support::as_chars(id.bytes())); }
+void ValueList::push(const Bytes& bytes) { push_bytes<Bytes>(as_chars(bytes)); }
+void ValueList::push(const ObjectId& id) { push_bytes<ObjectId>(as_chars(id.bytes())); }
 
 template <typename Small>
 void ValueList::unpack(Small slot, Value::Variant& value) const {
@@ -48,7 +48,7 @@ void ValueList::unpack(Extent<Held> slot, Value::Variant& value) const {
 }
 
 void ValueList::unpack(Extent<ObjectId> slot, Value::Variant& value) const {
-  const auto bytes = support::as_bytes(bytes_).subspan(slot.start, slot.size);
+  const auto bytes = as_bytes(bytes_).subspan(slot.start, slot.size);
   value = ObjectId::from_bytes(bytes).value_or(ObjectId{});
 }
 
@@ -84,8 +84,8 @@ void ValueList::copy_to(std::size_t first, std::span<const std::size_t> places,
   const Slot* next = slots_.data() + first;
   for (const std::size_t place : places) {
     Value& value = row[place] ? *row[place] : row[place].emplace(0);
-    std::visit([&](auto slot) { this->unpack(slot, value.variant_); }, *next++);
+    std::visit([&](auto slot) { this->unpack(slot, value.variant()); }, *next++);
   }
 }
 
-}  // namespace st5800::wire
+}  // namespace st5800::detail::wire

@@ -11,7 +11,7 @@
 #include <variant>
 #include <vector>
 
-namespace st5800::wire {
+namespace st5800::detail::wire {
 
 template <typename Held>
 struct Base64;
@@ -66,4 +66,4 @@ class ValueList {
   std::size_t used_ = 0;  // Of `bytes_`.
 };
 
-}  // namespace st5800::wire
+}  // namespace st5800::detail::wire

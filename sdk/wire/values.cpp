@@ -1,15 +1,15 @@
 #include "sdk/wire/values.hpp"
 
+#include "sdk/support/bytes.hpp"
 #include "sdk/support/text.hpp"
 #include "sdk/wire/tags.hpp"
-#include "sdk/support/bytes.hpp"
 
 #include <fmt/format.h>
 #include <openssl/evp.h>
 
 #include <bit>
 
-namespace st5800::wire {
+namespace st5800::detail::wire {
 namespace {
 
 template <typename Container>
@@ -36,7 +36,7 @@ void append_big_endian(std::string& bytes, Number number) {
 template <typename Number>
 Number take_big_endian(std::string_view& bytes) {
   std::uint64_t bits = 0;
-  for (const std::uint8_t byte : support::as_bytes(take_bytes(bytes, sizeof(Number)))) {
+  for (const std::uint8_t byte : as_bytes(take_bytes(bytes, sizeof(Number)))) {
     bits = bits << 8 | byte;
   }
   return static_cast<Number>(bits);
@@ -46,7 +46,7 @@ Number take_big_endian(std::string_view& bytes) {
 
 std::string encode_base64(std::string_view bytes) {
   std::string text((bytes.size() + 2) / 3 * 4, '\0');
-  EVP_EncodeBlock(reinterpret_cast<unsigned char*>(text.data()), support::as_bytes(bytes).data(),
+  EVP_EncodeBlock(reinterpret_cast<unsigned char*>(text.data()), as_bytes(bytes).data(),
                   static_cast<int>(bytes.size()));
   return text;
 }
@@ -55,7 +55,7 @@ std::size_t decode_base64_into(std::string_view text, char* bytes) {
   const std::size_t padding = text.ends_with("==") ? 2 : static_cast<int>(text.ends_with('='));
   // OpenSSL reads "=" as zero wherever it stands, and counts the padding as data.
   if (text.size() % 4 != 0 || text.find('=') < text.size() - padding ||
-      EVP_DecodeBlock(reinterpret_cast<unsigned char*>(bytes), support::as_bytes(text).data(),
+      EVP_DecodeBlock(reinterpret_cast<unsigned char*>(bytes), as_bytes(text).data(),
                       static_cast<int>(text.size())) != static_cast<int>(base64_room(text))) {
     is_not(text, "Base64");
   }
@@ -71,7 +71,7 @@ std::string encode_value(const Value& value) {
     case Type::real:
       return fmt::format("D{:016x}", std::bit_cast<std::uint64_t>(value.as<double>()));
     case Type::binary:
-      return 'B' + encode_base64(support::as_chars(value.as<Bytes>()));
+      return 'B' + encode_base64(as_chars(value.as<Bytes>()));
     case Type::date:
       return 'd' + to_string(value);
     case Type::time:
@@ -79,7 +79,7 @@ std::string encode_value(const Value& value) {
     case Type::timestamp:
       return 'T' + to_string(value);
     case Type::object_id:
-      return 'X' + encode_base64(support::as_chars(value.as<ObjectId>().bytes()));
+      return 'X' + encode_base64(as_chars(value.as<ObjectId>().bytes()));
     case Type::string:
     case Type::latin1:
       break;
@@ -106,9 +106,9 @@ std::int32_t take_i32(std::string_view& bytes) { return take_big_endian<std::int
 std::int64_t take_i64(std::string_view& bytes) { return take_big_endian<std::int64_t>(bytes); }
 
 void is_not(std::string_view text, std::string_view what) {
-  throw Malformed{fmt::format("{} is not {}", model::quoted(text), what)};
+  throw Malformed{fmt::format("{} is not {}", quote(text), what)};
 }
 
 void ends_early() { throw Truncated{"it ends early"}; }
 
-}  // namespace st5800::wire
+}  // namespace st5800::detail::wire

@@ -7,7 +7,7 @@
 #include <string>
 #include <string_view>
 
-namespace st5800::wire {
+namespace st5800::detail::wire {
 
 /// What every reader in this folder throws for bytes that break the protocol.
 class Malformed : public std::runtime_error {
@@ -50,4 +50,4 @@ inline std::string_view take_bytes(std::string_view& bytes, std::size_t count) {
   return taken;
 }
 
-}  // namespace st5800::wire
+}  // namespace st5800::detail::wire

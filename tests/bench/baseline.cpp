@@ -18,9 +18,9 @@ class Baseline : public Contender {
   explicit Baseline(int port) : url_{"http://127.0.0.1:" + std::to_string(port)} {
     Metadata metadata = five_fields(1);
     metadata.emplace(fields::store_id, Bytes(16));
-    store_ = wire::store_request(metadata);
+    store_ = detail::wire::store_request(metadata);
     small_body_ = *store_.body + block().substr(0, small_size);
-    for (const char* line : wire::common_headers) add_header(line);
+    for (const char* line : detail::wire::common_headers) add_header(line);
     for (const char* line : {"Honeycomb-Multicell-Config-Version: 1.0",
                              "Accept:", "Expect:", "Content-Type: application/octet-stream"}) {
       add_header(line);
@@ -54,14 +54,14 @@ class Baseline : public Contender {
 
   void retrieve(const SystemRecord& record) override {
     set(CURLOPT_HTTPGET, 1L);
-    perform(wire::retrieve_request(record.id));
+    perform(detail::wire::retrieve_request(record.id));
   }
 
   void read_rows() override {
-    const wire::Statement statement{"system.object_id IS NOT NULL", {}, five_names()};
+    const detail::wire::Statement statement{"system.object_id IS NOT NULL", {}, five_names()};
     for (int page = 0; page < page_count; ++page) {
       const auto request =
-          wire::page_request(statement, page == 0 ? "" : cookie_of(page), page_rows);
+          detail::wire::page_request(statement, page == 0 ? "" : cookie_of(page), page_rows);
       set(CURLOPT_POSTFIELDS, request.body->data());
       set(CURLOPT_POSTFIELDSIZE_LARGE, static_cast<curl_off_t>(request.body->size()));
       perform(request);
@@ -77,7 +77,7 @@ class Baseline : public Contender {
  private:
   void add_header(const char* line) { headers_.reset(curl_slist_append(headers_.release(), line)); }
 
-  void perform(const wire::Request& request) {
+  void perform(const detail::wire::Request& request) {
     curl_slist one_more{const_cast<char*>(request.header.c_str()), headers_.get()};
     set(CURLOPT_HTTPHEADER, request.header.empty() ? headers_.get() : &one_more);
     // As the SDK does, since libcurl is slower with the target in the URL.
@@ -89,7 +89,7 @@ class Baseline : public Contender {
   }
 
   std::string url_;
-  wire::Request store_;
+  detail::wire::Request store_;
   std::string small_body_;
   std::uint64_t sent_ = 0;
   std::unique_ptr<curl_slist, decltype(&curl_slist_free_all)> headers_{nullptr,

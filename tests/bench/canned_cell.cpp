@@ -1,8 +1,8 @@
 #include "tests/bench/canned_cell.hpp"
 
+#include "sdk/support/file.hpp"
 #include "sdk/wire/documents.hpp"
 #include "sdk/wire/pages.hpp"
-#include "sdk/support/file.hpp"
 #include "tests/bench/workload.hpp"
 
 #include <fmt/format.h>
@@ -38,26 +38,26 @@ std::string reply(std::string_view body) { return head() + chunk(body) + "0\r\n\
 
 struct Replies {
   explicit Replies(int port) {
-    const std::string descriptor =
-        wire::write_descriptor({{1, 0}, {{.id = 0, .address = fmt::format("127.0.0.1:{}", port)}}});
+    const std::string descriptor = detail::wire::write_descriptor(
+        {{1, 0}, {{.id = 0, .address = fmt::format("127.0.0.1:{}", port)}}});
     configuration = head(fmt::format("Expect-Multicell-Config: {}\r\n", descriptor.size())) +
-                    chunk(descriptor + wire::write_schema(schema())) + "0\r\n\r\n";
+                    chunk(descriptor + detail::wire::write_schema(schema())) + "0\r\n\r\n";
     for (int number = 0; number < page_count; ++number) {
-      wire::Page page{{}, {}, number + 1 < page_count ? cookie_of(number + 1) : "", 1};
+      detail::wire::Page page{{}, {}, number + 1 < page_count ? cookie_of(number + 1) : "", 1};
       for (int row = number * page_rows; row < (number + 1) * page_rows; ++row) {
         page.ids.push_back(numbered_id(row));
         for (const auto& [name, value] : five_fields(row)) page.values.push_back(value);
       }
-      binary_pages[cookie_of(number)] = reply(wire::write_binary_page(page, five_names()));
-      xml_pages[cookie_of(number)] = reply(wire::write_xml_page(page, five_names()));
+      binary_pages[cookie_of(number)] = reply(detail::wire::write_binary_page(page, five_names()));
+      xml_pages[cookie_of(number)] = reply(detail::wire::write_xml_page(page, five_names()));
     }
   }
 
   SystemRecord small = record_of(small_size);
   SystemRecord large = record_of(large_size);
   std::string small_id = to_string(small.id);
-  std::string small_receipt = reply(wire::write_receipt({small, small.id, true}));
-  std::string large_receipt = reply(wire::write_receipt({large, large.id, true}));
+  std::string small_receipt = reply(detail::wire::write_receipt({small, small.id, true}));
+  std::string large_receipt = reply(detail::wire::write_receipt({large, large.id, true}));
   std::string small_data =
       head() + chunk(block().substr(0, small_size)) + std::string{whole_trailer};
   std::string block_chunk = chunk(block());
@@ -98,8 +98,9 @@ class Caller {
       socket_.write(pages.at(has("cookie-in-body") ? body_ : cookie_of(0)));
     } else if (target.starts_with("/retrieve-metadata")) {
       const bool small = target.find(replies.small_id) != std::string_view::npos;
-      socket_.write(reply(wire::write_metadata({}) +
-                          wire::write_system_record(small ? replies.small : replies.large)));
+      socket_.write(
+          reply(detail::wire::write_metadata({}) +
+                detail::wire::write_system_record(small ? replies.small : replies.large)));
     } else if (!target.starts_with("/retrieve")) {
       socket_.write(replies.configuration);
     } else if (target.find(replies.small_id) != std::string_view::npos) {
@@ -141,7 +142,7 @@ class Caller {
     }
   }
 
-  support::File socket_;
+  detail::File socket_;
   std::string unread_;
   std::string body_;
 };
@@ -159,7 +160,7 @@ void serve_canned_replies() {
   auto* const generic = reinterpret_cast<sockaddr*>(&local);
   if (::bind(listener, generic, size) != 0 || ::listen(listener, 1024) != 0 ||
       ::getsockname(listener, generic, &size) != 0) {
-    support::throw_errno("start", "the canned cell");
+    detail::throw_errno("start", "the canned cell");
   }
   const Replies replies{ntohs(local.sin_port)};
   fmt::print("{}\n", ntohs(local.sin_port));

@@ -51,7 +51,7 @@ void print_text(const Figure& figure) {
 }
 
 int positive(std::string_view text) {
-  const int number = st5800::support::parse_number<int>(text).value_or(0);
+  const int number = st5800::detail::parse_number<int>(text).value_or(0);
   if (number <= 0) throw std::invalid_argument{fmt::format("'{}' is not a positive number", text)};
   return number;
 }
@@ -92,7 +92,7 @@ int run(int argc, char** argv) {
 
 int main(int argc, char** argv) {
   std::signal(SIGPIPE, SIG_IGN);
-  st5800::support::raise_descriptor_limit();
+  st5800::detail::raise_descriptor_limit();
   try {
     return run(argc, argv);
   } catch (const std::exception& error) {

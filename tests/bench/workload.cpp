@@ -22,7 +22,7 @@ std::size_t read_object(std::uint64_t size, std::uint64_t offset, std::span<char
 }
 
 Sha1 digest_of(std::uint64_t size) {
-  support::Sha1Hasher hasher;
+  detail::Sha1Hasher hasher;
   for (std::uint64_t done = 0; done < size; done += block().size()) {
     hasher.add(std::string_view{block()}.substr(0, size - done));
   }

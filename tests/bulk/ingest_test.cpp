@@ -32,12 +32,11 @@ TEST_F(Ingest, DescribesEachFile) {
   const std::array<timespec, 2> times{{{0, 0}, {1'200'000'000, 123'456'789}}};
   ASSERT_EQ(::utimensat(AT_FDCWD, (tree / "scans/Harbour.TIF").c_str(), times.data(), 0), 0);
   EXPECT_EQ(ingest(archive).bytes, 3);
-  EXPECT_EQ(archive.fields_of("abc"),
-            (Metadata{{"file.path", "scans/Harbour.TIF"},
-                      {"file.name", "Harbour.TIF"},
-                      {"file.mtime", Timestamp{1'200'000'000'123ms}},
-                      {"file.media_type", "image/tiff"},
-                      {"file.sha256", *support::from_hex(sha256_of_abc)}}));
+  EXPECT_EQ(archive.fields_of("abc"), (Metadata{{"file.path", "scans/Harbour.TIF"},
+                                                {"file.name", "Harbour.TIF"},
+                                                {"file.mtime", Timestamp{1'200'000'000'123ms}},
+                                                {"file.media_type", "image/tiff"},
+                                                {"file.sha256", *from_hex(sha256_of_abc)}}));
 }
 
 TEST_F(Ingest, StoresOnlyWhatHasChanged) {

@@ -126,7 +126,7 @@ TEST_F(StatsTool, SaysThatACapacityOfZeroIsNotReported) {
   std::string date = test::ok_reply(descriptor + std::string(7, '\0') + '\1');
   date.insert(date.find('\n') + 1,
               "Expect-Multicell-Config: " + std::to_string(descriptor.size()) + "\r\n");
-  const wire::Page no_rows{.ids = {}, .values = {}, .cookie = "", .integrity_time = 1};
+  const detail::wire::Page no_rows{.ids = {}, .values = {}, .cookie = "", .integrity_time = 1};
   const std::vector<std::string> columns{"system.object_size", "system.object_ctime"};
   const test::TestServer server{[&](const test::TestServer::Peer& peer) {
     while (const auto request = peer.read_request()) {
@@ -135,7 +135,7 @@ TEST_F(StatsTool, SaysThatACapacityOfZeroIsNotReported) {
       } else if (request->start.starts_with("GET /get-date")) {
         peer.send(date);
       } else {
-        peer.send(test::ok_reply(wire::write_binary_page(no_rows, columns)));
+        peer.send(test::ok_reply(detail::wire::write_binary_page(no_rows, columns)));
       }
     }
   }};

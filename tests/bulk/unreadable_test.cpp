@@ -17,7 +17,7 @@ class UnreadableRecord : public BulkTest {
       "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<relationalMD>\n  <version value=\"1.1\"/>\n"
       "  <attributes>\n    <attribute name=\"dc.title\" value=\"Smith & Sons, Z\xfcrich\"/>\n"
       "  </attributes>\n</relationalMD>\n";
-  const std::string raw_hex = R"("raw_hex":")" + support::to_hex(support::as_bytes(document)) + '"';
+  const std::string raw_hex = R"("raw_hex":")" + to_hex(as_bytes(document)) + '"';
   const ObjectId old = archive.put("old");
   const std::multimap<std::string, Metadata> copies{{"new", {{"file.path", "new"}}}, {"old", {}}};
 };

@@ -46,7 +46,7 @@ class KnownCell : public VanishedCell, public ::testing::WithParamInterface<bool
   void move_journal() const {
     forget_hives();
     if (!GetParam()) return;
-    support::sqlite::Database{journal}.execute(
+    sqlite::Database{journal}.execute(
         "DELETE FROM settings WHERE name LIKE 'hive%' OR name = 'source'");
   }
 

@@ -6,10 +6,11 @@
 
 #include <st5800/mock.hpp>
 
+#include "sdk/support/bytes.hpp"
 #include "sdk/support/xml.hpp"
 #include "sdk/wire/documents.hpp"
 #include "sdk/wire/values.hpp"
-#include "sdk/support/bytes.hpp"
+#include "tests/support/helpers.hpp"
 #include "tests/support/raw_http.hpp"
 #include "tests/support/recordings.hpp"
 
@@ -86,9 +87,7 @@ std::string quoted_after(const std::string& text, std::string_view key) {
   return text.substr(start, text.find('"', start) - start);
 }
 
-std::string bytes_of(std::string_view hex) {
-  return std::string{support::as_chars(support::from_hex(hex).value())};
-}
+std::string bytes_of(std::string_view hex) { return std::string{as_chars(from_hex(hex).value())}; }
 
 std::string sorted_lines(std::vector<std::string> lines) {
   std::ranges::sort(lines);
@@ -157,7 +156,7 @@ std::string column(std::string_view encoded_name, std::string_view value) {
 
 Page read_xml_page(const std::string& text) {
   Page page;
-  for (const model::XmlElement& element : model::parse_xml(text).children) {
+  for (const XmlElement& element : parse_xml(text).children) {
     if (element.name == "Cookie") page.cookie = *element.find("value");
     if (element.name == "Query-Integrity-Time")
       page.integrity_time = std::stoll(*element.find("value"));
@@ -172,13 +171,13 @@ Page read_xml_page(const std::string& text) {
 
 Page read_binary_page(std::string_view bytes, bool selects) {
   const auto utf = [&] {
-    const auto length = support::as_bytes(wire::take_bytes(bytes, 2));
+    const auto length = as_bytes(wire::take_bytes(bytes, 2));
     return wire::take_bytes(bytes, length[0] * 256U + length[1]);
   };
   Page page;
   for (int count = wire::take_i32(bytes); count != -1; count = wire::take_i32(bytes)) {
     std::string& row = page.rows.emplace_back();
-    if (!selects) row = support::to_hex(support::as_bytes(wire::take_bytes(bytes, count)));
+    if (!selects) row = to_hex(as_bytes(wire::take_bytes(bytes, count)));
     for (int i = 0; selects && i < count; ++i) {
       const std::string_view name = utf();
       row += column(name, utf());
@@ -199,7 +198,7 @@ Page read_page(const HttpMessage& request, const HttpMessage& reply) {
 }
 
 /// An element in a form that ignores layout and order.
-std::string flatten(const model::XmlElement& element, const std::set<std::string>& only = {}) {
+std::string flatten(const XmlElement& element, const std::set<std::string>& only = {}) {
   const std::string* const field = element.find("name");
   const bool varies = field != nullptr &&
                       (*field == "system.object_ctime" || *field == "system.object_layoutMapId");
@@ -219,7 +218,7 @@ std::string flatten(const model::XmlElement& element, const std::set<std::string
 std::string flatten_documents(std::string_view text) {
   std::string flat{text.substr(0, text.find('<'))};
   text.remove_prefix(flat.size());
-  while (!text.empty()) flat += flatten(model::take_xml(text));
+  while (!text.empty()) flat += flatten(take_xml(text));
   return flat;
 }
 
@@ -239,8 +238,7 @@ class Observer {
       seen["trailers"] += fmt::format("{}: {}\n", name, value);
     if (const std::string text = reply.descriptor(); !text.empty()) {
       EXPECT_TRUE(text.ends_with(">\n"));
-      seen["descriptor"] =
-          flatten(model::parse_xml(text), {"version-major", "version-minor", "id"});
+      seen["descriptor"] = flatten(parse_xml(text), {"version-major", "version-minor", "id"});
     }
     return seen;
   }
@@ -310,7 +308,7 @@ class Replay {
         for (const std::string& row :
              read_page(request, reply).rows) {  // "t.k=L3 system.object_id=X... "
           const std::string id = wire::decode_base64(row.substr(row.find("=X") + 2, 40));
-          keys[support::to_hex(support::as_bytes(id))] = row.substr(5, row.find(' ') - 5);
+          keys[to_hex(as_bytes(id))] = row.substr(5, row.find(' ') - 5);
           cell_of_port_[exchange.port] = static_cast<std::uint8_t>(id[2]);
         }
       }

@@ -162,7 +162,7 @@ class Replayer {
     if (call.value("last", -1) >= 0) range.last = call["last"];
     std::string data;
     archive_.retrieve(record, Sink::memory(data), {.range = range});
-    EXPECT_EQ(to_string(support::Sha1Hasher::of(data)), ok["sha1"].get<std::string>());
+    EXPECT_EQ(to_string(Sha1Hasher::of(data)), ok["sha1"].get<std::string>());
   }
 
   void check_record(const Record& record, const json& ok) {
@@ -286,7 +286,7 @@ TEST(SdkConformance, StripsTheDescriptorFromEveryKindOfReply) {
   ASSERT_TRUE(digits.starts_with(body));
   queue("retrieve-stale-multicell-version");
   std::string data;
-  archive.retrieve({some_id, body.size(), support::Sha1Hasher::of(body)}, Sink::memory(data));
+  archive.retrieve({some_id, body.size(), Sha1Hasher::of(body)}, Sink::memory(data));
   EXPECT_EQ(data, body);
 
   queue("get-date-stale-multicell-version");

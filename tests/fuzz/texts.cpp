@@ -16,6 +16,8 @@
 #include <vector>
 
 namespace st5800::fuzz {
+
+using namespace detail;
 namespace {
 
 query::NodePtr parse(const query::Request& request, query::Dialect dialect) {
@@ -76,7 +78,7 @@ bool schema_file(std::string_view bytes) {
 }
 
 bool sheet(std::string_view bytes) {
-  static const support::File file{::memfd_create("sheet", MFD_CLOEXEC), "sheet"};
+  static const File file{::memfd_create("sheet", MFD_CLOEXEC), "sheet"};
   file.clear();
   file.write(bytes);
   const std::string path = "/dev/fd/" + std::to_string(file.descriptor());

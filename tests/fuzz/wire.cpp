@@ -1,3 +1,4 @@
+#include "sdk/model/schema_miss.hpp"
 #include "sdk/support/errors.hpp"
 #include "sdk/support/text.hpp"
 #include "sdk/wire/documents.hpp"
@@ -12,6 +13,8 @@
 #include <vector>
 
 namespace st5800::fuzz {
+
+using namespace detail;
 namespace {
 
 /// Nothing if `read` refuses. The client retries or reports only these two kinds of refusal.
@@ -21,7 +24,7 @@ auto decoded(Read read) -> std::optional<decltype(read())> {
     return read();
   } catch (const wire::Malformed&) {
     return std::nullopt;
-  } catch (const model::SchemaMiss&) {
+  } catch (const SchemaMiss&) {
     return std::nullopt;
   }
 }
@@ -83,7 +86,7 @@ std::string receive(std::string_view bytes, std::size_t step) {
   take_lines(trailer);
   if (const auto complaint = reply.complaint()) {
     const wire::Diagnosis diagnosis = wire::diagnose(*complaint);
-    require(model::decode_utf8(diagnosis.message).has_value(), "a diagnosis is UTF-8");
+    require(decode_utf8(diagnosis.message).has_value(), "a diagnosis is UTF-8");
     learnt += diagnosis.message;
   }
   return learnt + (reply.framed() ? "framed" : "cut") + std::string{reply.descriptor()};

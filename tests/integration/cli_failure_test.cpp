@@ -50,7 +50,7 @@ class Terminal {
   }
 
  private:
-  support::File master_{"/dev/ptmx", O_RDWR | O_NOCTTY};
+  File master_{"/dev/ptmx", O_RDWR | O_NOCTTY};
 };
 
 TEST_F(CliFailure, RefusesBadUsageByNameAndChangesNothing) {
@@ -188,7 +188,7 @@ TEST_F(CliFailure, StoresNothingWhenCtrlCFindsItWaitingForInput) {
 
 TEST_F(CliFailure, StopsOnCtrlCWhileNobodyReadsItsOutput) {
   ASSERT_EQ(::mkfifo((directory / "pipe").c_str(), 0600), 0);
-  const support::File pipe{directory / "pipe", O_RDWR};
+  const File pipe{directory / "pipe", O_RDWR};
   Process get = start({"get", store({}, pattern(2'000'000))}, {.output = pipe.path()});
   wait_until([&] {
     int waiting = 0;

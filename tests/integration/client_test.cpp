@@ -122,7 +122,7 @@ TEST(Client, ReplacesAFileThroughItsLinkAndKeepsItsPermissions) {
 TEST(Client, AddsToAnOpenDescriptorInsteadOfReplacingItsFile) {
   const Rig rig;
   const TempDir directory;
-  const support::File log{directory / "log", O_WRONLY | O_CREAT};
+  const File log{directory / "log", O_WRONLY | O_CREAT};
   log.write("before ");
   rig.archive.retrieve(rig.put("data").id,
                        Sink::file("/dev/fd/" + std::to_string(log.descriptor())));

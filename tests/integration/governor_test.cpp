@@ -20,7 +20,7 @@ using mock::Operation;
 class Governed : public testing::Test {
  protected:
   /// Both ends of 400 connections are in this process, so descriptors run far past 1024.
-  static void SetUpTestSuite() { support::raise_descriptor_limit(); }
+  static void SetUpTestSuite() { raise_descriptor_limit(); }
 
   static void in_threads(int count, const std::function<void(int)>& work) {
     std::latch start{count};

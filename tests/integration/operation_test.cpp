@@ -148,7 +148,7 @@ class Haproxy {
         .sin_family = AF_INET, .sin_port = 0, .sin_addr = {htonl(INADDR_LOOPBACK)}, .sin_zero = {}};
     socklen_t size = sizeof local;
     auto* const generic = reinterpret_cast<sockaddr*>(&local);
-    const support::File listener{::socket(AF_INET, SOCK_STREAM, 0), "HAProxy's socket"};
+    const File listener{::socket(AF_INET, SOCK_STREAM, 0), "HAProxy's socket"};
     const int socket = listener.descriptor();
     EXPECT_EQ(::bind(socket, generic, size) | ::listen(socket, 16) |
                   ::getsockname(socket, generic, &size),

@@ -178,7 +178,7 @@ class User {
     if (!weather_.faulty || error.code() != ErrorCode::integrity || data.size() <= flipped_byte)
       return false;
     data[flipped_byte] ^= 1;
-    return std::string_view{error.what()}.find(to_string(support::Sha1Hasher::of(data))) !=
+    return std::string_view{error.what()}.find(to_string(Sha1Hasher::of(data))) !=
            std::string_view::npos;
   }
 
@@ -392,7 +392,7 @@ TEST(Soak, NothingIsLostAlteredMissedOrSilentlyDuplicatedUnderFaults) {
   constexpr std::uint64_t fewest = 3200;  // With fewer, the rare faults might not fire.
   const std::uint64_t operations = std::max(fewest, setting("ST5800_SOAK_OPERATIONS", fewest));
   const std::uint64_t seed = setting("ST5800_SOAK_SEED", 1);
-  support::raise_descriptor_limit();
+  raise_descriptor_limit();
 
   mock::Cell cell{
       {.nodes = nodes, .cells = 2, .quirks = true, .threads_per_node = 20, .seed = seed}};

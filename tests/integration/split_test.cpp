@@ -113,7 +113,7 @@ TEST_F(RandomQueries, ThatKeepTheJoinGiveTheRowsOfTheWholeQueryAsTheCApiNeeds) {
     const QueryReply whole = send_statement(cell.address(), {where, {}, required});
     ASSERT_EQ(whole.status, 200) << whole.message;
     const Budget cost =
-        expect_rows(query::Access::keeping_join(Query{where}.require(required)), whole.page.ids);
+        expect_rows(Query{where}.require(required).with_cell_join(), whole.page.ids);
     if (cost.requests > 1 && !whole.page.ids.empty()) ++split;
   }
   EXPECT_GT(split, 20);

@@ -286,11 +286,11 @@ TEST(Stores, ACrashAfterTheWholeUploadMayHaveStored) {
 
 TEST(Stores, StandardInputThatFailsIsNotTakenToHaveEnded) {
   const Rig rig;
-  const support::File saved{::dup(STDIN_FILENO), "standard input"};
+  const File saved{::dup(STDIN_FILENO), "standard input"};
   std::array<int, 2> ends{};
   ASSERT_EQ(::pipe2(ends.data(), O_NONBLOCK), 0);
-  const support::File reader{ends[0], "a pipe"};
-  const support::File writer{ends[1], "a pipe"};
+  const File reader{ends[0], "a pipe"};
+  const File writer{ends[1], "a pipe"};
   writer.write("the first part");
   ::dup2(reader.descriptor(), STDIN_FILENO);
   EXPECT_ERROR(io, "standard input failed", rig.archive.store(Source::stream(std::cin)));

@@ -2,6 +2,7 @@
 
 #include "sdk/support/file.hpp"
 #include "tests/mock/requests.hpp"
+#include "tests/support/helpers.hpp"
 
 #include <fmt/format.h>
 
@@ -432,7 +433,7 @@ TEST(MockNodes, CountNoConnectionOrRequestThatTheClientIsDoneWith) {
 }
 
 TEST(MockNodes, HoldOverAThousandConnections) {
-  if (support::raise_descriptor_limit() < 2500) GTEST_SKIP() << "too few descriptors are allowed";
+  if (raise_descriptor_limit() < 2500) GTEST_SKIP() << "too few descriptors are allowed";
 
   const Cell cell;
   auto connections = connect(cell, 1100);

@@ -54,7 +54,7 @@ libraries_have_versions_and_export_only_the_api() {
     # Only the names: a parameter may well be of the standard library.
     output=$(sed -E 's/\(.*//; s/^(typeinfo( name)?|vtable) for //' <<<"$output")
     lacks '^(std|fmt|spdlog)::| (std|fmt|spdlog)::[a-z_]+<'
-    lacks '^st5800::(client|model|policy|query|support|transport|wire)::|::Impl::'
+    lacks '^st5800::detail::|::Impl::'
   done
 }
 

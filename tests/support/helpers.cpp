@@ -16,7 +16,7 @@ namespace st5800::test {
 
 TempDir::TempDir() {
   std::string name = std::filesystem::temp_directory_path() / "st5800-test-XXXXXX";
-  if (::mkdtemp(name.data()) == nullptr) support::throw_errno("create", name);
+  if (::mkdtemp(name.data()) == nullptr) throw_errno("create", name);
   path_ = name;
 }
 
@@ -26,12 +26,12 @@ TempDir::~TempDir() {
 }
 
 std::string read_file(const std::filesystem::path& path) {
-  return support::read_file(path, std::numeric_limits<std::size_t>::max());
+  return detail::read_file(path, std::numeric_limits<std::size_t>::max());
 }
 
 void write_file(const std::filesystem::path& path, std::string_view data) {
   std::filesystem::create_directories(path.parent_path());
-  support::File{path, O_WRONLY | O_CREAT | O_TRUNC}.write(data);
+  detail::File{path, O_WRONLY | O_CREAT | O_TRUNC}.write(data);
 }
 
 std::string pattern(std::size_t size) {

@@ -13,7 +13,11 @@ namespace st5800 {
 std::ostream& operator<<(std::ostream& out, ErrorCode code);
 }
 
+namespace st5800::detail {}
+
 namespace st5800::test {
+
+using namespace detail;
 
 /// A new directory, which goes with everything in it.
 class TempDir {

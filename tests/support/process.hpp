@@ -60,7 +60,7 @@ class Process {
 
  private:
   struct Capture {
-    std::optional<support::File> pipe{};  ///< Unset once it has ended.
+    std::optional<detail::File> pipe{};  ///< Unset once it has ended.
     std::string text{};
   };
 
@@ -68,7 +68,7 @@ class Process {
   void read_some();
 
   pid_t id_ = 0;
-  std::optional<support::File> silent_input_;
+  std::optional<detail::File> silent_input_;
   Capture out_;
   Capture err_;
 };

@@ -66,7 +66,7 @@ class RawConnection {
   int descriptor() const noexcept { return socket_.descriptor(); }
 
  private:
-  support::File socket_;
+  detail::File socket_;
   std::string unread_;
   bool reset_ = false;
 };

@@ -12,7 +12,7 @@ namespace {
 
 /// The files have a code point for each byte.
 std::string to_bytes(const nlohmann::json& text) {
-  const std::u32string points = model::decode_utf8(text.get_ref<const std::string&>()).value();
+  const std::u32string points = decode_utf8(text.get_ref<const std::string&>()).value();
   return {points.begin(), points.end()};
 }
 

@@ -4,6 +4,7 @@
 
 #include "sdk/wire/documents.hpp"
 #include "sdk/wire/page_reader.hpp"
+#include "tests/support/helpers.hpp"
 #include "tests/support/raw_http.hpp"
 
 namespace st5800::test {

@@ -37,14 +37,14 @@ class TestServer {
 
  private:
   struct Connection {
-    support::File socket;
+    detail::File socket;
     std::jthread thread{};
   };
 
   void accept_all();
 
   std::function<void(Peer&)> serve_;
-  support::File listener_;
+  detail::File listener_;
   int port_ = 0;
   std::list<Connection> connections_;
   std::thread acceptor_;

@@ -12,7 +12,7 @@
 #include <limits>
 #include <random>
 
-namespace st5800::model_test {
+namespace st5800::detail::model_test {
 namespace {
 
 using namespace std::chrono_literals;
@@ -143,23 +143,23 @@ TEST(Value, TakesOnlyHexDigitsAsBinary) {
 }
 
 TEST(Xml, RefusesWhatCouldTakeUnboundedMemory) {
-  EXPECT_THROW(model::parse_xml("<!DOCTYPE a [<!ENTITY x 'y'>]><a b='&x;'/>"), model::XmlError);
+  EXPECT_THROW(parse_xml("<!DOCTYPE a [<!ENTITY x 'y'>]><a b='&x;'/>"), XmlError);
   std::string deep;
   for (int i = 0; i < 65; ++i) deep = "<a>" + deep.append("</a>");
-  EXPECT_THROW(model::parse_xml(deep), model::XmlError);
+  EXPECT_THROW(parse_xml(deep), XmlError);
 }
 
 TEST(Xml, SplitsDocumentsThatFollowEachOther) {
   std::string_view text = "<a x='&lt;'/>\n<?xml version='1.0'?><b></b> rest";
-  EXPECT_EQ(*model::take_xml(text).find("x"), "<");
-  EXPECT_EQ(model::take_xml(text).name, "b");
+  EXPECT_EQ(*take_xml(text).find("x"), "<");
+  EXPECT_EQ(take_xml(text).name, "b");
   EXPECT_EQ(text, "rest");
 }
 
 TEST(Text, IsQuotedHarmlesslyInMessages) {
-  EXPECT_EQ(model::quoted("a\x1b[2J\u009b蜂"), "'a\\x1b[2J\\x9b蜂'");
-  EXPECT_EQ(model::quoted(std::string(500, 'x')), "'" + std::string(72, 'x') + "...'");
+  EXPECT_EQ(quote("a\x1b[2J\u009b蜂"), "'a\\x1b[2J\\x9b蜂'");
+  EXPECT_EQ(quote(std::string(500, 'x')), "'" + std::string(72, 'x') + "...'");
 }
 
 }  // namespace
-}  // namespace st5800::model_test
+}  // namespace st5800::detail::model_test

@@ -4,7 +4,7 @@
 
 #include <gtest/gtest.h>
 
-namespace st5800::wire::page_reader_test {
+namespace st5800::detail::wire::page_reader_test {
 namespace {
 
 using namespace std::chrono_literals;
@@ -106,4 +106,4 @@ TEST(ValueList, ReplacesAValueOfAnyTypeWithAnyOther) {
 }
 
 }  // namespace
-}  // namespace st5800::wire::page_reader_test
+}  // namespace st5800::detail::wire::page_reader_test

@@ -9,14 +9,14 @@
 #include <thread>
 #include <vector>
 
-namespace st5800::policy::policy_test {
+namespace st5800::detail::policy::policy_test {
 namespace {
 
 using namespace std::chrono_literals;
 using Outcome = Governor::Outcome;
 
 TEST(RetrySchedule, RetriesAtOnceThenBacksOffAndMakesALastTryAtTheEnd) {
-  Dice dice{1};
+  Random dice{1};
   RetrySchedule schedule{30s, dice};
   Clock::TimePoint now{};
   std::vector<Clock::Duration> pauses;
@@ -33,7 +33,7 @@ TEST(RetrySchedule, RetriesAtOnceThenBacksOffAndMakesALastTryAtTheEnd) {
 }
 
 TEST(RetrySchedule, IsRenewedOnlyByGettingFurtherThanBefore) {
-  Dice dice{1};
+  Random dice{1};
   RetrySchedule schedule{30s, dice};
   const Clock::TimePoint start{};
   schedule.reached(10);
@@ -45,7 +45,7 @@ TEST(RetrySchedule, IsRenewedOnlyByGettingFurtherThanBefore) {
 }
 
 TEST(RetrySchedule, TriesOnceMoreAfterAnAttemptThatOutlastedTheWindow) {
-  Dice dice{1};
+  Random dice{1};
   RetrySchedule schedule{30s, dice};
   const Clock::TimePoint start{};
   ASSERT_TRUE(schedule.after_failure(start, start));
@@ -56,7 +56,7 @@ TEST(RetrySchedule, TriesOnceMoreAfterAnAttemptThatOutlastedTheWindow) {
 
 TEST(RetrySchedule, ReportsASilentCellAfterTheTimesInTheManual) {
   const auto reported_after = [](Clock::Duration wait, Clock::Duration longest_wait) {
-    Dice dice{1};
+    Random dice{1};
     RetrySchedule schedule{30s, dice};
     for (Clock::TimePoint began{};; wait = std::min(2 * wait, longest_wait)) {
       const auto pause = schedule.after_failure(began, began + wait);
@@ -125,4 +125,4 @@ TEST(PageSize, HalvesOnFailureAndGrowsBackMoreWarilyAfterGrowingFailed) {
 }
 
 }  // namespace
-}  // namespace st5800::policy::policy_test
+}  // namespace st5800::detail::policy::policy_test

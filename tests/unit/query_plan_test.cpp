@@ -8,11 +8,12 @@
 #include <ranges>
 #include <set>
 
-#include "sdk/support/errors.hpp"
+#include "sdk/model/schema_miss.hpp"
 #include "sdk/query/plan.hpp"
+#include "sdk/support/errors.hpp"
 #include "tests/support/helpers.hpp"
 
-namespace st5800::query::query_plan_test {
+namespace st5800::detail::query::query_plan_test {
 namespace {
 
 using namespace std::chrono_literals;
@@ -197,7 +198,7 @@ TEST(Binding, AFieldThatANewerSchemaMightHaveIsASchemaMiss) {
   for (const Query& query :
        {Query{"dc.titel = 'a'"}, Query{"t.note = 'a'"}, Query{}.select({"t.nope"}),
         Query{}.require({"t.note"}), Query::verbatim("t.nope = 1"), Query{field("t.x").in({})}}) {
-    EXPECT_THROW(plan(query), model::SchemaMiss) << identity(query);
+    EXPECT_THROW(plan(query), SchemaMiss) << identity(query);
   }
   EXPECT_ERROR(invalid_argument, "did you mean 'dc.title'", plan(Query{"dc.titel = 'a'"}));
   EXPECT_ERROR(invalid_argument, "'t.note' is not queryable", plan(Query{"t.note = 'a'"}));
@@ -218,7 +219,7 @@ TEST(Plan, SendsOnlyPortableTextWithEveryValueBound) {
       {n().in({}), {}},
       {!n().in({}), {"t.n IS NOT NULL"}},
       {n().in({}) || field("t.m") == 1, {"t.m = ?"}},
-      {Access::keeping_join(n().in({}) || field("t.m") == 1), {"t.m = ? OR t.n <> t.n"}},
+      {Query{n().in({}) || field("t.m") == 1}.with_cell_join(), {"t.m = ? OR t.n <> t.n"}},
       {Query{n() == 1}.require({"t.n", "t.m"}), {"(t.n = ?) AND t.m IS NOT NULL"}},
       {Query::verbatim("t.n = 1 OR t.m = 2").require({"t.n"}),
        {"(t.n = 1 OR t.m = 2) AND t.n IS NOT NULL"}},
@@ -368,7 +369,7 @@ TEST(Branching, TooManyBranchesOrStepsAreRefused) {
 }
 
 TEST(Splitting, KeepsTheJoinOfTheWholeInEachPieceOnRequest) {
-  EXPECT_EQ(texts(plan(Access::keeping_join(Query{"t.n NOT IN (1, 2) OR t.m > 1"}), 32 + 20)),
+  EXPECT_EQ(texts(plan(Query{"t.n NOT IN (1, 2) OR t.m > 1"}.with_cell_join(), 32 + 20)),
             (Strings{"t.n NOT IN (?, ?) OR t.m <> t.m", "t.m > ? OR t.n <> t.n"}));
 }
 
@@ -451,4 +452,4 @@ TEST(Splitting, WhatCannotBeSplitIsRefusedWithItsLargestValues) {
 }
 
 }  // namespace
-}  // namespace st5800::query::query_plan_test
+}  // namespace st5800::detail::query::query_plan_test

@@ -12,7 +12,7 @@
 #include "sdk/query/tree.hpp"
 #include "tests/support/helpers.hpp"
 
-namespace st5800::query::query_text_test {
+namespace st5800::detail::query::query_text_test {
 namespace {
 
 using namespace std::chrono_literals;
@@ -290,4 +290,4 @@ TEST(QueryText, VerbatimTextFarPastTheLimitIsRefusedUnread) {
 }
 
 }  // namespace
-}  // namespace st5800::query::query_text_test
+}  // namespace st5800::detail::query::query_text_test

@@ -12,7 +12,7 @@
 #include <string>
 #include <vector>
 
-namespace st5800::schema_design_test {
+namespace st5800::detail::schema_design_test {
 namespace {
 
 using Names = std::vector<std::string>;
@@ -73,19 +73,19 @@ std::string warnings_of(const SchemaDesign& checked) {
 }
 
 /// The schema document that the recorded cell sent.
-model::XmlElement recorded_document() {
+XmlElement recorded_document() {
   const auto cases = test::load_recording("java.jsonl");
   const std::string& reply =
       std::ranges::find(cases, "get-schema", &test::RecordedCase::name)->exchanges.at(0).response;
   const std::size_t start = reply.find("<?xml");
-  return model::parse_xml(reply.substr(start, reply.rfind('>') + 1 - start));
+  return parse_xml(reply.substr(start, reply.rfind('>') + 1 - start));
 }
 
 TEST(SchemaDesign, ReportsTheFieldsThatARecordedCellReportedForTheSameFile) {
   const SchemaDesign ours = test::recorded_schema();
-  const model::XmlElement recorded = recorded_document().children.at(0);
+  const XmlElement recorded = recorded_document().children.at(0);
   ASSERT_EQ(ours.schema().fields().size(), recorded.children.size());
-  for (const model::XmlElement& attribute : recorded.children) {
+  for (const XmlElement& attribute : recorded.children) {
     const std::string& name = *attribute.find("name");
     const std::string* length = attribute.find("length");
     const Field expected{name, parse_type(*attribute.find("type")).value(),
@@ -316,4 +316,4 @@ TEST(SchemaDesign, ReadsAFileAsEditorsSaveIt) {
 }
 
 }  // namespace
-}  // namespace st5800::schema_design_test
+}  // namespace st5800::detail::schema_design_test

@@ -7,7 +7,7 @@
 
 #include <gtest/gtest.h>
 
-namespace st5800::wire::wire_test {
+namespace st5800::detail::wire::wire_test {
 namespace {
 
 using namespace std::chrono_literals;
@@ -149,4 +149,4 @@ TEST(Failures, OfAnythingButTheCellSayNothingAboutAnObject) {
 }
 
 }  // namespace
-}  // namespace st5800::wire::wire_test
+}  // namespace st5800::detail::wire::wire_test

@@ -3,11 +3,11 @@
 #include "examples/cli/commands/commands.hpp"
 #include "examples/cli/connect.hpp"
 #include "examples/cli/output/console.hpp"
-#include "examples/cli/system/files.hpp"
-#include "examples/cli/system/interrupt.hpp"
 #include "examples/cli/output/printer.hpp"
 #include "examples/cli/output/progress.hpp"
 #include "examples/cli/output/text.hpp"
+#include "examples/cli/system/files.hpp"
+#include "examples/cli/system/interrupt.hpp"
 
 #include <memory>
 
@@ -18,8 +18,8 @@ Range read_range(const Arguments& arguments) {
   if (!arguments.has("--range")) return {};
   const std::string text = arguments.text("--range");
   const std::size_t dash = text.find('-');
-  const auto first = support::parse_number<std::uint64_t>(text.substr(0, dash));
-  const auto last = support::parse_number<std::uint64_t>(text.substr(dash + 1));
+  const auto first = detail::parse_number<std::uint64_t>(text.substr(0, dash));
+  const auto last = detail::parse_number<std::uint64_t>(text.substr(dash + 1));
   if (dash == std::string::npos || !first || (!last && dash + 1 < text.size())) {
     refuse("--range takes FIRST-LAST or FIRST-, such as 0-1023, not '{}'", text);
   }
@@ -30,7 +30,7 @@ Range read_range(const Arguments& arguments) {
 Sink open_sink(const std::string& name) {
   if (name == "-") return Sink::callback(print);
   if (!can_block(name)) return Sink::file(name);
-  const auto file = std::make_shared<support::File>(name, O_WRONLY, ErrorCode::invalid_argument);
+  const auto file = std::make_shared<detail::File>(name, O_WRONLY, ErrorCode::invalid_argument);
   return Sink::callback([file](std::string_view data) { write_all(*file, data); });
 }
 

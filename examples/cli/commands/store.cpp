@@ -3,10 +3,10 @@
 #include "examples/cli/commands/commands.hpp"
 #include "examples/cli/connect.hpp"
 #include "examples/cli/output/console.hpp"
-#include "examples/cli/system/files.hpp"
-#include "examples/cli/system/interrupt.hpp"
 #include "examples/cli/output/printer.hpp"
 #include "examples/cli/output/progress.hpp"
+#include "examples/cli/system/files.hpp"
+#include "examples/cli/system/interrupt.hpp"
 
 #include <memory>
 
@@ -38,7 +38,7 @@ Metadata read_metadata(const Arguments& arguments) {
 
 Source open_source(const std::string& name) {
   if (!can_block(name)) return Source::file(name);
-  return Source::callback([file = std::make_shared<support::File>(open_input(name))](
+  return Source::callback([file = std::make_shared<detail::File>(open_input(name))](
                               std::span<char> buffer) { return read_some(*file, buffer); });
 }
 

@@ -1,7 +1,7 @@
 #include "examples/cli/output/console.hpp"
 
-#include "examples/cli/system/files.hpp"
 #include "examples/cli/output/text.hpp"
+#include "examples/cli/system/files.hpp"
 
 #include <sys/ioctl.h>
 
@@ -28,8 +28,8 @@ std::size_t terminal_width(int descriptor) {
 
 struct Console {
   // Copies of the descriptors, since a File closes its own.
-  const support::File out{::dup(STDOUT_FILENO), "standard output"};
-  const support::File err{::dup(STDERR_FILENO), "standard error"};
+  const detail::File out{::dup(STDOUT_FILENO), "standard output"};
+  const detail::File err{::dup(STDERR_FILENO), "standard error"};
   const bool out_is_terminal = ::isatty(STDOUT_FILENO) != 0;
   const bool shows_status = can_redraw(STDERR_FILENO);
 

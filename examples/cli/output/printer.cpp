@@ -29,7 +29,7 @@ bool is_number(const Entry& entry) {
 std::string csv_field(const Entry& entry) {
   if (std::holds_alternative<std::monostate>(entry)) return "";
   std::string text = text_of(entry);
-  if (support::needs_formula_guard(text)) text.insert(0, "'");
+  if (detail::needs_formula_guard(text)) text.insert(0, "'");
   if (output_is_terminal()) text = printable(text);
   // Quotes tell empty text from none. Some spreadsheets also divide at semicolons and tabs, and
   // some readers drop the spaces around a cell.

@@ -13,7 +13,7 @@
 namespace st5800::cli {
 namespace {
 
-using support::for_each_character;
+using detail::for_each_character;
 
 std::int32_t length_of(std::string_view text) { return static_cast<std::int32_t>(text.size()); }
 
@@ -68,14 +68,14 @@ std::size_t display_width(std::string_view text) {
 }
 
 std::size_t whole_characters(std::string_view text) {
-  const std::uint8_t* const bytes = support::as_bytes(text).data();
+  const std::uint8_t* const bytes = detail::as_bytes(text).data();
   std::int32_t length = length_of(text);
   U8_TRUNCATE_IF_INCOMPLETE(bytes, 0, length);
   return static_cast<std::size_t>(length);
 }
 
 std::string to_utf8(std::string bytes) {
-  const auto [encoding, mark] = support::byte_order_mark(bytes);
+  const auto [encoding, mark] = detail::byte_order_mark(bytes);
   if (encoding == nullptr) return bytes;
   bytes.erase(0, mark);
   // Converting would hide the stray bytes of damaged UTF-8.

@@ -1,8 +1,8 @@
 #include "examples/cli/system/files.hpp"
 
 #include "examples/cli/failure.hpp"
-#include "examples/cli/system/interrupt.hpp"
 #include "examples/cli/output/text.hpp"
+#include "examples/cli/system/interrupt.hpp"
 #include "sdk/support/unicode.hpp"
 
 #include <poll.h>
@@ -16,8 +16,8 @@ namespace {
 constexpr std::size_t max_whole_bytes = std::size_t{16} << 20;
 
 /// After a read or write has failed: returns once it is worth trying again, or throws.
-void recover(const support::File& file, std::string_view verb, short event) {
-  if (errno != EINTR && errno != EAGAIN) support::throw_errno(verb, file.path());
+void recover(const detail::File& file, std::string_view verb, short event) {
+  if (errno != EINTR && errno != EAGAIN) detail::throw_errno(verb, file.path());
   throw_if_interrupted();
   // Another program may have left a shared pipe or terminal non-blocking.
   pollfd ready{file.descriptor(), event, 0};
@@ -26,9 +26,9 @@ void recover(const support::File& file, std::string_view verb, short event) {
 
 }  // namespace
 
-support::File open_input(const std::string& name) {
-  support::File file = name == "-" ? support::File{::dup(STDIN_FILENO), "standard input"}
-                                   : support::File{name, O_RDONLY, ErrorCode::invalid_argument};
+detail::File open_input(const std::string& name) {
+  detail::File file = name == "-" ? detail::File{::dup(STDIN_FILENO), "standard input"}
+                                  : detail::File{name, O_RDONLY, ErrorCode::invalid_argument};
   if (S_ISDIR(file.status().st_mode)) refuse("{} is a directory, not a file", file.path().string());
   return file;
 }
@@ -38,7 +38,7 @@ bool can_block(const std::string& name) {
   return name == "-" || std::filesystem::is_other(name, unknown);
 }
 
-std::size_t read_some(const support::File& file, std::span<char> buffer) {
+std::size_t read_some(const detail::File& file, std::span<char> buffer) {
   while (true) {
     throw_if_interrupted();
     const ssize_t count = ::read(file.descriptor(), buffer.data(), buffer.size());
@@ -48,7 +48,7 @@ std::size_t read_some(const support::File& file, std::span<char> buffer) {
 }
 
 // It tries once even after an interrupt, so that the OID of a finished store is still printed.
-void write_all(const support::File& file, std::string_view data) {
+void write_all(const detail::File& file, std::string_view data) {
   while (!data.empty()) {
     const ssize_t count = ::write(file.descriptor(), data.data(), data.size());
     if (count < 0) {
@@ -61,7 +61,7 @@ void write_all(const support::File& file, std::string_view data) {
 }
 
 std::string read_whole(const std::string& name) {
-  const support::File file = open_input(name);
+  const detail::File file = open_input(name);
   std::string data;
   std::array<char, 65536> buffer{};
   while (const std::size_t count = read_some(file, buffer)) {
@@ -78,7 +78,7 @@ std::string read_text(const std::string& name) {
   if (text.find('\0') != std::string::npos) {
     refuse("{} holds NUL bytes, as UTF-16 with no byte order mark does; save it as UTF-8", name);
   }
-  if (!support::is_utf8(text)) refuse("{} is not UTF-8 text; save it as UTF-8", name);
+  if (!detail::is_utf8(text)) refuse("{} is not UTF-8 text; save it as UTF-8", name);
 
   std::string lines;
   for (std::size_t i = 0; i < text.size(); ++i) {

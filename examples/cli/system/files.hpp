@@ -10,14 +10,14 @@
 namespace st5800::cli {
 
 /// The file that the user named, or standard input for `-`.
-support::File open_input(const std::string& name);
+detail::File open_input(const std::string& name);
 
 /// True for `-`, a pipe, a terminal or another device: whatever can keep the tool waiting.
 bool can_block(const std::string& name);
 
 /// Like File's own, but an interrupt ends the wait with `cancelled`.
-std::size_t read_some(const support::File& file, std::span<char> buffer);
-void write_all(const support::File& file, std::string_view data);
+std::size_t read_some(const detail::File& file, std::span<char> buffer);
+void write_all(const detail::File& file, std::string_view data);
 
 /// All of open_input(name). Refuses more than 16 MiB.
 std::string read_whole(const std::string& name);

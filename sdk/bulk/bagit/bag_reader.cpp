@@ -1,8 +1,8 @@
 #include "sdk/bulk/bagit/bag_reader.hpp"
 
-#include "sdk/bulk/run/errors.hpp"
 #include "sdk/bulk/bagit/lines.hpp"
 #include "sdk/bulk/files/names.hpp"
+#include "sdk/bulk/run/errors.hpp"
 #include "sdk/support/bytes.hpp"
 
 #include <unicode/unistr.h>
@@ -131,11 +131,11 @@ void BagReader::read_manifest(const std::string& name, const std::string& algori
     const std::size_t gap = line.find_first_of(" \t");
     // sha256sum and its like put a star before the name of a binary file.
     const std::size_t path = line.find_first_not_of(" \t*", gap);
-    const auto digest = support::from_hex(line.substr(0, gap));
+    const auto digest = detail::from_hex(line.substr(0, gap));
     if (gap != digits || !digest || path == std::string_view::npos) {
       refuse("expected {} hex digits, a space and a path", digits);
     }
-    take(support::to_hex(*digest), line.substr(path));
+    take(detail::to_hex(*digest), line.substr(path));
   });
 }
 

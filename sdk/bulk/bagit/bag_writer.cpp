@@ -23,7 +23,7 @@ std::string completeness(const Origin& origin) {
 
 /// One call for the whole bag, where a sync for each file would take longer than fetching it.
 void sync_all(const Folder& bag) {
-  if (::syncfs(bag.descriptor()) != 0) support::throw_errno("write", bag.path());
+  if (::syncfs(bag.descriptor()) != 0) detail::throw_errno("write", bag.path());
 }
 
 }  // namespace

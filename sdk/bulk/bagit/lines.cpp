@@ -16,12 +16,12 @@ constexpr std::size_t chunk_size = std::size_t{64} << 10;
 
 /// Gives `take` all of `file` as UTF-8, in pieces. UTF-8 itself passes unchecked, since tools like
 /// sha256sum write a name's bytes whatever they are.
-void decode(const support::File& file, const std::string& encoding,
+void decode(const detail::File& file, const std::string& encoding,
             const std::function<void(std::string_view)>& take) {
   std::vector<char> input(chunk_size);
   UErrorCode status = U_ZERO_ERROR;
   const std::size_t head = file.read_at(0, std::span{input}.first(4));
-  const auto [marked, mark] = support::byte_order_mark({input.data(), head});
+  const auto [marked, mark] = detail::byte_order_mark({input.data(), head});
   const icu::LocalUConverterPointer from{
       ucnv_open(marked != nullptr ? marked : encoding.c_str(), &status)};
   const icu::LocalUConverterPointer to{ucnv_open("UTF-8", &status)};
@@ -52,7 +52,7 @@ void decode(const support::File& file, const std::string& encoding,
 
 }  // namespace
 
-void for_each_line(const support::File& file, const std::string& encoding,
+void for_each_line(const detail::File& file, const std::string& encoding,
                    const std::function<void(std::string_view)>& take) {
   std::string line;
   std::size_t number = 1;

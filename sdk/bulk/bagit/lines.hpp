@@ -10,7 +10,7 @@ namespace st5800::bulk {
 
 /// Gives `take` each line that is not blank, in UTF-8 and without its LF, CR or CRLF. A byte order
 /// mark overrules `encoding`. When `take` refuses a line, the error gets the file and line number.
-void for_each_line(const support::File& file, const std::string& encoding,
+void for_each_line(const detail::File& file, const std::string& encoding,
                    const std::function<void(std::string_view)>& take);
 
 /// Without the spaces and tabs around it.

@@ -1,8 +1,8 @@
 #include "sdk/bulk/bagit/tags.hpp"
 
-#include "sdk/bulk/run/errors.hpp"
 #include "sdk/bulk/files/field_map.hpp"
 #include "sdk/bulk/journal/json.hpp"
+#include "sdk/bulk/run/errors.hpp"
 #include "sdk/support/bytes.hpp"
 #include "sdk/support/unicode.hpp"
 
@@ -16,14 +16,14 @@ namespace {
 constexpr int plain_bag_format = 1;
 constexpr int bag_format = 2;
 constexpr int hive_format = 1;
-constexpr std::string_view payload = "data/";
+constexpr std::string_view payload_prefix = "data/";
 
 std::string text(const Json& json, const char* key) { return json.at(key).get<std::string>(); }
 
 std::string unhex(const Json& json, const char* key) {
-  const auto bytes = support::from_hex(text(json, key));
+  const auto bytes = detail::from_hex(text(json, key));
   if (!bytes) refuse("{} is not hex", key);
-  return std::string{support::as_chars(*bytes)};
+  return std::string{detail::as_chars(*bytes)};
 }
 
 Type type_of(const Json& json) {
@@ -35,10 +35,10 @@ Type type_of(const Json& json) {
 Json write_value(const Value& value) {
   const std::string canonical = to_string(value);
   Json json{{"type", to_string(value.type())}};
-  if (support::is_utf8(canonical)) {
+  if (detail::is_utf8(canonical)) {
     json["value"] = canonical;
   } else {
-    json["value_hex"] = support::to_hex(support::as_bytes(canonical));
+    json["value_hex"] = detail::to_hex(detail::as_bytes(canonical));
   }
   return json;
 }
@@ -132,16 +132,16 @@ Field parse_field(std::string_view json) {
 std::string to_json(const BagRecord& entry) {
   const SystemRecord& system = entry.record.system;
   Json json{{"id", to_string(system.id)},
-            {"file", std::string{payload} + entry.file},
+            {"file", std::string{payload_prefix} + entry.file},
             {"size", system.size},
             {"sha1", to_string(system.sha1)},
             {"created", to_string(system.created)}};
-  if (entry.path != entry.file) json["path_hex"] = support::to_hex(support::as_bytes(entry.path));
+  if (entry.path != entry.file) json["path_hex"] = detail::to_hex(detail::as_bytes(entry.path));
   Json& values = json["fields"] = Json::object();
   for (const auto& [name, value] : entry.record.fields) values[name] = write_value(value);
   if (const auto& raw = entry.record.unreadable) {
     json["unreadable"] = raw->fault;
-    json["raw_hex"] = support::to_hex(support::as_bytes(raw->document));
+    json["raw_hex"] = detail::to_hex(detail::as_bytes(raw->document));
   }
   return line(json);
 }
@@ -149,8 +149,8 @@ std::string to_json(const BagRecord& entry) {
 BagRecord parse_record(std::string_view json) {
   return parse(json, [](const Json& source) {
     BagRecord entry{.file = text(source, "file")};
-    if (!entry.file.starts_with(payload)) refuse("{} is not under data/", entry.file);
-    entry.file.erase(0, payload.size());
+    if (!entry.file.starts_with(payload_prefix)) refuse("{} is not under data/", entry.file);
+    entry.file.erase(0, payload_prefix.size());
     entry.path = source.contains("path_hex") ? unhex(source, "path_hex") : entry.file;
 
     SystemRecord& system = entry.record.system;
@@ -159,7 +159,7 @@ BagRecord parse_record(std::string_view json) {
     system.created = Value::parse(Type::timestamp, text(source, "created")).as<Timestamp>();
     const std::string sha1 = unhex(source, "sha1");
     if (sha1.size() != system.sha1.size()) refuse("sha1 does not have 40 digits");
-    std::ranges::copy(support::as_bytes(sha1), system.sha1.begin());
+    std::ranges::copy(detail::as_bytes(sha1), system.sha1.begin());
     for (const auto& field : source.at("fields").items()) {
       entry.record.fields.emplace(field.key(), read_value(field.value()));
     }

@@ -36,7 +36,7 @@ Sums Digests::finish() {
     std::array<std::uint8_t, EVP_MAX_MD_SIZE> digest{};
     unsigned size = 0;
     check(EVP_DigestFinal_ex(context.get(), digest.data(), &size), name);
-    sums[name] = support::to_hex(std::span{digest}.first(size));
+    sums[name] = detail::to_hex(std::span{digest}.first(size));
   }
   return sums;
 }
@@ -46,7 +46,7 @@ std::size_t hex_length(const std::string& algorithm) {
   return known != nullptr ? 2 * static_cast<std::size_t>(EVP_MD_get_size(known)) : 0;
 }
 
-Sums sums_of(const support::File& file, const Algorithms& algorithms, const Context& context) {
+Sums sums_of(const detail::File& file, const Algorithms& algorithms, const Context& context) {
   Digests digests{algorithms};
   const auto buffer = std::make_unique_for_overwrite<std::array<char, 64 << 10>>();
   std::uint64_t offset = 0;
@@ -59,7 +59,7 @@ Sums sums_of(const support::File& file, const Algorithms& algorithms, const Cont
 }
 
 std::string fingerprint(std::string_view text) {
-  return support::to_hex(support::Sha256Hasher::of(text));
+  return detail::to_hex(detail::Sha256Hasher::of(text));
 }
 
 std::string pack(const Sums& sums) {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <st5800/options.hpp>
+#include <st5800/context.hpp>
 
 #include "sdk/support/file.hpp"
 
@@ -33,7 +33,7 @@ class Digests {
 /// The hex digits that an algorithm gives. 0 if it is unknown.
 std::size_t hex_length(const std::string& algorithm);
 
-Sums sums_of(const support::File& file, const Algorithms& algorithms, const Context& context);
+Sums sums_of(const detail::File& file, const Algorithms& algorithms, const Context& context);
 
 /// The SHA-256 of `text`, in hex.
 std::string fingerprint(std::string_view text);

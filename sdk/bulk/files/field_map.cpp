@@ -1,9 +1,9 @@
 #include "sdk/bulk/files/field_map.hpp"
 
 #include "sdk/bulk/files/digests.hpp"
-#include "sdk/bulk/run/errors.hpp"
 #include "sdk/bulk/files/media_type.hpp"
 #include "sdk/bulk/files/names.hpp"
+#include "sdk/bulk/run/errors.hpp"
 #include "sdk/support/bytes.hpp"
 
 #include <fmt/format.h>
@@ -121,7 +121,7 @@ void check_digest(const Metadata& row, const FieldMap& map, std::string_view sha
     const auto claim = row.find(name);
     if (claim == row.end()) continue;
     const std::string claimed = to_string(claim->second);
-    if (support::from_hex(claimed) == support::from_hex(sha256)) continue;
+    if (detail::from_hex(claimed) == detail::from_hex(sha256)) continue;
     throw make_error(ErrorCode::integrity, "its SHA-256 is {}, and the sheet's {} says '{}'",
                      sha256, name, claimed);
   }
@@ -222,8 +222,8 @@ std::optional<Timestamp> FileFields::mtime(const Metadata& fields) const {
 
 std::string FileFields::sha256(const Metadata& fields) const {
   const Value* const value = find(fields, sha256_field);
-  const auto digest = support::from_hex(value != nullptr ? to_string(*value) : "");
-  return digest && digest->size() == 32 ? support::to_hex(*digest) : "";
+  const auto digest = detail::from_hex(value != nullptr ? to_string(*value) : "");
+  return digest && digest->size() == 32 ? detail::to_hex(*digest) : "";
 }
 
 }  // namespace st5800::bulk

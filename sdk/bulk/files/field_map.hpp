@@ -8,8 +8,6 @@
 
 namespace st5800::bulk {
 
-constexpr bool is_text(Type type) { return type == Type::string || type == Type::latin1; }
-
 /// The cell's name for the field `name`. Empty if it is left out.
 std::string mapped(const FieldMap& map, std::string_view name);
 

@@ -12,7 +12,7 @@ namespace st5800::bulk {
 namespace {
 
 namespace fs = std::filesystem;
-using support::throw_errno;
+using detail::throw_errno;
 
 File open_root(const fs::path& path) {
   std::error_code error;

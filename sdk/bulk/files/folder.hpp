@@ -1,6 +1,6 @@
 #pragma once
 
-#include <st5800/options.hpp>
+#include <st5800/context.hpp>
 
 #include "sdk/support/file.hpp"
 
@@ -12,7 +12,7 @@
 
 namespace st5800::bulk {
 
-using support::File;
+using detail::File;
 
 /// The parts of `path` between slashes, empty ones included.
 std::vector<std::string_view> components(std::string_view path);

@@ -65,7 +65,7 @@ std::string_view media_type(std::string_view name) {
       {"zip", "application/zip"},
   };
   const auto dot = name.rfind('.');
-  const std::string extension = support::lower_case(
+  const std::string extension = detail::lower_case(
       std::string{dot == std::string_view::npos || dot == 0 ? "" : name.substr(dot + 1)});
   const auto found = types.find(extension);
   return found == types.end() ? "application/octet-stream" : found->second;

@@ -26,20 +26,20 @@ template <typename Predicate>
 std::string escape(std::string_view text, char sign, Predicate must) {
   std::string result;
   std::string_view rest = text;
-  support::for_each_character(text, [&](UChar32 character, std::string_view bytes) {
+  detail::for_each_character(text, [&](UChar32 character, std::string_view bytes) {
     rest.remove_prefix(bytes.size());
     if (!must(character, rest)) {
       result += bytes;
       return;
     }
-    for (const auto byte : support::as_bytes(bytes)) result += fmt::format("{}{:02X}", sign, byte);
+    for (const auto byte : detail::as_bytes(bytes)) result += fmt::format("{}{:02X}", sign, byte);
   });
   return result;
 }
 
 /// The byte that `text` starts with in hex, or -1.
 int leading_hex(std::string_view text) {
-  const auto byte = support::parse_number<std::uint8_t>(text.substr(0, 2), 16);
+  const auto byte = detail::parse_number<std::uint8_t>(text.substr(0, 2), 16);
   return text.size() >= 2 && byte ? *byte : -1;
 }
 
@@ -103,7 +103,7 @@ std::string escape_for_bag(std::string_view path) {
 }  // namespace
 
 std::string normalised(std::string_view text, bool fold_case) {
-  if (!support::is_utf8(text)) return std::string{text};
+  if (!detail::is_utf8(text)) return std::string{text};
   auto unicode = icu::UnicodeString::fromUTF8(text);
   if (fold_case) unicode.foldCase();
   UErrorCode status = U_ZERO_ERROR;

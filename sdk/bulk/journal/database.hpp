@@ -7,8 +7,8 @@
 
 namespace st5800::bulk {
 
-using support::sqlite::Database;
-using support::sqlite::Statement;
+using detail::sqlite::Database;
+using detail::sqlite::Statement;
 
 /// For lists that may not fit in memory. It goes with the process, however that ends.
 Database scratch_database(const char* tables);

@@ -2,11 +2,11 @@
 
 #include <st5800/coverage.hpp>
 
+#include "sdk/bulk/bagit/tags.hpp"
 #include "sdk/bulk/files/digests.hpp"
+#include "sdk/bulk/journal/state_directory.hpp"
 #include "sdk/bulk/run/errors.hpp"
 #include "sdk/bulk/run/objects.hpp"
-#include "sdk/bulk/journal/state_directory.hpp"
-#include "sdk/bulk/bagit/tags.hpp"
 #include "sdk/support/bytes.hpp"
 
 #include <fmt/core.h>
@@ -35,7 +35,7 @@ struct HiveFile {
 };
 
 KnownHive read_hive(const fs::path& file) {
-  const std::string text = support::read_file(file, largest_hive_file);
+  const std::string text = detail::read_file(file, largest_hive_file);
   try {
     return parse_hive(text);
   } catch (const Error& error) {
@@ -117,7 +117,7 @@ void HiveMemory::recall() {
   if (best == nullptr) return;
   if (evidence == Evidence::against) {
     // It may be another hive's, so it is left as it is. Its cells are missed all the same.
-    file_name_ = file_name_for(support::to_hex(random_store_id()));
+    file_name_ = file_name_for(detail::to_hex(random_store_id()));
     expect(without_samples(best->hive));
     return;
   }
@@ -237,7 +237,7 @@ const KnownHive& HiveMemory::save() {
 void HiveMemory::write() const {
   const fs::path path = hive_directory() / file_name_;
   make_parents(path);
-  const support::File lock{hive_directory(), O_RDONLY | O_DIRECTORY};
+  const detail::File lock{hive_directory(), O_RDONLY | O_DIRECTORY};
   ::flock(lock.descriptor(), LOCK_EX);
   const bool is_new = !exists(path);
   const KnownHive before = is_new ? known_ : read_hive(path);
@@ -256,7 +256,7 @@ void HiveMemory::write() const {
     hive.gone.insert(cell);
   }
   const std::string text = to_json(hive);
-  if (is_new || text != to_json(before)) support::replace_file(path, text);
+  if (is_new || text != to_json(before)) detail::replace_file(path, text);
 }
 
 void recall_cells(const Client& client, const Context& context) {

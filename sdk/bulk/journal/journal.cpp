@@ -1,8 +1,8 @@
 #include "sdk/bulk/journal/journal.hpp"
 
-#include "sdk/bulk/run/errors.hpp"
-#include "sdk/bulk/journal/state_directory.hpp"
 #include "sdk/bulk/bagit/tags.hpp"
+#include "sdk/bulk/journal/state_directory.hpp"
+#include "sdk/bulk/run/errors.hpp"
 
 namespace st5800::bulk {
 namespace {
@@ -36,7 +36,7 @@ Journal::Journal(const fs::path& path, std::string_view command, bool rehearsal)
                    nullptr, nullptr);
   if (locked == SQLITE_BUSY) refuse("another run is using {}; wait for it to end", path.string());
   if (locked == SQLITE_NOTADB) refuse_stranger(path, command);
-  if (locked != SQLITE_OK) support::sqlite::throw_error(database_.handle());
+  if (locked != SQLITE_OK) detail::sqlite::throw_error(database_.handle());
   claim(path, command);
   // A rehearsal stays in this transaction, which closing the database rolls back.
   if (!rehearsal)
@@ -60,7 +60,7 @@ void Journal::claim(const fs::path& path, std::string_view command) const {
 void Journal::durably(const std::function<void()>& writes) const {
   if (rehearsal_) return writes();
   database_.execute("PRAGMA synchronous = FULL");
-  support::sqlite::Transaction transaction{database_};
+  detail::sqlite::Transaction transaction{database_};
   writes();
   transaction.commit();
   database_.execute("PRAGMA synchronous = NORMAL");

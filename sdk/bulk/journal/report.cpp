@@ -1,7 +1,7 @@
 #include "sdk/bulk/journal/report.hpp"
 
-#include "sdk/bulk/journal/json.hpp"
 #include "sdk/bulk/files/names.hpp"
+#include "sdk/bulk/journal/json.hpp"
 #include "sdk/support/bytes.hpp"
 #include "sdk/support/file.hpp"
 
@@ -28,7 +28,7 @@ std::string finding_json(const Finding& finding) {
             {"checked", to_string(finding.checked)},    {"path", finding.path},
             {"twin_of", text_or_null(finding.twin_of)}, {"detail", finding.detail}};
   if (!finding.raw_record.empty()) {
-    json["raw_hex"] = support::to_hex(support::as_bytes(finding.raw_record));
+    json["raw_hex"] = detail::to_hex(detail::as_bytes(finding.raw_record));
   }
   return line(json);
 }
@@ -78,7 +78,7 @@ void write_report(const Database& findings, const Origin& origin, Verification& 
   result.unchanged = count(findings, "SELECT count(*) FROM findings WHERE earlier");
   result.counts[Verdict::good] -= result.unchanged;
 
-  const support::File report{result.report, O_WRONLY | O_CREAT | O_EXCL};
+  const detail::File report{result.report, O_WRONLY | O_CREAT | O_EXCL};
   report.write(report_heading(origin, result, now()));
   each_finding(findings, [&](const Finding& finding) { report.write(finding_json(finding)); });
   report.sync();

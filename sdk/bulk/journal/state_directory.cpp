@@ -29,7 +29,7 @@ void make_parents(const fs::path& file) {
   for (const fs::path& name : file.parent_path()) {
     directory /= name;
     if (::mkdir(directory.c_str(), 0700) != 0 && errno != EEXIST) {
-      support::throw_errno("create", directory, ErrorCode::invalid_argument);
+      detail::throw_errno("create", directory, ErrorCode::invalid_argument);
     }
   }
 }

@@ -1,7 +1,7 @@
 #pragma once
 
-#include <st5800/error.hpp>
-#include <st5800/options.hpp>
+#include <st5800/context.hpp>
+#include "sdk/support/errors.hpp"
 
 #include <fmt/core.h>
 
@@ -12,16 +12,8 @@
 
 namespace st5800::bulk {
 
-template <typename... Args>
-Error make_error(ErrorCode code, fmt::format_string<Args...> message, Args&&... args) {
-  return Error{code, fmt::format(message, std::forward<Args>(args)...)};
-}
-
-/// Throws the error for bad input.
-template <typename... Args>
-[[noreturn]] void refuse(fmt::format_string<Args...> message, Args&&... args) {
-  throw make_error(ErrorCode::invalid_argument, message, std::forward<Args>(args)...);
-}
+using detail::make_error;
+using detail::refuse;
 
 /// Refuses stored data of a format that is newer than `known`.
 inline void check_format(std::string_view what, std::int64_t version, std::int64_t known) {

@@ -37,7 +37,7 @@ std::optional<unsigned> find_name(std::span<const std::string_view> names, std::
 /// -1 unless there are `fewest` to `most` digits.
 int number(std::string_view digits, std::size_t fewest, std::size_t most) {
   if (digits.size() < fewest || digits.size() > most) return -1;
-  return support::parse_number<int>(digits).value_or(-1);
+  return detail::parse_number<int>(digits).value_or(-1);
 }
 
 /// Takes a cell's text from left to right, in lower case.
@@ -73,7 +73,7 @@ struct Halves {
 };
 
 Halves divide(std::string_view text) {
-  std::string lower = support::lower_case(plain(text));
+  std::string lower = detail::lower_case(plain(text));
   std::size_t start = std::min(lower.find(':'), lower.size());
   if (start < lower.size()) {
     while (start > 0 && is_digit(lower[start - 1])) --start;

@@ -49,7 +49,7 @@ bool is_from_query(std::string_view text, const Header& header, const Schema& sc
   bool listed = true;  // A query that matched nothing wrote only the header.
   read_lines(text, header.separator, [&](const Line& line) {
     if (line.row <= header.line.row) return true;
-    const auto bytes = support::from_hex(line.entries[0].value_or(""));
+    const auto bytes = detail::from_hex(line.entries[0].value_or(""));
     listed = bytes && ObjectId::from_bytes(*bytes);
     return false;
   });

@@ -87,7 +87,7 @@ Value assemble(Type type, const Numeral& numeral, bool decimals, std::string_vie
   // 1.234E+03 shows every digit down to the units, and 1.2E+03 does not.
   std::string_view exponent = numeral.exponent;
   exponent.remove_prefix(std::min<std::size_t>(exponent.find('+') == 1 ? 2 : 1, exponent.size()));
-  const auto shift = support::parse_number<std::size_t>(numeral.exponent.empty() ? "0" : exponent);
+  const auto shift = detail::parse_number<std::size_t>(numeral.exponent.empty() ? "0" : exponent);
   if (!shift || *shift > fraction.size() || (decimals && whole.size() + *shift > exact_digits)) {
     refuse(
         "{} may have lost digits to rounding; format the column as text, and enter the whole "

@@ -28,7 +28,7 @@ SheetRow Sheet::operator[](std::size_t index) const {
     packed.remove_prefix(part.size() + 1);
     return part;
   };
-  const auto take_number = [&] { return support::parse_number<std::size_t>(take()).value(); };
+  const auto take_number = [&] { return detail::parse_number<std::size_t>(take()).value(); };
 
   SheetRow row{.row = take_number(), .path = std::string{take()}};
   while (!packed.empty()) {

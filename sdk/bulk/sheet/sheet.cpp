@@ -193,7 +193,7 @@ class Reader {
     const Column& column = columns_[index];
     std::string_view text = entry ? *entry : std::string_view{};
     check_decoded(text);
-    if (header_.from_query) text = support::without_formula_guard(text);
+    if (header_.from_query) text = detail::without_formula_guard(text);
 
     if (index == header_.path_column) {
       row.path = read_path(text, row.row);

@@ -13,7 +13,7 @@
 namespace st5800::bulk::sheet {
 namespace {
 
-using support::all_characters;
+using detail::all_characters;
 
 constexpr std::size_t max_file_bytes = std::size_t{256} << 20;
 constexpr std::string_view byte_order_mark = "\ufeff";
@@ -32,14 +32,14 @@ bool is_invisible(UChar32 character) { return u_charType(character) == U_FORMAT_
 }  // namespace
 
 std::string read_text(const std::filesystem::path& file, const std::string& encoding) {
-  const std::string bytes = support::read_file(file, max_file_bytes);
+  const std::string bytes = detail::read_file(file, max_file_bytes);
   if (bytes.starts_with("PK\3\4") || bytes.starts_with("\xd0\xcf\x11\xe0")) {
     refuse("{} is a workbook (.xlsx, .xls or .ods), not text; save it as \"CSV UTF-8\"",
            file.string());
   }
   const auto size = static_cast<int32_t>(bytes.size());
   UErrorCode status = U_ZERO_ERROR;
-  const char* name = support::byte_order_mark(bytes).encoding;
+  const char* name = detail::byte_order_mark(bytes).encoding;
   if (name == nullptr) name = encoding.empty() ? "UTF-8" : encoding.c_str();
   const icu::LocalUConverterPointer converter{ucnv_open(name, &status)};
   ucnv_setToUCallBack(converter.getAlias(), mark_undecodable, nullptr, nullptr, nullptr, &status);

@@ -14,10 +14,8 @@
 #include <tuple>
 
 namespace st5800 {
-namespace client {
+namespace detail::client {
 namespace {
-
-using support::File;
 
 auto comparable(const timespec& time) { return std::tuple{time.tv_sec, time.tv_nsec}; }
 
@@ -135,7 +133,7 @@ class CallbackReader final : public Reader {
   std::size_t read(std::uint64_t offset, std::span<char> buffer) override {
     const std::size_t count = read_(offset, buffer);
     if (count > buffer.size()) {
-      model::refuse("a source claims to have put {} bytes in a buffer of {}", count, buffer.size());
+      refuse("a source claims to have put {} bytes in a buffer of {}", count, buffer.size());
     }
     return count;
   }
@@ -173,7 +171,7 @@ std::unique_ptr<Reader> spool(Reader& sequential, const std::filesystem::path& d
     size += count;
     held.append(buffer->data(), count);
     if (held.size() < most_in_memory) continue;
-    if (!file) file = support::spool_file(directory);
+    if (!file) file = spool_file(directory);
     file->write(held);
     held.clear();
   }
@@ -182,33 +180,34 @@ std::unique_ptr<Reader> spool(Reader& sequential, const std::filesystem::path& d
   return std::make_unique<FileReader>(std::move(*file));
 }
 
-}  // namespace client
+}  // namespace detail::client
 
-Source::Source(std::unique_ptr<client::Reader> reader) : reader_{std::move(reader)} {}
+Source::Source(std::unique_ptr<detail::client::Reader> reader) : reader_{std::move(reader)} {}
 Source::Source(Source&& other) noexcept = default;
 Source& Source::operator=(Source&& other) noexcept = default;
 Source::~Source() = default;
 
 Source Source::file(const std::filesystem::path& path) {
   // Without O_NONBLOCK, opening a pipe would wait for a writer, past any stop token.
-  support::File file{path, O_RDONLY | O_NONBLOCK, ErrorCode::invalid_argument};
-  if (S_ISDIR(file.status().st_mode)) model::refuse("{} is a directory, not a file", path.string());
-  return Source{std::make_unique<client::FileReader>(std::move(file))};
+  detail::File file{path, O_RDONLY | O_NONBLOCK, ErrorCode::invalid_argument};
+  if (S_ISDIR(file.status().st_mode))
+    detail::refuse("{} is a directory, not a file", path.string());
+  return Source{std::make_unique<detail::client::FileReader>(std::move(file))};
 }
 
-Source Source::memory(std::string_view data) { return Source{client::memory_reader(data)}; }
+Source Source::memory(std::string_view data) { return Source{detail::client::memory_reader(data)}; }
 
 Source Source::memory(std::span<const std::byte> data) {
   return memory(std::string_view{reinterpret_cast<const char*>(data.data()), data.size()});
 }
 
 Source Source::stream(std::istream& in) {
-  if (in.fail()) model::refuse("cannot store a stream that has failed; was its file opened?");
-  return Source{std::make_unique<client::StreamReader>(in)};
+  if (in.fail()) detail::refuse("cannot store a stream that has failed; was its file opened?");
+  return Source{std::make_unique<detail::client::StreamReader>(in)};
 }
 
 Source Source::callback(std::function<std::size_t(std::span<char>)> read) {
-  return Source{std::make_unique<client::CallbackReader>(
+  return Source{std::make_unique<detail::client::CallbackReader>(
       std::nullopt, [read = std::move(read)](std::uint64_t /*offset*/, std::span<char> buffer) {
         return read(buffer);
       })};
@@ -216,7 +215,7 @@ Source Source::callback(std::function<std::size_t(std::span<char>)> read) {
 
 Source Source::callback(std::uint64_t size,
                         std::function<std::size_t(std::uint64_t, std::span<char>)> read) {
-  return Source{std::make_unique<client::CallbackReader>(size, std::move(read))};
+  return Source{std::make_unique<detail::client::CallbackReader>(size, std::move(read))};
 }
 
 }  // namespace st5800

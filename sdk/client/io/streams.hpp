@@ -1,6 +1,6 @@
 #pragma once
 
-#include <st5800/options.hpp>
+#include <st5800/context.hpp>
 
 #include <cstddef>
 #include <cstdint>
@@ -11,7 +11,7 @@
 #include <string>
 #include <string_view>
 
-namespace st5800::client {
+namespace st5800::detail::client {
 
 /// What stands behind a Source.
 class Reader {
@@ -53,4 +53,4 @@ class Writer {
   virtual void commit() {}
 };
 
-}  // namespace st5800::client
+}  // namespace st5800::detail::client

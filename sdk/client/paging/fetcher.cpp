@@ -4,7 +4,7 @@
 #include <iterator>
 #include <limits>
 
-namespace st5800::client {
+namespace st5800::detail::client {
 namespace {
 
 // At the fields' declared lengths: what one page may ask of the cell's memory, and what the pages
@@ -197,4 +197,4 @@ std::string Fetcher::position() const {
   return write_position(position, query::identity(query_));
 }
 
-}  // namespace st5800::client
+}  // namespace st5800::detail::client

@@ -10,7 +10,7 @@
 #include <set>
 #include <vector>
 
-namespace st5800::client {
+namespace st5800::detail::client {
 
 /// What stands behind Results. It visits each cell in turn, and there merges the pieces of the
 /// query by OID, so that an object that several match comes once.
@@ -59,4 +59,4 @@ class Fetcher {
   std::vector<Pager*> hungry_;  // These need a page before any row can be given.
 };
 
-}  // namespace st5800::client
+}  // namespace st5800::detail::client

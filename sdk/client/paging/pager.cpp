@@ -6,7 +6,7 @@
 #include <limits>
 #include <utility>
 
-namespace st5800::client {
+namespace st5800::detail::client {
 namespace {
 
 constexpr int most_empty_pages = 100;
@@ -119,4 +119,4 @@ void Pager::fetch_separate(Call& call, Rows& rows) const {
   }
 }
 
-}  // namespace st5800::client
+}  // namespace st5800::detail::client

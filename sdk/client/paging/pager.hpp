@@ -11,7 +11,7 @@
 #include <string>
 #include <vector>
 
-namespace st5800::client {
+namespace st5800::detail::client {
 
 /// What the pagers of one query on one cell share.
 struct Paging {
@@ -75,4 +75,4 @@ class Pager {
   std::size_t row_ = 0;
 };
 
-}  // namespace st5800::client
+}  // namespace st5800::detail::client

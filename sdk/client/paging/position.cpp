@@ -1,14 +1,14 @@
 #include "sdk/client/paging/position.hpp"
 
-#include "sdk/support/errors.hpp"
-#include "sdk/support/text.hpp"
 #include "sdk/support/ascii.hpp"
 #include "sdk/support/bytes.hpp"
 #include "sdk/support/digest.hpp"
+#include "sdk/support/errors.hpp"
+#include "sdk/support/text.hpp"
 
 #include <fmt/ranges.h>
 
-namespace st5800::client {
+namespace st5800::detail::client {
 namespace {
 
 // VERSION/FINISHED CELL,.../OID,.../INTEGRITY TIME/KNOWN CELL,.../DIGEST
@@ -19,16 +19,16 @@ constexpr std::string_view version_1 = "st5800-position-1";
 std::set<CellId> read_cells(std::string_view list) {
   std::set<CellId> cells;
   while (!list.empty()) {
-    cells.insert(support::parse_number<int>(support::take_until(list, ',')).value_or(-1));
+    cells.insert(parse_number<int>(take_until(list, ',')).value_or(-1));
   }
   return cells;
 }
 
 std::string seal(std::string_view body, std::string_view query_identity) {
-  support::Sha256Hasher hasher;
+  Sha256Hasher hasher;
   hasher.add(body);
   hasher.add(query_identity);
-  return fmt::format("{}{}", body, support::to_hex(hasher.finish()).substr(0, 16));
+  return fmt::format("{}{}", body, to_hex(hasher.finish()).substr(0, 16));
 }
 
 }  // namespace
@@ -46,23 +46,23 @@ Position read_position(std::string_view text, std::string_view query_identity) {
   text = text.substr(0, text.find_last_not_of(" \t\r\n") + 1);  // As read back from a file.
   const std::string_view body = text.substr(0, text.rfind('/') + 1);
   std::string_view rest = body;
-  if (const auto given = support::take_until(rest, '/'); given != version && given != version_1) {
-    model::refuse("{} is not a position that this version can read", model::quoted(text));
+  if (const auto given = take_until(rest, '/'); given != version && given != version_1) {
+    refuse("{} is not a position that this version can read", quote(text));
   }
   if (text != seal(body, query_identity)) {
-    model::refuse("the position belongs to another query, or is damaged");
+    refuse("the position belongs to another query, or is damaged");
   }
   Position position;
-  position.finished_cells = read_cells(support::take_until(rest, '/'));
-  std::string_view ids = support::take_until(rest, '/');
-  position.integrity_time = support::parse_number<std::int64_t>(support::take_until(rest, '/'));
-  position.known_cells = read_cells(support::take_until(rest, '/'));
+  position.finished_cells = read_cells(take_until(rest, '/'));
+  std::string_view ids = take_until(rest, '/');
+  position.integrity_time = parse_number<std::int64_t>(take_until(rest, '/'));
+  position.known_cells = read_cells(take_until(rest, '/'));
   while (!ids.empty()) {
-    const ObjectId id = ObjectId::parse(support::take_until(ids, ','));
+    const ObjectId id = ObjectId::parse(take_until(ids, ','));
     position.reached.emplace(id.cell(), id);
     position.known_cells.insert(id.cell());
   }
   return position;
 }
 
-}  // namespace st5800::client
+}  // namespace st5800::detail::client

@@ -9,7 +9,7 @@
 #include <string>
 #include <string_view>
 
-namespace st5800::client {
+namespace st5800::detail::client {
 
 /// How far a query has got. It holds no cookie, so it outlasts a change of page size or of plan.
 struct Position {
@@ -25,4 +25,4 @@ std::string write_position(const Position& position, std::string_view query_iden
 /// Throws invalid_argument.
 Position read_position(std::string_view text, std::string_view query_identity);
 
-}  // namespace st5800::client
+}  // namespace st5800::detail::client

@@ -9,23 +9,23 @@ const Value* Row::find(std::string_view name) const {
   for (std::size_t i = 0; i < values_.size(); ++i) {
     if ((*columns_)[i] == name) return values_[i] ? &*values_[i] : nullptr;
   }
-  model::refuse("the query did not ask for {}: add it with select() or require()",
-                model::quoted(name));
+  detail::refuse("the query did not ask for {}: add it with select() or require()",
+                 detail::quote(name));
 }
 
 const Value& Row::at(std::string_view name) const {
   if (const Value* value = find(name)) return *value;
-  model::refuse("{} has no {}: use find(), or leave such objects out with require()",
-                to_string(id_), model::quoted(name));
+  detail::refuse("{} has no {}: use find(), or leave such objects out with require()",
+                 to_string(id_), detail::quote(name));
 }
 
-Results::Results(std::unique_ptr<client::Fetcher> fetcher) : fetcher_{std::move(fetcher)} {}
+Results::Results(std::unique_ptr<detail::client::Fetcher> fetcher) : fetcher_{std::move(fetcher)} {}
 Results::Results(Results&& other) noexcept = default;
 Results& Results::operator=(Results&& other) noexcept = default;
 Results::~Results() = default;
 
-client::Fetcher& Results::fetcher() const {
-  if (!fetcher_) model::refuse("these Results were moved from");
+detail::client::Fetcher& Results::fetcher() const {
+  if (!fetcher_) detail::refuse("these Results were moved from");
   return *fetcher_;
 }
 

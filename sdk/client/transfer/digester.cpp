@@ -8,7 +8,7 @@
 #include <system_error>
 #include <thread>
 
-namespace st5800::client {
+namespace st5800::detail::client {
 namespace {
 
 constexpr std::uint64_t worth_a_thread = std::uint64_t{8} << 20;
@@ -20,7 +20,7 @@ constexpr std::size_t block_count = 8;
 /// Hashes a ring of blocks, which the transfer's thread fills.
 class Digester::Worker {
  public:
-  explicit Worker(support::Sha1Hasher& hasher) : hasher_{hasher} {}
+  explicit Worker(Sha1Hasher& hasher) : hasher_{hasher} {}
   Worker(const Worker&) = delete;
   Worker& operator=(const Worker&) = delete;
   ~Worker() { end(); }
@@ -86,7 +86,7 @@ class Digester::Worker {
     }
   }
 
-  support::Sha1Hasher& hasher_;
+  Sha1Hasher& hasher_;
   std::array<std::string, block_count> ring_;
   std::mutex mutex_;
   std::condition_variable changed_;  // The two threads never wait at once.
@@ -114,4 +114,4 @@ Sha1 Digester::finish() {
   return hasher_.finish();
 }
 
-}  // namespace st5800::client
+}  // namespace st5800::detail::client

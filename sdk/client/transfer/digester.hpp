@@ -8,7 +8,7 @@
 #include <memory>
 #include <string_view>
 
-namespace st5800::client {
+namespace st5800::detail::client {
 
 /// The SHA-1 of one transfer. Hashing takes about as long as moving the bytes, so a large object's
 /// is done beside the transfer, on a thread that lasts as long as this does.
@@ -26,8 +26,8 @@ class Digester {
  private:
   class Worker;
 
-  support::Sha1Hasher hasher_;
+  Sha1Hasher hasher_;
   std::unique_ptr<Worker> worker_;
 };
 
-}  // namespace st5800::client
+}  // namespace st5800::detail::client

@@ -2,12 +2,12 @@
 
 #include "sdk/client/operations.hpp"
 
-namespace st5800::client {
+namespace st5800::detail::client {
 namespace {
 
 /// It asks for ids only and then reads each record, since a live cell may fail a query that joins
 /// tables, and only the record shows every field exactly.
-void find(Call& call, CellId cell, const wire::Statement& statement, Sightings& found) {
+void find(Call& call, CellId cell, const wire::Statement& statement, Duplicates& found) {
   constexpr std::size_t page_rows = 100;
   std::string cookie;
   do {
@@ -32,12 +32,12 @@ void find(Call& call, CellId cell, const wire::Statement& statement, Sightings& 
 
 }  // namespace
 
-void find_by_store_id(Call& call, CellId cell, const Value& store_id, Sightings& found) {
+void find_by_store_id(Call& call, CellId cell, const Value& store_id, Duplicates& found) {
   find(call, cell, {fmt::format("{} = ?", fields::store_id), {store_id}, {}}, found);
 }
 
 void find_by_data(Call& call, CellId cell, const SystemRecord& data,
-                  std::optional<Clock::TimePoint> since, Sightings& found) {
+                  std::optional<Clock::TimePoint> since, Duplicates& found) {
   wire::Statement statement{
       fmt::format("{} = ? AND {} = ?", fields::object_size, fields::object_hash),
       {Value{data.size}, Value{Bytes{data.sha1.begin(), data.sha1.end()}}},
@@ -54,4 +54,4 @@ void find_by_data(Call& call, CellId cell, const SystemRecord& data,
   find(call, cell, statement, found);
 }
 
-}  // namespace st5800::client
+}  // namespace st5800::detail::client

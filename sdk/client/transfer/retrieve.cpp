@@ -1,17 +1,27 @@
 #include "sdk/client/transfer/retrieve.hpp"
 
-#include "sdk/client/transfer/digester.hpp"
 #include "sdk/client/operations.hpp"
+#include "sdk/client/transfer/digester.hpp"
 #include "sdk/transport/watchdog.hpp"
 
 #include <algorithm>
 #include <limits>
 
-namespace st5800::client {
+namespace st5800::detail::client {
 namespace {
 
 /// Few enough to leave a sink streaming, and enough that a small object comes whole or not at all.
 constexpr std::uint64_t tail_bytes = 4096;
+
+constexpr int most_passes = 4;
+
+/// How a pass differed from its record.
+struct Mismatch {
+  SystemRecord record;
+  std::optional<Sha1> digest;  ///< Of what came. Unset if too much did.
+
+  friend bool operator==(const Mismatch&, const Mismatch&) = default;
+};
 
 /// One pass over a range of an object. Data never changes, so after any failure it can ask for the
 /// rest, and the sink sees each byte once.
@@ -28,19 +38,24 @@ class Download {
         next_{first_},
         digester_{whole() ? record.size : 0} {}
 
-  /// Nothing if the data matched the record, or else how it differed.
-  std::optional<std::string> run() {
+  /// Nothing if the data matched the record.
+  std::optional<Mismatch> run() {
     sink_.expect(end_ - first_);
     call_.retry([&] { attempt(); });
-    if (overran_) {
-      return fmt::format("the cell sent more than the {} bytes expected", end_ - first_);
-    }
+    if (overran_) return Mismatch{record_, std::nullopt};
     if (const Sha1 digest = digester_.finish(); whole() && digest != record_.sha1) {
-      return fmt::format("its data has the SHA-1 {}, and its record says {}", to_string(digest),
-                         to_string(record_.sha1));
+      return Mismatch{record_, digest};
     }
     if (!tail_.empty()) sink_.write(tail_);
     return std::nullopt;
+  }
+
+  std::string describe(const Mismatch& mismatch) const {
+    if (!mismatch.digest) {
+      return fmt::format("the cell sent more than the {} bytes expected", end_ - first_);
+    }
+    return fmt::format("its data has the SHA-1 {}, and its record says {}",
+                       to_string(*mismatch.digest), to_string(record_.sha1));
   }
 
  private:
@@ -111,20 +126,24 @@ SystemRecord retrieve(Call& call, const ObjectId& id, const std::optional<System
               fmt::format("the range {}-{} ends before it starts", range.first, *range.last));
   }
   call.check_record(id);
+  std::optional<Mismatch> last;
   for (int pass = 1;; ++pass) {
     // Fetched on each pass, since it may be the record that was damaged on the way.
     SystemRecord record = known.value_or(SystemRecord{});
     if (!known) call.retry([&] { record = fetch_system_record(call, id); });
 
-    const auto mismatch = Download{call, record, sink, options}.run();
+    Download download{call, record, sink, options};
+    const auto mismatch = download.run();
     if (!mismatch) {
       sink.commit();
       return record;
     }
-    if (pass == 2 || !sink.restart())
-      call.fail(ErrorCode::integrity, *mismatch, {.attempts = pass});
-    call.note_retry(pass, *mismatch);
+    // The same wrong data twice is what the cell holds, and no accident on the way.
+    const bool settled = pass == most_passes || std::exchange(last, mismatch) == mismatch;
+    const std::string cause = download.describe(*mismatch);
+    if (settled || !sink.restart()) call.fail(ErrorCode::integrity, cause, {.attempts = pass});
+    call.note_retry(pass, cause);
   }
 }
 
-}  // namespace st5800::client
+}  // namespace st5800::detail::client

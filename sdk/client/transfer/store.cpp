@@ -7,7 +7,7 @@
 #include <algorithm>
 #include <set>
 
-namespace st5800::client {
+namespace st5800::detail::client {
 namespace {
 
 using namespace std::chrono_literals;
@@ -26,9 +26,9 @@ bool has_store_id(const Schema& schema) {
 
 /// One store, carried through lost replies and damaged copies to a single record.
 ///
-/// The cell picks the OID and tells only the reply, so sending again can make a twin. With a
-/// store id we look before sending again, and delete our twins afterwards. Without one we cannot
-/// tell a twin from another writer's object, so we only report it.
+/// The cell picks the OID and tells only the reply, so sending again can make a duplicate. With a
+/// store id we look before sending again, and delete our duplicates afterwards. Without one we
+/// cannot tell a duplicate from another writer's object, so we only report it.
 class Store {
  public:
   Store(Call& call, Metadata metadata, const StoreOptions& options)
@@ -98,7 +98,7 @@ class Store {
 
   /// False to go round again at once: in another cell, or after a damaged copy.
   bool send() {
-    const auto cell = cell_ ? cell_ : hive().choose(full_cells_, call_.session().dice);
+    const auto cell = cell_ ? cell_ : hive().choose(full_cells_, call_.session().random);
     if (!cell) throw Failure::final(ErrorCode::full, "every cell is full");
     wire::Receipt receipt;
     const std::chrono::seconds for_size{upload_ ? upload_->size() >> 24 : 0};
@@ -129,7 +129,7 @@ class Store {
   bool try_another_cell(CellId full) {
     hive().avoid(full, avoid_full_cell);
     full_cells_.insert(full);
-    return !cell_ && hive().choose(full_cells_, call_.session().dice).has_value();
+    return !cell_ && hive().choose(full_cells_, call_.session().random).has_value();
   }
 
   void note_lost_reply(CellId cell, Failure& failure) {
@@ -162,7 +162,7 @@ class Store {
 
   /// True if it found the record, and so nothing needs sending.
   bool look_before_sending() {
-    const Sightings found = look();
+    const Duplicates found = look();
     const auto ours = std::ranges::find_if(found.records, [&](auto& r) { return is_copy(r); });
     const bool adopt = store_id_ && ours != found.records.end();
     if (adopt) {
@@ -171,7 +171,7 @@ class Store {
       stored_.found = lost_replies_ == 0;
       own_records_ += stored_.found ? 0 : 1;
     }
-    note_twins(found);
+    note_duplicates(found);
     // A cell can go for half a day without vouching for its index, so this does not wait for it.
     stored_.earlier_run_unsettled = options_.resume && !adopt && !found.complete;
     if (adopt) return true;
@@ -198,33 +198,33 @@ class Store {
   }
 
   /// Lists the other records that were found, and picks those that this call must have made.
-  void note_twins(const Sightings& found) {
-    auto& twins = stored_.possible_duplicates;
+  void note_duplicates(const Duplicates& found) {
+    auto& duplicates = stored_.possible_duplicates;
     for (const Record& record : found.records) {
       const ObjectId& id = record.system.id;
-      if (id == stored_.id || id == original_ || std::ranges::count(twins, id) != 0) continue;
+      if (id == stored_.id || id == original_ || std::ranges::count(duplicates, id) != 0) continue;
       if (!store_id_ && !is_copy(record)) continue;
-      twins.push_back(id);
+      duplicates.push_back(id);
       // A caller's id may also be on a record that was acknowledged to an earlier call.
       if (store_id_ && (!options_.store_id || (!options_.resume && is_copy(record)))) {
-        own_twins_.push_back(id);
+        own_duplicates_.push_back(id);
       }
     }
   }
 
-  /// Deals with whatever else the lost attempts, or an earlier run, have left. Twins are kept
+  /// Deals with whatever else the lost attempts, or an earlier run, have left. Duplicates are kept
   /// between attempts, since a delete that fails halfway leaves one that no query finds.
   void settle() {
-    note_twins(look());
-    for (; !own_twins_.empty() && own_records_ < lost_replies_; ++own_records_) {
-      discard(own_twins_.back());
-      std::erase(stored_.possible_duplicates, own_twins_.back());
-      own_twins_.pop_back();
+    note_duplicates(look());
+    for (; !own_duplicates_.empty() && own_records_ < lost_replies_; ++own_records_) {
+      discard(own_duplicates_.back());
+      std::erase(stored_.possible_duplicates, own_duplicates_.back());
+      own_duplicates_.pop_back();
     }
   }
 
-  Sightings look() {
-    Sightings found;
+  Duplicates look() {
+    Duplicates found;
     for (const CellId cell : suspects_) {
       if (hive().view()->find(cell) == nullptr) {
         found.complete = false;
@@ -297,7 +297,7 @@ class Store {
   bool must_look_ = false;
   int lost_replies_ = 0;
   int own_records_ = 0;  // Records of lost replies that were adopted or deleted.
-  std::vector<ObjectId> own_twins_;
+  std::vector<ObjectId> own_duplicates_;
   std::optional<ObjectId> damaged_;
   int damaged_copies_ = 0;
   Stored stored_;
@@ -314,4 +314,4 @@ Stored store_metadata(Call& call, const ObjectId& original, Metadata metadata,
   return Store{call, std::move(metadata), options}.of_metadata(original);
 }
 
-}  // namespace st5800::client
+}  // namespace st5800::detail::client

@@ -5,7 +5,7 @@
 
 #include <st5800/client.hpp>
 
-namespace st5800::client {
+namespace st5800::detail::client {
 
 Stored store(Call& call, Reader& source, Metadata metadata, const StoreOptions& options);
 
@@ -13,4 +13,4 @@ Stored store(Call& call, Reader& source, Metadata metadata, const StoreOptions& 
 Stored store_metadata(Call& call, const ObjectId& original, Metadata metadata,
                       const StoreOptions& options);
 
-}  // namespace st5800::client
+}  // namespace st5800::detail::client

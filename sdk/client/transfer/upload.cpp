@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace st5800::client {
+namespace st5800::detail::client {
 namespace {
 
 // libcurl writes a body together with the head if it is under 64 KiB.
@@ -98,4 +98,4 @@ void Upload::report_progress() const {
   check(call_.context());
 }
 
-}  // namespace st5800::client
+}  // namespace st5800::detail::client

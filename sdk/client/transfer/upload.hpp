@@ -1,13 +1,13 @@
 #pragma once
 
 #include "sdk/client/call.hpp"
-#include "sdk/client/transfer/digester.hpp"
 #include "sdk/client/io/streams.hpp"
+#include "sdk/client/transfer/digester.hpp"
 
 #include <memory>
 #include <optional>
 
-namespace st5800::client {
+namespace st5800::detail::client {
 
 /// The data of one store, which can be sent any number of times. The cell commits an object when
 /// its last byte arrives, so every check, and the last progress callback, comes before that byte.
@@ -46,4 +46,4 @@ class Upload {
   std::optional<Sha1> digest_;
 };
 
-}  // namespace st5800::client
+}  // namespace st5800::detail::client

@@ -7,7 +7,7 @@
 #include <utility>
 #include <vector>
 
-namespace st5800::query {
+namespace st5800::detail::query {
 namespace {
 
 /// Fields by number, in ascending order.
@@ -170,4 +170,4 @@ std::optional<Nodes> branches_of(const NodePtr& tree, const Names& given) {
   }
 }
 
-}  // namespace st5800::query
+}  // namespace st5800::detail::query

@@ -11,11 +11,11 @@
 /// Choosing one link of each OR gives a way to meet a condition, and an object that meets it so has
 /// the fields of the tests on that way. A branch is a part of the condition that holds all the ways
 /// with one set of fields, and mentions no other field. So every match is found by some branch.
-namespace st5800::query {
+namespace st5800::detail::query {
 
 /// A branch of `tree` for each different set of fields, none larger than the tree. The tree is
 /// normalised for Join::none. Fields that are `given`, and system fields, divide nothing, since
 /// every wanted object has them. Nothing, past max_query_requests or max_branching_steps.
 std::optional<Nodes> branches_of(const NodePtr& tree, const Names& given);
 
-}  // namespace st5800::query
+}  // namespace st5800::detail::query

@@ -5,11 +5,11 @@
 #include <span>
 #include <utility>
 
-#include "sdk/support/errors.hpp"
 #include "sdk/query/binder.hpp"
 #include "sdk/query/printer.hpp"
+#include "sdk/support/errors.hpp"
 
-namespace st5800::query {
+namespace st5800::detail::query {
 namespace {
 
 // In the order of `comparisons`: = <> < <= > >=.
@@ -159,7 +159,7 @@ class Normaliser {
     }
     if (node->op == Op::not_null) {
       if (!negated) return present(*sides.front());
-      model::refuse(
+      refuse(
           "cannot test that {} IS NULL: a live cell does not support it, and would miss "
           "objects; select the field and look for rows that lack it",
           print(*sides.front()).where);
@@ -193,7 +193,7 @@ class Normaliser {
   NodePtr spelled_out(Op op, const NodePtr& subject, const NodePtr& other) {
     repeated_ += subject->size + cost(*subject);
     if (repeated_ > max_branching_steps) {
-      model::refuse(
+      refuse(
           "query is too large once the term before IN or BETWEEN is compared with each field after "
           "it; run it as several queries");
     }
@@ -212,7 +212,7 @@ class Normaliser {
     const auto others =
         std::ranges::count_if(sides, [](const NodePtr& side) { return side->op != Op::value; });
     if (others == 1 && (is_comparison(predicate.op) || is_object_id(*sides.front()))) return;
-    model::refuse(
+    refuse(
         "system.object_id can only be compared with OID values, and must come before "
         "BETWEEN or IN: a cell keeps it in another form than it keeps fields");
   }
@@ -263,4 +263,4 @@ Names fields_needed(const Node& tree) {
   return needed;
 }
 
-}  // namespace st5800::query
+}  // namespace st5800::detail::query

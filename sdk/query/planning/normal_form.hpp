@@ -7,7 +7,7 @@
 
 #include "sdk/query/tree.hpp"
 
-namespace st5800::query {
+namespace st5800::detail::query {
 
 /// A bound tree rewritten to match the same rows of the same join, in the form that is sent:
 ///
@@ -26,4 +26,4 @@ NodePtr normalise(const NodePtr& tree, const Schema& schema, Join join, std::opt
 /// Fields that every match of a normalised tree has.
 Names fields_needed(const Node& tree);
 
-}  // namespace st5800::query
+}  // namespace st5800::detail::query

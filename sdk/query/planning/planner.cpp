@@ -1,17 +1,15 @@
 #include "sdk/query/planning/planner.hpp"
 
-#include <st5800/schema_design.hpp>
-
 #include <algorithm>
 #include <utility>
 
-#include "sdk/support/errors.hpp"
 #include "sdk/query/binder.hpp"
 #include "sdk/query/planning/branches.hpp"
 #include "sdk/query/planning/normal_form.hpp"
 #include "sdk/query/printer.hpp"
+#include "sdk/support/errors.hpp"
 
-namespace st5800::query {
+namespace st5800::detail::query {
 namespace {
 
 // Sun's emulator overflows its stack at 1400 values, and fails on 200 OR terms of two parts.
@@ -91,7 +89,7 @@ Planner::Planner(const Query& query, const Schema& schema, std::size_t byte_limi
       byte_limit_{byte_limit},
       join_{Access::join(query)},
       tree_{Access::node(query)} {
-  if (!tree_) model::refuse("a query or its condition was used after it was moved from");
+  if (!tree_) refuse("a query or its condition was used after it was moved from");
   if (tree_->op == Op::verbatim) {
     survey_ = survey(*tree_, schema);
   } else {
@@ -112,7 +110,7 @@ void Planner::choose_columns(const Query& query) {
   for (const std::string& name : query.columns()) {
     const std::size_t bytes = queryable_field(schema_, name).max_bytes();
     if (name == fields::object_id) continue;
-    const bool fits = row_bytes + bytes <= Table::max_row_bytes && direct_.size() < max_row_columns;
+    const bool fits = row_bytes + bytes <= max_row_bytes && direct_.size() < max_row_columns;
     if (fits && (fields::is_system(name) || needed_.contains(name))) {
       direct_.push_back(name);
       row_bytes += bytes;
@@ -124,7 +122,7 @@ void Planner::choose_columns(const Query& query) {
 
 Plan Planner::plan(CellId cell) const {
   Outcome outcome = arrange(cell);
-  if (!outcome.refusal.empty()) model::refuse("{}", outcome.refusal);
+  if (!outcome.refusal.empty()) refuse("{}", outcome.refusal);
   return {std::move(outcome.pieces), direct_, separate_};
 }
 
@@ -309,4 +307,4 @@ std::string identity(const Query& query) {
   return text;
 }
 
-}  // namespace st5800::query
+}  // namespace st5800::detail::query

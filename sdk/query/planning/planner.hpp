@@ -14,7 +14,7 @@
 #include "sdk/query/tree.hpp"
 #include "sdk/query/verbatim.hpp"
 
-namespace st5800::query {
+namespace st5800::detail::query {
 
 /// A query that has been checked against a schema. Plans and budgets both come from it, so they
 /// cannot disagree.
@@ -58,4 +58,4 @@ class Planner {
   std::vector<std::string> separate_;
 };
 
-}  // namespace st5800::query
+}  // namespace st5800::detail::query

@@ -8,7 +8,7 @@
 
 #include "sdk/query/printer.hpp"
 
-namespace st5800::query {
+namespace st5800::detail::query {
 namespace {
 
 template <typename Operation>
@@ -182,4 +182,4 @@ Division divide(const NodePtr& tree, const Load& room) {
   return division;
 }
 
-}  // namespace st5800::query
+}  // namespace st5800::detail::query

@@ -4,7 +4,7 @@
 
 #include "sdk/query/tree.hpp"
 
-namespace st5800::query {
+namespace st5800::detail::query {
 
 /// What a condition takes of each thing that a request has a limit on.
 struct Load {
@@ -36,4 +36,4 @@ struct Division {
 /// Divides the OR chains and IN lists of a normalised tree until each piece is within `room`.
 Division divide(const NodePtr& tree, const Load& room);
 
-}  // namespace st5800::query
+}  // namespace st5800::detail::query
