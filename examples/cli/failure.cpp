@@ -2,10 +2,50 @@
 
 #include "examples/cli/output/console.hpp"
 
+#include <set>
+
 namespace st5800::cli {
+namespace {
+
+/// Empty if the tool has no flag for it.
+std::string_view what_to_type(Remedy remedy) {
+  switch (remedy) {
+    case Remedy::address_map:
+      return "behind a tunnel or proxy, pass --address-map FROM=TO for each cell";
+    case Remedy::gone_cells:
+      return "if a cell is gone for good, pass --gone-cell ID";
+    case Remedy::verbatim:
+      return "";
+    case Remedy::journal:
+      return "give another journal with --journal FILE";
+    case Remedy::fields:
+      return "give the cell's field for a name with --field NAME=FIELD, or leave it out with "
+             "--field NAME= (NAME may end in .* for a whole namespace)";
+    case Remedy::encoding:
+      return "name the sheet's encoding, as with --encoding windows-1252 or --encoding utf-16le";
+    case Remedy::date_order:
+      return "pass --date-order dmy or --date-order mdy";
+    case Remedy::decimal:
+      return "pass --decimal point or --decimal comma";
+    case Remedy::time_zone:
+      return "pass --time-zone with UTC, a zone like Europe/Oslo, or an offset like +01:00";
+  }
+  return "";
+}
+
+}  // namespace
+
+void advise(const Error& error) {
+  static std::set<Remedy> given;
+  for (const Remedy remedy : error.detail().remedies) {
+    const std::string_view hint = what_to_type(remedy);
+    if (!hint.empty() && given.insert(remedy).second) note(fmt::format("hint: {}", hint));
+  }
+}
 
 Exit report(const Error& error) {
   note(error.what());
+  advise(error);
   switch (error.code()) {
     case ErrorCode::invalid_argument:
       return Exit::usage;

@@ -15,8 +15,11 @@ enum class Exit {
   partial = 6,  ///< Some items failed, or the cell's index was incomplete.
 };
 
-/// Says on standard error what went wrong, and returns the exit code for it.
+/// Says on standard error what went wrong and what to type, and returns the exit code for it.
 Exit report(const Error& error);
+
+/// Says only what to type. Each hint is given once, however many items fail in the same way.
+void advise(const Error& error);
 
 using detail::refuse;
 

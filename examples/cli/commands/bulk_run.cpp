@@ -38,7 +38,11 @@ void note_coverage(const bulk::Coverage& coverage) {
         "vanished: " +
         coverage.unrecorded);
   }
-  if (!coverage.shortfall.empty()) note("incomplete: " + coverage.shortfall);
+  if (coverage.shortfall.empty()) return;
+  note("incomplete: " + coverage.shortfall);
+  for (const CellId cell : coverage.missing_cells) {
+    note(fmt::format("hint: if cell {0} is gone for good, pass --gone-cell {0}", cell));
+  }
 }
 
 BulkRun::BulkRun(const Arguments& arguments, std::vector<std::string> columns)

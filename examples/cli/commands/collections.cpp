@@ -2,9 +2,9 @@
 
 #include "examples/cli/commands/bulk_run.hpp"
 #include "examples/cli/commands/commands.hpp"
+#include "examples/cli/commands/inputs.hpp"
 #include "examples/cli/connect.hpp"
 #include "examples/cli/output/console.hpp"
-#include "examples/cli/commands/inputs.hpp"
 #include "examples/cli/output/text.hpp"
 
 #include <fmt/format.h>
@@ -62,7 +62,7 @@ Exit report_lines(const Error& error) {
     note(rest.substr(0, end));
     rest.remove_prefix(end + 1);
   }
-  return report({error.code(), std::string{rest}});
+  return report({error.code(), std::string{rest}, error.detail()});
 }
 
 Exit ingest(const Arguments& arguments) {
@@ -121,7 +121,7 @@ Exit verify(const Arguments& arguments) {
           },
       .run = run.options(),
       .until = read_until(arguments)};
-  options.run.on_failure = nullptr;  // Each failure is a row.
+  options.run.on_failure = advise;  // Each failure is a row.
   const bulk::Verification result = bulk::verify(connect(arguments), options);
 
   std::vector<std::string> counts;

@@ -1,11 +1,11 @@
 // schema and schema check.
 
 #include "examples/cli/commands/commands.hpp"
+#include "examples/cli/commands/inputs.hpp"
 #include "examples/cli/connect.hpp"
 #include "examples/cli/output/console.hpp"
-#include "examples/cli/commands/inputs.hpp"
-#include "examples/cli/system/interrupt.hpp"
 #include "examples/cli/output/printer.hpp"
+#include "examples/cli/system/interrupt.hpp"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -76,7 +76,8 @@ Exit check(const Arguments& arguments) {
       if (cost.requests == 0) refuse("{}", cost.refusal);
     } catch (const Error& error) {
       throw_if_interrupted();
-      result = report({error.code(), fmt::format("--query \"{}\": {}", where, error.what())});
+      result = report(
+          {error.code(), fmt::format("--query \"{}\": {}", where, error.what()), error.detail()});
     }
   }
   print_listing(format, listing);

@@ -81,7 +81,7 @@ Exit put(const Arguments& arguments) {
     brief.deadline = std::chrono::steady_clock::now() + std::chrono::seconds{5};
     keep_track_of_cells(client, brief);
   } catch (const Error& error) {
-    note(error.what());  // The object is stored, and the exit code must say so.
+    report(error);  // The object is stored, and the exit code must say so.
   }
   return result;
 }
