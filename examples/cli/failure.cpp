@@ -29,15 +29,23 @@ std::string_view what_to_type(Remedy remedy) {
       return "pass --decimal point or --decimal comma";
     case Remedy::time_zone:
       return "pass --time-zone with UTC, a zone like Europe/Oslo, or an offset like +01:00";
+    case Remedy::where:
+      return "choose the objects with --where WHERE";
+    case Remedy::plain:
+      return "--plain stores every file of a bag";
+    case Remedy::target:
+      return "give another target with --to ADDRESS";
+    case Remedy::verify:
+      return "`st5800 verify` finds duplicates";
   }
   return "";
 }
 
 }  // namespace
 
-void advise(const Error& error) {
+void advise(const std::set<Remedy>& remedies) {
   static std::set<Remedy> given;
-  for (const Remedy remedy : error.detail().remedies) {
+  for (const Remedy remedy : remedies) {
     const std::string_view hint = what_to_type(remedy);
     if (!hint.empty() && given.insert(remedy).second) note(fmt::format("hint: {}", hint));
   }
@@ -45,7 +53,7 @@ void advise(const Error& error) {
 
 Exit report(const Error& error) {
   note(error.what());
-  advise(error);
+  advise(error.detail().remedies);
   switch (error.code()) {
     case ErrorCode::invalid_argument:
       return Exit::usage;

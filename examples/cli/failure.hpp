@@ -19,7 +19,7 @@ enum class Exit {
 Exit report(const Error& error);
 
 /// Says only what to type. Each hint is given once, however many items fail in the same way.
-void advise(const Error& error);
+void advise(const std::set<Remedy>& remedies);
 
 using detail::refuse;
 

@@ -18,6 +18,7 @@
 #include <functional>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 
@@ -63,6 +64,8 @@ struct Summary : Coverage {
 
   /// Why the run ended early: the cell stayed down, a disk filled up, or the context ended it.
   std::optional<Error> stopped{};
+  /// The ways out that its notices spoke of, and `gone_cells` if a mirror's target lacks a cell.
+  std::set<Remedy> remedies{};
 
   /// Whether everything was done that the cell vouches for: see complete_until().
   bool whole() const noexcept { return failed == 0 && left == 0 && shortfall.empty() && !stopped; }

@@ -41,6 +41,10 @@ enum class Remedy {
   date_order,   ///< bulk::SheetOptions::date_order
   decimal,      ///< bulk::SheetOptions::decimal
   time_zone,    ///< bulk::SheetOptions::time_zone
+  where,        ///< The `where` or `query` in the options of a bulk run
+  plain,        ///< bulk::IngestOptions::plain
+  target,       ///< Another `target` for bulk::mirror()
+  verify,       ///< A later bulk::verify()
 };
 
 /// What is known about the last exchange behind an Error. Zero or empty where it does not apply.

@@ -17,17 +17,14 @@ enum class DateOrder { day_first, month_first };
 
 enum class DecimalMark { point, comma };
 
-/// What a sheet cannot always tell by itself. Each is needed only when an error asks for it, and
-/// errors call it by the flag of `st5800 ingest` that is named here.
+/// What a sheet cannot always tell by itself. Each is needed only when an error has its Remedy.
 struct SheetOptions {
-  /// `--encoding NAME`: for a file with no byte order mark, any name that ICU knows, such as
-  /// `windows-1252`. Empty means UTF-8.
+  /// For a file with no byte order mark: any name that ICU knows, such as `windows-1252`. Empty
+  /// means UTF-8.
   std::string encoding{};
-  /// `--date-order dmy|mdy`
   std::optional<DateOrder> date_order{};
-  /// `--decimal point|comma`
   std::optional<DecimalMark> decimal{};
-  /// `--time-zone ZONE`: for timestamps that name none. `UTC`, `Europe/Oslo` or `+01:00`.
+  /// For timestamps that name none: `UTC`, `Europe/Oslo` or `+01:00`.
   std::string time_zone{};
 };
 

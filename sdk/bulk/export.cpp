@@ -3,10 +3,10 @@
 #include "sdk/bulk/bagit/bag_names.hpp"
 #include "sdk/bulk/bagit/bag_reader.hpp"
 #include "sdk/bulk/bagit/bag_writer.hpp"
-#include "sdk/bulk/run/errors.hpp"
 #include "sdk/bulk/files/field_map.hpp"
-#include "sdk/bulk/run/inventory.hpp"
 #include "sdk/bulk/journal/journal.hpp"
+#include "sdk/bulk/run/errors.hpp"
+#include "sdk/bulk/run/inventory.hpp"
 #include "sdk/bulk/run/objects.hpp"
 
 #include <sys/file.h>
@@ -85,17 +85,17 @@ class Export {
  private:
   const Database& database() const { return journal_->database(); }
 
-  void check_where(const std::string& earlier) const {
-    if (earlier == options_.where) return;
-    refuse("{} holds an export of {}; repeat that, or give a new directory", bag_.path().string(),
-           earlier.empty() ? "every object" : "--where " + earlier);
-  }
-
-  /// The files that are there were named and dated by the earlier flags.
-  void check_fields(const std::string& earlier) const {
-    if (earlier == as_flags(options_.fields)) return;
-    refuse("{} was exported with {}; repeat that, or give a new directory", bag_.path().string(),
-           earlier);
+  /// The files that are there were chosen, named and dated by the earlier options.
+  void check_options(const std::string& where, const FieldMap& fields) const {
+    constexpr std::string_view way_out = "repeat that, or give a new directory";
+    if (where != options_.where) {
+      refuse(Remedy::where, "{} holds an export of {}; {}", bag_.path().string(),
+             where.empty() ? "every object" : "the objects where " + where, way_out);
+    }
+    if (fields != options_.fields) {
+      refuse(Remedy::fields, "{} was exported with {}; {}", bag_.path().string(), in_words(fields),
+             way_out);
+    }
   }
 
   void open_workshop() {
@@ -108,8 +108,7 @@ class Export {
     }
     const bool unfinished = bag_.has(tag_files::workshop) && !bag_.has(tag_files::declaration);
     if (finished && finished->origin()) {
-      check_where(finished->origin()->where);
-      check_fields(finished->origin()->fields);
+      check_options(finished->origin()->where, finished->origin()->fields);
       close_workshop();
     } else if (!entries.empty() && !unfinished) {
       refuse("{} is neither empty nor a bag that st5800 exported; give a new directory",
@@ -123,11 +122,12 @@ class Export {
     }
     journal_.emplace(bag_.path() / in_workshop("journal.db"), "export");
     database().execute(table);
-    check_where(journal_->setting("where").value_or(options_.where));
-    check_fields(journal_->setting("fields").value_or(as_flags(options_.fields)));
+    if (const auto fields = journal_->setting("fields")) {
+      check_options(journal_->setting("where").value(), parse_field_map(*fields));
+    }
     journal_->durably([&] {
       journal_->set("where", options_.where);
-      journal_->set("fields", as_flags(options_.fields));
+      journal_->set("fields", to_json(options_.fields));
       database().execute("UPDATE objects SET error = NULL WHERE error IS NOT NULL");
       if (finished) adopt(*finished);
     });
@@ -221,9 +221,9 @@ class Export {
   }
 
   void fail(const std::string& id, const std::string& file, const Error& error) {
-    const std::string message = file.empty() ? error.what() : file + ": " + error.what();
-    database().prepare("UPDATE objects SET error = ? WHERE id = ?").with(message, id).step();
-    run_.fail({error.code(), message, error.detail()});
+    const Error named = prefixed(file, error);
+    database().prepare("UPDATE objects SET error = ? WHERE id = ?").with(named.what(), id).step();
+    run_.fail(named);
   }
 
   /// The client would wait for the cell to come back, for each object in turn.
@@ -393,11 +393,10 @@ class Export {
     const Coverage coverage = coverage_of_bag();
     writer.finish({.cell = cell_,
                    .where = options_.where,
-                   .fields = as_flags(options_.fields),
+                   .fields = options_.fields,
                    .coverage = coverage,
                    .whole = summary_.failed + summary_.left == 0 && coverage.index_complete,
-                   .hive = hive_,
-                   .has_unreadable = summary_.unreadable > 0},
+                   .hive = hive_},
                   schema_);
   }
 

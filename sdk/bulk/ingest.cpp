@@ -55,7 +55,7 @@ class Ingest {
   Summary run() {
     const fs::path journal = journal_path(options_.journal, "ingest", folder_.path().string());
     if (folder_.contains(journal)) {
-      refuse("the journal {} is inside the tree; give one outside it with --journal",
+      refuse(Remedy::journal, "the journal {} is inside the tree; give one outside it",
              journal.string());
     }
     read_source();
@@ -70,7 +70,6 @@ class Ingest {
     }
     ledger_->finish(run_);
     summary_.missing_cells = ledger_->hive().missing();
-    summary_.shortfall = ledger_->shortfall();
     return summary_;
   }
 
@@ -87,7 +86,9 @@ class Ingest {
     if (!options_.plain &&
         (folder_.has(tag_files::declaration) || folder_.has(tag_files::workshop))) {
       bag_.emplace(folder_, run_.context());
-      run_.notice("this is a BagIt bag, so only its payload is stored; --plain stores every file");
+      run_.notice(
+          "this is a BagIt bag, so only its payload is stored; a plain ingest stores every file",
+          Remedy::plain);
     }
     if (restoring()) {
       check_schemas(bag_->fields_in_use(), "the bag's", schema_, options_.fields);
@@ -96,7 +97,12 @@ class Ingest {
       file_fields_.emplace(schema_, options_.fields).require_all();
     }
     tree_.scan(folder_, bag_ ? "data" : "", run_, summary_);
-    if (bag_) bag_->annotate(tree_);
+    try {
+      if (bag_) bag_->annotate(tree_);
+    } catch (const Error& error) {
+      if (error.code() != ErrorCode::invalid_argument) throw;
+      refuse(Remedy::plain, "{}", error.what());
+    }
   }
 
   void attach_sheet() {
@@ -144,7 +150,8 @@ class Ingest {
     // A tree that has moved keeps its journal, since each file is compared with its entry anyway.
     const std::string owner = journal_->setting("tree").value_or(tree);
     if (std::error_code ignored; owner != tree && fs::exists(owner, ignored)) {
-      refuse("{} is the journal of {}; give this tree its own", path.string(), owner);
+      refuse(Remedy::journal, "{} is the journal of {}; give this tree its own", path.string(),
+             owner);
     }
     journal_->set("tree", tree);
     if (options_.journal.empty() && !options_.dry_run)

@@ -61,9 +61,7 @@ class Mirror {
       submit(ObjectId::parse(objects.text(0)), objects.integer(1));
     }
     ledger_->finish(run_);
-    if (const std::string gap = ledger_->shortfall(); !gap.empty()) {
-      summary_.shortfall += (summary_.shortfall.empty() ? "" : "; and ") + gap;
-    }
+    if (!ledger_->hive().missing().empty()) summary_.remedies.insert(Remedy::gone_cells);
     return summary_;
   }
 
@@ -118,7 +116,7 @@ class Mirror {
   void refuse_if_in_target(const ObjectId& id) const {
     if (target_.missing_cells(run_.context()).contains(id.cell())) return;
     if (!find_record(target_, id, run_.context())) return;
-    refuse("the source and the target are the same hive; give another with --to");
+    refuse(Remedy::target, "the source and the target are the same hive; give another target");
   }
 
   bool target_may_have_objects() {
@@ -162,7 +160,7 @@ class Mirror {
         announce(id, *entry.id, record);
       };
     }
-    // With the same id, `verify` would call the better copy the twin.
+    // With the same id, verify() would call the better copy the duplicate.
     if (bare) entry.store_id = store_id_for(id, "mirror with fields ");
     record.fields = mapped(options_.fields, record.fields);
     return [this, id, entry, record, bare, stored = copy(record, entry, progress)]() mutable {

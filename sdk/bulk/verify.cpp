@@ -70,7 +70,7 @@ class Verify {
     write_report(scratch_,
                  {.cell = cell_,
                   .where = where_,
-                  .fields = as_flags(options_.fields),
+                  .fields = options_.fields,
                   .coverage = static_cast<const Coverage&>(result_),
                   .whole = result_.index_complete && result_.left == 0 && !run_.stopped()},
                  result_);
@@ -84,9 +84,7 @@ class Verify {
   void fail(Check check, const Error& error) {
     check.detail = error.what();
     write_check(add_finding_, check);
-    const std::string name = check.path.empty() ? check.id : path_for_cell(check.path);
-    run_.fail(name.empty() ? error
-                           : Error{error.code(), name + ": " + error.what(), error.detail()});
+    run_.fail(prefixed(check.path.empty() ? check.id : path_for_cell(check.path), error));
   }
 
   void read_bag() {
@@ -317,7 +315,7 @@ class Verify {
         const bool damaged = error.code() == ErrorCode::integrity;
         fail({.verdict = damaged ? Verdict::corrupt : Verdict::not_checked,
               .path = identify(file).path},
-             {error.code(), fmt::format("data/{}: {}", file.path, error.what()), error.detail()});
+             prefixed("data/" + file.path, error));
       };
       run_.submit({.bytes = file.size, .work = work, .on_failure = on_failure});
     });

@@ -137,5 +137,31 @@ TEST_F(Collections, TheExitCodeTellsHowItWent) {
   EXPECT_TRUE(ended(tool({"export", "bag2", "--retry-for", "0"}), 4, "stopped early"));
 }
 
+TEST_F(Collections, SaysWhatToTypeForEachWayOut) {
+  write_tree(directory.path(),
+             {{"tree/a", "a"},
+              {"legacy.csv", "path,dc.title\na,Caf\xe9\n"},
+              {"vague.csv", "path,dc.date,file.mtime\na,03/04/2007,2007-04-25 12:00\n"}});
+  EXPECT_TRUE(ended(tool({"ingest", "tree", "--sheet", "legacy.csv"}), 2, "--encoding"));
+  for (const char* flag : {"--date-order dmy", "--time-zone"}) {
+    EXPECT_TRUE(ended(tool({"ingest", "tree", "--sheet", "vague.csv"}), 2, flag));
+  }
+  EXPECT_TRUE(ended(tool({"ingest", "tree", "--journal", "tree/j"}), 2, "--journal"));
+  EXPECT_TRUE(ended(tool({"ingest", "tree", "--field", "file.pth="}), 2, "--field NAME="));
+
+  cell.inject({.effect = Effect::not_ready, .operation = Operation::store});
+  EXPECT_NE(tool({"ingest", "tree", "--retry-for", "0"}).exit_code, 0);
+  EXPECT_TRUE(ended(tool({"ingest", "tree"}), 0, "`st5800 verify`"));
+  EXPECT_EQ(tool({"export", "bag", "--where", "file.path = 'a'"}).exit_code, 0);
+  EXPECT_TRUE(ended(tool({"export", "bag"}), 2, "--where"));
+  EXPECT_TRUE(ended(tool({"ingest", "bag"}), 0, "--plain"));
+  EXPECT_TRUE(ended(tool({"mirror", "--to", cell.address()}), 2, "--to"));
+
+  mock::Cell target{{.cells = 2}};
+  EXPECT_EQ(tool({"mirror", "--to", target.address()}).exit_code, 0);
+  target.inject({.effect = Effect::vanish, .cell = 2});
+  EXPECT_TRUE(ended(tool({"mirror", "--to", target.address()}), 6, "--gone-cell"));
+}
+
 }  // namespace
 }  // namespace st5800::test::cli_collections_test

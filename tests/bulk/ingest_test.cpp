@@ -81,7 +81,7 @@ TEST_F(Ingest, EscapesOnlyWhatTheCellCannotHoldOrWouldBeMistaken) {
 TEST_F(Ingest, SaysHowToMapFieldsOnAnotherSchema) {
   const Archive other{{.schema = other_schema()}};
   write_tree(tree, {{"a", "abc"}});
-  EXPECT_ERROR(invalid_argument, "--field NAME=FIELD", ingest(other));
+  expect_remedy(Remedy::fields, "no fitting file.path", [&] { ingest(other); });
   EXPECT_ERROR(invalid_argument, "needs text",
                ingest(other, {.fields = {{"file.path", "doc.day"}}}));
   EXPECT_ERROR(invalid_argument, "file.pth",
@@ -136,9 +136,9 @@ TEST_F(Ingest, RefusesAJournalThatIsNotForThisRun) {
   EXPECT_ERROR(invalid_argument, "is the journal of",
                bulk::ingest(archive.client, directory / "other", {.journal = journal}));
   std::string newer = read_file(journal);
-  newer.at(63) = 2;  // The last byte of SQLite's user_version.
+  newer.at(63) = 3;  // The last byte of SQLite's user_version.
   write_file(journal, newer);
-  EXPECT_ERROR(invalid_argument, "format version 2", ingest(archive, {.journal = journal}));
+  EXPECT_ERROR(invalid_argument, "format version 3", ingest(archive, {.journal = journal}));
 }
 
 TEST_F(Ingest, FindsAnUnansweredStoreAndNeverTakesAFailedLookForAbsence) {
@@ -299,9 +299,10 @@ TEST_F(Ingest, SaysThatOtherFieldFlagsLeaveEarlierRecordsAsTheyAre) {
   write_tree(tree, {{"a", "a"}});
   ingest(archive);
   ingest(archive);
-  EXPECT_EQ(notices.find("--field"), std::string::npos);
+  EXPECT_EQ(notices.find("field map"), std::string::npos);
   EXPECT_EQ(ingest(archive, {.fields = {{"file.name", "dc.title"}}}).unchanged, 1);
-  EXPECT_TRUE(holds(notices, "had no --field, and this one has --field file.name=dc.title"));
+  EXPECT_TRUE(
+      holds(notices, "had no field map, and this one has the field map file.name=dc.title"));
 }
 
 TEST_F(Ingest, ChecksTheWholeSheetBeforeTheFirstStore) {

@@ -132,7 +132,7 @@ TEST_F(Export, LeavesAloneWhatIsNotItsOwn) {
 
   EXPECT_EQ(export_bag(archive, {.where = "dc.type = 'map'"}).done, 1);
   const Files before = read_tree(bag);
-  EXPECT_ERROR(invalid_argument, "--where dc.type", export_bag(archive));
+  expect_remedy(Remedy::where, "where dc.type", [&] { export_bag(archive); });
   EXPECT_ERROR(invalid_argument, "another cell",
                export_bag(Archive{}, {.where = "dc.type = 'map'"}));
   EXPECT_EQ(read_tree(bag), before);
@@ -205,9 +205,9 @@ TEST_F(Export, RefusesOtherFieldFlagsOnARerun) {
   archive.cell.inject({.effect = Effect::refuse, .operation = Operation::retrieve});
   EXPECT_TRUE(export_bag(archive, by_title).stopped.has_value());
   archive.cell.clear_faults();
-  EXPECT_ERROR(invalid_argument, "with --field file.path=dc.title", export_bag(archive));
+  expect_remedy(Remedy::fields, "map file.path=dc.title", [&] { export_bag(archive); });
   EXPECT_TRUE(export_bag(archive, by_title).whole());
-  EXPECT_ERROR(invalid_argument, "with --field file.path=dc.title", export_bag(archive));
+  expect_remedy(Remedy::fields, "map file.path=dc.title", [&] { export_bag(archive); });
 }
 
 class Verify : public BulkTest {
@@ -391,7 +391,7 @@ TEST_F(Mirror, SaysThatOtherFieldFlagsLeaveEarlierCopiesAsTheyAre) {
   archive.put("a", {{"dc.title", "T"}});
   EXPECT_EQ(bulk::mirror(archive.client, target.client, {.fields = {{"dc.*", ""}}}).done, 1);
   EXPECT_EQ(bulk::mirror(archive.client, target.client, {.run = listening()}).unchanged, 1);
-  EXPECT_TRUE(holds(notices, "had --field dc.*=, and this one has no --field"));
+  EXPECT_TRUE(holds(notices, "had the field map dc.*=, and this one has no field map"));
 }
 
 TEST_F(Mirror, ComparesSchemasBeforeTheFirstWrite) {

@@ -3,6 +3,8 @@
 #include "sdk/support/sqlite.hpp"
 #include "tests/support/collections.hpp"
 
+#include <algorithm>
+
 namespace st5800::test::vanished_cell_test {
 namespace {
 
@@ -117,7 +119,8 @@ TEST_P(KnownCell, HasNoFileStoredAgainUntilItIsGone) {
   vanish();
   write_tree(tree, {{"new", "new"}});
   const bulk::Summary summary = bulk::ingest(fresh(), tree, {.journal = journal});
-  EXPECT_TRUE(holds(summary.shortfall, "--gone-cell 1"));
+  EXPECT_TRUE(holds(summary.shortfall, "cell 1 has vanished"));
+  EXPECT_EQ(summary.missing_cells, Cells{1});
   EXPECT_EQ(summary.done, 1);
   EXPECT_EQ(summary.left, lost);
   EXPECT_EQ(summary.failed, 0);

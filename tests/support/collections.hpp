@@ -5,10 +5,13 @@
 
 #include "tests/support/tool.hpp"
 
+#include <algorithm>
 #include <cstdlib>
 #include <filesystem>
+#include <functional>
 #include <map>
 #include <memory>
+#include <set>
 #include <string>
 
 namespace st5800::test {
@@ -89,6 +92,12 @@ inline SchemaDesign other_schema() {
     <field name="note" type="string" length="100" queryable="false"/>
     </namespace></schema></metadataConfig>)",
                              "other.xml");
+}
+
+/// Expects a refusal whose message holds `part`, and whose one remedy is `remedy`.
+inline void expect_remedy(Remedy remedy, std::string_view part, const std::function<void()>& call) {
+  EXPECT_EQ(expect_error(ErrorCode::invalid_argument, part, call).detail().remedies,
+            std::set{remedy});
 }
 
 class BulkTest : public ::testing::Test {

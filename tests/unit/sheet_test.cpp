@@ -4,6 +4,7 @@
 
 #include <gtest/gtest.h>
 
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -62,6 +63,13 @@ std::string utf16(std::u16string_view text, bool big_endian) {
   return bytes;
 }
 
+using Remedies = std::set<Remedy>;
+
+Remedies remedies_for(std::string_view bytes, const SheetOptions& options = {}) {
+  const auto call = [&] { read(bytes, options); };
+  return test::expect_error(ErrorCode::invalid_argument, "", call).detail().remedies;
+}
+
 struct Case {
   std::string field;
   std::string text;
@@ -80,11 +88,12 @@ void expect_values(const std::vector<Case>& cases) {
   }
 }
 
-void expect_refusals(const std::vector<Case>& cases) {
+void expect_refusals(const std::vector<Case>& cases, const Remedies& remedies = {}) {
   for (const Case& each : cases) {
     SCOPED_TRACE(each.sheet());
     EXPECT_ERROR(invalid_argument, each.expected, read(each.sheet(), each.options));
     EXPECT_ERROR(invalid_argument, "row 2, column B", read(each.sheet(), each.options));
+    EXPECT_EQ(remedies_for(each.sheet(), each.options), remedies);
   }
 }
 
@@ -138,13 +147,13 @@ TEST(Sheet, KeepsTextExactly) {
 TEST(Sheet, ReadsALegacyEncodingOnlyWhenItIsNamed) {
   const std::string legacy = "path,dc.title\na,Tea\nb,Caf\xe9 \x80\n";
   EXPECT_ERROR(invalid_argument, "row 3, column B 'dc.title': it has bytes", read(legacy));
-  EXPECT_ERROR(invalid_argument, "--encoding windows-1252", read(legacy));
+  EXPECT_EQ(remedies_for(legacy), Remedies{Remedy::encoding});
   EXPECT_ERROR(invalid_argument, "names no encoding", read(legacy, {.encoding = "klingon"}));
   EXPECT_EQ(summary(legacy, {.encoding = "windows-1252"}), "a{Tea}b{Café €}");
   EXPECT_EQ(summary("\ufeffpath,dc.title\na,é", {.encoding = "windows-1252"}), "a{é}");
 
   const std::string unmarked = utf16(u"path,dc.title\r\na,é\r\n", false);
-  EXPECT_ERROR(invalid_argument, "--encoding utf-16le", read(unmarked));
+  EXPECT_EQ(remedies_for(unmarked), Remedies{Remedy::encoding});
   EXPECT_EQ(summary(unmarked, {.encoding = "utf-16le"}), "a{é}");
 }
 
@@ -175,14 +184,15 @@ TEST(Sheet, ReadsNumbersThatHaveOneMeaning) {
 }
 
 TEST(Sheet, RefusesNumbersThatAreAmbiguousOrDamaged) {
-  expect_refusals({{"weight", "1,234", "--decimal"},
-                   {"weight", "1.234", "--decimal", {}, ';'},
-                   {"weight", "1.234", "--decimal", {}, '\t'},
-                   {"count", "1.234", "--decimal"},
-                   {"count", "1.000", "--decimal", {}, ';'},
-                   {"weight", "1.5", "does not agree with --decimal comma", comma},
-                   {"weight", "1.234.567", "does not agree with --decimal point", point},
-                   {"count", "1.23457E+15", "may have lost digits"},
+  expect_refusals({{"weight", "1,234", "give the decimal mark"},
+                   {"weight", "1.234", "give the decimal mark", {}, ';'},
+                   {"weight", "1.234", "give the decimal mark", {}, '\t'},
+                   {"count", "1.234", "give the decimal mark"},
+                   {"count", "1.000", "give the decimal mark", {}, ';'},
+                   {"weight", "1.5", "does not agree with a decimal comma", comma},
+                   {"weight", "1.234.567", "does not agree with a decimal point", point}},
+                  {Remedy::decimal});
+  expect_refusals({{"count", "1.23457E+15", "may have lost digits"},
                    {"count", "12345678901234568.0", "may have lost digits"},
                    {"count", "1.2E+03", "may have lost digits"},
                    {"count", "1.5", "not a whole number"},
@@ -197,8 +207,8 @@ TEST(Sheet, RefusesNumbersThatAreAmbiguousOrDamaged) {
 TEST(Sheet, LetsAColumnShowWhatItsMarksMean) {
   EXPECT_EQ(summary("path;weight\na;1.234\nb;2.5\n"), "a{1.234}b{2.5}");
   EXPECT_EQ(summary("path,weight\na,1.234\nb,\"2.000,5\"\n"), "a{1234.0}b{2000.5}");
-  EXPECT_ERROR(invalid_argument, "--decimal", read("path,weight\na,1.234\nb,\"2,5\"\n"));
-  EXPECT_ERROR(invalid_argument, "--decimal", read("path;weight\na;1,234\nb;2.5\n"));
+  EXPECT_EQ(remedies_for("path,weight\na,1.234\nb,\"2,5\"\n"), Remedies{Remedy::decimal});
+  EXPECT_EQ(remedies_for("path;weight\na;1,234\nb;2.5\n"), Remedies{Remedy::decimal});
 }
 
 TEST(Sheet, ReadsDatesAndTimesThatHaveOneMeaning) {
@@ -226,9 +236,12 @@ TEST(Sheet, ReadsDatesAndTimesThatHaveOneMeaning) {
 }
 
 TEST(Sheet, RefusesDatesAndTimesThatAreAmbiguousOrDamaged) {
-  expect_refusals({{"dc.date", "03/04/2007", "--date-order dmy"},
-                   {"dc.date", "25/04/2007", "does not agree with --date-order mdy", month_first},
-                   {"dc.date", "25/04/07", "century"},
+  expect_refusals(
+      {{"dc.date", "03/04/2007", "give the date order"},
+       {"dc.date", "25/04/2007", "does not agree with the date order, month first", month_first}},
+      {Remedy::date_order});
+  expect_refusals({{"taken", "2008-06-10 17:26", "names no time zone"}}, {Remedy::time_zone});
+  expect_refusals({{"dc.date", "25/04/07", "century"},
                    {"dc.date", "25-Apr-07", "century"},
                    {"dc.date", "39197", "serial number"},
                    {"taken", "39197.5", "serial number"},
@@ -242,7 +255,6 @@ TEST(Sheet, RefusesDatesAndTimesThatAreAmbiguousOrDamaged) {
                    {"time", "13:00 PM", "no time of day"},
                    {"time", "12:30.5", "no time of day"},
                    {"time", "12:30:00.5", "fraction of a second"},
-                   {"taken", "2008-06-10 17:26", "--time-zone"},
                    {"taken", "2008-06-10 17:26 CST", "zone that is certain", oslo},
                    {"taken", "2008-06-10T17:26:59.1234Z", "finer than"},
                    {"taken", "2008-03-30 02:30", "clocks change", oslo},
@@ -295,6 +307,13 @@ TEST(Sheet, ReportsEveryColumnsErrorsAndCountsTheRest) {
                            "\n  row 5002, column C 'dc.date': 'soon'", "\n  and 4990 more"}) {
     EXPECT_ERROR(invalid_argument, part, read(bytes));
   }
+}
+
+TEST(Sheet, GivesTheRemediesOfAllItsFaults) {
+  std::string bytes = "path,weight,dc.date\n";
+  for (int i = 0; i < 20; ++i) bytes += std::to_string(i) + ",heavy,soon\n";
+  EXPECT_EQ(remedies_for(bytes + "last,\"1,234\",03/04/2007\n"),
+            (Remedies{Remedy::date_order, Remedy::decimal}));
 }
 
 TEST(Sheet, ReadsWhatAQueryWrote) {

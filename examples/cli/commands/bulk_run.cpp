@@ -96,6 +96,7 @@ Exit BulkRun::finish(std::string headline, const bulk::Summary& summary,
   }
   note(headline);
   note_coverage(summary);
+  advise(summary.remedies);
   if (summary.stopped) {
     const Exit cause = interrupt_signal() != 0 ? Exit::failed : report(*summary.stopped);
     note(fmt::format("stopped early; run this again{}{} to go on",

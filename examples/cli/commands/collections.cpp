@@ -121,7 +121,8 @@ Exit verify(const Arguments& arguments) {
           },
       .run = run.options(),
       .until = read_until(arguments)};
-  options.run.on_failure = advise;  // Each failure is a row.
+  // Each failure is a row.
+  options.run.on_failure = [](const Error& error) { advise(error.detail().remedies); };
   const bulk::Verification result = bulk::verify(connect(arguments), options);
 
   std::vector<std::string> counts;

@@ -61,7 +61,7 @@ void for_each_line(const detail::File& file, const std::string& encoding,
       if (!trimmed(line).empty()) take(line);
     } catch (const Error& error) {
       if (error.code() != ErrorCode::invalid_argument) throw;
-      refuse("{}, line {}: {}", file.path().string(), number, error.what());
+      throw prefixed(fmt::format("{}, line {}", file.path().string(), number), error);
     }
     line.clear();
     ++number;

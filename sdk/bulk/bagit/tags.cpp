@@ -11,9 +11,6 @@
 namespace st5800::bulk {
 namespace {
 
-// A bag has the second format only if it holds a raw record, which a reader of the first would
-// drop.
-constexpr int plain_bag_format = 1;
 constexpr int bag_format = 2;
 constexpr int hive_format = 1;
 constexpr std::string_view payload_prefix = "data/";
@@ -79,19 +76,10 @@ KnownHive read_known(const Json& json) {
   return hive;
 }
 
-template <typename Read>
-auto parse(std::string_view source, Read read) {
-  try {
-    return read(Json::parse(source));
-  } catch (const Json::exception& error) {
-    refuse("{}", error.what());
-  }
-}
-
 }  // namespace
 
 std::string to_json(const Origin& origin) {
-  Json json = write_origin(origin, origin.has_unreadable ? bag_format : plain_bag_format);
+  Json json = write_origin(origin, bag_format);
   json["hive"] = write_known(origin.hive);
   return line(json);
 }
@@ -99,10 +87,12 @@ std::string to_json(const Origin& origin) {
 Origin parse_origin(std::string_view json) {
   return parse(json, [](const Json& origin) {
     check_format("the bag", origin.at("format").get<std::int64_t>(), bag_format);
+    const Json fields = origin.value("fields", Json::object());
     return Origin{
         .cell = text(origin, "cell"),
         .where = text(origin, "where"),
-        .fields = origin.value("fields", as_flags({})),
+        .fields = fields.is_string() ? parse_old_field_map(fields.get<std::string>())
+                                     : fields.get<FieldMap>(),
         .coverage = {.began = time_or_null(origin, "began"),
                      .integrity_time = time_or_null(origin, "integrity_time")},
         .whole = origin.at("complete").get<bool>() || time_or_null(origin, "complete_until"),

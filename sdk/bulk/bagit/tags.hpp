@@ -27,11 +27,10 @@ inline constexpr std::string_view workshop = ".st5800-export";
 struct Origin {
   std::string cell{};
   std::string where{};
-  std::string fields{};  ///< As flags.
+  FieldMap fields{};
   Coverage coverage{};
   bool whole = false;  ///< Nothing is lacking, as far as `coverage` goes.
   KnownHive hive{};    ///< It has no cells in a bag of st5800 1.0.
-  bool has_unreadable = false;
 };
 
 struct BagRecord {

@@ -3,7 +3,9 @@
 #include "sdk/bulk/files/digests.hpp"
 #include "sdk/bulk/files/media_type.hpp"
 #include "sdk/bulk/files/names.hpp"
+#include "sdk/bulk/journal/json.hpp"
 #include "sdk/bulk/run/errors.hpp"
+#include "sdk/support/ascii.hpp"
 #include "sdk/support/bytes.hpp"
 
 #include <fmt/format.h>
@@ -24,9 +26,7 @@ constexpr std::string_view type_field = "file.media_type";
 constexpr std::string_view sha256_field = "file.sha256";
 constexpr std::array file_fields{path_field, name_field, mtime_field, type_field, sha256_field};
 
-constexpr std::string_view way_out =
-    "give the cell's field for each with --field NAME=FIELD, or leave it out with --field NAME= "
-    "(NAME may end in .* for a whole namespace)";
+constexpr std::string_view way_out = "map each to a field that the cell has, or leave it out";
 
 bool is_automatic(std::string_view name) {
   return fields::is_system(name) || name == fields::store_id;
@@ -41,15 +41,16 @@ bool covers(std::string_view pattern, std::string_view name) {
 void check_map(const FieldMap& map, const std::vector<std::string_view>& names) {
   for (const auto& entry : map) {
     if (std::ranges::none_of(names, [&](auto name) { return covers(entry.first, name); })) {
-      refuse("--field names {}, which is not one of {}", entry.first, fmt::join(names, ", "));
+      refuse(Remedy::fields, "the field map names {}, which is not one of {}", entry.first,
+             fmt::join(names, ", "));
     }
   }
   std::map<std::string, std::string_view> sources;
   for (const std::string_view name : names) {
     const auto [other, is_new] = sources.emplace(mapped(map, name), name);
     if (is_new || other->first.empty()) continue;
-    refuse("{} and {} would both go to {}; give each its own field", other->second, name,
-           other->first);
+    refuse(Remedy::fields, "{} and {} would both go to {}; give each its own field", other->second,
+           name, other->first);
   }
 }
 
@@ -76,7 +77,7 @@ std::string shortfall(const Field& from, const Field* to, bool may_be_shorter) {
     return fmt::format("is a {}, not a {}", to_string(to->type), to_string(from.type));
   }
   if (to->length >= from.length || may_be_shorter) return "";
-  return fmt::format("has the length {}, not {} (--field {}={} tries each value)", to->length,
+  return fmt::format("has the length {}, not {} (mapping {}={} tries each value)", to->length,
                      from.length, from.name, to->name);
 }
 
@@ -102,10 +103,30 @@ Metadata mapped(const FieldMap& map, const Metadata& fields) {
   return result;
 }
 
-std::string as_flags(const FieldMap& map) {
-  std::vector<std::string> flags;
-  for (const auto& [from, to] : map) flags.push_back(fmt::format("--field {}={}", from, to));
-  return flags.empty() ? "no --field" : fmt::format("{}", fmt::join(flags, " "));
+std::string in_words(const FieldMap& map) {
+  std::vector<std::string> pairs;
+  for (const auto& [from, to] : map) pairs.push_back(fmt::format("{}={}", from, to));
+  return pairs.empty() ? "no field map" : fmt::format("the field map {}", fmt::join(pairs, ", "));
+}
+
+std::string to_json(const FieldMap& map) { return line(map); }
+
+FieldMap parse_field_map(std::string_view json) {
+  return parse(json, [](const Json& map) { return map.get<FieldMap>(); });
+}
+
+FieldMap parse_old_field_map(std::string_view text) {
+  // Each pair follows this mark. A blank alone does not end one, since a name may hold blanks.
+  constexpr std::string_view mark = " --field ";
+  FieldMap map;
+  const std::string marked = ' ' + std::string{text};
+  for (const auto part : std::views::split(marked, mark)) {
+    std::string_view pair{part.begin(), part.end()};
+    if (pair.find('=') == std::string_view::npos) continue;
+    const std::string from{detail::take_until(pair, '=')};
+    map[from] = pair;
+  }
+  return map;
 }
 
 std::string fingerprint_of(const Metadata& fields) {
@@ -142,7 +163,7 @@ void check_schemas(const std::vector<Field>& source, std::string_view whose, con
   }
   check_map(map, names);
   if (faults.empty()) return;
-  refuse("the target's schema cannot hold {} fields: {}; extend it, or {}", whose,
+  refuse(Remedy::fields, "the target's schema cannot hold {} fields: {}; extend it, or {}", whose,
          fmt::join(faults, ", "), way_out);
 }
 
@@ -162,7 +183,8 @@ void FileFields::require_all() const {
     if (field(usual) == nullptr && !mapped(map_, usual).empty()) lacking.push_back(usual);
   }
   if (lacking.empty()) return;
-  refuse("the cell's schema has no fitting {}; {}", fmt::join(lacking, ", "), way_out);
+  refuse(Remedy::fields, "the cell's schema has no fitting {}; {}", fmt::join(lacking, ", "),
+         way_out);
 }
 
 const Field* FileFields::field(std::string_view usual_name) const {

@@ -14,8 +14,14 @@ std::string mapped(const FieldMap& map, std::string_view name);
 /// `fields` under the cell's names, without those that the cell or the SDK fills in.
 Metadata mapped(const FieldMap& map, const Metadata& fields);
 
-/// The flags that give `map`, or "no --field".
-std::string as_flags(const FieldMap& map);
+/// For a message: "no field map", or such as "the field map dc.*=, file.path=doc.where".
+std::string in_words(const FieldMap& map);
+
+/// As a journal keeps it, and back.
+std::string to_json(const FieldMap& map);
+FieldMap parse_field_map(std::string_view json);
+/// Reads the text that bags and journals of format 1 have in its place.
+FieldMap parse_old_field_map(std::string_view text);
 
 /// The same for the same names and values, whatever the cell or the SDK has filled in. Empty if
 /// there are none.

@@ -39,7 +39,7 @@ KnownHive read_hive(const fs::path& file) {
   try {
     return parse_hive(text);
   } catch (const Error& error) {
-    refuse("{}: {}", file.string(), error.what());
+    throw prefixed(file.string(), error);
   }
 }
 

@@ -1,6 +1,7 @@
 #include "sdk/bulk/journal/journal.hpp"
 
 #include "sdk/bulk/bagit/tags.hpp"
+#include "sdk/bulk/files/field_map.hpp"
 #include "sdk/bulk/journal/state_directory.hpp"
 #include "sdk/bulk/run/errors.hpp"
 
@@ -10,13 +11,13 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr int application_id = 0x35383030;  // "5800"
-constexpr int format_version = 1;
+constexpr int format_version = 2;
 
 Database open_database(const fs::path& path, bool rehearsal) {
   std::error_code ignored;
   const fs::file_status status = fs::status(path, ignored);
   if (fs::exists(status) && !fs::is_regular_file(status)) {
-    refuse("the journal {} is not a regular file; give another with --journal", path.string());
+    refuse(Remedy::journal, "the journal {} is not a regular file; give another", path.string());
   }
   if (rehearsal && !fs::exists(status)) return Database{":memory:"};
   make_parents(path);
@@ -24,7 +25,8 @@ Database open_database(const fs::path& path, bool rehearsal) {
 }
 
 [[noreturn]] void refuse_stranger(const fs::path& path, std::string_view command) {
-  refuse("{} is not a journal of st5800 {}; give another with --journal", path.string(), command);
+  refuse(Remedy::journal, "{} is not a journal of any {} run; give another", path.string(),
+         command);
 }
 
 }  // namespace
@@ -52,9 +54,24 @@ void Journal::claim(const fs::path& path, std::string_view command) const {
     return set("command", command);
   }
   if (count(database_, "PRAGMA application_id") != application_id) refuse_stranger(path, command);
-  check_format(path.string(), static_cast<std::int64_t>(count(database_, "PRAGMA user_version")),
-               format_version);
+  const auto version = static_cast<std::int64_t>(count(database_, "PRAGMA user_version"));
+  check_format(path.string(), version, format_version);
   if (setting("command") != command) refuse_stranger(path, command);
+  if (version == 1) upgrade_from_format_1();
+}
+
+/// It differs only in how field maps are written: an export's as a setting, and others in a table.
+void Journal::upgrade_from_format_1() const {
+  if (const auto old = setting("fields")) set("fields", to_json(parse_old_field_map(*old)));
+  if (count(database_, "SELECT count(*) FROM sqlite_master WHERE name = 'mappings'") != 0) {
+    Statement old = database_.prepare("SELECT flags FROM mappings WHERE flags NOT LIKE '{%'");
+    Statement update =
+        database_.prepare("UPDATE OR REPLACE mappings SET flags = ? WHERE flags = ?");
+    while (old.with().step()) {
+      update.with(to_json(parse_old_field_map(old.text(0))), old.text(0)).step();
+    }
+  }
+  database_.execute("PRAGMA user_version = 2");
 }
 
 void Journal::durably(const std::function<void()>& writes) const {

@@ -16,6 +16,7 @@ namespace st5800::bulk {
 class Journal {
  public:
   /// Makes the file if there is none. Refuses one that is in use, or is not a journal of `command`.
+  /// One of an older format is upgraded.
   /// In a `rehearsal`, nothing that is written is kept.
   Journal(const std::filesystem::path& path, std::string_view command, bool rehearsal = false);
 
@@ -34,6 +35,7 @@ class Journal {
 
  private:
   void claim(const std::filesystem::path& path, std::string_view command) const;
+  void upgrade_from_format_1() const;
 
   Database database_;
   bool rehearsal_;

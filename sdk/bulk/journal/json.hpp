@@ -3,6 +3,7 @@
 // What the tag files and the report of verify have in common.
 
 #include "sdk/bulk/bagit/tags.hpp"
+#include "sdk/bulk/run/errors.hpp"
 
 #include <nlohmann/json.hpp>
 
@@ -13,6 +14,15 @@ using Json = nlohmann::ordered_json;
 // Only messages can hold bytes that are not UTF-8. Names and values that do are written in hex.
 inline std::string line(const Json& json) {
   return json.dump(-1, ' ', false, Json::error_handler_t::replace) + '\n';
+}
+
+template <typename Read>
+auto parse(std::string_view source, Read read) {
+  try {
+    return read(Json::parse(source));
+  } catch (const Json::exception& error) {
+    refuse("{}", error.what());
+  }
 }
 
 template <typename T>

@@ -12,7 +12,7 @@
 namespace st5800::bulk {
 namespace {
 
-constexpr int report_format = 1;
+constexpr int report_format = 2;
 
 constexpr std::array verdicts{Verdict::good, Verdict::corrupt, Verdict::missing,
                               Verdict::not_checked, Verdict::not_in_bag};

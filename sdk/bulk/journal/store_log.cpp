@@ -1,8 +1,8 @@
 #include "sdk/bulk/journal/store_log.hpp"
 
+#include "sdk/bulk/bagit/tags.hpp"
 #include "sdk/bulk/files/field_map.hpp"
 #include "sdk/bulk/run/objects.hpp"
-#include "sdk/bulk/bagit/tags.hpp"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -35,7 +35,7 @@ Ledger::Ledger(const Journal& journal, const Client& target, const FieldMap& fie
     : journal_{journal},
       target_{target},
       summary_{summary},
-      flags_{as_flags(fields)},
+      field_map_{to_json(fields)},
       hive_{target_, run.context()},
       section_{find_section(run.context())},
       select_{journal.database().prepare(
@@ -49,24 +49,17 @@ Ledger::Ledger(const Journal& journal, const Client& target, const FieldMap& fie
           "UPDATE stores SET id = ?, indexed_yet = ?, stamp = ?, sha256 = ?, fields = ?, "
           "pending_store_id = CASE WHEN ? THEN pending_store_id END "
           "WHERE section = ? AND key = ?")},
-      note_flags_{journal.database().prepare("INSERT OR IGNORE INTO mappings VALUES (?, ?)")} {
+      note_field_map_{journal.database().prepare("INSERT OR IGNORE INTO mappings VALUES (?, ?)")} {
   hive_.refresh();
   save_hive();
   Statement others =
       journal.database().prepare("SELECT flags FROM mappings WHERE section = ? AND flags <> ?");
-  for (others.with(section_, flags_); others.step();) {
-    run.notice(fmt::format(
-        "an earlier run had {}, and this one has {}; the records that it made keep their fields",
-        others.text(0), flags_));
+  for (others.with(section_, field_map_); others.step();) {
+    run.notice(fmt::format("an earlier run had {}, and this one has {}; the records that it made "
+                           "keep their fields",
+                           in_words(parse_field_map(others.text(0))), in_words(fields)),
+               Remedy::fields);
   }
-}
-
-std::string Ledger::shortfall() const {
-  if (hive_.missing().empty()) return "";
-  return fmt::format(
-      "cell {0} has vanished from the hive that is stored to, so what it may hold is left as it "
-      "is; run this again when it is back, or if it is gone for good, with --gone-cell {1}",
-      fmt::join(hive_.missing(), " and cell "), fmt::join(hive_.missing(), " --gone-cell "));
 }
 
 KnownHive Ledger::hive_of(std::int64_t section, std::string_view address) const {
@@ -163,6 +156,12 @@ void Ledger::finish(Run& run) {
   flush(run);
   run.wait();
   if (!run.stopped()) look_at_hive_again(run);
+  if (!hive_.missing().empty()) {
+    summary_.shortfall += fmt::format(
+        "{}cell {} has vanished from the hive that is stored to, so what it may hold is left as it "
+        "is; run this again when it is back, or declare it gone for good",
+        summary_.shortfall.empty() ? "" : "; and ", fmt::join(hive_.missing(), " and cell "));
+  }
   if (from_gone_cells_ != 0) {
     run.notice(
         fmt::format("stored again, since their cell is gone: {}; if it ever returns, the hive will "
@@ -170,11 +169,14 @@ void Ledger::finish(Run& run) {
                     from_gone_cells_));
   }
   if (repeated_ == 0) return;
-  run.notice(fmt::format(
-      "stores that an earlier attempt may have made too: {}; `st5800 verify` finds such a "
-      "duplicate by its st5800.store_id once the cell has indexed it, which after a power-on or "
-      "master failover can take some 12 hours",
-      repeated_));
+  run.notice(
+      fmt::format(
+          "stores that an earlier attempt may have made too: {}; verifying the hive finds such a "
+          "duplicate by its st5800.store_id once the cell has indexed it, which after a power-on "
+          "or "
+          "master failover can take some 12 hours",
+          repeated_),
+      Remedy::verify);
 }
 
 /// Nothing if the item has to wait for a missing cell.
@@ -240,7 +242,7 @@ void Ledger::record(const Run& run, const std::string& key, Entry entry, const S
   if (entry.id && !hive_.has(entry.id->cell())) ++from_gone_cells_;
   entry.id = stored.id;
   entry.indexed = stored.indexed;
-  note_flags_.with(section_, flags_).step();
+  note_field_map_.with(section_, field_map_).step();
   write(run, key, entry, false);
 }
 

@@ -47,12 +47,11 @@ class Ledger {
          const Run& run);
 
   const HiveMemory& hive() const noexcept { return hive_; }
-  /// Why the run is incomplete, if the target has missing cells. Empty if it has none.
-  std::string shortfall() const;
 
   /// Submits the item once its intent is on disk. Intents wait here to share a sync.
   void submit(Run& run, Intent intent);
   /// Submits what is waiting, waits for the stage to end, and tells what it has gathered.
+  /// A missing cell is added to the summary's shortfall.
   void finish(Run& run);
 
   /// The record of `entry`, if the target still has it. It has it indexed, if it was not yet.
@@ -79,13 +78,13 @@ class Ledger {
   const Journal& journal_;
   Client target_;
   Summary& summary_;
-  std::string flags_;
+  std::string field_map_;  // In JSON.
   HiveMemory hive_;
   std::int64_t section_;
   Statement select_;
   Statement intend_;
   Statement settle_;
-  Statement note_flags_;
+  Statement note_field_map_;
   std::vector<Intent> waiting_;
   std::uint64_t repeated_ = 0;  // Stores that an attempt with no reply may have made before.
   std::uint64_t from_gone_cells_ = 0;

@@ -15,6 +15,12 @@ namespace st5800::bulk {
 using detail::make_error;
 using detail::refuse;
 
+/// The same error, with `subject` before its message unless that is empty.
+inline Error prefixed(std::string_view subject, const Error& error) {
+  if (subject.empty()) return error;
+  return {error.code(), fmt::format("{}: {}", subject, error.what()), error.detail()};
+}
+
 /// Refuses stored data of a format that is newer than `known`.
 inline void check_format(std::string_view what, std::int64_t version, std::int64_t known) {
   if (version <= known) return;

@@ -116,6 +116,11 @@ void Run::notice(const std::string& message) const {
   if (options_.on_notice) options_.on_notice(message);
 }
 
+void Run::notice(const std::string& message, Remedy remedy) const {
+  summary_.remedies.insert(remedy);
+  notice(message);
+}
+
 void Run::serve(const std::stop_token& quit) {
   std::unique_lock lock{mutex_};
   while (has_work_.wait(lock, quit, [&] { return !queue_.empty(); })) {
@@ -220,8 +225,7 @@ void Run::settle_failure(const Outcome& outcome, const Error& error) {
   if (item.on_failure) {
     item.on_failure(error);
   } else {
-    fail(item.name.empty() ? error
-                           : Error{error.code(), item.name + ": " + error.what(), error.detail()});
+    fail(prefixed(item.name, error));
   }
   // A cell can tell the time and yet do nothing else, and one cell of a hive can fail alone.
   std::size_t& in_a_row = failures_in_a_row_[item.cell];

@@ -52,6 +52,7 @@ class Run {
 
   void fail(const Error& error);
   void notice(const std::string& message) const;
+  void notice(const std::string& message, Remedy remedy) const;
 
  private:
   struct Outcome {

@@ -118,13 +118,14 @@ DateWords read_words(std::string_view date, std::string_view text) {
 std::pair<int, int> settle(int first, int second, std::optional<DateOrder> order,
                            std::string_view text) {
   if (!order && first != second && std::max(first, second) <= 12 && std::min(first, second) > 0) {
-    refuse("{} could have the day or the month first; pass --date-order dmy or --date-order mdy",
+    refuse(Remedy::date_order, "{} could have the day or the month first; give the date order",
            shown(text));
   }
   const bool day_first = order ? *order == DateOrder::day_first : first > second;
   const auto result = day_first ? std::pair{first, second} : std::pair{second, first};
   if (result.second > 12 && result.first <= 12) {
-    refuse("{} does not agree with --date-order {}", shown(text), day_first ? "dmy" : "mdy");
+    refuse(Remedy::date_order, "{} does not agree with the date order, {} first", shown(text),
+           day_first ? "day" : "month");
   }
   return result;
 }
@@ -237,7 +238,8 @@ DateReader::Zone find_zone(const std::string& name) {
       icu::TimeZone::createTimeZone(icu::UnicodeString::fromUTF8(name)))};
   // ICU also takes abbreviations such as CST, which mean different things in different lands.
   if (name.find('/') == std::string::npos || *zone == icu::TimeZone::getUnknown()) {
-    refuse("--time-zone {} names no zone; give one like UTC, Europe/Oslo or +01:00", shown(name));
+    refuse(Remedy::time_zone, "{} names no zone; give one like UTC, Europe/Oslo or +01:00",
+           shown(name));
   }
   return [zone](DateReader::LocalTime local) -> std::optional<milliseconds> {
     const auto offset = [&](UTimeZoneLocalOption side) {
@@ -283,8 +285,7 @@ Timestamp DateReader::timestamp(std::string_view text) const {
   const Time time = halves.time.empty() ? Time{} : read_time(halves.time, text);
   const LocalTime local = local_days{day} + time.since_midnight;
   if (!time.offset && !zone_) {
-    refuse("{} names no time zone; pass --time-zone with UTC or a zone like Europe/Oslo",
-           shown(text));
+    refuse(Remedy::time_zone, "{} names no time zone; give the sheet's zone", shown(text));
   }
   const std::optional<milliseconds> offset = time.offset ? *time.offset : zone_(local);
   if (!offset) {

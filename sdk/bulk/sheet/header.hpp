@@ -15,7 +15,7 @@ struct Header {
   char separator = ',';
   Line line{};
   std::size_t path_column = 0;
-  /// `st5800 query` wrote the sheet: it has OIDs under `id`, and guards text against spreadsheets.
+  /// It lists a query's rows: it has OIDs under `id`, and guards text against spreadsheets.
   bool from_query = false;
 };
 

@@ -137,15 +137,15 @@ Value NumberReader::read(Type type, std::string_view text) const {
     const auto& runs = numeral->runs;
     const auto settled = is_decimal(numeral->marks[0], type, runs[1] == "000");
     if (!settled) {
-      refuse(
-          "{0} could be {1}{2}{3}, or {1}{2} with three decimals; pass --decimal point or "
-          "--decimal comma",
-          shown(text), numeral->sign, runs[0], runs[1]);
+      refuse(Remedy::decimal,
+             "{0} could be {1}{2}{3}, or {1}{2} with three decimals; give the decimal mark",
+             shown(text), numeral->sign, runs[0], runs[1]);
     }
     decimals = *settled;
   }
   if (given_ != none && !numeral->marks.empty() && decimals != (numeral->marks.back() == given_)) {
-    refuse("{} does not agree with --decimal {}", shown(text), given_ == '.' ? "point" : "comma");
+    refuse(Remedy::decimal, "{} does not agree with a decimal {}", shown(text),
+           given_ == '.' ? "point" : "comma");
   }
   return assemble(type, *numeral, decimals, text);
 }

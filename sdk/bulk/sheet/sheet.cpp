@@ -1,6 +1,5 @@
 #include <st5800/sheet.hpp>
 
-#include "sdk/bulk/files/field_map.hpp"
 #include "sdk/bulk/sheet/csv.hpp"
 #include "sdk/bulk/sheet/dates.hpp"
 #include "sdk/bulk/sheet/header.hpp"
@@ -10,13 +9,14 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 #include <unordered_map>
 
 namespace st5800::bulk::sheet {
 namespace {
 
 constexpr std::string_view encoding_advice =
-    "save the sheet as \"CSV UTF-8\", or name its encoding, as with --encoding windows-1252";
+    "save the sheet as \"CSV UTF-8\", or name its encoding, such as windows-1252 or utf-16le";
 constexpr std::string_view quote_advice =
     "a quote opens this cell and does not close it; end the cell with a quote, and double any "
     "quote inside it";
@@ -24,8 +24,10 @@ constexpr std::string_view quote_advice =
 /// Counts every fault, and keeps some from each column, so that one bad column cannot hide others.
 class Faults {
  public:
-  void add(std::size_t row, std::size_t column, std::string_view heading, std::string_view cause) {
+  void add(std::size_t row, std::size_t column, std::string_view heading, std::string_view cause,
+           const std::set<Remedy>& remedies) {
     ++count_;
+    remedies_.insert(remedies.begin(), remedies.end());
     if (kept_.size() == most || ++in_column_[column] > most_in_column) return;
     kept_.emplace(std::pair{row, column},
                   fmt::format("row {}, column {}{}: {}", row, column_letters(column),
@@ -37,7 +39,10 @@ class Faults {
     std::string lines;
     for (const auto& [place, line] : kept_) lines += "\n  " + line;
     if (count_ > kept_.size()) lines += fmt::format("\n  and {} more", count_ - kept_.size());
-    refuse("{} has {} {}:{}", file.string(), count_, count_ == 1 ? "error" : "errors", lines);
+    throw Error{
+        ErrorCode::invalid_argument,
+        fmt::format("{} has {} error{}:{}", file.string(), count_, count_ == 1 ? "" : "s", lines),
+        {.remedies = remedies_}};
   }
 
  private:
@@ -45,6 +50,7 @@ class Faults {
   static constexpr std::size_t most_in_column = 10;
 
   std::size_t count_ = 0;
+  std::set<Remedy> remedies_;
   std::map<std::size_t, std::size_t> in_column_;
   std::multimap<std::pair<std::size_t, std::size_t>, std::string> kept_;
 };
@@ -59,7 +65,8 @@ bool is_number(Type type) { return type == Type::integer || type == Type::real; 
 
 void check_decoded(std::string_view text) {
   if (text.find(undecodable) == std::string_view::npos) return;
-  refuse("it has bytes that are not text in the sheet's encoding; {}", encoding_advice);
+  refuse(Remedy::encoding, "it has bytes that are not text in the sheet's encoding; {}",
+         encoding_advice);
 }
 
 /// A line break within a cell takes the form of the system that saved the file.
@@ -126,8 +133,10 @@ class Reader {
     });
   }
 
-  void add_fault(std::size_t row, std::size_t column, std::string_view cause) {
-    faults_.add(row, column, column < columns_.size() ? columns_[column].heading : "", cause);
+  void add_fault(std::size_t row, std::size_t column, std::string_view cause,
+                 const std::set<Remedy>& remedies = {}) {
+    faults_.add(row, column, column < columns_.size() ? columns_[column].heading : "", cause,
+                remedies);
   }
 
   void add_too_long(std::size_t row, std::size_t width, std::size_t column) {
@@ -142,7 +151,7 @@ class Reader {
     try {
       step();
     } catch (const Error& error) {
-      add_fault(row, column, error.what());
+      add_fault(row, column, error.what(), error.detail().remedies);
     }
   }
 
@@ -250,8 +259,8 @@ class Reader {
 [[noreturn]] void refuse_headless(const std::filesystem::path& file, std::string_view text) {
   if (is_blank(text)) refuse("{} is empty", file.string());
   if (text.find(undecodable) != std::string_view::npos) {
-    refuse("{} has bytes that are not text in its encoding; {} or --encoding utf-16le",
-           file.string(), encoding_advice);
+    refuse(Remedy::encoding, "{} has bytes that are not text in its encoding; {}", file.string(),
+           encoding_advice);
   }
   refuse(
       "{} has no header: none of its first {} rows has a cell 'path', between commas, semicolons "

@@ -44,7 +44,7 @@ std::string read_text(const std::filesystem::path& file, const std::string& enco
   const icu::LocalUConverterPointer converter{ucnv_open(name, &status)};
   ucnv_setToUCallBack(converter.getAlias(), mark_undecodable, nullptr, nullptr, nullptr, &status);
   if (U_FAILURE(status)) {
-    refuse("--encoding {} names no encoding; give one such as windows-1252", shown(name));
+    refuse(Remedy::encoding, "{} names no encoding; give one such as windows-1252", shown(name));
   }
 
   std::string text;
