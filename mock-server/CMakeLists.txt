@@ -1,4 +1,3 @@
-find_package(CLI11 REQUIRED)
 find_package(ICU REQUIRED COMPONENTS uc)
 find_package(SQLite3 REQUIRED)
 find_package(nlohmann_json REQUIRED)
@@ -30,7 +29,4 @@ target_link_libraries(st5800_mock PRIVATE
 
 add_executable(st5800-cell main.cpp)
 st5800_compile_options(st5800-cell)
-target_compile_definitions(st5800-cell PRIVATE ST5800_VERSION="${PROJECT_VERSION}")
-target_link_libraries(st5800-cell PRIVATE st5800::mock CLI11::CLI11)
-# It only reads its flags, and CLI11 takes long to optimise.
-target_compile_options(st5800-cell PRIVATE -O0)
+target_link_libraries(st5800-cell PRIVATE st5800::mock st5800_command_line)

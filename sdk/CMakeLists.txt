@@ -19,6 +19,7 @@ endfunction()
 # by opening that namespace, are added to `api_sources` instead.
 function(st5800_find_internals folder)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+  list(FILTER sources EXCLUDE REGEX "/support/command_line/[^/]*$")
   foreach(source IN LISTS sources)
     file(STRINGS ${source} is_api REGEX "^namespace st5800 {")
     if(is_api)
@@ -60,3 +61,7 @@ target_compile_features(st5800_sdk PUBLIC cxx_std_20)
 target_link_libraries(st5800_sdk
   PUBLIC spdlog::spdlog
   PRIVATE CURL::libcurl EXPAT::EXPAT OpenSSL::Crypto Threads::Threads)
+
+if(ST5800_BUILD_CLI OR ST5800_BUILD_MOCK)
+  add_subdirectory(support/command_line)
+endif()

@@ -71,4 +71,22 @@ Exit report(const Error& error) {
   }
 }
 
+void note_coverage(const bulk::Coverage& coverage) {
+  if (coverage.complete_until()) {
+    note(fmt::format("the cell's list is complete {}; it may lack what was stored later",
+                     coverage.caveat()));
+  }
+  if (!coverage.unrecorded.empty()) {
+    note(
+        "this machine cannot remember the hive's cells, so a later run may not notice that one has "
+        "vanished: " +
+        coverage.unrecorded);
+  }
+  if (coverage.shortfall.empty()) return;
+  note("incomplete: " + coverage.shortfall);
+  for (const CellId cell : coverage.missing_cells) {
+    note(fmt::format("hint: if cell {0} is gone for good, pass --gone-cell {0}", cell));
+  }
+}
+
 }  // namespace st5800::cli

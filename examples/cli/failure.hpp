@@ -1,5 +1,7 @@
 #pragma once
 
+#include <st5800/coverage.hpp>
+
 #include "sdk/support/errors.hpp"
 
 namespace st5800::cli {
@@ -20,6 +22,9 @@ Exit report(const Error& error);
 
 /// Says only what to type. Each hint is given once, however many items fail in the same way.
 void advise(const std::set<Remedy>& remedies);
+
+/// Says on standard error how far a list falls short, if it does.
+void note_coverage(const bulk::Coverage& coverage);
 
 using detail::refuse;
 

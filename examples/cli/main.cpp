@@ -1,8 +1,6 @@
 // st5800: a command-line tool for StorageTek 5800 archives, built on the SDK's public API.
 
-#include "examples/cli/command_line.hpp"
-#include "examples/cli/commands/commands.hpp"
-#include "examples/cli/connect.hpp"
+#include "examples/cli/command.hpp"
 #include "examples/cli/output/console.hpp"
 #include "examples/cli/system/interrupt.hpp"
 #include "sdk/support/file.hpp"
@@ -17,25 +15,6 @@
 namespace st5800::cli {
 namespace {
 
-Command tool() {
-  std::vector<Parameter> flags = connection_flags();
-  flags.push_back({"--format", "FORMAT", "table (the default), csv or json"});
-  return {.name = "st5800",
-          .summary = "Store, find and fetch objects in a StorageTek 5800 archive",
-          .parameters = std::move(flags),
-          .examples = {"export ST5800_CELL=hc-data:8080",
-                       "OID=$(st5800 put harbour.tif -m dc.title=Harbour)",
-                       "st5800 query 'dc.title = ?' -p Harbour", "st5800 get $OID copy.tif",
-                       "st5800 query --help"}};
-}
-
-std::vector<Command> commands() {
-  return {put_command(),    get_command(),          meta_command(),   annotate_command(),
-          rm_command(),     reindex_command(),      query_command(),  explain_command(),
-          schema_command(), schema_check_command(), status_command(), ingest_command(),
-          export_command(), verify_command(),       mirror_command(), stats_command()};
-}
-
 void prepare_process() {
   // A socket would take the number of a closed standard stream, and get its output. This fills the
   // gap with a file that is open the wrong way round, so that using the stream still fails.
@@ -44,7 +23,7 @@ void prepare_process() {
     ::open("/dev/null", stream == STDIN_FILENO ? O_WRONLY : O_RDONLY);
   }
 
-  st5800::detail::raise_descriptor_limit();
+  detail::raise_descriptor_limit();
   open_console();
 
   // These become failed writes, after which partial files are removed.
@@ -69,7 +48,7 @@ Exit attempt(const std::function<Exit()>& step) {
 }
 
 Exit run(const std::vector<std::string>& words) {
-  const Exit result = attempt([&] { return dispatch(tool(), commands(), words); });
+  const Exit result = attempt([&] { return dispatch(words); });
   const Exit flushed = attempt([] {
     flush_output();
     return Exit::done;

@@ -100,8 +100,8 @@ inline std::string decode_text(std::string_view bytes, std::string_view origin,
                                const std::string& encoding = "UTF-8") {
   DecodedText decoded = decode_until_fault(bytes, encoding);
   if (decoded.stopped) {
-    refuse("{}, line {}: it has bytes that are not {}", origin,
-           std::ranges::count(decoded.text, '\n') + 1, decoded.encoding);
+    refuse("{} is not {} text: line {} has bytes that are no character", origin, decoded.encoding,
+           std::ranges::count(decoded.text, '\n') + 1);
   }
   return std::move(decoded.text);
 }

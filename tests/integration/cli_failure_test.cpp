@@ -53,6 +53,27 @@ class Terminal {
   File master_{"/dev/ptmx", O_RDWR | O_NOCTTY};
 };
 
+TEST_F(CliFailure, SaysWhatToTypeOnceForManyFaults) {
+  std::filesystem::create_directory(directory / "tree");
+  for (const char* name : {"tree/a", "tree/b"}) write_file(directory / name, name);
+  write_file(directory / "sheet.csv", "path,dc.date\na,03/04/2007\nb,05/06/2007\n");
+  const Outcome outcome = tool({"ingest", "tree", "--sheet", "sheet.csv"});
+  EXPECT_TRUE(ended(outcome, 2, "05/06/2007"));
+  EXPECT_TRUE(holds(outcome.err, "st5800: hint: pass --date-order dmy"));
+  EXPECT_EQ(outcome.err.find("hint:"), outcome.err.rfind("hint:"));
+}
+
+TEST_F(CliFailure, KeepsARepeatedFlagFromBothSidesOfTheCommand) {
+  EXPECT_TRUE(ended(tool({"--address-map", "a=b", "status", "--address-map", "a=c"}), 2,
+                    "--address-map is given twice for a"));
+}
+
+TEST_F(CliFailure, ASwitchThatIsSetToFalseIsOff) {
+  EXPECT_EQ(tool({"verify", "--resume=false", "--restart"}).exit_code, 0);
+  EXPECT_TRUE(ended(tool({"verify", "--resume=true", "--restart"}), 2, "contradict"));
+  EXPECT_TRUE(ended(tool({"verify", "--resume=perhaps"}), 2, "--resume"));
+}
+
 TEST_F(CliFailure, RefusesBadUsageByNameAndChangesNothing) {
   const std::string id = store();
   const std::vector<std::pair<Words, std::string>> cases{

@@ -39,6 +39,33 @@ TEST_F(CliQuery, AFileMayHoldComments) {
       id + '\n');
 }
 
+TEST_F(CliQuery, ADamagedFileIsRefusedWithItsLine) {
+  const auto utf16 = [](std::string_view ascii) {
+    std::string bytes;
+    for (const char character : ascii) bytes += {character, '\0'};
+    return bytes;
+  };
+  const std::string start = "\xff\xfe" + utf16("dc.title =\r\n'a");
+  const std::string high_surrogate{'\x00', '\xd8'};
+  const std::string low_surrogate{'\x00', '\xdc'};
+  const auto run_file = [&](const std::string& bytes) {
+    write_file(directory / "q.sql", bytes);
+    return tool({"query", "@q.sql"});
+  };
+  const std::string id = store({{"dc.title", "a"}});
+  EXPECT_EQ(run_file(start + utf16("'")).out, id + '\n');
+
+  for (const std::string& end : {high_surrogate + utf16("'"), low_surrogate + utf16("'"),
+                                 utf16("'") + high_surrogate, utf16("'") + ' '}) {
+    EXPECT_TRUE(ended(run_file(start + end), 2, "q.sql is not UTF-16LE text: line 2"));
+  }
+  for (const char* bytes : {"dc.title =\n'\x80'",
+                            "\xef\xbb\xbf"
+                            "dc.title =\n'a'\xc3"}) {
+    EXPECT_TRUE(ended(run_file(bytes), 2, "q.sql is not UTF-8 text: line 2"));
+  }
+}
+
 TEST_F(CliQuery, AFilePastALimitIsRefusedInLittleMemory) {
 #if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
   GTEST_SKIP() << "a sanitizer reserves terabytes of address space";

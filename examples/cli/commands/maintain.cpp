@@ -1,12 +1,9 @@
-// rm, reindex and status.
+// rm and reindex.
 
-#include "examples/cli/commands/commands.hpp"
-#include "examples/cli/connect.hpp"
+#include "examples/cli/command.hpp"
 #include "examples/cli/output/console.hpp"
 #include "examples/cli/system/interrupt.hpp"
-#include "examples/cli/output/printer.hpp"
 
-#include <cmath>
 #include <functional>
 #include <set>
 
@@ -14,10 +11,10 @@ namespace st5800::cli {
 namespace {
 
 /// Each once, in the order given. One bad OID refuses them all, before anything is changed.
-std::vector<ObjectId> read_ids(const Arguments& arguments) {
+std::vector<ObjectId> read_ids(const Flag& oids) {
   std::vector<ObjectId> ids;
   std::set<ObjectId> seen;
-  for (const std::string& text : arguments.all("OID")) {
+  for (const std::string& text : oids.values) {
     const ObjectId id = ObjectId::parse(text);
     if (seen.insert(id).second) ids.push_back(id);
   }
@@ -47,84 +44,50 @@ Exit for_each_id(const std::vector<ObjectId>& ids,
   return failures.size() < ids.size() ? Exit::partial : failures.front();
 }
 
-Exit rm(const Arguments& arguments) {
-  const std::vector<ObjectId> ids = read_ids(arguments);
-  const Client client = connect_for_objects(arguments);
-  return for_each_id(ids, [&](const ObjectId& id) { client.remove(id, interruptible()); });
-}
+struct RmCommand : Command {
+  RmCommand()
+      : Command{50,
+                "rm",
+                "Delete records; data goes with the last that shares it",
+                {"st5800 rm $OID",
+                 "st5800 query \"dc.type = 'draft'\" | xargs --no-run-if-empty st5800 rm"}} {}
 
-Exit reindex(const Arguments& arguments) {
-  const Format format = format_of(arguments);
-  const std::vector<ObjectId> ids = read_ids(arguments);
-  const Client client = connect_for_objects(arguments);
-  Listing listing{record_columns({"state"})};
-  const Exit result = for_each_id(ids, [&](const ObjectId& id) {
-    const IndexState state = client.check_indexed(id, interruptible());
-    if (state == IndexState::not_indexed) {
-      throw Error{ErrorCode::incomplete,
-                  "the cell could not index " + to_string(id) + "; try again later"};
-    }
-    listing.rows.push_back(
-        {id, Value{state == IndexState::indexed_now ? "indexed now" : "already indexed"}});
-  });
-  if (!listing.rows.empty()) print_listing(format, listing);
-  return result;
-}
+  const Flag& oids = operand("OID", "One or more records", Occurs::at_least_once);
 
-Entry percent_used(const CellStatus& cell, Format format) {
-  if (cell.total_capacity == 0)
-    return format == Format::table ? Entry{Value{"not reported"}} : Entry{};
-  const double share =
-      static_cast<double>(cell.used_capacity) / static_cast<double>(cell.total_capacity);
-  return Value{std::round(share * 1000) / 10};
-}
-
-Exit status(const Arguments& arguments) {
-  const Format format = format_of(arguments);
-  const Client client = connect(arguments);
-  const Timestamp time = client.date(interruptible());
-  Listing listing{{"cell", "address", "percent_used", "nodes_seen", "request_limit", "time"}};
-  for (const CellStatus& cell : client.cells(interruptible())) {
-    listing.rows.push_back({Value{cell.id}, cell.address, percent_used(cell, format),
-                            Value{cell.nodes_seen}, Value{cell.request_limit}, time});
+  Exit run() const override {
+    const std::vector<ObjectId> ids = read_ids(oids);
+    const Client client = connect_for_objects();
+    return for_each_id(ids, [&](const ObjectId& id) { client.remove(id, interruptible()); });
   }
-  print_listing(format, listing);
-  const std::set<CellId> missing = keep_track_of_cells(client, interruptible());
-  for (const CellId cell : missing) {
-    note(fmt::format(
-        "cell {0} has vanished from the hive; if it is gone for good, pass --gone-cell {0}", cell));
-  }
-  return missing.empty() ? Exit::done : Exit::partial;
-}
+} rm_command;
 
-Parameter id_list() {
-  return {.name = "OID", .help = "One or more records", .required = true, .repeats = true};
-}
+struct ReindexCommand : Command {
+  ReindexCommand()
+      : Command{60,
+                "reindex",
+                "Have the cell index records that queries miss",
+                {"st5800 reindex $OID"}} {}
+
+  const Flag& oids = operand("OID", "One or more records", Occurs::at_least_once);
+
+  Exit run() const override {
+    const Format format = output_format();
+    const std::vector<ObjectId> ids = read_ids(oids);
+    const Client client = connect_for_objects();
+    Listing listing{record_columns({"state"})};
+    const Exit result = for_each_id(ids, [&](const ObjectId& id) {
+      const IndexState state = client.check_indexed(id, interruptible());
+      if (state == IndexState::not_indexed) {
+        throw Error{ErrorCode::incomplete,
+                    "the cell could not index " + to_string(id) + "; try again later"};
+      }
+      listing.rows.push_back(
+          {id, Value{state == IndexState::indexed_now ? "indexed now" : "already indexed"}});
+    });
+    if (!listing.rows.empty()) print_listing(format, listing);
+    return result;
+  }
+} reindex_command;
 
 }  // namespace
-
-Command rm_command() {
-  return {.name = "rm",
-          .summary = "Delete records; data goes with the last that shares it",
-          .parameters = {id_list()},
-          .examples = {"st5800 rm $OID",
-                       "st5800 query \"dc.type = 'draft'\" | xargs --no-run-if-empty st5800 rm"},
-          .run = rm};
-}
-
-Command reindex_command() {
-  return {.name = "reindex",
-          .summary = "Have the cell index records that queries miss",
-          .parameters = {id_list()},
-          .examples = {"st5800 reindex $OID"},
-          .run = reindex};
-}
-
-Command status_command() {
-  return {.name = "status",
-          .summary = "List the hive's cells, and how full they are",
-          .examples = {"st5800 status --cell hc-data:8080 --retry-for 0"},
-          .run = status};
-}
-
 }  // namespace st5800::cli

@@ -1,9 +1,7 @@
 // get and meta.
 
-#include "examples/cli/commands/commands.hpp"
-#include "examples/cli/connect.hpp"
+#include "examples/cli/command.hpp"
 #include "examples/cli/output/console.hpp"
-#include "examples/cli/output/printer.hpp"
 #include "examples/cli/output/progress.hpp"
 #include "examples/cli/output/text.hpp"
 #include "examples/cli/system/files.hpp"
@@ -14,9 +12,9 @@
 namespace st5800::cli {
 namespace {
 
-Range read_range(const Arguments& arguments) {
-  if (!arguments.has("--range")) return {};
-  const std::string text = arguments.text("--range");
+Range read_range(const Flag& range) {
+  if (!range.given()) return {};
+  const std::string text = range.text();
   const std::size_t dash = text.find('-');
   const auto first = detail::parse_number<std::uint64_t>(text.substr(0, dash));
   const auto last = detail::parse_number<std::uint64_t>(text.substr(dash + 1));
@@ -48,69 +46,71 @@ void show(const Client& client, const ObjectId& id, const RetrieveOptions& optio
   print(printable(unshown, layout));
 }
 
-Exit get(const Arguments& arguments) {
-  const ObjectId id = ObjectId::parse(arguments.text("OID"));
-  RetrieveOptions options{.range = read_range(arguments), .context = interruptible()};
-  const Client client = connect_for_objects(arguments);
-  if (!arguments.has("FILE") && output_is_terminal()) {
-    show(client, id, options);
+struct GetCommand : Command {
+  GetCommand()
+      : Command{20,
+                "get",
+                "Fetch an object's data, and check it",
+                {"st5800 get $OID harbour.tif", "st5800 get $OID --range 0-1023 | file -"}} {}
+
+  const Flag& oid = operand("OID", "The object");
+  const Flag& file =
+      operand("FILE", "Where to write it; - or none: standard output", Occurs::at_most_once);
+  const Flag& range = flag("--range", "FIRST-[LAST]", "Only these bytes, counted from 0");
+
+  Exit run() const override {
+    const ObjectId id = ObjectId::parse(oid.text());
+    RetrieveOptions options{.range = read_range(range), .context = interruptible()};
+    const Client client = connect_for_objects();
+    if (!file.given() && output_is_terminal()) {
+      show(client, id, options);
+      return Exit::done;
+    }
+    const std::string name = file.given() ? file.text() : "-";
+    ProgressBar bar{"fetching"};
+    if (name != "-" || !output_is_terminal()) options.progress = bar.callback();
+    client.retrieve(id, open_sink(name), options);
     return Exit::done;
   }
-  const std::string name = arguments.has("FILE") ? arguments.text("FILE") : "-";
-  ProgressBar bar{"fetching"};
-  if (name != "-" || !output_is_terminal()) options.progress = bar.callback();
-  client.retrieve(id, open_sink(name), options);
-  return Exit::done;
-}
+} get_command;
 
-Exit meta(const Arguments& arguments) {
-  const Format format = format_of(arguments);
-  const ObjectId id = ObjectId::parse(arguments.text("OID"));
-  auto [system, metadata] = connect_for_objects(arguments).retrieve_metadata(id, interruptible());
+struct MetaCommand : Command {
+  MetaCommand()
+      : Command{
+            30, "meta", "Print all the fields of a record", {"st5800 meta $OID --format json"}} {}
 
-  // As in a query, the time is a count of milliseconds. Only a table is for people.
-  metadata.emplace(fields::object_ctime, format == Format::table
-                                             ? Value{system.created}
-                                             : Value{system.created.time_since_epoch().count()});
-  metadata.emplace(fields::object_hash, to_string(system.sha1));
-  metadata.emplace(fields::object_size, system.size);
+  const Flag& oid = operand("OID", "The record");
 
-  std::vector<std::string> names;
-  Entries row{id};
-  for (const auto& [name, value] : metadata) {
-    names.push_back(name);
-    row.emplace_back(value);
-  }
-  Listing listing{record_columns(names), {row}};
-  if (format == Format::table) {
-    Listing upright{{"field", "value"}};
-    for (std::size_t i = 0; i < row.size(); ++i) {
-      upright.rows.push_back({listing.columns[i], to_string(std::get<Value>(row[i]))});
+  Exit run() const override {
+    const Format format = output_format();
+    const ObjectId id = ObjectId::parse(oid.text());
+    auto [system, metadata] = connect_for_objects().retrieve_metadata(id, interruptible());
+
+    // As in a query, the time is a count of milliseconds. Only a table is for people.
+    metadata.emplace(fields::object_ctime, format == Format::table
+                                               ? Value{system.created}
+                                               : Value{system.created.time_since_epoch().count()});
+    metadata.emplace(fields::object_hash, to_string(system.sha1));
+    metadata.emplace(fields::object_size, system.size);
+
+    std::vector<std::string> names;
+    Entries row{id};
+    for (const auto& [name, value] : metadata) {
+      names.push_back(name);
+      row.emplace_back(value);
     }
-    listing = std::move(upright);
+    Listing listing{record_columns(names), {row}};
+    if (format == Format::table) {
+      Listing upright{{"field", "value"}};
+      for (std::size_t i = 0; i < row.size(); ++i) {
+        upright.rows.push_back({listing.columns[i], to_string(std::get<Value>(row[i]))});
+      }
+      listing = std::move(upright);
+    }
+    print_listing(format, listing);
+    return Exit::done;
   }
-  print_listing(format, listing);
-  return Exit::done;
-}
+} meta_command;
 
 }  // namespace
-
-Command get_command() {
-  return {.name = "get",
-          .summary = "Fetch an object's data, and check it",
-          .parameters = {{.name = "OID", .help = "The object", .required = true},
-                         {.name = "FILE", .help = "Where to write it; - or none: standard output"},
-                         {"--range", "FIRST-[LAST]", "Only these bytes, counted from 0"}},
-          .examples = {"st5800 get $OID harbour.tif", "st5800 get $OID --range 0-1023 | file -"},
-          .run = get};
-}
-
-Command meta_command() {
-  return {.name = "meta",
-          .summary = "Print all the fields of a record",
-          .parameters = {{.name = "OID", .help = "The record", .required = true}},
-          .examples = {"st5800 meta $OID --format json"},
-          .run = meta};
-}
-
 }  // namespace st5800::cli

@@ -1,10 +1,7 @@
 // schema and schema check.
 
-#include "examples/cli/commands/commands.hpp"
-#include "examples/cli/commands/inputs.hpp"
-#include "examples/cli/connect.hpp"
-#include "examples/cli/output/console.hpp"
-#include "examples/cli/output/printer.hpp"
+#include "examples/cli/command.hpp"
+#include "examples/cli/inputs.hpp"
 #include "examples/cli/system/interrupt.hpp"
 
 #include <fmt/format.h>
@@ -15,21 +12,29 @@
 namespace st5800::cli {
 namespace {
 
-Exit list_fields(const Arguments& arguments) {
-  const Format format = format_of(arguments);
-  const Schema schema = connect(arguments).schema(interruptible());
-  std::vector<Field> fields{schema.fields().begin(), schema.fields().end()};
-  std::ranges::sort(fields, {}, &Field::name);
+struct SchemaCommand : Command {
+  SchemaCommand()
+      : Command{90,
+                "schema",
+                "List the cell's fields, or check a schema file",
+                {"st5800 schema", "st5800 schema check archive.xml"}} {}
 
-  Listing listing{{"name", "type", "length", "queryable", "writable"}};
-  for (const Field& field : fields) {
-    listing.rows.push_back({field.name, Value{to_string(field.type)},
-                            field.length == 0 ? Entry{} : Value{field.length}, field.queryable,
-                            field.writable});
+  Exit run() const override {
+    const Format format = output_format();
+    const Schema schema = connect().schema(interruptible());
+    std::vector<Field> fields{schema.fields().begin(), schema.fields().end()};
+    std::ranges::sort(fields, {}, &Field::name);
+
+    Listing listing{{"name", "type", "length", "queryable", "writable"}};
+    for (const Field& field : fields) {
+      listing.rows.push_back({field.name, Value{to_string(field.type)},
+                              field.length == 0 ? Entry{} : Value{field.length}, field.queryable,
+                              field.writable});
+    }
+    print_listing(format, listing);
+    return Exit::done;
   }
-  print_listing(format, listing);
-  return Exit::done;
-}
+} schema_command;
 
 Entries measure(std::string_view kind, const std::string& name, std::size_t bytes,
                 std::size_t limit, const std::string& remark) {
@@ -62,50 +67,40 @@ Listing measure_layout(const SchemaDesign& design) {
   return listing;
 }
 
-Exit check(const Arguments& arguments) {
-  const Format format = format_of(arguments);
-  const SchemaDesign design = read_schema_files(arguments.all("FILE"));
-  Listing listing = measure_layout(design);
-  Exit result = Exit::done;
-  for (const std::string& where : arguments.all("--query")) {
-    try {
-      const Budget cost = worst_case_budget(read_where(where), design.schema());
-      listing.rows.push_back(
-          measure("query", where, cost.bytes, cost.limit,
-                  cost.requests == 0 ? "refused" : count_of(cost.requests, "request")));
-      if (cost.requests == 0) refuse("{}", cost.refusal);
-    } catch (const Error& error) {
-      throw_if_interrupted();
-      result = report(
-          {error.code(), fmt::format("--query \"{}\": {}", where, error.what()), error.detail()});
+struct SchemaCheckCommand : Command {
+  SchemaCheckCommand()
+      : Command{100,
+                "schema check",
+                "Check a schema file against the limits of a cell",
+                {"st5800 schema check archive.xml --query 'file.path = ? AND dc.title = ?'"}} {}
+
+  const Flag& files =
+      operand("FILE", "The file, after any that the cell has already", Occurs::at_least_once);
+  const Flag& queries =
+      flag("--query", "WHERE", "A query to cost at full field lengths", Occurs::any_number);
+
+  Exit run() const override {
+    const Format format = output_format();
+    const SchemaDesign design = read_schema_files(files);
+    Listing listing = measure_layout(design);
+    Exit result = Exit::done;
+    for (const std::string& where : queries.values) {
+      try {
+        const Budget cost = worst_case_budget(read_where(where), design.schema());
+        listing.rows.push_back(
+            measure("query", where, cost.bytes, cost.limit,
+                    cost.requests == 0 ? "refused" : count_of(cost.requests, "request")));
+        if (cost.requests == 0) refuse("{}", cost.refusal);
+      } catch (const Error& error) {
+        throw_if_interrupted();
+        result = report(
+            {error.code(), fmt::format("--query \"{}\": {}", where, error.what()), error.detail()});
+      }
     }
+    print_listing(format, listing);
+    return result;
   }
-  print_listing(format, listing);
-  return result;
-}
+} schema_check_command;
 
 }  // namespace
-
-Command schema_command() {
-  return {.name = "schema",
-          .summary = "List the cell's fields, or check a schema file",
-          .examples = {"st5800 schema", "st5800 schema check archive.xml"},
-          .run = list_fields};
-}
-
-Command schema_check_command() {
-  return {.name = "schema check",
-          .summary = "Check a schema file against the limits of a cell",
-          .parameters = {{.name = "FILE",
-                          .help = "The file, after any that the cell has already",
-                          .required = true,
-                          .repeats = true},
-                         {.name = "--query",
-                          .value = "WHERE",
-                          .help = "A query to cost at full field lengths",
-                          .repeats = true}},
-          .examples = {"st5800 schema check archive.xml --query 'file.path = ? AND dc.title = ?'"},
-          .run = check};
-}
-
 }  // namespace st5800::cli

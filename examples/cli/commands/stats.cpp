@@ -1,16 +1,10 @@
-// stats.
-
 #include <st5800/stats.hpp>
 
-#include "examples/cli/commands/bulk_run.hpp"
-#include "examples/cli/commands/commands.hpp"
-#include "examples/cli/connect.hpp"
+#include "examples/cli/command.hpp"
+#include "examples/cli/inputs.hpp"
 #include "examples/cli/output/console.hpp"
-#include "examples/cli/commands/inputs.hpp"
+#include "examples/cli/output/text.hpp"
 #include "examples/cli/system/interrupt.hpp"
-#include "examples/cli/output/json.hpp"
-#include "examples/cli/output/printer.hpp"
-#include "examples/cli/output/progress.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -53,7 +47,7 @@ Listing list_evenness(const Stats& stats) {
     listing.rows.push_back({Value{over}, cell, Value{spread.objects}, Value{spread.places},
                             Value{spread.used}, Value{spread.random_used}, Value{spread.variation},
                             Value{spread.random_variation}, Value{spread.random_limit},
-                            Entry{std::in_place_type<bool>, spread.even()}});
+                            spread.even()});
   };
   add("cells", {}, stats.over_cells);
   for (const auto& [cell, spread] : stats.over_layout_maps) add("layout_maps", Value{cell}, spread);
@@ -70,17 +64,17 @@ void print_json(const Stats& stats) {
   }
   Listing& cells = nested["by_cell"];
   cells.columns.emplace_back("percent_used");
-  for (Entries& row : cells.rows)
+  for (Entries& row : cells.rows) {
     row.push_back(entry(percent_full(stats, std::get<Value>(row[0]))));
+  }
   Listing& missing = nested["missing_cells"] = {{"cell"}};
   for (const CellId cell : stats.missing_cells) missing.rows.push_back({Value{cell}});
 
   const bool complete = stats.index_complete && !stats.complete_until();
-  print(
-      json_line({"objects", "bytes", "integrity_time", "complete", "complete_until"},
-                {Value{stats.total.objects}, Value{stats.total.bytes}, entry(stats.integrity_time),
-                 Entry{std::in_place_type<bool>, complete}, entry(stats.complete_until())},
-                nested));
+  print(json_line({"objects", "bytes", "integrity_time", "complete", "complete_until"},
+                  {Value{stats.total.objects}, Value{stats.total.bytes},
+                   entry(stats.integrity_time), complete, entry(stats.complete_until())},
+                  nested));
 }
 
 /// One table, in which each row leaves empty the columns that do not apply to it.
@@ -102,8 +96,9 @@ void print_csv(const Stats& stats) {
   for (const Group& group : groups(stats)) {
     for (const auto& [key, tally] : group.rows) add(group.name, key, tally);
   }
-  for (const CellId cell : stats.missing_cells)
+  for (const CellId cell : stats.missing_cells) {
     tallies.push_back({Value{"missing_cell"}, Value{cell}});
+  }
   listing.rows.insert(listing.rows.begin(), tallies.begin(), tallies.end());
   for (Entries& row : listing.rows) row.resize(listing.columns.size());
   print_listing(Format::csv, listing);
@@ -172,15 +167,6 @@ void print_table(const Stats& stats) {
   print_evenness(stats);
 }
 
-Query read_filter(const Arguments& arguments) {
-  const std::vector<std::string> values = arguments.all("--param");
-  if (arguments.has("--where")) {
-    return Query{read_where(arguments.text("--where")), {values.begin(), values.end()}};
-  }
-  if (!values.empty()) refuse("--param fills a ? in --where, which is not given");
-  return {};
-}
-
 Stats collect(const Client& client, const Query& query, std::optional<Timestamp> until) {
   struct Status {
     ~Status() { show_status(""); }
@@ -195,39 +181,38 @@ Stats collect(const Client& client, const Query& query, std::optional<Timestamp>
       {.progress = progress, .context = interruptible(), .until = until, .accept_partial = true});
 }
 
-Exit run_stats(const Arguments& arguments) {
-  const Format format = format_of(arguments);
-  const Query query = read_filter(arguments);
-  const std::optional<Timestamp> until = read_until(arguments);
-  const Stats stats = collect(connect(arguments), query, until);
-  // Figures that lack a whole cell can show the gap. Those that lack unknown objects cannot.
-  if (!stats.shortfall.empty() && stats.missing_cells.empty()) {
-    note_coverage(stats);
-    return Exit::partial;
+struct StatsCommand : Command {
+  StatsCommand()
+      : Command{160,
+                "stats",
+                "Count objects and bytes by cell, size and month",
+                {"st5800 stats", "st5800 stats --where 'dc.date < ?' -p 1920-01-01 --format csv"}} {
   }
-  if (format == Format::table) print_table(stats);
-  if (format == Format::csv) print_csv(stats);
-  if (format == Format::json) print_json(stats);
-  flush_output();
-  note_coverage(stats);
-  return stats.shortfall.empty() ? Exit::done : Exit::partial;
-}
+
+  const Flag& where = flag("--where", "WHERE", "Only what this where clause, or @FILE, matches");
+  const Flag& params = param_flag(*this);
+  const Flag& until = until_flag(*this);
+
+  Exit run() const override {
+    const Format format = output_format();
+    if (params.given() && !where.given())
+      refuse("--param fills a ? in --where, which is not given");
+    const Query query = where.given() ? read_query(where, params) : Query{};
+    const std::optional<Timestamp> time = read_until(until);
+    const Stats stats = collect(connect(), query, time);
+    // Figures that lack a whole cell can show the gap. Those that lack unknown objects cannot.
+    if (!stats.shortfall.empty() && stats.missing_cells.empty()) {
+      note_coverage(stats);
+      return Exit::partial;
+    }
+    if (format == Format::table) print_table(stats);
+    if (format == Format::csv) print_csv(stats);
+    if (format == Format::json) print_json(stats);
+    flush_output();
+    note_coverage(stats);
+    return stats.shortfall.empty() ? Exit::done : Exit::partial;
+  }
+} stats_command;
 
 }  // namespace
-
-Command stats_command() {
-  return {
-      .name = "stats",
-      .summary = "Count objects and bytes by cell, size and month",
-      .parameters = {{"--where", "WHERE", "Only what this where clause, or @FILE, matches"},
-                     {.name = "--param",
-                      .value = "VALUE",
-                      .help = "The value of the next ?",
-                      .alias = "-p",
-                      .repeats = true},
-                     until_flag()},
-      .examples = {"st5800 stats", "st5800 stats --where 'dc.date < ?' -p 1920-01-01 --format csv"},
-      .run = run_stats};
-}
-
 }  // namespace st5800::cli

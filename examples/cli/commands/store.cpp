@@ -1,9 +1,7 @@
 // put and annotate.
 
-#include "examples/cli/commands/commands.hpp"
-#include "examples/cli/connect.hpp"
+#include "examples/cli/command.hpp"
 #include "examples/cli/output/console.hpp"
-#include "examples/cli/output/printer.hpp"
 #include "examples/cli/output/progress.hpp"
 #include "examples/cli/system/files.hpp"
 #include "examples/cli/system/interrupt.hpp"
@@ -13,19 +11,14 @@
 namespace st5800::cli {
 namespace {
 
-Parameter metadata_flag(bool required) {
-  return {.name = "--meta",
-          .value = "NAME=VALUE",
-          .help = "A field and its value",
-          .alias = "-m",
-          .required = required,
-          .repeats = true};
+const Flag& metadata_flag(FlagSet& command, Occurs occurs) {
+  return command.flag("-m,--meta", "NAME=VALUE", "A field and its value", occurs);
 }
 
 /// The values are text, which the SDK converts to each field's type.
-Metadata read_metadata(const Arguments& arguments) {
+Metadata read_metadata(const Flag& pairs) {
   Metadata metadata;
-  for (const std::string& pair : arguments.all("--meta")) {
+  for (const std::string& pair : pairs.values) {
     const std::size_t equals = pair.find('=');
     if (equals == 0 || equals == std::string::npos) refuse("-m takes NAME=VALUE, not '{}'", pair);
     const std::string name = pair.substr(0, equals);
@@ -48,8 +41,8 @@ Exit announce(const Stored& stored, Format format) {
     note("warning: the record is stored but not indexed, so queries miss it; run: st5800 reindex " +
          id);
   }
-  for (const ObjectId& twin : stored.possible_duplicates) {
-    note("warning: a reply was lost, and this is a possible duplicate: " + to_string(twin));
+  for (const ObjectId& duplicate : stored.possible_duplicates) {
+    note("warning: a reply was lost, and this is a possible duplicate: " + to_string(duplicate));
   }
   if (stored.unsettled_attempts > 0) {
     note("warning: a reply was lost, so the cell may hold a duplicate that is not indexed yet");
@@ -70,59 +63,58 @@ Stored store(const Client& client, Source source, Metadata metadata) {
                       {.progress = bar.callback(), .context = interruptible()});
 }
 
-Exit put(const Arguments& arguments) {
-  const Format format = format_of(arguments);
-  Metadata metadata = read_metadata(arguments);
-  const Client client = connect(arguments);
-  const Exit result =
-      announce(store(client, open_source(arguments.text("FILE")), std::move(metadata)), format);
-  try {
-    Context brief = interruptible();
-    brief.deadline = std::chrono::steady_clock::now() + std::chrono::seconds{5};
-    keep_track_of_cells(client, brief);
-  } catch (const Error& error) {
-    report(error);  // The object is stored, and the exit code must say so.
+struct PutCommand : Command {
+  PutCommand()
+      : Command{10,
+                "put",
+                "Store a file, and print its OID",
+                {"st5800 put harbour.tif -m dc.title=Harbour -m dc.date=1912-04-10",
+                 "tar c letters | st5800 put - -m file.name=letters.tar"}} {}
+
+  const Flag& file = operand("FILE", "The file, or - for standard input");
+  const Flag& pairs = metadata_flag(*this, Occurs::any_number);
+
+  Exit run() const override {
+    const Format format = output_format();
+    Metadata metadata = read_metadata(pairs);
+    const Client client = connect();
+    const Exit result =
+        announce(store(client, open_source(file.text()), std::move(metadata)), format);
+    try {
+      Context brief = interruptible();
+      brief.deadline = std::chrono::steady_clock::now() + std::chrono::seconds{5};
+      keep_track_of_cells(client, brief);
+    } catch (const Error& error) {
+      report(error);  // The object is stored, and the exit code must say so.
+    }
+    return result;
   }
-  return result;
-}
+} put_command;
 
-Exit annotate(const Arguments& arguments) {
-  const Format format = format_of(arguments);
-  const ObjectId id = ObjectId::parse(arguments.text("OID"));
-  Metadata metadata = read_metadata(arguments);
-  const Client client = connect_for_objects(arguments);
+struct AnnotateCommand : Command {
+  AnnotateCommand()
+      : Command{40,
+                "annotate",
+                "Make a new record with more fields, and print its OID",
+                {"st5800 annotate $OID -m dc.subject=ships"}} {}
 
-  // Read-only fields that the record already has are kept, but none may be set here.
-  metadata = client.schema(interruptible()).fit(std::move(metadata));
-  metadata.merge(client.retrieve_metadata(id, interruptible()).fields);
-  return announce(client.store_metadata(id, std::move(metadata),
-                                        {.allow_read_only = true, .context = interruptible()}),
-                  format);
-}
+  const Flag& oid = operand("OID", "The record whose data and other fields to keep; it stays too");
+  const Flag& pairs = metadata_flag(*this, Occurs::at_least_once);
+
+  Exit run() const override {
+    const Format format = output_format();
+    const ObjectId id = ObjectId::parse(oid.text());
+    Metadata metadata = read_metadata(pairs);
+    const Client client = connect_for_objects();
+
+    // Read-only fields that the record already has are kept, but none may be set here.
+    metadata = client.schema(interruptible()).fit(std::move(metadata));
+    metadata.merge(client.retrieve_metadata(id, interruptible()).fields);
+    return announce(client.store_metadata(id, std::move(metadata),
+                                          {.allow_read_only = true, .context = interruptible()}),
+                    format);
+  }
+} annotate_command;
 
 }  // namespace
-
-Command put_command() {
-  return {.name = "put",
-          .summary = "Store a file, and print its OID",
-          .parameters = {{.name = "FILE",
-                          .help = "The file, or - for standard input",
-                          .required = true},
-                         metadata_flag(false)},
-          .examples = {"st5800 put harbour.tif -m dc.title=Harbour -m dc.date=1912-04-10",
-                       "tar c letters | st5800 put - -m file.name=letters.tar"},
-          .run = put};
-}
-
-Command annotate_command() {
-  return {.name = "annotate",
-          .summary = "Make a new record with more fields, and print its OID",
-          .parameters = {{.name = "OID",
-                          .help = "The record whose data and other fields to keep; it stays too",
-                          .required = true},
-                         metadata_flag(true)},
-          .examples = {"st5800 annotate $OID -m dc.subject=ships"},
-          .run = annotate};
-}
-
 }  // namespace st5800::cli

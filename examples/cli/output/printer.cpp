@@ -1,11 +1,13 @@
 #include "examples/cli/output/printer.hpp"
 
 #include "examples/cli/output/console.hpp"
-#include "examples/cli/output/json.hpp"
 #include "examples/cli/output/text.hpp"
 #include "sdk/support/formula.hpp"
 
+#include <nlohmann/json.hpp>
+
 #include <algorithm>
+#include <cmath>
 #include <utility>
 
 namespace st5800::cli {
@@ -47,14 +49,41 @@ std::string csv_line(const Entries& row) {
   return line;
 }
 
+using Json = nlohmann::ordered_json;
+
+Json to_json(const Entry& entry) {
+  if (const bool* truth = std::get_if<bool>(&entry)) return *truth;
+  const Value* value = std::get_if<Value>(&entry);
+  if (value == nullptr) return nullptr;
+  if (const auto* integer = value->get_if<std::int64_t>()) return *integer;
+  if (const auto* real = value->get_if<double>(); real != nullptr && std::isfinite(*real)) {
+    return *real;
+  }
+  return to_string(*value);
+}
+
+Json to_json(const std::vector<std::string>& columns, const Entries& row) {
+  Json object = Json::object();
+  for (std::size_t i = 0; i < columns.size(); ++i) object[columns[i]] = to_json(row[i]);
+  return object;
+}
+
 }  // namespace
 
-Format format_of(const Arguments& arguments) {
-  const std::string word = arguments.text("--format");
-  if (word == "table" || !arguments.has("--format")) return Format::table;
-  if (word == "csv") return Format::csv;
-  if (word == "json") return Format::json;
-  refuse("--format must be table, csv or json, not '{}'", word);
+std::string json_line(const std::vector<std::string>& columns, const Entries& row,
+                      const std::map<std::string, Listing>& nested) {
+  Json object = to_json(columns, row);
+  for (const auto& [name, listing] : nested) {
+    Json array = Json::array();
+    for (const Entries& item : listing.rows) array.push_back(to_json(listing.columns, item));
+    object[name] = std::move(array);
+  }
+  // JSON must escape only the first 32 controls. The same value in ASCII has none of the others.
+  const auto dump = [&](bool ascii) {
+    return object.dump(-1, ' ', ascii, Json::error_handler_t::replace);
+  };
+  const std::string line = dump(false);
+  return (printable(line) == line ? line : dump(true)) + '\n';
 }
 
 std::vector<std::string> record_columns(const std::vector<std::string>& fields) {

@@ -1,18 +1,29 @@
 #pragma once
 
-#include "examples/cli/command.hpp"
-#include "examples/cli/output/listing.hpp"
+#include <st5800/value.hpp>
 
 #include <cstddef>
+#include <map>
+#include <optional>
 #include <string>
+#include <variant>
 #include <vector>
 
 namespace st5800::cli {
 
 enum class Format { table, csv, json };
 
-/// What `--format` asks for.
-Format format_of(const Arguments& arguments);
+/// What one row has in one column: nothing, a yes or no, or a value.
+using Entry = std::variant<std::monostate, bool, Value>;
+using Entries = std::vector<Entry>;
+
+inline Entry entry(const std::optional<Value>& value) { return value ? Entry{*value} : Entry{}; }
+
+/// Named columns, with rows that have an entry for each.
+struct Listing {
+  std::vector<std::string> columns{};
+  std::vector<Entries> rows{};
+};
 
 /// The columns for records: `id` for the OID, then `fields`. A field that is itself called `id`
 /// becomes `.id`, which no field can be called.
@@ -45,5 +56,10 @@ class Printer {
 };
 
 void print_listing(Format format, const Listing& listing);
+
+/// One object on one line, with its line break. Each of `nested` is added as an array of objects.
+/// Numbers are exact. NaN and the infinities, which JSON lacks, are strings like every other type.
+std::string json_line(const std::vector<std::string>& columns, const Entries& row,
+                      const std::map<std::string, Listing>& nested = {});
 
 }  // namespace st5800::cli

@@ -1,11 +1,10 @@
 #include "examples/cli/output/progress.hpp"
 
 #include "examples/cli/output/console.hpp"
+#include "examples/cli/output/text.hpp"
 
 #include <fmt/core.h>
 
-#include <algorithm>
-#include <array>
 #include <utility>
 
 namespace st5800::cli {
@@ -28,15 +27,6 @@ std::string format_bar(std::uint64_t done, std::uint64_t total) {
 
 }  // namespace
 
-std::string format_bytes(std::uint64_t bytes) {
-  if (bytes < 1024) return fmt::format("{} B", bytes);
-  constexpr std::array units{"KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};
-  double amount = static_cast<double>(bytes) / 1024;
-  std::size_t unit = 0;
-  for (; amount >= 1024; ++unit) amount /= 1024;
-  return fmt::format("{:.1f} {}", amount, units[unit]);
-}
-
 ProgressBar::ProgressBar(std::string verb, Unit unit) : verb_{std::move(verb)}, unit_{unit} {}
 
 ProgressBar::~ProgressBar() { show_status(""); }
@@ -47,7 +37,6 @@ std::string ProgressBar::format_amount(std::uint64_t amount) const {
 
 void ProgressBar::update(std::uint64_t done, std::uint64_t total) {
   const TimePoint now = std::chrono::steady_clock::now();
-  const std::lock_guard lock{mutex_};
   // The rate is that of the present attempt.
   if (started_ == TimePoint{} || done < last_done_) {
     started_ = now;

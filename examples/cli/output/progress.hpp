@@ -4,16 +4,12 @@
 
 #include <chrono>
 #include <cstdint>
-#include <mutex>
 #include <string>
 
 namespace st5800::cli {
 
-/// Such as `512 B` or `1.5 GiB`.
-std::string format_bytes(std::uint64_t bytes);
-
 /// A bar with the rate and the time left, shown while the object lives if standard error is a
-/// terminal. Thread-safe.
+/// terminal.
 class ProgressBar {
  public:
   enum class Unit { bytes, items };
@@ -38,7 +34,6 @@ class ProgressBar {
 
   std::string verb_;
   Unit unit_;
-  std::mutex mutex_;
   TimePoint started_{};
   TimePoint next_draw_{};
   std::uint64_t first_done_ = 0;

@@ -4,18 +4,15 @@
 
 #include <fmt/core.h>
 #include <unicode/uchar.h>
-#include <unicode/unistr.h>
 #include <unicode/utf8.h>
 
 #include <algorithm>
-#include <cstdint>
+#include <array>
 
 namespace st5800::cli {
 namespace {
 
 using detail::for_each_character;
-
-std::int32_t length_of(std::string_view text) { return static_cast<std::int32_t>(text.size()); }
 
 /// Most text is, and can skip the look-ups.
 bool is_plain_ascii(std::string_view text) {
@@ -69,20 +66,18 @@ std::size_t display_width(std::string_view text) {
 
 std::size_t whole_characters(std::string_view text) {
   const std::uint8_t* const bytes = detail::as_bytes(text).data();
-  std::int32_t length = length_of(text);
+  auto length = static_cast<std::int32_t>(text.size());
   U8_TRUNCATE_IF_INCOMPLETE(bytes, 0, length);
   return static_cast<std::size_t>(length);
 }
 
-std::string to_utf8(std::string bytes) {
-  const auto [encoding, mark] = detail::byte_order_mark(bytes);
-  if (encoding == nullptr) return bytes;
-  bytes.erase(0, mark);
-  // Converting would hide the stray bytes of damaged UTF-8.
-  if (std::string_view{encoding} == "UTF-8") return bytes;
-  std::string text;
-  icu::UnicodeString{bytes.data(), length_of(bytes), encoding}.toUTF8String(text);
-  return text;
+std::string format_bytes(std::uint64_t bytes) {
+  if (bytes < 1024) return fmt::format("{} B", bytes);
+  constexpr std::array units{"KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};
+  double amount = static_cast<double>(bytes) / 1024;
+  std::size_t unit = 0;
+  for (; amount >= 1024; ++unit) amount /= 1024;
+  return fmt::format("{:.1f} {}", amount, units[unit]);
 }
 
 }  // namespace st5800::cli

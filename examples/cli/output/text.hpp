@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <string>
 #include <string_view>
 
@@ -16,8 +17,7 @@ std::size_t display_width(std::string_view text);
 /// How much of the start of `text` does not end in the middle of a UTF-8 character.
 std::size_t whole_characters(std::string_view text);
 
-/// Converts from the encoding that a byte order mark names, and drops the mark.
-/// Without one, `bytes` come back as they are.
-std::string to_utf8(std::string bytes);
+/// Such as `512 B` or `1.5 GiB`.
+std::string format_bytes(std::uint64_t bytes);
 
 }  // namespace st5800::cli

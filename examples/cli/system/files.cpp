@@ -1,19 +1,14 @@
 #include "examples/cli/system/files.hpp"
 
-#include "examples/cli/failure.hpp"
-#include "examples/cli/output/text.hpp"
 #include "examples/cli/system/interrupt.hpp"
-#include "sdk/support/unicode.hpp"
+#include "sdk/support/errors.hpp"
 
 #include <poll.h>
 
-#include <array>
 #include <filesystem>
 
 namespace st5800::cli {
 namespace {
-
-constexpr std::size_t max_whole_bytes = std::size_t{16} << 20;
 
 /// After a read or write has failed: returns once it is worth trying again, or throws.
 void recover(const detail::File& file, std::string_view verb, short event) {
@@ -29,7 +24,8 @@ void recover(const detail::File& file, std::string_view verb, short event) {
 detail::File open_input(const std::string& name) {
   detail::File file = name == "-" ? detail::File{::dup(STDIN_FILENO), "standard input"}
                                   : detail::File{name, O_RDONLY, ErrorCode::invalid_argument};
-  if (S_ISDIR(file.status().st_mode)) refuse("{} is a directory, not a file", file.path().string());
+  if (S_ISDIR(file.status().st_mode))
+    detail::refuse("{} is a directory, not a file", file.path().string());
   return file;
 }
 
@@ -58,33 +54,6 @@ void write_all(const detail::File& file, std::string_view data) {
     data.remove_prefix(static_cast<std::size_t>(count));
     if (!data.empty()) throw_if_interrupted();
   }
-}
-
-std::string read_whole(const std::string& name) {
-  const detail::File file = open_input(name);
-  std::string data;
-  std::array<char, 65536> buffer{};
-  while (const std::size_t count = read_some(file, buffer)) {
-    data.append(buffer.data(), count);
-    if (data.size() > max_whole_bytes) {
-      refuse("{} is over the limit of {} MiB", file.path().string(), max_whole_bytes >> 20);
-    }
-  }
-  return data;
-}
-
-std::string read_text(const std::string& name) {
-  const std::string text = to_utf8(read_whole(name));
-  if (text.find('\0') != std::string::npos) {
-    refuse("{} holds NUL bytes, as UTF-16 with no byte order mark does; save it as UTF-8", name);
-  }
-  if (!detail::is_utf8(text)) refuse("{} is not UTF-8 text; save it as UTF-8", name);
-
-  std::string lines;
-  for (std::size_t i = 0; i < text.size(); ++i) {
-    if (text.compare(i, 2, "\r\n") != 0) lines += text[i];
-  }
-  return lines;
 }
 
 }  // namespace st5800::cli

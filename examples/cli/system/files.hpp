@@ -19,11 +19,4 @@ bool can_block(const std::string& name);
 std::size_t read_some(const detail::File& file, std::span<char> buffer);
 void write_all(const detail::File& file, std::string_view data);
 
-/// All of open_input(name). Refuses more than 16 MiB.
-std::string read_whole(const std::string& name);
-
-/// The same, as UTF-8 with LF line ends. It may be in any Unicode encoding that a byte order mark
-/// names; without one it must be UTF-8.
-std::string read_text(const std::string& name);
-
 }  // namespace st5800::cli

@@ -5,7 +5,6 @@
 #include <st5800/bulk.hpp>
 
 #include "examples/cli/command.hpp"
-#include "examples/cli/output/printer.hpp"
 #include "examples/cli/output/progress.hpp"
 
 #include <optional>
@@ -14,21 +13,28 @@
 
 namespace st5800::cli {
 
-/// `own`, then the flags that BulkRun reads.
-std::vector<Parameter> with_bulk_flags(std::vector<Parameter> own);
+/// The flags that BulkRun reads. They come last in a command.
+struct BulkFlags {
+  FlagSet& command;
+  const Flag& fields =
+      command.flag("--field", "NAME=FIELD", "The cell's field for NAME, or nothing to leave it out",
+                   Occurs::any_number);
+  const Flag& jobs = command.flag("--jobs", "N", "Items at once (16)");
+};
 
-/// `--until`, and its value.
-Parameter until_flag();
-std::optional<Timestamp> read_until(const Arguments& arguments);
+const Flag& journal_flag(FlagSet& command);
 
-/// Says on standard error how far a list falls short, if it does.
-void note_coverage(const bulk::Coverage& coverage);
+const Flag& where_flag(FlagSet& command);
+std::string read_where_flag(const Flag& where);
+
+/// Such as `3 stored (1.5 GiB), 0 unchanged, 0 failed`.
+std::string tally(std::string_view verb, const bulk::Summary& summary);
 
 /// Shows a run's progress, rows, notices and failures, and then its summary.
 class BulkRun {
  public:
   /// `columns` are those of the rows that it prints.
-  BulkRun(const Arguments& arguments, std::vector<std::string> columns);
+  BulkRun(const BulkFlags& flags, std::vector<std::string> columns);
 
   bulk::RunOptions options();
   const bulk::FieldMap& fields() const noexcept { return fields_; }

@@ -1,56 +1,36 @@
-#include "examples/cli/commands/bulk_run.hpp"
+#include "examples/cli/bulk_run.hpp"
 
+#include "examples/cli/inputs.hpp"
 #include "examples/cli/output/console.hpp"
+#include "examples/cli/output/text.hpp"
 #include "examples/cli/system/interrupt.hpp"
 
 namespace st5800::cli {
 
-std::vector<Parameter> with_bulk_flags(std::vector<Parameter> own) {
-  own.push_back({.name = "--field",
-                 .value = "NAME=FIELD",
-                 .help = "The cell's field for NAME, or nothing to leave it out",
-                 .repeats = true});
-  own.push_back({"--jobs", "N", "Items at once (16)"});
-  return own;
+const Flag& journal_flag(FlagSet& command) {
+  return command.flag("--journal", "FILE", "What lets a rerun go on (in ~/.local/state/st5800)");
 }
 
-Parameter until_flag() {
-  return {"--until", "TIME", "Exit with 6 unless the cell vouches for all stored before TIME"};
+const Flag& where_flag(FlagSet& command) {
+  return command.flag("--where", "WHERE", "Only the objects that match; or @FILE");
 }
 
-std::optional<Timestamp> read_until(const Arguments& arguments) {
-  if (!arguments.has("--until")) return std::nullopt;
-  try {
-    return Value::parse(Type::timestamp, arguments.text("--until")).as<Timestamp>();
-  } catch (const Error& error) {
-    refuse("--until: {}", error.what());
-  }
+std::string read_where_flag(const Flag& where) {
+  std::string text = read_where(where.text());
+  if (where.given() && text.empty()) refuse("--where is empty; leave it out for all");
+  return text;
 }
 
-void note_coverage(const bulk::Coverage& coverage) {
-  if (coverage.complete_until()) {
-    note(fmt::format("the cell's list is complete {}; it may lack what was stored later",
-                     coverage.caveat()));
-  }
-  if (!coverage.unrecorded.empty()) {
-    note(
-        "this machine cannot remember the hive's cells, so a later run may not notice that one has "
-        "vanished: " +
-        coverage.unrecorded);
-  }
-  if (coverage.shortfall.empty()) return;
-  note("incomplete: " + coverage.shortfall);
-  for (const CellId cell : coverage.missing_cells) {
-    note(fmt::format("hint: if cell {0} is gone for good, pass --gone-cell {0}", cell));
-  }
+std::string tally(std::string_view verb, const bulk::Summary& summary) {
+  return fmt::format("{} {} ({}), {} unchanged, {} failed", summary.done, verb,
+                     format_bytes(summary.bytes), summary.unchanged, summary.failed);
 }
 
-BulkRun::BulkRun(const Arguments& arguments, std::vector<std::string> columns)
-    : format_{format_of(arguments)},
+BulkRun::BulkRun(const BulkFlags& flags, std::vector<std::string> columns)
+    : format_{output_format()},
       columns_{std::move(columns)},
-      jobs_{arguments.number("--jobs", 1, bulk::RunOptions::max_jobs)
-                .value_or(bulk::RunOptions{}.jobs)},
-      fields_{arguments.pairs("--field", "NAME=FIELD")} {}
+      jobs_{flags.jobs.number(1, bulk::RunOptions::max_jobs).value_or(bulk::RunOptions{}.jobs)},
+      fields_{flags.fields.pairs("NAME=FIELD")} {}
 
 bulk::RunOptions BulkRun::options() {
   return {.jobs = jobs_,

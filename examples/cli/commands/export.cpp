@@ -1,0 +1,32 @@
+#include "examples/cli/bulk_run.hpp"
+#include "examples/cli/command.hpp"
+#include "examples/cli/inputs.hpp"
+
+namespace st5800::cli {
+namespace {
+
+struct ExportCommand : Command {
+  ExportCommand()
+      : Command{130,
+                "export",
+                "Write objects and their records as a BagIt bag",
+                {"st5800 export everything", "st5800 export maps --where \"dc.type = 'map'\""}} {}
+
+  const Flag& bag = operand("DIR", "New, empty, or from an earlier export");
+  const Flag& where = where_flag(*this);
+  const Flag& until = until_flag(*this);
+  const BulkFlags bulk_flags{*this};
+
+  Exit run() const override {
+    BulkRun run{bulk_flags, {}};
+    const bulk::ExportOptions options{.where = read_where_flag(where),
+                                      .fields = run.fields(),
+                                      .run = run.options(),
+                                      .until = read_until(until)};
+    const bulk::Summary summary = bulk::export_bag(connect(), bag.text(), options);
+    return run.finish(tally("exported", summary), summary);
+  }
+} export_command;
+
+}  // namespace
+}  // namespace st5800::cli

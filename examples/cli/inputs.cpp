@@ -1,0 +1,72 @@
+#include "examples/cli/inputs.hpp"
+
+#include "examples/cli/output/console.hpp"
+#include "examples/cli/system/files.hpp"
+#include "sdk/support/unicode.hpp"
+
+#include <array>
+
+namespace st5800::cli {
+namespace {
+
+constexpr std::size_t max_whole_bytes = std::size_t{16} << 20;
+
+std::string read_whole(const std::string& name) {
+  const detail::File file = open_input(name);
+  std::string data;
+  std::array<char, 65536> buffer{};
+  while (const std::size_t count = read_some(file, buffer)) {
+    data.append(buffer.data(), count);
+    if (data.size() > max_whole_bytes) {
+      refuse("{} is over the limit of {} MiB", file.path().string(), max_whole_bytes >> 20);
+    }
+  }
+  return data;
+}
+
+/// As UTF-8, with LF line ends.
+std::string read_text(const std::string& name) {
+  const std::string text = detail::decode_text(read_whole(name), name);
+  if (text.find('\0') != std::string::npos) {
+    refuse("{} holds NUL bytes, as UTF-16 with no byte order mark does; save it as UTF-8", name);
+  }
+  std::string lines;
+  for (std::size_t i = 0; i < text.size(); ++i) {
+    if (text.compare(i, 2, "\r\n") != 0) lines += text[i];
+  }
+  return lines;
+}
+
+}  // namespace
+
+std::string read_where(const std::string& argument) {
+  if (argument == "@") refuse("give the name of a file after @, or @- for standard input");
+  return argument.starts_with('@') ? read_text(argument.substr(1)) : argument;
+}
+
+const Flag& param_flag(FlagSet& command) {
+  return command.flag("-p,--param", "VALUE", "The value of the next ?", Occurs::any_number);
+}
+
+Query read_query(const Flag& where, const Flag& params) {
+  return Query{read_where(where.text()), {params.values.begin(), params.values.end()}};
+}
+
+const Flag& until_flag(FlagSet& command) {
+  return command.flag("--until", "TIME",
+                      "Exit with 6 unless the cell vouches for all stored before TIME");
+}
+
+std::optional<Timestamp> read_until(const Flag& until) {
+  return until.as(
+      [](const std::string& text) { return Value::parse(Type::timestamp, text).as<Timestamp>(); });
+}
+
+SchemaDesign read_schema_files(const Flag& files) {
+  SchemaDesign design;
+  for (const std::string& name : files.values) design = design.with(read_whole(name), name);
+  for (const std::string& warning : design.warnings()) note("warning: " + warning);
+  return design;
+}
+
+}  // namespace st5800::cli
