@@ -25,7 +25,7 @@ std::string_view field_meeting(std::string_view where, std::size_t mark, const S
 }
 
 /// C can bind an OID only as bytes, which a cell never matches with system.object_id. A parsed
-/// query has them converted by the SDK; in verbatim text the field is told by its place.
+/// query has them converted by the SDK; in verbatim text the field is told by its position.
 std::vector<Value> with_object_ids(const Search& search, const Schema& schema) {
   const std::string_view where = search.where;
   std::vector<Value> parameters = search.parameters;
@@ -54,7 +54,8 @@ Started start(const Client& client, const Schema& schema, const Search& search) 
     return with_first_row(client.query(query.require(search.selects),
                                        {.page_size = search.page_size, .accept_partial = true}));
   };
-  // Why a query that was understood was refused. It names fields, where verbatim text has places.
+  // Why a query that was understood was refused. It names fields, where verbatim text has
+  // positions.
   std::exception_ptr objection;
   std::optional<Query> parsed;
   try {

@@ -50,7 +50,7 @@ class Call {
         return use(current);
       } catch (const Error& error) {
         const bool miss = dynamic_cast<const SchemaMiss*>(&error) != nullptr;
-        if (!miss || schema_is_fresh_) fail(error.code(), error.what());
+        if (!miss || schema_is_fresh_) fail(error.code(), error.what(), error.detail());
       }
       retry([&] { fetch_schema(); });
     }

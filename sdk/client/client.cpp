@@ -9,8 +9,7 @@
 
 namespace st5800 {
 
-using detail::client::Call;
-using detail::client::Failure;
+using namespace detail::client;
 
 namespace {
 
@@ -23,7 +22,7 @@ std::unique_ptr<Stream> take_stream(std::unique_ptr<Stream>& stream, std::string
 }  // namespace
 
 Client::Client(std::string_view address, ClientOptions options)
-    : session_{std::make_shared<detail::client::Session>(address, std::move(options))} {}
+    : session_{std::make_shared<Session>(address, std::move(options))} {}
 
 Stored Client::store(Source source, Metadata metadata, const StoreOptions& options) const {
   const auto reader = take_stream(source.reader_, "Source");
@@ -64,7 +63,7 @@ RawRecord Client::retrieve_raw_metadata(const ObjectId& id, const Context& conte
   Call call{*session_, "retrieve the metadata of " + to_string(id), context};
   call.check_record(id);
   RawRecord record;
-  call.retry([&] { record = detail::client::fetch_record(call, id); });
+  call.retry([&] { record = fetch_record(call, id); });
   return record;
 }
 
@@ -74,7 +73,7 @@ void Client::remove(const ObjectId& id, const Context& context) const {
   bool maybe_deleted = false;
   const auto attempt = [&] {
     try {
-      detail::client::delete_record(call, id);
+      delete_record(call, id);
     } catch (const Failure& failure) {
       if (failure.code == ErrorCode::not_found && maybe_deleted) return;
       maybe_deleted |= failure.maybe_done;
@@ -95,7 +94,7 @@ IndexState Client::check_indexed(const ObjectId& id, const Context& context) con
 }
 
 Results Client::query(const Query& query, const QueryOptions& options) const {
-  return Results{std::make_unique<detail::client::Fetcher>(session_, query, options)};
+  return Results{std::make_unique<Fetcher>(session_, query, options)};
 }
 
 std::vector<Value> Client::distinct(std::string_view name, const Query& query,
@@ -112,18 +111,18 @@ std::vector<ObjectId> Client::query_system_cache(std::string_view command,
                                                  const Context& context) const {
   Call call{*session_, "query the system cache", context};
   call.schema();
-  detail::client::Hive& hive = session_->hive;
+  Hive& hive = session_->hive;
   if (!hive.missing().empty()) call.retry([&] { call.fetch_descriptor(); });
   std::vector<ObjectId> ids;
   std::set<CellId> asked;
   while (const auto cell = hive.first_except(asked)) {
-    detail::client::fetch_system_cache(call, *cell, command, ids);
+    fetch_system_cache(call, *cell, command, ids);
     asked.insert(*cell);
   }
   std::set<CellId> missing = hive.known();
   for (const CellId cell : asked) missing.erase(cell);
-  if (!missing.empty()) call.fail(ErrorCode::incomplete, detail::client::describe_missing(missing));
-  return ids;
+  if (missing.empty()) return ids;
+  call.fail(ErrorCode::incomplete, describe_missing(missing), {.remedies = {Remedy::gone_cells}});
 }
 
 Budget Client::budget(const Query& query, const Context& context) const {
@@ -142,7 +141,7 @@ Schema Client::schema(const Context& context) const {
 Timestamp Client::date(const Context& context) const {
   Call call{*session_, "read the cell's clock", context};
   Timestamp date;
-  call.retry([&] { date = detail::client::fetch_date(call, std::nullopt); });
+  call.retry([&] { date = fetch_date(call, std::nullopt); });
   return date;
 }
 
@@ -151,7 +150,7 @@ std::vector<CellStatus> Client::cells(const Context& context) const {
   call.retry([&] { call.fetch_descriptor(); });
   const auto view = session_->hive.view();
   std::vector<CellStatus> cells;
-  for (const detail::client::HiveView::Cell& cell : view->cells) {
+  for (const HiveView::Cell& cell : view->cells) {
     cells.push_back({.id = cell.id,
                      .address = cell.route->url,
                      .used_capacity = cell.used_capacity,

@@ -103,7 +103,10 @@ class Attempt final : transport::Handler {
   const Route& route() const {
     if (!exchange_.cell) return session_.hive.entry();
     if (const HiveView::Cell* cell = view_->find(*exchange_.cell)) return *cell->route;
-    throw Failure::passing(describe_missing({*exchange_.cell}));
+    throw Failure{Failure::Outlook::may_pass,
+                  ErrorCode::unavailable,
+                  describe_missing({*exchange_.cell}),
+                  {.remedies = {Remedy::gone_cells}}};
   }
 
   /// The slot is held for this long only.
@@ -264,8 +267,8 @@ class Attempt final : transport::Handler {
           failure.note = "; check the address and port";
         } else if (route_.url != session_.hive.entry().url && sent_.bytes == 0 && !sent_.whole) {
           failure.note =
-              "; behind a tunnel or proxy, map the address that each cell gives for itself "
-              "(--address-map, or ClientOptions::address_map)";
+              "; behind a tunnel or proxy, map the address that each cell gives for itself";
+          failure.detail.remedies = {Remedy::address_map};
         }
         return failure;
       }

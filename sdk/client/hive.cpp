@@ -143,7 +143,7 @@ std::string describe_missing(const std::set<CellId>& cells) {
   const bool one = cells.size() == 1;
   return fmt::format(
       "the hive no longer lists cell{} {}, which may be disabled or switched off; bring {} back, "
-      "or declare {} gone for good (--gone-cell, or ClientOptions::gone_cells)",
+      "or declare {} gone for good",
       one ? "" : "s", fmt::join(cells, ", "), one ? "it" : "them", one ? "it" : "them");
 }
 

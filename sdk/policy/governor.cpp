@@ -32,14 +32,14 @@ std::optional<Governor::Slot> Governor::acquire(const Context& context) {
   if (const auto slot = take_free_slot()) return slot;
 
   Waiter waiter;
-  const auto place = waiters_.insert(waiters_.end(), &waiter);
+  const auto entry = waiters_.insert(waiters_.end(), &waiter);
   const auto admitted = [&] { return waiter.slot.has_value(); };
   if (context.deadline) {
     waiter.turn.wait_until(lock, context.stop, *context.deadline, admitted);
   } else {
     waiter.turn.wait(lock, context.stop, admitted);
   }
-  if (!admitted()) waiters_.erase(place);
+  if (!admitted()) waiters_.erase(entry);
   return waiter.slot;
 }
 

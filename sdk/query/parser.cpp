@@ -93,9 +93,10 @@ class Parser {
 
   void need_cell_dialect(const Token& token) const {
     if (dialect_ == Dialect::cell) return;
-    refuse_at(token, fmt::format("{} is outside the grammar that a live cell is known to support; "
-                                 "to send it unchecked, use Query::verbatim()",
-                                 token.text));
+    refuse_at(
+        token,
+        fmt::format("{} is outside the grammar that a live cell is known to support", token.text),
+        {.remedies = {Remedy::verbatim}});
   }
 
   // Every node is made here.

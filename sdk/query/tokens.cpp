@@ -237,8 +237,10 @@ bool is_word(const Token& token) { return token.kind == Kind::keyword || token.k
 
 }  // namespace
 
-void refuse_at(const Token& token, std::string_view cause) {
-  refuse("syntax error at position {} of the query: {}", token.position, cause);
+void refuse_at(const Token& token, std::string_view cause, ErrorDetail detail) {
+  throw Error{ErrorCode::invalid_argument,
+              fmt::format("syntax error at position {} of the query: {}", token.position, cause),
+              std::move(detail)};
 }
 
 TokenReader skipping_comments(std::string_view text) {

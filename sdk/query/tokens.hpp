@@ -1,5 +1,6 @@
 #pragma once
 
+#include <st5800/error.hpp>
 #include <st5800/value.hpp>
 
 #include <cstddef>
@@ -68,6 +69,6 @@ Value parse_operand(Type type, std::string_view text);
 Token::Kind classify_word(std::string_view word);
 
 /// Throws, giving the token's position and `cause`.
-[[noreturn]] void refuse_at(const Token& token, std::string_view cause);
+[[noreturn]] void refuse_at(const Token& token, std::string_view cause, ErrorDetail detail = {});
 
 }  // namespace st5800::detail::query

@@ -79,7 +79,7 @@ SchemaDraft merge(SchemaDraft draft, std::string_view xml, std::string_view orig
   const detail::XmlElement document = parse(xml, origin);
   const SchemaElement root{document, origin, draft.warnings};
   if (root.tag() != "metadataConfig") {
-    root.refuse(fmt::format("a schema file begins with <metadataConfig>, not with the element {}",
+    root.reject(fmt::format("a schema file begins with <metadataConfig>, not with the element {}",
                             detail::quote(root.tag())));
   }
   root.expect_attributes({});

@@ -24,9 +24,7 @@ std::string SchemaElement::location() const {
   return fmt::format("{}: line {}", origin_, xml_->line);
 }
 
-void SchemaElement::refuse(std::string_view cause) const {
-  detail::refuse("{}: {}", location(), cause);
-}
+void SchemaElement::reject(std::string_view cause) const { refuse("{}: {}", location(), cause); }
 
 void SchemaElement::warn(std::string_view cause) const {
   warnings_->push_back(fmt::format("{}: {}", location(), cause));
@@ -37,7 +35,7 @@ std::vector<SchemaElement> SchemaElement::children(Names tags) const {
   for (const XmlElement& xml : xml_->children) {
     const SchemaElement& child = elements.emplace_back(xml, origin_, *warnings_);
     if (is_one_of(child.tag(), tags)) continue;
-    child.refuse(fmt::format(
+    child.reject(fmt::format(
         "the element {} cannot be inside <{}>, which holds {}", quote(child.tag()), tag(),
         std::empty(tags) ? "nothing" : fmt::format("only <{}>", fmt::join(tags, ">, <"))));
   }
@@ -50,7 +48,7 @@ void SchemaElement::expect_attributes(Names known) const {
     const std::string cause =
         fmt::format("<{}> has no attribute {} (it takes {})", tag(), quote(attribute),
                     std::empty(known) ? "none" : fmt::to_string(fmt::join(known, ", ")));
-    if (tag() == "fsView") refuse(cause);
+    if (tag() == "fsView") reject(cause);
     // XML editors add these by themselves.
     if (attribute.starts_with("xmlns") || attribute.starts_with("xsi:")) continue;
     warn(cause + "; a cell ignores it");
@@ -60,7 +58,7 @@ void SchemaElement::expect_attributes(Names known) const {
 const std::string& SchemaElement::required(std::string_view attribute) const {
   const std::string* value = find(attribute);
   if (value == nullptr || value->find_first_not_of(" \t\r\n") == std::string::npos) {
-    refuse(fmt::format("<{}> needs a {} attribute that is not blank", tag(), attribute));
+    reject(fmt::format("<{}> needs a {} attribute that is not blank", tag(), attribute));
   }
   return *value;
 }
@@ -68,7 +66,7 @@ const std::string& SchemaElement::required(std::string_view attribute) const {
 const std::string& SchemaElement::name() const {
   const std::string& name = required("name");
   if (const std::size_t length = utf16_length(name); length > max_name_length) {
-    refuse(fmt::format("the name {} has {} characters and a cell allows {}", quote(name), length,
+    reject(fmt::format("the name {} has {} characters and a cell allows {}", quote(name), length,
                        max_name_length));
   }
   if (name.find_first_of("&<\"") != std::string::npos) {

@@ -22,7 +22,7 @@ class SchemaElement {
   const std::string& tag() const noexcept { return xml_->name; }
   std::string location() const;
 
-  [[noreturn]] void refuse(std::string_view cause) const;
+  [[noreturn]] void reject(std::string_view cause) const;
   void warn(std::string_view cause) const;
 
   /// Refuses a child whose tag is not one of `tags`.

@@ -27,7 +27,7 @@ struct Scope {
 
   void require_open(const SchemaElement& element, std::string_view newcomer) const {
     if (open) return;
-    element.refuse(fmt::format("cannot add {}: the namespace {} is not extensible", quote(newcomer),
+    element.reject(fmt::format("cannot add {}: the namespace {} is not extensible", quote(newcomer),
                                quote(name)));
   }
 };
@@ -46,7 +46,7 @@ std::string describe_type(const Field& field) {
 Type read_type(const SchemaElement& element) {
   const std::string& word = element.required("type");
   if (const auto type = parse_type(word)) return *type;
-  element.refuse(fmt::format(
+  element.reject(fmt::format(
       "{} is not a type; use long, double, string, char, binary, date, time or timestamp",
       quote(word)));
 }
@@ -58,7 +58,7 @@ std::size_t read_length(const SchemaElement& element, Type type) {
 
   const auto length = parse_number<std::int32_t>(*text);
   if (!length) {
-    element.refuse(fmt::format("length={} is not a whole number of a sensible size", quote(*text)));
+    element.reject(fmt::format("length={} is not a whole number of a sensible size", quote(*text)));
   }
   if (most == 0) {
     element.warn(fmt::format("a cell ignores the length of a {} field", to_string(type)));
@@ -69,7 +69,7 @@ std::size_t read_length(const SchemaElement& element, Type type) {
     return default_length;
   }
   if (std::cmp_greater(*length, most)) {
-    element.refuse(fmt::format("the length is {} and a {} field allows {} at most", *length,
+    element.reject(fmt::format("the length is {} and a {} field allows {} at most", *length,
                                to_string(type), most));
   }
   if (*length == 0) element.warn("a field of length 0 can hold only empty values");
@@ -82,7 +82,7 @@ Field read_field(const SchemaElement& element, const Scope& scope) {
   const std::string& name = element.name();
   // A cell takes such a field, but since nothing can ever be removed this is too late to warn of.
   if (name.find('.') != std::string::npos) {
-    element.refuse(fmt::format(
+    element.reject(fmt::format(
         "the field name {} holds a dot, so a cell could never find it; put it in a <namespace>",
         quote(name)));
   }
@@ -101,11 +101,11 @@ void repeat_field(SchemaDraft::Member& member, const Field& field, const SchemaE
   Field& old = member.field;
   const std::string name = quote(field.name);
   if (field.type != old.type || field.length != old.length) {
-    element.refuse(fmt::format("{} is {} and cannot become {}; add a field with a new name", name,
+    element.reject(fmt::format("{} is {} and cannot become {}; add a field with a new name", name,
                                describe_type(old), describe_type(field)));
   }
   if (old.queryable && !field.queryable) {
-    element.refuse(fmt::format("{} is queryable, and that cannot be undone", name));
+    element.reject(fmt::format("{} is queryable, and that cannot be undone", name));
   }
   if (!old.queryable && field.queryable) {
     if (element.find("queryable") == nullptr) {
@@ -152,7 +152,7 @@ void merge_namespace(SchemaDraft& draft, const SchemaElement& element, const Sco
   element.expect_attributes({"name", "writable", "extensible"});
   const std::string& part = element.name();
   if (part.find('.') != std::string::npos) {
-    element.refuse(fmt::format("the namespace name {} holds a dot; nest one namespace in another",
+    element.reject(fmt::format("the namespace name {} holds a dot; nest one namespace in another",
                                quote(part)));
   }
   const std::string name = parent.qualify(part);
@@ -164,7 +164,7 @@ void merge_namespace(SchemaDraft& draft, const SchemaElement& element, const Sco
   SchemaDraft::Namespace& space = entry->second;
   if (created) parent.require_open(element, name);
   if (extensible && !space.extensible) {
-    element.refuse(fmt::format(
+    element.reject(fmt::format(
         "the namespace {} is not extensible and cannot be reopened; to repeat it, write "
         "extensible=\"false\"",
         quote(name)));

@@ -37,14 +37,14 @@ SchemaDraft::Member& read_column(SchemaDraft& draft, const SchemaElement& column
   const std::string& name = column.name();
   SchemaDraft::Member* member = draft.find(name);
   if (member == nullptr) {
-    column.refuse(
+    column.reject(
         fmt::format("there is no field {}; declare it above, and give its full name", quote(name)));
   }
   if (name == fields::object_id) {
-    column.refuse("system.object_id is the key of every table; leave it out");
+    column.reject("system.object_id is the key of every table; leave it out");
   }
   if (!member->field.queryable) {
-    column.refuse(fmt::format("{} is not queryable, so it can be in no table", quote(name)));
+    column.reject(fmt::format("{} is not queryable, so it can be in no table", quote(name)));
   }
   return *member;
 }
@@ -53,14 +53,14 @@ void check_size(const SchemaDraft& draft, const Table& table, const SchemaElemen
   const std::string name = quote(table.name);
   if (table.columns.empty()) element.warn(fmt::format("the table {} has no columns", name));
   if (table.columns.size() > max_columns) {
-    element.refuse(fmt::format("the table {} has {} columns and a cell allows {}", name,
+    element.reject(fmt::format("the table {} has {} columns and a cell allows {}", name,
                                table.columns.size(), max_columns));
   }
 
   const auto bytes = [&](const std::string& column) { return draft.at(column).field.max_bytes(); };
   if (table.row_bytes > max_row_bytes) {
     const std::string& widest = *std::ranges::max_element(table.columns, {}, bytes);
-    element.refuse(fmt::format(
+    element.reject(fmt::format(
         "the table {} has {} bytes a row and the limit is {}; shorten a field or move it to "
         "another table (widest: {}, {} bytes)",
         name, table.row_bytes, max_row_bytes, quote(widest), bytes(widest)));
@@ -84,7 +84,7 @@ void merge_table(SchemaDraft& draft, const SchemaElement& element) {
   const auto [position, created] = find_or_add_table(draft, name);
   const Table& table = draft.tables[position];
   if (table.name != name) {
-    element.refuse(fmt::format("the table names {} and {} differ only in case", quote(name),
+    element.reject(fmt::format("the table names {} and {} differ only in case", quote(name),
                                quote(table.name)));
   }
 
@@ -94,10 +94,10 @@ void merge_table(SchemaDraft& draft, const SchemaElement& element) {
     if (member.table == position) {
       if (created) column.warn(fmt::format("{} is listed twice", field));
     } else if (member.table) {
-      column.refuse(fmt::format("{} is in the table {} already, and cannot move or be in two",
+      column.reject(fmt::format("{} is in the table {} already, and cannot move or be in two",
                                 field, quote(draft.tables[*member.table].name)));
     } else if (!created) {
-      column.refuse(fmt::format("cannot add {} to the existing table {}; put it in a new table",
+      column.reject(fmt::format("cannot add {} to the existing table {}; put it in a new table",
                                 field, quote(name)));
     } else {
       add_column(draft, position, member);

@@ -28,12 +28,12 @@ const std::string& use_field(SchemaDraft& draft, Definition& view, const SchemaE
   const SchemaDraft::Member* member = draft.find(fmt::format("{}.{}", view.scope, name));
   if (member == nullptr) member = draft.find(name);
   if (member == nullptr) {
-    element.refuse(fmt::format(
+    element.reject(fmt::format(
         "there is no field {}; declare it above, and give its full name or the view's namespace",
         quote(name)));
   }
   if (!member->field.queryable) {
-    element.refuse(
+    element.reject(
         fmt::format("{} is not queryable, so it can be in no view", quote(member->field.name)));
   }
   if (!member->field.writable) view.read_only = true;
@@ -53,7 +53,7 @@ void read_filename(SchemaDraft& draft, Definition& view, const SchemaElement& el
 
     const std::size_t end = rest.find('}');
     if (!rest.starts_with("${") || end == std::string_view::npos) {
-      element.refuse(
+      element.reject(
           fmt::format("the filename {} has a $ that does not begin ${{FIELD}}", quote(pattern)));
     }
     view.filename += "${" + use_field(draft, view, element, rest.substr(2, end - 2)) + '}';
@@ -72,7 +72,7 @@ Definition read_view(SchemaDraft& draft, const SchemaElement& element) {
                   .leaves_only = element.flag("filesonlyatleaflevel", true),
                   .file_attributes = element.flag("fsattrs", false)};
   if (element.find("namespace") != nullptr && !draft.namespaces.contains(view.scope)) {
-    element.refuse(fmt::format("there is no namespace {}; declare it above", quote(view.scope)));
+    element.reject(fmt::format("there is no namespace {}; declare it above", quote(view.scope)));
   }
   for (const SchemaElement& attribute : element.children({"attribute"})) {
     attribute.expect_attributes({"name", "unset"});
@@ -93,7 +93,7 @@ void merge_view(SchemaDraft& draft, const SchemaElement& element) {
   if (created) {
     draft.views.push_back({name, element.location(), std::move(view)});
   } else if (draft.views[entry->second].definition != view) {
-    element.refuse(
+    element.reject(
         fmt::format("the view {} exists and cannot change; give this one a new name", quote(name)));
   }
 }

@@ -22,27 +22,27 @@ std::optional<std::string> part_of(CURLU* url, CURLUPart part) {
 }  // namespace
 
 Address Address::parse(std::string_view text, bool tls) {
-  const auto refuse = [&](std::string_view cause) {
+  const auto reject = [&](std::string_view cause) {
     // What precedes an "@" may be a password.
-    detail::refuse("{} is not a cell's address: {}; write HOST, HOST:PORT or https://HOST:PORT",
-                   quote(text.substr(text.rfind('@') + 1)), cause);
+    refuse("{} is not a cell's address: {}; write HOST, HOST:PORT or https://HOST:PORT",
+           quote(text.substr(text.rfind('@') + 1)), cause);
   };
-  if (text.find('\0') != std::string_view::npos) refuse("it holds a null character");
+  if (text.find('\0') != std::string_view::npos) reject("it holds a null character");
 
   const bool has_scheme = text.find("://") != std::string_view::npos;
   const std::string full = fmt::format("{}{}", has_scheme ? "" : "http://", text);
   const std::unique_ptr<CURLU, decltype(&curl_url_cleanup)> url{curl_url(), curl_url_cleanup};
   const CURLUcode result = curl_url_set(url.get(), CURLUPART_URL, full.c_str(), 0);
-  if (result != CURLUE_OK) refuse(curl_url_strerror(result));
+  if (result != CURLUE_OK) reject(curl_url_strerror(result));
 
   const auto part = [&](CURLUPart name) { return part_of(url.get(), name); };
   const auto scheme = part(CURLUPART_SCHEME);
-  if (scheme != "http" && scheme != "https") refuse("its scheme is not http or https");
-  if (part(CURLUPART_USER)) refuse("a cell takes no login");
+  if (scheme != "http" && scheme != "https") reject("its scheme is not http or https");
+  if (part(CURLUPART_USER)) reject("a cell takes no login");
   if (part(CURLUPART_PATH) != "/" || part(CURLUPART_QUERY) || part(CURLUPART_FRAGMENT)) {
-    refuse("something follows the port");
+    reject("something follows the port");
   }
-  if (part(CURLUPART_PORT) == "0") refuse("its port is 0");
+  if (part(CURLUPART_PORT) == "0") reject("its port is 0");
 
   const std::string host = lower_case(part(CURLUPART_HOST).value_or(""));
   if (has_scheme) tls = scheme == "https";

@@ -29,15 +29,15 @@ class SystemDocument {
  public:
   explicit SystemDocument(std::string_view text) {
     take_attributes(text, "systemMD", [this](const XmlTag& tag) {
-      const std::size_t place = place_of(attribute(tag, "name"));
+      const std::size_t index = index_of(attribute(tag, "name"));
       const char* const value = tag.find("value");
-      if (place < names.size() && value != nullptr && !values_[place]) values_[place] = value;
+      if (index < names.size() && value != nullptr && !values_[index]) values_[index] = value;
     });
     require_end(text, "systemMD");
   }
 
   const std::string& at(std::string_view name) const {
-    if (const auto& value = values_.at(place_of(name))) return *value;
+    if (const auto& value = values_.at(index_of(name))) return *value;
     throw Malformed{fmt::format("the system record lacks {}", name)};
   }
 
@@ -63,7 +63,7 @@ class SystemDocument {
       query_ready,         fields::object_id,       fields::object_ctime, fields::object_size,
       fields::object_hash, fields::object_hash_alg, object_link};
 
-  static std::size_t place_of(std::string_view name) {
+  static std::size_t index_of(std::string_view name) {
     return std::ranges::find(names, name) - names.begin();
   }
 

@@ -79,11 +79,11 @@ Value ValueList::operator[](std::size_t index) const {
   return std::move(*row[0]);
 }
 
-void ValueList::copy_to(std::size_t first, std::span<const std::size_t> places,
+void ValueList::copy_to(std::size_t first, std::span<const std::size_t> columns,
                         std::span<std::optional<Value>> row) const {
   const Slot* next = slots_.data() + first;
-  for (const std::size_t place : places) {
-    Value& value = row[place] ? *row[place] : row[place].emplace(0);
+  for (const std::size_t column : columns) {
+    Value& value = row[column] ? *row[column] : row[column].emplace(0);
     std::visit([&](auto slot) { this->unpack(slot, value.variant()); }, *next++);
   }
 }

@@ -30,8 +30,9 @@ class ValueList {
   void replace(std::size_t index, const Value& value);
 
   Value operator[](std::size_t index) const;
-  /// Puts the values from `first` on at `places` in `row`, reusing the memory that is there.
-  void copy_to(std::size_t first, std::span<const std::size_t> places,
+  /// Puts the values from `first` on into those `columns` of `row`, reusing the memory that is
+  /// there.
+  void copy_to(std::size_t first, std::span<const std::size_t> columns,
                std::span<std::optional<Value>> row) const;
 
  private:

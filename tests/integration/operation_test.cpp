@@ -5,6 +5,7 @@
 #include "tests/support/test_server.hpp"
 #include "tests/support/tool.hpp"
 
+#include <gmock/gmock.h>
 #include <gtest/gtest.h>
 #include <openssl/ssl.h>
 #include <spdlog/logger.h>
@@ -274,6 +275,22 @@ TEST(Operation, LogsRetriesWithoutValuesAndCountsThem) {
   EXPECT_EQ(after.retries, 2U);
   EXPECT_GT(after.bytes_sent, 5000U);
   EXPECT_GT(after.bytes_received, before.bytes_received);
+}
+
+TEST(Operation, LogsToACallbackAtItsLevelAndOutlivesItsFailure) {
+  for (const LogLevel least : {LogLevel::warning, LogLevel::debug}) {
+    std::map<LogLevel, std::string> lines;
+    const auto log = [&](LogLevel level, std::string_view line) {
+      lines[level] += line;
+      throw std::runtime_error{"the log's disk is full"};
+    };
+    Rig rig{{}, {.log = log, .log_level = least}};
+    rig.cell.inject({.effect = mock::Effect::not_ready, .operation = Operation::store});
+    const ObjectId id = rig.put("data").id;
+    EXPECT_EQ(rig.find(), std::vector{id});
+    EXPECT_THAT(lines[LogLevel::warning], testing::HasSubstr("attempt 1 to store"));
+    EXPECT_EQ(lines.contains(LogLevel::debug), least == LogLevel::debug);
+  }
 }
 
 }  // namespace

@@ -81,6 +81,42 @@ TEST(Retrieves, FetchAFlippedByteAgainIntoAFileButFailIntoAStream) {
   EXPECT_EQ(out.str().size(), data.size() - 4096);
 }
 
+TEST(Retrieves, RestartACallbackUntilTheSameDamageComesTwice) {
+  struct Case {
+    std::vector<std::uint64_t> flips;
+    int restarts;
+    bool whole;
+  };
+  for (const auto& [flips, expected_restarts, whole] : std::vector<Case>{
+           {{1}, 1, true}, {{1, 2, 3}, 3, true}, {{1, 2, 2}, 2, false}, {{1, 2, 3, 4}, 3, false}}) {
+    Rig rig;
+    const Stored stored = rig.put(data);
+    std::string got;
+    int restarts = 0;
+    std::size_t passes = 0;
+    const auto damage_next_pass = [&, offsets = flips] {
+      if (passes < offsets.size()) rig.cell.inject(at(Effect::flip_reply, offsets[passes++]));
+    };
+    const auto restart = [&] {
+      got.clear();
+      ++restarts;
+      damage_next_pass();
+    };
+    const auto retrieve = [&] {
+      rig.archive.retrieve(stored,
+                           Sink::callback([&](std::string_view part) { got += part; }, restart));
+    };
+    damage_next_pass();
+    if (whole) {
+      retrieve();
+    } else {
+      EXPECT_ERROR(integrity, "its record says", retrieve());
+    }
+    EXPECT_EQ(got == data, whole);
+    EXPECT_EQ(restarts, expected_restarts);
+  }
+}
+
 TEST(Retrieves, GiveTheDataAndTheBytesOfARecordThatCannotBeRead) {
   Rig rig;
   const Stored stored = rig.put("data", {{"dc.title", "plain"}});

@@ -4,6 +4,12 @@ st5800_compile_options(package_app)
 target_link_libraries(package_app PRIVATE st5800::sdk)
 set_target_properties(package_app PROPERTIES UNITY_BUILD OFF)
 
+if(BUILD_SHARED_LIBS)
+  add_test(NAME package/one_copy
+    COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/one_copy.sh $<TARGET_FILE:st5800_sdk>
+            $<TARGET_FILE:st5800_mock> $<TARGET_FILE:st5800_bulk> $<TARGET_FILE:st5800_tests>)
+endif()
+
 # An outside program cannot load libraries that were built with a sanitizer.
 string(TOUPPER "${CMAKE_BUILD_TYPE}" type)
 if(NOT ST5800_INSTALL OR "${CMAKE_CXX_FLAGS} ${CMAKE_CXX_FLAGS_${type}}" MATCHES "-fsanitize")

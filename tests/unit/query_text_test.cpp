@@ -203,8 +203,8 @@ TEST(QueryText, ASyntaxErrorGivesItsPositionAndTheWayOut) {
       {"{fn nope(t.n)} = 0", "'nope' is unsupported"},
       {"{fn UCASE(t.s, 1)} = 'A'", "UCASE has too many arguments"},
       {"{fn SUBSTRING(t.s, 1)} = 'A'", "SUBSTRING has too few arguments"},
-      {"CAST(t.d AS INTEGER) = 1", "Query::verbatim()"},
-      {"COALESCE(t.n, t.m) = 1", "Query::verbatim()"},
+      {"CAST(t.d AS INTEGER) = 1", "outside the grammar"},
+      {"COALESCE(t.n, t.m) = 1", "outside the grammar"},
       {"t.n = ? AND t.s = '?'", "1 ? mark and 0 parameters"},
   };
   for (const auto& one : cases) {

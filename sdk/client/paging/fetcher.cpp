@@ -26,15 +26,15 @@ std::size_t page_rows(const query::Plan& plan, const Schema& schema, std::size_t
       std::min(most_page_bytes / widest, most_held_bytes / whole / pieces), 1, wanted);
 }
 
-Places places_of(const query::Plan& plan, const std::vector<std::string>& columns) {
-  const auto place_of = [&](std::string_view name) -> std::size_t {
+ColumnMap map_columns(const query::Plan& plan, const std::vector<std::string>& columns) {
+  const auto index_of = [&](std::string_view name) -> std::size_t {
     return std::ranges::find(columns, name) - columns.begin();
   };
-  Places places;
-  for (const std::string& name : plan.direct) places.direct.push_back(place_of(name));
-  for (const std::string& name : plan.separate) places.separate.push_back(place_of(name));
-  if (const std::size_t id = place_of(fields::object_id); id < columns.size()) places.id = id;
-  return places;
+  ColumnMap column_map;
+  for (const std::string& name : plan.direct) column_map.direct.push_back(index_of(name));
+  for (const std::string& name : plan.separate) column_map.separate.push_back(index_of(name));
+  if (const std::size_t id = index_of(fields::object_id); id < columns.size()) column_map.id = id;
+  return column_map;
 }
 
 bool later(const Pager* left, const Pager* right) { return left->id() > right->id(); }
@@ -83,8 +83,11 @@ bool Fetcher::has_next() {
   }
   if (const std::string why = shortfall(); !why.empty() && !options_.accept_partial) {
     ended_ = false;  // Reading on asks for a missing cell again.
+    ErrorDetail detail;
+    if (!missing_cells_.empty()) detail.remedies = {Remedy::gone_cells};
     call_.fail(ErrorCode::incomplete,
-               fmt::format("there may be more than these {} rows: {}", rows_given_, why));
+               fmt::format("there may be more than these {} rows: {}", rows_given_, why),
+               std::move(detail));
   }
   return false;
 }
@@ -92,7 +95,7 @@ bool Fetcher::has_next() {
 const Row& Fetcher::take() {
   Pager& pager = *ready_.front();
   last_ = row_.id_ = pager.id();
-  pager.take(places_, row_.values_);
+  pager.take(column_map_, row_.values_);
   ++rows_given_;
   advance();
   return row_;
@@ -141,7 +144,7 @@ bool Fetcher::enter_next_cell() {
   paging_.emplace(Paging{*cell, std::move(plan), size, position_.integrity_time});
 
   if (const auto reached = position_.reached.extract(*cell)) last_ = reached.mapped();
-  places_ = places_of(paging_->plan, query_.columns());
+  column_map_ = map_columns(paging_->plan, query_.columns());
   pagers_.clear();
   for (const auto& piece : paging_->plan.pieces) {
     pagers_.emplace_back(*paging_, piece, last_);

@@ -53,7 +53,7 @@ class Fetcher {
   // For the cell being read.
   std::optional<Paging> paging_;
   std::optional<ObjectId> last_;  // The last row that was read.
-  Places places_;
+  ColumnMap column_map_;
   std::vector<Pager> pagers_;
   std::vector<Pager*> ready_;   // A heap, with the lowest OID on top.
   std::vector<Pager*> hungry_;  // These need a page before any row can be given.

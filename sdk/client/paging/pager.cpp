@@ -28,12 +28,12 @@ bool Pager::refill(Call& call, std::size_t most_rows) {
   return !exhausted();
 }
 
-void Pager::take(const Places& places, std::span<std::optional<Value>> values) {
-  rows_.page.values.copy_to(row_ * places.direct.size(), places.direct, values);
-  for (std::size_t column = 0; column < places.separate.size(); ++column) {
-    values[places.separate[column]] = std::move(rows_.separate[column][row_]);
+void Pager::take(const ColumnMap& column_map, std::span<std::optional<Value>> values) {
+  rows_.page.values.copy_to(row_ * column_map.direct.size(), column_map.direct, values);
+  for (std::size_t column = 0; column < column_map.separate.size(); ++column) {
+    values[column_map.separate[column]] = std::move(rows_.separate[column][row_]);
   }
-  if (places.id) values[*places.id] = id();
+  if (column_map.id) values[*column_map.id] = id();
 }
 
 void Pager::advance() noexcept {
@@ -98,9 +98,9 @@ std::vector<std::optional<Value>> Pager::fetch_column(Call& call, std::span<cons
   while (!cursor.finished && cursor.after < ids.back()) {
     fetch(call, cursor, range, select, std::numeric_limits<std::size_t>::max(), page);
     for (std::size_t row = 0; row < page.ids.size(); ++row) {
-      const auto place = std::ranges::lower_bound(ids, page.ids[row]);
-      if (place == ids.end() || *place != page.ids[row]) continue;  // Stored meanwhile.
-      column[place - ids.begin()] = only_ids ? Value{*place} : page.values[row];
+      const auto found = std::ranges::lower_bound(ids, page.ids[row]);
+      if (found == ids.end() || *found != page.ids[row]) continue;  // Stored meanwhile.
+      column[found - ids.begin()] = only_ids ? Value{*found} : page.values[row];
     }
   }
   return column;

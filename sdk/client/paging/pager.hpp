@@ -22,7 +22,7 @@ struct Paging {
 };
 
 /// Where each of a plan's columns stands among the query's.
-struct Places {
+struct ColumnMap {
   std::vector<std::size_t> direct;
   std::vector<std::size_t> separate;
   std::optional<std::size_t> id;
@@ -43,8 +43,8 @@ class Pager {
 
   /// Of the current row.
   const ObjectId& id() const { return rows_.page.ids[row_]; }
-  /// Puts the current row's values in their places. Call it once at most for each row.
-  void take(const Places& places, std::span<std::optional<Value>> values);
+  /// Puts the current row's values in their columns. Call it once at most for each row.
+  void take(const ColumnMap& column_map, std::span<std::optional<Value>> values);
 
   void advance() noexcept;
 

@@ -65,7 +65,7 @@ std::span<const NodePtr> as_list(const Node& link, Op chain) {
 
 Nodes merge_lists(const Nodes& links, Op chain) {
   struct List {
-    std::size_t place;
+    std::size_t index;
     Nodes items;
   };
   std::map<std::string_view, List> lists;
@@ -81,7 +81,7 @@ Nodes merge_lists(const Nodes& links, Op chain) {
     list->second.items.insert(list->second.items.end(), sides.begin() + 1, sides.end());
   }
   for (auto& [name, list] : lists) {
-    NodePtr& subject = merged[list.place];
+    NodePtr& subject = merged[list.index];
     subject = membership(subject, std::move(list.items), chain == Op::conjunction);
   }
   return merged;

@@ -6,18 +6,24 @@
 
 #include <iostream>
 
+using namespace st5800;
+
+// No namespace of the library may make these names ambiguous.
+Client client(const mock::Cell& cell) { return Client{cell.address()}; }
+Query query() { return {}; }
+
 int main() try {
-  const st5800::mock::Cell cell;
-  const st5800::Client archive{cell.address()};
-  archive.store(st5800::Source::memory("hello"));
-  std::cout << "counted " << st5800::bulk::collect_stats(archive).total.bytes << " bytes\n";
+  const mock::Cell cell;
+  const Client archive = client(cell);
+  archive.store(Source::memory("hello"));
+  std::cout << "counted " << bulk::collect_stats(archive, query()).total.bytes << " bytes\n";
 
   try {
-    st5800::mock::parse_fault("no_such_effect");
-  } catch (const st5800::Error& error) {
+    mock::parse_fault("no_such_effect");
+  } catch (const Error& error) {
     std::cout << "mock threw " << to_string(error.code()) << '\n';
   }
-  st5800::bulk::read_sheet("no-such-sheet.csv", archive.schema());
-} catch (const st5800::Error& error) {
+  bulk::read_sheet("no-such-sheet.csv", archive.schema());
+} catch (const Error& error) {
   std::cout << "bulk threw " << to_string(error.code()) << '\n';
 }
