@@ -1,5 +1,7 @@
 #pragma once
 
+#include <st5800/version.hpp>
+
 #include <memory>
 #include <span>
 #include <utility>

@@ -10,7 +10,7 @@ shopt -s nullglob
 
 statements=$work/statements.cpp
 {
-  (cd include && printf '#include <%s>\n' st5800/*.hpp iostream vector)
+  (cd include && printf '#include <%s>\n' st5800/*.hpp algorithm iostream vector)
   echo 'using namespace std::chrono_literals;'
 } >"$statements"
 
