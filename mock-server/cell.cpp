@@ -6,6 +6,7 @@
 #include "mock-server/net/http.hpp"
 #include "mock-server/net/origin.hpp"
 #include "mock-server/protocol/dispatch.hpp"
+#include "mock-server/protocol/metadata.hpp"
 #include "mock-server/protocol/reply.hpp"
 #include "mock-server/simulated_clock.hpp"
 #include "sdk/support/text.hpp"
@@ -31,15 +32,16 @@ void route(Hive& hive, Member& cell, Connection& connection, Request& request) {
   const auto send = [&](const PlainReply& reply) { send_plain(hive, request, socket, reply); };
   const std::string host = requested_host(request);
   if (request.path().starts_with(control_prefix)) {
-    cell.front.spare(connection);
+    cell.balancer.exempt(connection);
     send(control(hive, request, socket.peer()));
-  } else if (!answers_to(host, hive.options(), cell.front.endpoint())) {
+  } else if (!answers_to(host, hive.options(), cell.balancer.endpoint())) {
+    // A client cannot tell the program from an embedded mock, so it hears the way in for both.
     send(forbidden(fmt::format(
         "the mock does not know this host name; to allow it, start st5800-cell with --allow-host "
         "{}, or add it to mock::Options::allowed_hosts",
         is_host_name(host) ? host : "NAME")));
   } else if (request.path() == "/") {
-    cell.front.spare(connection);
+    cell.balancer.exempt(connection);
     send({"200 OK", "text/html; charset=utf-8", status_page(hive)});
   } else if (sent_by_web_page(request)) {
     // A cell echoes a request's text into the head of its reply, where it could pose as a page.
@@ -63,7 +65,7 @@ SchemaDesign archive_schema() {
 
 struct Cell::Impl {
   explicit Impl(Options options)
-      : hive{std::move(options), serve},
+      : hive{std::move(options), serve, read_document},
         simulated{dynamic_cast<SimulatedClock*>(hive.options().clock.get())} {
     if (simulated == nullptr) return;
     // A port must be open again by the time that a client wakes from its back-off.
@@ -86,7 +88,7 @@ Cell::Cell(Options options) : impl_{std::make_unique<Impl>(std::move(options))} 
 Cell::~Cell() = default;
 
 std::string Cell::address(std::optional<CellId> cell) const {
-  return to_string(impl_->hive.member(cell).front.endpoint());
+  return to_string(impl_->hive.member(cell).balancer.endpoint());
 }
 
 std::vector<CellId> Cell::cells() const {

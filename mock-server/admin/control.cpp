@@ -100,7 +100,7 @@ Json set_capacity(Hive& hive, Request& request) {
 
 Json add_cell(Hive& hive, Request& /*request*/) {
   const CellId id = hive.add_cell();
-  return {{"id", id}, {"address", to_string(hive.member(id).front.endpoint())}};
+  return {{"id", id}, {"address", to_string(hive.member(id).balancer.endpoint())}};
 }
 
 Json corrupt(Hive& hive, Request& request) {

@@ -1,7 +1,5 @@
 #include "mock-server/admin/status_page.hpp"
 
-#include "mock-server/protocol/failure.hpp"
-#include "sdk/support/text.hpp"
 #include "sdk/support/xml.hpp"
 
 #include <fmt/format.h>
@@ -11,6 +9,8 @@
 
 namespace st5800::mock {
 namespace {
+
+using detail::escape_xml;
 
 constexpr std::string_view top = R"(<!DOCTYPE html>
 <html lang="en">
@@ -35,15 +35,6 @@ td.text { font: 13px/1.6 ui-monospace, monospace; overflow-wrap: anywhere; min-w
 </style>
 <h1>st5800 mock cell</h1>
 )";
-
-/// Text from a request can be cut in mid-character, or not be UTF-8 at all.
-std::string html(std::string_view text) {
-  for (std::size_t cut = 0; cut < 4 && cut <= text.size(); ++cut) {
-    const std::string_view whole = text.substr(0, text.size() - cut);
-    if (detail::decode_utf8(whole)) return detail::escape_xml(whole);
-  }
-  return detail::escape_xml(java::escape(text));
-}
 
 std::string counted(std::uint64_t count, std::string_view noun) {
   return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
@@ -72,7 +63,7 @@ std::string cell_section(Hive& hive, const Member& cell) {
   std::string nodes;
   int load = 0;
   int number = 0;
-  for (const Switch::Node& node : cell.front.nodes()) {
+  for (const LoadBalancer::Node& node : cell.balancer.nodes()) {
     load += node.requests;
     nodes +=
         fmt::format("<li class={0}><b>{1}</b> {0}<small>{2}</small><small>{3}</small>\n",
@@ -85,23 +76,24 @@ std::string cell_section(Hive& hive, const Member& cell) {
       "<p><meter aria-label=Load max={4} value={3}></meter> Load: {3} of {4} requests ({5} &times; "
       "{6}). "
       "Data: {7}{8}.\n<ul class=nodes>\n{9}</ul>\n",
-      cell.id, html(to_string(cell.front.endpoint())),
+      cell.id, escape_xml(to_string(cell.balancer.endpoint())),
       hive.faults().refusing(cell.id) ? ", refusing connections" : "", load,
-      Switch::requests_per_node * number, Switch::requests_per_node, counted(number, "node"),
-      counted(used, "byte"), capacity ? fmt::format(" of {}", *capacity) : "", nodes);
+      LoadBalancer::requests_per_node * number, LoadBalancer::requests_per_node,
+      counted(number, "node"), counted(used, "byte"),
+      capacity ? fmt::format(" of {}", *capacity) : "", nodes);
 }
 
 std::string requests_section(Hive& hive) {
   const auto& limit = hive.options().byte_limit;
   std::string rows;
-  for (const Visit& visit : hive.monitor().recent()) {
-    std::vector<std::string_view> faults(visit.faults.size());
-    std::ranges::transform(visit.faults, faults.begin(), [](Effect one) { return to_string(one); });
+  for (const LogEntry& entry : hive.monitor().recent()) {
+    std::vector<std::string_view> faults(entry.faults.size());
+    std::ranges::transform(entry.faults, faults.begin(), [](Effect one) { return to_string(one); });
     rows +=
         fmt::format("<tr><td>{}<td>{}<td>{}<td class=text>{}<td>{}<td>{}<td class=text>{}<td>{}\n",
-                    visit.cell, node_name(visit.node), to_string(visit.operation),
-                    html(visit.subject), or_blank(visit.budget), or_blank(visit.page_size),
-                    html(visit.outcome), fmt::join(faults, ", "));
+                    entry.cell, node_name(entry.node), to_string(entry.operation),
+                    escape_xml(entry.subject), or_blank(entry.budget), or_blank(entry.page_size),
+                    escape_xml(entry.outcome), fmt::join(faults, ", "));
   }
   if (rows.empty()) return "<h2>Recent requests</h2>\n<p>None yet.\n";
   return fmt::format("<h2>Recent requests</h2>\n<p>The newest first. A query's budget {}.\n{}",
@@ -111,16 +103,13 @@ std::string requests_section(Hive& hive) {
                            rows));
 }
 
-std::string schema_section(const SchemaDesign& design) {
-  std::map<std::string_view, std::string_view> tables{{fields::object_id, "key of every table"}};
-  for (const Table& each : design.tables()) {
-    for (const std::string& column : each.columns) tables[column] = each.name;
-  }
+std::string schema_section(Hive& hive) {
   std::string rows;
-  for (const Field& field : design.schema().fields()) {
-    rows += fmt::format("<tr><td class=text>{}<td>{}<td>{}<td>{}<td>{}\n", html(field.name),
+  for (const auto& [field, owner, indexed] : hive.fields()) {
+    const std::string stored_in = field.name == fields::object_id ? "key of every table" : owner;
+    rows += fmt::format("<tr><td class=text>{}<td>{}<td>{}<td>{}<td>{}\n", escape_xml(field.name),
                         to_string(field.type), field.length > 0 ? std::to_string(field.length) : "",
-                        field.queryable ? html(tables[field.name]) : "not queryable",
+                        field.queryable ? escape_xml(stored_in) : "not queryable",
                         field.writable ? "yes" : "no");
   }
   return "<h2>Schema</h2>\n" + table({"Field", "Type", "Length", "Table", "Writable"}, rows);
@@ -131,7 +120,7 @@ std::string schema_section(const SchemaDesign& design) {
 std::string status_page(Hive& hive) {
   std::string page = std::string{top} + summary(hive);
   for (const Member* cell : hive.members()) page += cell_section(hive, *cell);
-  return page + requests_section(hive) + schema_section(hive.design()) + "</html>\n";
+  return page + requests_section(hive) + schema_section(hive) + "</html>\n";
 }
 
 }  // namespace st5800::mock

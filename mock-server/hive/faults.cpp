@@ -160,7 +160,6 @@ FaultId Faults::add(const Fault& fault) {
   } else {
     const auto offset = [&](std::size_t other) { return entries_[other].fault.offset; };
     live_.insert(std::ranges::upper_bound(live_, fault.offset, {}, offset), index);
-    any_ = true;
   }
   return static_cast<FaultId>(index + 1);
 }
@@ -181,7 +180,6 @@ void Faults::clear() {
   const std::scoped_lock lock{mutex_};
   live_.clear();
   refusals_.clear();
-  any_ = false;
 }
 
 int Faults::fired(FaultId id) const {
@@ -199,7 +197,7 @@ std::vector<int> Faults::all_fired() const {
 
 bool Faults::current(const Entry& entry) const { return !entry.end || clock_->now() < *entry.end; }
 
-bool Faults::strikes(Entry& entry) {
+bool Faults::triggers(Entry& entry) {
   if (entry.fault.skip > 0) {
     --entry.fault.skip;
     return false;
@@ -209,20 +207,18 @@ bool Faults::strikes(Entry& entry) {
 
 std::vector<Fault> Faults::fire(Stage stage, const Target& target,
                                 const std::function<bool(const Fault&)>& within) {
-  if (!any_) return {};
   const std::scoped_lock lock{mutex_};
   std::erase_if(live_, [&](std::size_t index) {
     return !current(entries_[index]) ||
            entries_[index].fired >= most_firings(entries_[index].fault);
   });
-  any_ = !live_.empty();
 
   std::vector<Fault> fired;
   for (const std::size_t index : live_) {
     Entry& entry = entries_[index];
     const Fault& fault = entry.fault;
     if (stage_of(fault.effect) != stage || !matches(fault, target)) continue;
-    if ((within && !within(fault)) || !strikes(entry)) continue;
+    if ((within && !within(fault)) || !triggers(entry)) continue;
     ++entry.fired;
     fired.push_back(fault);
     if (closes_port(fault.effect)) refusals_.push_back(index);

@@ -3,7 +3,6 @@
 #include <st5800/mock.hpp>
 
 #include <array>
-#include <atomic>
 #include <cstdint>
 #include <functional>
 #include <mutex>
@@ -71,11 +70,10 @@ class Faults {
 
   bool current(const Entry& entry) const;
   void require_unhidden(const Fault& fault) const;
-  bool strikes(Entry& entry);
+  bool triggers(Entry& entry);
 
   const std::shared_ptr<Clock> clock_;
   const int nodes_;
-  std::atomic<bool> any_ = false;  // Spares requests the lock while there are no faults.
   mutable std::mutex mutex_;
   std::vector<Entry> entries_;
   std::vector<std::size_t> live_;  // The entries that may yet fire, in order of offset.

@@ -36,26 +36,34 @@ Options checked(Options options) {
   return options;
 }
 
-detail::wire::Descriptor::Cell describe(const Member& member) {
+wire::Descriptor::Cell describe(const Member& member) {
   const auto [used, capacity] = member.archive.usage();
   // A total of 0 would mean "unknown", so a cell with no room at all is 1 byte and full.
   const std::uint64_t total =
       std::clamp<std::uint64_t>(capacity.value_or(nominal_capacity), 1, nominal_capacity);
   return {.id = member.id,
-          .address = to_string(member.front.endpoint()),
+          .address = to_string(member.balancer.endpoint()),
           .used_capacity = capacity == 0 ? total : std::min(used, total),
           .total_capacity = total};
 }
 
+Schema schema_of(const std::vector<FieldSpec>& specs) {
+  std::vector<Field> fields(specs.size());
+  std::ranges::transform(specs, fields.begin(), &FieldSpec::field);
+  return Schema{std::move(fields)};
+}
+
 }  // namespace
 
-Hive::Hive(Options options, Serve serve)
+Hive::Hive(Options options, Serve serve, DocumentReader read_document)
     : options_{checked(std::move(options))},
       serve_{std::move(serve)},
+      read_document_{read_document},
       directory_{options_.data},
-      calendar_{options_},
+      wall_clock_{options_},
       faults_{options_},
-      design_{directory_.adopt(options_.schema)} {
+      fields_{directory_.merge_fields(design_)},
+      schema_{schema_of(fields_)} {
   std::vector<CellId> cells = directory_.cells();
   if (cells.empty()) cells.push_back(options_.cells == 1 ? 0 : 1);
   while (std::ssize(cells) < options_.cells) cells.push_back(cells.back() + 1);
@@ -79,7 +87,7 @@ void Hive::stop() {
     const std::scoped_lock lock{growth_mutex_};
     stopping_ = true;
   }
-  for (Member* member : members()) member->front.stop();
+  for (Member* member : members()) member->balancer.stop();
 }
 
 Member& Hive::open_cell(CellId cell) {
@@ -88,16 +96,16 @@ Member& Hive::open_cell(CellId cell) {
     detail::refuse("cannot open cell {}: ids end at {}, and ports at {}", cell, last_cell_id,
                    last_port);
   }
-  std::unique_ptr<Member> member{
-      new Member{cell,
-                 {cell, port, options_, faults_, monitor_},
-                 {cell, directory_.cell_path(cell), design_, options_, calendar_}}};
+  std::unique_ptr<Member> member{new Member{
+      cell,
+      {cell, port, options_, faults_, monitor_},
+      {cell, directory_.cell_path(cell), fields_, options_, wall_clock_, read_document_}}};
   const std::scoped_lock lock{mutex_};
   return *members_.emplace_back(std::move(member));
 }
 
 void Hive::start(Member& member) {
-  member.front.start(
+  member.balancer.start(
       [this, &member](Connection& connection) { serve_(*this, member, connection); });
 }
 
@@ -121,9 +129,14 @@ Member& Hive::member(std::optional<CellId> cell) const {
                  members().back()->id);
 }
 
-SchemaDesign Hive::design() const {
+std::vector<FieldSpec> Hive::fields() const {
   const std::scoped_lock lock{mutex_};
-  return design_;
+  return fields_;
+}
+
+Schema Hive::schema() const {
+  const std::scoped_lock lock{mutex_};
+  return schema_;
 }
 
 // In whole percent, which is all that clients go by. They have no choice to make with one cell.
@@ -131,7 +144,7 @@ std::vector<int> Hive::fullness() const {
   std::vector<int> percentages;
   if (members_.size() == 1) return percentages;
   for (const auto& member : members_) {
-    const detail::wire::Descriptor::Cell cell = describe(*member);
+    const wire::Descriptor::Cell cell = describe(*member);
     percentages.push_back(static_cast<int>(cell.used_capacity * 100 / cell.total_capacity));
   }
   return percentages;
@@ -145,8 +158,7 @@ std::vector<CellId> Hive::vanished() const {
   return cells;
 }
 
-std::optional<detail::wire::Descriptor> Hive::descriptor_after(
-    detail::wire::Descriptor::Version held) {
+std::optional<wire::Descriptor> Hive::descriptor_after(wire::Descriptor::Version held) {
   const std::scoped_lock lock{mutex_};
   if (auto now = fullness(); now != published_fullness_) {
     published_fullness_ = std::move(now);
@@ -156,12 +168,12 @@ std::optional<detail::wire::Descriptor> Hive::descriptor_after(
   // version. The minor one starts again when the number of enabled cells changes.
   if (auto now = vanished(); now != published_vanished_) {
     published_vanished_ = std::move(now);
-    ++comings_and_goings_;
+    ++membership_changes_;
     minor_version_ = 0;
   }
   // Faults apart, a hive only grows, so its size is a major version that holds across restarts.
-  detail::wire::Descriptor descriptor{
-      .version = {std::ssize(members_) + comings_and_goings_, minor_version_}, .cells = {}};
+  wire::Descriptor descriptor{
+      .version = {std::ssize(members_) + membership_changes_, minor_version_}, .cells = {}};
   if (held >= descriptor.version) return std::nullopt;
   for (const auto& member : members_) {
     if (std::ranges::count(published_vanished_, member->id) == 0) {
@@ -179,7 +191,7 @@ FaultId Hive::inject(const Fault& fault) {
   const FaultId id = faults_.add(fault);
   if (closes_port(fault.effect)) {
     update_ports();
-    for (Member* each : members()) each->front.await_resets();
+    for (Member* each : members()) each->balancer.await_resets();
   }
   return id;
 }
@@ -190,13 +202,13 @@ void Hive::clear_faults() {
 }
 
 void Hive::update_ports() const {
-  for (Member* each : members()) each->front.update_port();
+  for (Member* each : members()) each->balancer.update_port();
 }
 
 void Hive::set_node(int node, std::optional<CellId> cell, bool up) const {
-  Switch& front = member(cell).front;
-  front.set_node(node, up);
-  front.await_resets();
+  LoadBalancer& balancer = member(cell).balancer;
+  balancer.set_node(node, up);
+  balancer.await_resets();
 }
 
 CellId Hive::add_cell() {
@@ -217,10 +229,13 @@ void Hive::set_capacity(CellId cell, std::uint64_t bytes) {
 void Hive::extend_schema(std::string_view xml) {
   const std::scoped_lock growing{growth_mutex_};
   // The fields are kept and have their tables before any request can use them.
-  const SchemaDesign grown = directory_.adopt(design_.with(xml));
-  for (Member* each : members()) each->archive.extend(grown);
-  const std::scoped_lock lock{mutex_};
+  const SchemaDesign grown = design_.with(xml);
+  std::vector<FieldSpec> fields = directory_.merge_fields(grown);
+  for (Member* each : members()) each->archive.set_fields(fields);
   design_ = grown;
+  const std::scoped_lock lock{mutex_};
+  schema_ = schema_of(fields);
+  fields_ = std::move(fields);
 }
 
 }  // namespace st5800::mock

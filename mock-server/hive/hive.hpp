@@ -3,8 +3,8 @@
 #include <st5800/mock.hpp>
 
 #include "mock-server/hive/faults.hpp"
+#include "mock-server/hive/load_balancer.hpp"
 #include "mock-server/hive/monitor.hpp"
-#include "mock-server/hive/switch.hpp"
 #include "mock-server/store/archive.hpp"
 #include "mock-server/store/directory.hpp"
 #include "sdk/wire/documents.hpp"
@@ -16,10 +16,12 @@
 
 namespace st5800::mock {
 
+namespace wire = detail::wire;
+
 /// One cell of a hive. It lives as long as the hive.
 struct Member {
   CellId id;
-  Switch front;
+  LoadBalancer balancer;
   Archive archive;
 };
 
@@ -29,11 +31,11 @@ class Hive {
   using Serve = std::function<void(Hive&, Member&, Connection&)>;
 
   /// `serve` runs on each connection's own thread. Throws invalid_argument for bad options.
-  Hive(Options options, Serve serve);
+  Hive(Options options, Serve serve, DocumentReader read_document);
   ~Hive();
 
   const Options& options() const noexcept { return options_; }
-  const Calendar& calendar() const noexcept { return calendar_; }
+  const WallClock& wall_clock() const noexcept { return wall_clock_; }
   Faults& faults() noexcept { return faults_; }
   Monitor& monitor() noexcept { return monitor_; }
 
@@ -44,9 +46,11 @@ class Hive {
   /// The first, or the one named. Throws invalid_argument if there is no such cell.
   Member& member(std::optional<CellId> cell) const;
 
-  SchemaDesign design() const;
+  /// Those of the schema files, and any others that the data directory has had.
+  std::vector<FieldSpec> fields() const;
+  Schema schema() const;
   /// Nothing if `held` is up to date.
-  std::optional<detail::wire::Descriptor> descriptor_after(detail::wire::Descriptor::Version held);
+  std::optional<wire::Descriptor> descriptor_after(wire::Descriptor::Version held);
 
   // As in Cell.
   FaultId inject(const Fault& fault);
@@ -68,17 +72,20 @@ class Hive {
 
   const Options options_;
   const Serve serve_;
+  const DocumentReader read_document_;
   const DataDirectory directory_;
-  Calendar calendar_;
+  WallClock wall_clock_;
   Faults faults_;
   Monitor monitor_;
 
   std::mutex growth_mutex_;  // Held while a cell or fields are added. Taken before mutex_.
   bool stopping_ = false;
+  SchemaDesign design_ = options_.schema;
   mutable std::mutex mutex_;
-  SchemaDesign design_;
+  std::vector<FieldSpec> fields_;
+  Schema schema_;
   std::vector<std::unique_ptr<Member>> members_;
-  std::int64_t comings_and_goings_ = 0;  // Of vanished cells.
+  std::int64_t membership_changes_ = 0;  // Of vanished cells.
   std::int64_t minor_version_ = 0;
   std::vector<CellId> published_vanished_;
   std::vector<int> published_fullness_;

@@ -22,12 +22,12 @@ void Monitor::raise(int Counters::*peak, int at_most, const std::function<int()>
   if (at_most > counters_.*peak) counters_.*peak = std::max(counters_.*peak, count());
 }
 
-void Monitor::record(Visit visit) {
+void Monitor::record(LogEntry entry) {
   constexpr std::size_t kept = 50;
   const std::scoped_lock lock{mutex_};
-  counters_.largest_page = std::max(counters_.largest_page, visit.page_size.value_or(0));
-  counters_.largest_budget = std::max(counters_.largest_budget, visit.budget.value_or(0));
-  recent_.push_front(std::move(visit));
+  counters_.largest_page = std::max(counters_.largest_page, entry.page_size.value_or(0));
+  counters_.largest_budget = std::max(counters_.largest_budget, entry.budget.value_or(0));
+  recent_.push_front(std::move(entry));
   if (recent_.size() > kept) recent_.pop_back();
 }
 
@@ -36,7 +36,7 @@ Counters Monitor::counters() const {
   return counters_;
 }
 
-std::vector<Visit> Monitor::recent() const {
+std::vector<LogEntry> Monitor::recent() const {
   const std::scoped_lock lock{mutex_};
   return {recent_.begin(), recent_.end()};
 }

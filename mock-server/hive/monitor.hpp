@@ -11,8 +11,8 @@
 
 namespace st5800::mock {
 
-/// A request, as the status page lists it.
-struct Visit {
+/// A request, as the status page lists it. Its text is UTF-8.
+struct LogEntry {
   Operation operation{};
   CellId cell = 0;
   int node = 0;
@@ -32,17 +32,17 @@ class Monitor {
   void count_request(Operation operation);
   /// Raises a peak of Counters to `count()`, which is called only if `at_most` would raise it.
   void raise(int Counters::*peak, int at_most, const std::function<int()>& count);
-  void record(Visit visit);
+  void record(LogEntry entry);
 
   Counters counters() const;
   /// The newest first.
-  std::vector<Visit> recent() const;
+  std::vector<LogEntry> recent() const;
   void reset();
 
  private:
   mutable std::mutex mutex_;
   Counters counters_;
-  std::deque<Visit> recent_;
+  std::deque<LogEntry> recent_;
 };
 
 }  // namespace st5800::mock

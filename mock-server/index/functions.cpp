@@ -17,7 +17,7 @@
 
 // The query language's functions, for SQLite. Its own would differ: they change the case of ASCII
 // only, and turn an overflow into a double and a division by zero into NULL.
-namespace st5800::mock::index {
+namespace st5800::mock {
 namespace {
 
 namespace chrono = std::chrono;
@@ -43,24 +43,24 @@ struct Arguments {
 
 using Result = std::variant<int64_t, double, std::string>;
 
-void need(bool in_range) {
+void check_range(bool in_range) {
   if (!in_range) throw std::range_error{"a value is out of range, or was divided by zero"};
 }
 
 int64_t add(int64_t a, int64_t b) {
-  need(!__builtin_add_overflow(a, b, &a));
+  check_range(!__builtin_add_overflow(a, b, &a));
   return a;
 }
 int64_t subtract(int64_t a, int64_t b) {
-  need(!__builtin_sub_overflow(a, b, &a));
+  check_range(!__builtin_sub_overflow(a, b, &a));
   return a;
 }
 int64_t multiply(int64_t a, int64_t b) {
-  need(!__builtin_mul_overflow(a, b, &a));
+  check_range(!__builtin_mul_overflow(a, b, &a));
   return a;
 }
 int64_t divide(int64_t a, int64_t b) {
-  need(b != 0);
+  check_range(b != 0);
   return b == -1 ? subtract(0, a) : a / b;
 }
 
@@ -70,7 +70,7 @@ Result arithmetic(Arguments a) {
   const std::size_t last = a.size() - 1;
   if (!a.any(SQLITE_FLOAT)) return Whole(last == 0 ? 0 : a.integer(0), a.integer(last));
   const double result = Real{}(last == 0 ? 0.0 : a.real(0), a.real(last));
-  need(std::isfinite(result));
+  check_range(std::isfinite(result));
   return result;
 }
 
@@ -80,7 +80,7 @@ Result magnitude(Arguments a) {
 }
 
 Result truncate(Arguments a) {
-  need(!a.any(SQLITE_FLOAT) || std::abs(a.real(0)) < 0x1p63);
+  check_range(!a.any(SQLITE_FLOAT) || std::abs(a.real(0)) < 0x1p63);
   return a.integer(0);
 }
 
@@ -106,7 +106,7 @@ Result length(Arguments a) {
 Result concatenate(Arguments a) { return std::string{a.text(0)}.append(a.text(1)); }
 
 Result substring(Arguments a) {
-  need(a.integer(1) >= 1 && a.integer(2) >= 0);
+  check_range(a.integer(1) >= 1 && a.integer(2) >= 0);
   const icu::UnicodeString text = a.units(0);
   const auto within = [&](int64_t n) {
     return static_cast<int>(std::min<int64_t>(n, text.length()));
@@ -116,7 +116,7 @@ Result substring(Arguments a) {
 
 Result locate(Arguments a) {
   const int64_t start = a.size() == 3 ? a.integer(2) : 1;
-  need(start >= 1);
+  check_range(start >= 1);
   const icu::UnicodeString text = a.units(1);
   if (start - 1 > text.length()) return int64_t{0};
   if (a.text(0).empty()) return start;
@@ -144,16 +144,16 @@ struct Interval {
 constexpr int64_t nanoseconds_in_millisecond = 1'000'000;
 
 Interval interval(std::string_view word) {
-  constexpr std::array<Interval, detail::query::whole_intervals.size()> lengths{{{1000, 0},
-                                                                                 {60'000, 0},
-                                                                                 {3'600'000, 0},
-                                                                                 {86'400'000, 0},
-                                                                                 {604'800'000, 0},
-                                                                                 {0, 1},
-                                                                                 {0, 3},
-                                                                                 {0, 12}}};
-  const std::size_t i = std::ranges::find(detail::query::whole_intervals, word) -
-                        detail::query::whole_intervals.begin();
+  constexpr std::array<Interval, query::whole_intervals.size()> lengths{{{1000, 0},
+                                                                         {60'000, 0},
+                                                                         {3'600'000, 0},
+                                                                         {86'400'000, 0},
+                                                                         {604'800'000, 0},
+                                                                         {0, 1},
+                                                                         {0, 3},
+                                                                         {0, 12}}};
+  const std::size_t i =
+      std::ranges::find(query::whole_intervals, word) - query::whole_intervals.begin();
   return i < lengths.size() ? lengths.at(i) : Interval{};
 }
 
@@ -168,7 +168,7 @@ chrono::hh_mm_ss<chrono::milliseconds> clock_of(Timestamp instant) {
 /// A day that the new month lacks becomes its last.
 Timestamp add_months(Timestamp instant, int64_t count) {
   constexpr int64_t all_months = int64_t{12} * 10'000;
-  need(count > -all_months && count < all_months);
+  check_range(count > -all_months && count < all_months);
   Date date = date_of(instant) + chrono::months{count};
   if (!date.ok()) date = date.year() / date.month() / chrono::last;
   return chrono::sys_days{date} + since_midnight(instant);
@@ -181,8 +181,8 @@ Result timestamp_add(Arguments a) {
       milliseconds != 0 ? multiply(count, milliseconds) : count / nanoseconds_in_millisecond;
   const Timestamp moved = months != 0 ? add_months(a.instant(2), multiply(count, months))
                                       : Timestamp{chrono::milliseconds{add(a.integer(2), step)}};
-  need(moved >= chrono::sys_days{chrono::year{1} / 1 / 1} &&
-       moved < chrono::sys_days{chrono::year{10'000} / 1 / 1});
+  check_range(moved >= chrono::sys_days{chrono::year{1} / 1 / 1} &&
+              moved < chrono::sys_days{chrono::year{10'000} / 1 / 1});
   return int64_t{moved.time_since_epoch().count()};
 }
 
@@ -257,13 +257,13 @@ std::string sql_name(std::string_view function) {
   return "f_" + detail::to_hex(detail::as_bytes(function));
 }
 
-void register_functions(const detail::sqlite::Database& database) {
+void register_functions(const sqlite::Database& database) {
   for (const Function& function : functions) {
     const int result = sqlite3_create_function(
         database.handle(), sql_name(function.name).c_str(), -1, SQLITE_UTF8 | SQLITE_DETERMINISTIC,
         const_cast<Function*>(&function), invoke, nullptr, nullptr);
-    if (result != SQLITE_OK) detail::sqlite::throw_error(database.handle());
+    if (result != SQLITE_OK) sqlite::throw_error(database.handle());
   }
 }
 
-}  // namespace st5800::mock::index
+}  // namespace st5800::mock

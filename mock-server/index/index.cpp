@@ -1,28 +1,16 @@
 #include "mock-server/index/index.hpp"
 
+#include "mock-server/index/scan.hpp"
+#include "mock-server/index/sql.hpp"
+
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cmath>
-#include <map>
-#include <utility>
-
-#include "mock-server/index/layout.hpp"
-#include "mock-server/index/reader.hpp"
-#include "mock-server/index/scan.hpp"
-#include "sdk/query/binder.hpp"
-#include "sdk/query/plan.hpp"
 
 namespace st5800::mock {
 namespace {
-
-using detail::sqlite::Database;
-using detail::sqlite::Statement;
-
-constexpr std::size_t row_memory = 1024;
-
-std::span<const std::uint8_t> key(const ObjectId& id) { return id.bytes(); }
 
 Metadata system_fields(const SystemRecord& record) {
   Metadata metadata;
@@ -34,142 +22,77 @@ Metadata system_fields(const SystemRecord& record) {
   return metadata;
 }
 
-void check_limits(const detail::wire::Statement& statement, std::size_t budget,
-                  std::size_t byte_limit) {
-  if (budget > byte_limit) {
-    throw database_failure(statement, index::Hadb::too_large, "Record too large", budget);
-  }
-  if (statement.where.size() > detail::query::max_text_bytes) {
-    throw database_failure(statement, index::Hadb::too_large, "Statement too long", budget);
-  }
-}
-
-void read_page(Statement& rows, const std::vector<const Field*>& select,
-               const SearchOptions& options, Matches& page) {
-  std::size_t row_bytes = row_memory;
-  for (const Field* field : select) row_bytes += field->max_bytes();
+/// `select` has null for the OID.
+Matches read_matches(sqlite::Statement rows, const std::vector<const Column*>& select) {
+  Matches matches;
   const int width = static_cast<int>(select.size());
-  for (std::size_t count = 1; rows.step(); ++count) {
-    if (count > options.query_memory / row_bytes) {
-      throw QueryFailure{500, "com.sun.honeycomb.common.InternalException", page.budget};
-    }
+  for (; rows.step(); ++matches.counted) {
     // Only with quirks does a row that lacks a selected field get this far.
-    int column = 1;
-    while (column <= width && !rows.is_null(column)) ++column;
-    if (column <= width) continue;
+    int i = 1;
+    while (i <= width && !rows.is_null(i)) ++i;
+    if (i <= width) continue;
 
-    const ObjectId& id = page.ids.emplace_back(ObjectId::from_bytes(rows.blob(0)).value());
-    for (column = 1; column <= width; ++column) {
-      const Field& field = *select[column - 1];
-      page.values.push_back(
-          field.name == fields::object_id ? id : index::read_value(rows, column, field.type));
+    const ObjectId& id = matches.ids.emplace_back(ObjectId::from_bytes(rows.blob(0)).value());
+    for (i = 1; i <= width; ++i) {
+      const Column* const column = select[i - 1];
+      matches.values.push_back(column == nullptr ? id : read_value(rows, i, column->type));
     }
   }
-  page.full = !page.ids.empty() && page.ids.size() == options.max_rows;
+  return matches;
 }
 
 }  // namespace
 
-struct Index::Impl {
-  const Database& database;
-  CellId cell;
-  index::Layout layout;
-  /// By table, prepared when first needed.
-  std::map<std::string, Statement> inserts{};
-  std::map<std::string, Statement> deletes{};
-
-  Statement& insert(const std::string& table) {
-    if (const auto found = inserts.find(table); found != inserts.end()) return found->second;
-    const std::vector<std::string>& columns = layout.tables.at(table);
-    const std::string sql =
+Index::Index(const sqlite::Database& database, std::span<const FieldSpec> specs)
+    : database_{database}, layout_{read_layout(database, specs)} {
+  register_functions(database);
+  for (const auto& [table, columns] : layout_.tables) {
+    const std::string insert =
         fmt::format("INSERT OR IGNORE INTO {} (oid, {}) VALUES (?, {})", table,
                     fmt::join(columns, ", "), fmt::join(std::vector(columns.size(), '?'), ", "));
-    return inserts.emplace(table, database.prepare(sql)).first->second;
+    const std::string remove = fmt::format("DELETE FROM {} WHERE oid = ?", table);
+    tables_.emplace(table, Statements{database.prepare(insert), database.prepare(remove)});
   }
-
-  /// Binds a value in the insert for its table, which is added to `rows` if it is not there yet.
-  void put(const std::string& name, const Value& value, std::vector<Statement*>& rows) {
-    const auto column = layout.columns.find(name);
-    const auto* const real = value.get_if<double>();
-    if (column == layout.columns.end() || (real != nullptr && std::isnan(*real))) return;
-    Statement& row = insert(column->second.table);
-    if (std::ranges::find(rows, &row) == rows.end()) {
-      row.reset();
-      sqlite3_clear_bindings(row.handle());
-      rows.push_back(&row);
-    }
-    const int place = column->second.place + 1;
-    if (const auto* const id = value.get_if<ObjectId>()) {
-      index::bind_value(row, place, Bytes{id->bytes().begin(), id->bytes().end()});
-    } else {
-      index::bind_value(row, place, value);
-    }
-  }
-};
-
-Index::Index(const Database& database, const SchemaDesign& design, CellId cell)
-    : impl_{std::make_unique<Impl>(Impl{database, cell, index::lay_out(database, design)})} {
-  index::register_functions(database);
-}
-
-Index::~Index() = default;
-
-void Index::extend(const SchemaDesign& design) {
-  impl_->inserts.clear();
-  impl_->deletes.clear();
-  impl_->layout = index::lay_out(impl_->database, design);
 }
 
 void Index::add(const SystemRecord& record, const Metadata& metadata) {
-  std::vector<Statement*> rows;
-  for (const auto& [name, value] : system_fields(record)) impl_->put(name, value, rows);
+  std::vector<sqlite::Statement*> rows;  // One for each table that gets a value.
+  const auto put = [&](const std::string& name, const Value& value) {
+    const auto column = layout_.columns.find(name);
+    const auto* const real = value.get_if<double>();
+    if (column == layout_.columns.end() || (real != nullptr && std::isnan(*real))) return;
+    sqlite::Statement& row = tables_.at(column->second.table).insert;
+    if (std::ranges::find(rows, &row) == rows.end()) {
+      row.reset();
+      sqlite3_clear_bindings(row.handle());
+      row.bind(1, record.id.bytes());
+      rows.push_back(&row);
+    }
+    bind_value(row, column->second.position + 1, value);
+  };
+  for (const auto& [name, value] : system_fields(record)) put(name, value);
   for (const auto& [name, value] : metadata) {
-    if (!fields::is_system(name)) impl_->put(name, value, rows);
+    if (!fields::is_system(name)) put(name, value);
   }
-  for (Statement* row : rows) {
-    row->bind(1, key(record.id));
-    row->step();
-  }
+  for (sqlite::Statement* row : rows) row->step();
 }
 
 void Index::remove(const ObjectId& id) {
-  for (const auto& [table, columns] : impl_->layout.tables) {
-    if (!impl_->deletes.contains(table)) {
-      impl_->deletes.emplace(table,
-                             impl_->database.prepare("DELETE FROM " + table + " WHERE oid = ?"));
-    }
-    impl_->deletes.at(table).with(key(id)).step();
-  }
+  for (auto& [table, statements] : tables_) statements.remove.with(id.bytes()).step();
 }
 
-bool Index::contains(const ObjectId& id) {
-  const std::string sql = "SELECT 1 FROM " + impl_->layout.system_table + " WHERE oid = ?";
-  return impl_->database.prepare(sql).with(key(id)).step();
-}
-
-Matches Index::search(const detail::wire::Statement& statement, const SearchOptions& options) {
-  const Schema& schema = impl_->layout.schema;
-  const detail::query::NodePtr condition = index::read_condition(statement, schema, impl_->cell);
-  Matches page;
-  page.budget =
-      detail::query::cost(*condition) + (options.after ? detail::query::object_id_cost : 0);
-  if (options.byte_limit) check_limits(statement, page.budget, *options.byte_limit);
-
-  std::vector<const Field*> select;
-  select.reserve(statement.select.size());
-  for (const std::string& name : statement.select) select.push_back(&schema.at(name));
-  const Database& database = impl_->database;
+Matches Index::search(const Search& search) const {
+  std::vector<const Column*> select(search.select.size());
+  std::ranges::transform(search.select, select.begin(), [&](const std::string& name) {
+    return name == fields::object_id ? nullptr : &layout_.columns.at(name);
+  });
   try {
-    Statement rows =
-        plan_scan(database, impl_->layout, condition, statement.select, options).prepare(database);
-    read_page(rows, select, options, page);
+    return read_matches(plan_scan(database_, layout_, search), select);
   } catch (const Error&) {
-    // This code means a fault in the query, such as an overflow, and not in the database.
-    if (sqlite3_errcode(database.handle()) != SQLITE_ERROR) throw;
-    throw database_failure(statement, index::Hadb::evaluation, sqlite3_errmsg(database.handle()),
-                           page.budget);
+    // This code means a fault in the query, and not in the database.
+    if (sqlite3_errcode(database_.handle()) != SQLITE_ERROR) throw;
+    throw Error{ErrorCode::rejected, sqlite3_errmsg(database_.handle())};
   }
-  return page;
 }
 
 }  // namespace st5800::mock

@@ -2,22 +2,18 @@
 
 #include <st5800/record.hpp>
 
+#include "sdk/support/bytes.hpp"
+
+#include <fmt/format.h>
+
 #include <chrono>
 #include <type_traits>
 
-#include "sdk/support/bytes.hpp"
-#include "sdk/support/errors.hpp"
-
-namespace st5800::mock::index {
+namespace st5800::mock {
 namespace {
 
-using detail::sqlite::Database;
-using detail::sqlite::Statement;
-
-// A table is named after the first column that it was given.
-constexpr std::string_view catalogue =
-    "SELECT field, type, owner, 'c' || id, 'index_t' || min(id) OVER (PARTITION BY owner) "
-    "FROM index_columns ORDER BY id";
+using sqlite::Database;
+using sqlite::Statement;
 
 // Not a count of days, which would lose the leap days that only the cell's Julian calendar has.
 int date_number(Date date) {
@@ -28,12 +24,13 @@ Date date_from_number(int number) {
   return std::chrono::year{number / 10'000} / (number / 100 % 100) / (number % 100);
 }
 
-void add_column(const Database& database, const Field& field, const std::string& owner) {
+/// A column is named after its row in `index_columns`, and a table after its first column.
+void add_column(const Database& database, const FieldSpec& spec) {
   database.prepare("INSERT INTO index_columns (field, type, owner) VALUES (?, ?, ?)")
-      .with(field.name, to_string(field.type), owner)
+      .with(spec.field.name, to_string(spec.field.type), spec.table)
       .step();
   Statement ids = database.prepare("SELECT min(id), max(id) FROM index_columns WHERE owner = ?");
-  ids.with(owner).step();
+  ids.with(spec.table).step();
   const std::int64_t first = ids.integer(0);
   const std::int64_t id = ids.integer(1);
   ids.reset();
@@ -45,77 +42,62 @@ void add_column(const Database& database, const Field& field, const std::string&
                   : fmt::format("ALTER TABLE index_t{} ADD COLUMN {}", first, column));
 }
 
-/// The fields of `design` that the database lacks, with their tables.
-std::vector<std::pair<const Field*, std::string>> missing_fields(const Database& database,
-                                                                 const SchemaDesign& design) {
-  std::vector<std::pair<const Field*, std::string>> missing;
-  Statement known = database.prepare("SELECT type, owner FROM index_columns WHERE field = ?");
-  for (const Table& table : design.tables()) {
-    for (const std::string& name : table.columns) {
-      const Field& field = design.schema().at(name);
-      if (!known.with(name).step()) {
-        missing.emplace_back(&field, table.name);
-      } else if (known.text(0) != to_string(field.type) || known.text(1) != table.name) {
-        detail::refuse(
-            "the stored index has {} as a {} in table {}, and the schema makes it a {} in "
-            "table {}; a schema can only grow, so restore it or use a new data directory",
-            name, known.text(0), known.text(1), to_string(field.type), table.name);
-      }
-    }
-  }
-  return missing;
-}
-
 }  // namespace
 
-Layout lay_out(const Database& database, const SchemaDesign& design) {
-  database.execute(
-      "CREATE TABLE IF NOT EXISTS index_columns "
-      "(id INTEGER PRIMARY KEY, field TEXT NOT NULL UNIQUE, type TEXT NOT NULL, owner TEXT NOT "
-      "NULL)");
-  for (const auto& [field, owner] : missing_fields(database, design)) {
-    add_column(database, *field, owner);
+void create_layout(const Database& database, std::span<const FieldSpec> specs) {
+  database.execute(R"(CREATE TABLE IF NOT EXISTS index_columns (
+    id INTEGER PRIMARY KEY, field TEXT NOT NULL UNIQUE, type TEXT NOT NULL, owner TEXT NOT NULL))");
+  Statement find =
+      database.prepare("SELECT 1 FROM index_columns WHERE field = ? AND type = ? AND owner = ?");
+  for (const FieldSpec& spec : specs) {
+    const bool found = find.with(spec.field.name, to_string(spec.field.type), spec.table).step();
+    if (!found && !spec.table.empty()) add_column(database, spec);
   }
-
-  Layout layout{.schema = design.schema()};
-  for (Statement rows = database.prepare(catalogue); rows.step();) {
-    Column column{.name = std::string{rows.text(3)}, .table = std::string{rows.text(4)}};
-    std::vector<std::string>& neighbours = layout.tables[column.table];
-    neighbours.push_back(column.name);
-    column.place = static_cast<int>(neighbours.size());
-    const Field* const field = layout.schema.find(rows.text(0));
-    if (field == nullptr || !field->queryable) continue;
-    column.type = field->type;
-    layout.columns.emplace(field->name, std::move(column));
-  }
-  layout.system_table = layout.columns.find(fields::object_size)->second.table;
-
-  // Only the first column is indexed, which leaves the rows of one value in OID order.
-  for (const st5800::Index& wanted : design.indexes()) {
-    if (wanted.columns.empty()) continue;
-    Column& column = layout.columns.at(wanted.columns.front());
-    column.index = "index_" + column.name;
+  find.reset();
+  for (const auto& [field, column] : read_layout(database, specs).columns) {
+    if (column.index.empty()) continue;
     database.execute(fmt::format("CREATE INDEX IF NOT EXISTS {} ON {} ({})", column.index,
                                  column.table, column.name));
   }
+}
+
+Layout read_layout(const Database& database, std::span<const FieldSpec> specs) {
+  Layout layout;
+  Statement rows = database.prepare(
+      "SELECT field, 'c' || id, 'index_t' || min(id) OVER (PARTITION BY owner) "
+      "FROM index_columns ORDER BY id");
+  while (rows.step()) {
+    Column column{.name = std::string{rows.text(1)}, .table = std::string{rows.text(2)}};
+    std::vector<std::string>& neighbours = layout.tables[column.table];
+    neighbours.push_back(column.name);
+    column.position = static_cast<int>(neighbours.size());
+    layout.columns.emplace(rows.text(0), std::move(column));
+  }
+  for (const FieldSpec& spec : specs) {
+    if (spec.table.empty()) continue;
+    Column& column = layout.columns.at(spec.field.name);
+    column.type = spec.field.type;
+    if (spec.indexed) column.index = "index_" + column.name;
+  }
+  layout.system_table = layout.columns.find(fields::object_size)->second.table;
   return layout;
 }
 
-void bind_value(Statement& statement, int place, const Value& value) {
+void bind_value(Statement& statement, int parameter, const Value& value) {
   std::visit(
       [&]<typename T>(const T& held) {
         if constexpr (std::is_same_v<T, Bytes>) {
-          statement.bind(place, detail::as_chars(held));
+          statement.bind(parameter, detail::as_chars(held));
         } else if constexpr (std::is_same_v<T, ObjectId>) {
-          statement.bind(place, std::span<const std::uint8_t>{held.bytes()});
+          statement.bind(parameter, std::span<const std::uint8_t>{held.bytes()});
         } else if constexpr (std::is_same_v<T, Date>) {
-          statement.bind(place, date_number(held));
+          statement.bind(parameter, date_number(held));
         } else if constexpr (std::is_same_v<T, TimeOfDay>) {
-          statement.bind(place, held.count());
+          statement.bind(parameter, held.count());
         } else if constexpr (std::is_same_v<T, Timestamp>) {
-          statement.bind(place, held.time_since_epoch().count());
+          statement.bind(parameter, held.time_since_epoch().count());
         } else {
-          statement.bind(place, held);
+          statement.bind(parameter, held);
         }
       },
       value.variant());
@@ -147,4 +129,4 @@ Value read_value(const Statement& statement, int column, Type type) {
   return text.substr(0, text.find_last_not_of(' ') + 1);
 }
 
-}  // namespace st5800::mock::index
+}  // namespace st5800::mock

@@ -6,24 +6,25 @@
 #include <set>
 #include <utility>
 
+#include "mock-server/index/sql.hpp"
 #include "sdk/query/binder.hpp"
 
 // Pages are in OID order, so there are two ways to fill one: walk a table in that order until the
 // page is full, or take every match from an index and sort them. The first is quick when many rows
 // match and the second when few do. SQLite cannot tell which, so the matches are counted here, up
 // to a few pages' worth. Either way the cost of a page does not grow with the table.
-namespace st5800::mock::index {
+namespace st5800::mock {
 namespace {
 
-using detail::query::Node;
-using detail::query::NodePtr;
-using detail::query::Nodes;
-using detail::query::Op;
-using detail::sqlite::Database;
+using query::Node;
+using query::NodePtr;
+using query::Nodes;
+using query::Op;
+using sqlite::Database;
 
 NodePtr compare(Op op, std::string_view field, Value value) {
-  return detail::query::make(op, {detail::query::make_field(std::string{field}),
-                                  detail::query::make_value(std::move(value))});
+  return query::make(op,
+                     {query::make_field(std::string{field}), query::make_value(std::move(value))});
 }
 
 /// `f <> f`, with which the SDK joins a table.
@@ -46,7 +47,7 @@ void add_conjuncts(const NodePtr& node, Nodes& conjuncts) {
 
 /// True if `test` compares a field with values in a way that an index can answer.
 bool is_range(const Node& test) {
-  const bool ordering = detail::query::is_comparison(test.op) && test.op != Op::not_equal;
+  const bool ordering = query::is_comparison(test.op) && test.op != Op::not_equal;
   if (!ordering && test.op != Op::between && test.op != Op::in) return false;
   return test.children.front()->op == Op::field &&
          std::all_of(test.children.begin() + 1, test.children.end(),
@@ -83,26 +84,24 @@ void keep_highest_start(Nodes& conjuncts) {
 }
 
 /// A table, and the index through which it is read.
-struct Path {
+struct AccessPath {
   std::string table;
-  std::string index;
-  Nodes tests{};  ///< What the index answers.
+  std::string index{};  ///< Empty for its key.
+  Nodes tests{};        ///< What the index answers.
 
-  std::string sql() const { return table + " INDEXED BY " + index; }
+  std::string sql() const { return index.empty() ? table : table + " INDEXED BY " + index; }
   bool in_oid_order() const {
     return std::ranges::any_of(tests, [](const NodePtr& test) { return test->op == Op::equal; });
   }
 };
 
-Path by_key(const std::string& table) { return {table, "sqlite_autoindex_" + table + "_1"}; }
-
-std::vector<Path> index_paths(const Layout& layout, const Nodes& conjuncts) {
-  std::vector<Path> paths;
+std::vector<AccessPath> index_paths(const Layout& layout, const Nodes& conjuncts) {
+  std::vector<AccessPath> paths;
   for (const NodePtr& test : conjuncts) {
     if (!is_range(*test) || is_key_range(*test)) continue;
     const Column& column = layout.columns.at(test->children.front()->name);
     if (column.index.empty()) continue;
-    auto path = std::ranges::find(paths, column.index, &Path::index);
+    auto path = std::ranges::find(paths, column.index, &AccessPath::index);
     if (path == paths.end()) path = paths.insert(path, {column.table, column.index});
     path->tests.push_back(test);
   }
@@ -110,16 +109,16 @@ std::vector<Path> index_paths(const Layout& layout, const Nodes& conjuncts) {
 }
 
 /// The path with the fewest rows, if any has fewer than `many`.
-const Path* narrowest(const Database& database, const Layout& layout,
-                      const std::vector<Path>& paths, std::int64_t many) {
-  const Path* best = nullptr;
-  for (const Path& path : paths) {
-    Sql sql{layout, path.table, Timestamp{}};  // Its tests hold nothing but values.
+const AccessPath* narrowest(const Database& database, const Layout& layout,
+                            const std::vector<AccessPath>& paths, std::int64_t many) {
+  const AccessPath* best = nullptr;
+  for (const AccessPath& path : paths) {
+    Sql sql{layout, path.table, path.index, {}};  // Its tests hold nothing but values.
     sql.write("SELECT count(*) FROM (SELECT 1 FROM " + path.sql());
     if (!path.tests.empty()) sql.write(" WHERE ");
     sql.write_all(path.tests);
     sql.write(fmt::format(" LIMIT {})", many));
-    detail::sqlite::Statement count = sql.prepare(database);
+    sqlite::Statement count = sql.prepare(database);
     count.step();
     if (count.integer(0) >= many) continue;
     many = count.integer(0);
@@ -129,38 +128,36 @@ const Path* narrowest(const Database& database, const Layout& layout,
 }
 
 /// Where the join starts.
-Path choose_path(const Database& database, const Layout& layout,
-                 const std::set<std::string>& tables, const Nodes& conjuncts,
-                 std::optional<std::size_t> max_rows) {
+AccessPath choose_path(const Database& database, const Layout& layout,
+                       const std::set<std::string>& tables, const Nodes& conjuncts,
+                       std::size_t limit) {
   const bool by_oid = std::ranges::any_of(conjuncts, [](const NodePtr& test) {
     return (test->op == Op::equal || test->op == Op::in) && is_key_range(*test);
   });
-  if (by_oid) return by_key(*tables.begin());
+  if (by_oid) return {*tables.begin()};
 
   constexpr std::size_t large_page = 50'000;
-  const auto many =
-      static_cast<std::int64_t>(4096 + 4 * std::min(max_rows.value_or(large_page), large_page));
-  const std::vector<Path> indexes = index_paths(layout, conjuncts);
-  const auto ordered = std::ranges::find_if(indexes, &Path::in_oid_order);
+  const auto many = static_cast<std::int64_t>(4096 + 4 * std::min(limit, large_page));
+  const std::vector<AccessPath> indexes = index_paths(layout, conjuncts);
+  const auto ordered = std::ranges::find_if(indexes, &AccessPath::in_oid_order);
   if (ordered == indexes.end() || indexes.size() > 1) {
-    if (const Path* const path = narrowest(database, layout, indexes, many)) return *path;
+    if (const AccessPath* const path = narrowest(database, layout, indexes, many)) return *path;
   }
   if (ordered != indexes.end()) return *ordered;
 
   // No table has more rows than the system's.
-  std::vector<Path> walks;
+  std::vector<AccessPath> walks;
   for (const std::string& table : tables) {
-    if (table != layout.system_table || tables.size() == 1) walks.push_back(by_key(table));
+    if (table != layout.system_table || tables.size() == 1) walks.push_back({table});
   }
-  const Path* const smallest =
+  const AccessPath* const smallest =
       walks.size() > 1 ? narrowest(database, layout, walks, many) : nullptr;
   return smallest != nullptr ? *smallest : walks.front();
 }
 
-std::set<std::string> joined_tables(const Layout& layout, const Node& condition,
-                                    std::span<const std::string> select) {
-  detail::query::Names names = detail::query::fields_of(condition);
-  names.insert(select.begin(), select.end());
+std::set<std::string> joined_tables(const Layout& layout, const Search& search) {
+  query::Names names = query::fields_of(*search.condition);
+  names.insert(search.select.begin(), search.select.end());
   std::set<std::string> tables;
   for (const std::string& name : names) {
     if (name != fields::object_id) tables.insert(layout.columns.at(name).table);
@@ -171,24 +168,23 @@ std::set<std::string> joined_tables(const Layout& layout, const Node& condition,
 
 }  // namespace
 
-Sql plan_scan(const Database& database, const Layout& layout, const NodePtr& condition,
-              std::span<const std::string> select, const SearchOptions& options) {
+sqlite::Statement plan_scan(const Database& database, const Layout& layout, const Search& search) {
   Nodes conjuncts;
-  add_conjuncts(condition, conjuncts);
+  add_conjuncts(search.condition, conjuncts);
   add_prefix_ranges(conjuncts);
-  if (options.after) conjuncts.push_back(compare(Op::greater, fields::object_id, *options.after));
+  if (search.after) conjuncts.push_back(compare(Op::greater, fields::object_id, *search.after));
   keep_highest_start(conjuncts);
-  if (!options.quirks) {
-    for (const std::string& name : select) {
-      conjuncts.push_back(detail::query::make(Op::not_null, {detail::query::make_field(name)}));
+  if (!search.quirks) {
+    for (const std::string& name : search.select) {
+      conjuncts.push_back(query::make(Op::not_null, {query::make_field(name)}));
     }
   }
 
-  const std::set<std::string> tables = joined_tables(layout, *condition, select);
-  const Path start = choose_path(database, layout, tables, conjuncts, options.max_rows);
-  Sql sql{layout, start.table, options.now};
+  const std::set<std::string> tables = joined_tables(layout, search);
+  const AccessPath start = choose_path(database, layout, tables, conjuncts, search.limit);
+  Sql sql{layout, start.table, start.index, search.now};
   sql.write(fmt::format("SELECT {}.oid", start.table));
-  for (const std::string& name : select) {
+  for (const std::string& name : search.select) {
     sql.write(", ");
     sql.write_field(name);
   }
@@ -196,16 +192,12 @@ Sql plan_scan(const Database& database, const Layout& layout, const NodePtr& con
   for (const std::string& table : tables) {
     if (table == start.table) continue;
     // CROSS JOIN keeps the order of the tables.
-    sql.write(
-        fmt::format(" CROSS JOIN {} ON {}.oid = {}.oid", by_key(table).sql(), table, start.table));
+    sql.write(fmt::format(" CROSS JOIN {0} ON {0}.oid = {1}.oid", table, start.table));
   }
   sql.write(" WHERE ");
   sql.write_all(std::move(conjuncts));
-  sql.write(fmt::format(" ORDER BY {}.oid", start.table));
-  if (options.max_rows) {
-    sql.write(fmt::format(" LIMIT {}", std::min<std::uint64_t>(*options.max_rows, INT64_MAX)));
-  }
-  return sql;
+  sql.write(fmt::format(" ORDER BY {}.oid LIMIT {}", start.table, search.limit));
+  return sql.prepare(database);
 }
 
-}  // namespace st5800::mock::index
+}  // namespace st5800::mock

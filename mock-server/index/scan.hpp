@@ -1,18 +1,11 @@
 #pragma once
 
-#include <span>
-#include <string>
-
 #include "mock-server/index/index.hpp"
-#include "mock-server/index/layout.hpp"
-#include "mock-server/index/sql.hpp"
-#include "sdk/query/tree.hpp"
 
-namespace st5800::mock::index {
+namespace st5800::mock {
 
 /// The statement that gives one page: the OID, and then each selected field.
-Sql plan_scan(const detail::sqlite::Database& database, const Layout& layout,
-              const detail::query::NodePtr& condition, std::span<const std::string> select,
-              const SearchOptions& options);
+sqlite::Statement plan_scan(const sqlite::Database& database, const Layout& layout,
+                            const Search& search);
 
-}  // namespace st5800::mock::index
+}  // namespace st5800::mock

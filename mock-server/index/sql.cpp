@@ -10,12 +10,12 @@
 #include "sdk/query/printer.hpp"
 #include "sdk/query/signatures.hpp"
 
-namespace st5800::mock::index {
+namespace st5800::mock {
 namespace {
 
-using detail::query::Node;
-using detail::query::NodePtr;
-using detail::query::Op;
+using query::Node;
+using query::NodePtr;
+using query::Op;
 
 Value part_of(Timestamp instant, Type type) {
   using namespace std::chrono;
@@ -29,26 +29,26 @@ Value part_of(Timestamp instant, Type type) {
 void Sql::write_field(std::string_view name) {
   if (name == fields::object_id) return write(key_table_ + ".oid");
   const Column& column = layout_.columns.find(name)->second;
+  // A unary plus keeps SQLite from using the column's index.
+  if (!column.index.empty() && column.index != index_) write("+");
   write(column.table + '.' + column.name);
 }
 
-void Sql::write_all(detail::query::Nodes conditions) {
-  chain(Op::conjunction, std::move(conditions));
-}
+void Sql::write_all(query::Nodes conditions) { chain(Op::conjunction, std::move(conditions)); }
 
-detail::sqlite::Statement Sql::prepare(const detail::sqlite::Database& database) const {
-  detail::sqlite::Statement statement = database.prepare(text_);
-  int place = 0;
+sqlite::Statement Sql::prepare(const sqlite::Database& database) const {
+  sqlite::Statement statement = database.prepare(text_);
+  int parameter = 0;
   for (const std::optional<Value>& bound : values_) {
-    ++place;
-    if (bound) bind_value(statement, place, *bound);
+    ++parameter;
+    if (bound) bind_value(statement, parameter, *bound);
   }
   return statement;
 }
 
-// SQLite's parser has a stack of 100, and a bracket takes one place if it comes first but three if
+// SQLite's parser has a stack of 100, and a bracket takes one entry if it comes first but three if
 // it comes later.
-void Sql::chain(Op op, detail::query::Nodes all) {
+void Sql::chain(Op op, query::Nodes all) {
   std::ranges::stable_sort(all, std::greater{}, &Node::depth);
   links(op, all);
 }
@@ -58,7 +58,7 @@ void Sql::links(Op op, std::span<const NodePtr> all) {
   constexpr std::size_t most_groups = 16;
   const std::size_t each = (all.size() + most_groups - 1) / most_groups;
   for (std::size_t first = 0; first < all.size(); first += each) {
-    if (first != 0) write(fmt::format(" {} ", detail::query::spelling(op)));
+    if (first != 0) write(fmt::format(" {} ", query::spelling(op)));
     const auto group = all.subspan(first, std::min(each, all.size() - first));
     write("(");
     if (group.size() == 1) {
@@ -71,7 +71,7 @@ void Sql::links(Op op, std::span<const NodePtr> all) {
 }
 
 void Sql::condition(const Node& node) {
-  if (detail::query::is_chain(node.op)) return chain(node.op, node.children);
+  if (query::is_chain(node.op)) return chain(node.op, node.children);
   if (node.op != Op::negation) return predicate(node);
   write("(");
   condition(*node.children.front());
@@ -79,7 +79,7 @@ void Sql::condition(const Node& node) {
 }
 
 void Sql::predicate(const Node& node) {
-  const detail::query::Nodes& sides = node.children;
+  const query::Nodes& sides = node.children;
   // SQL compares a long with a double as two doubles, where SQLite would compare them exactly.
   const bool real = std::ranges::any_of(
       sides, [](const NodePtr& side) { return side->op != Op::value && side->type == Type::real; });
@@ -104,7 +104,7 @@ void Sql::predicate(const Node& node) {
     side(1, " BETWEEN ");
     side(2, " AND ");
   } else {
-    side(1, fmt::format(" {} ", detail::query::spelling(node.op)));
+    side(1, fmt::format(" {} ", query::spelling(node.op)));
   }
 }
 
@@ -113,12 +113,12 @@ void Sql::term(const Node& node) {
   if (node.op == Op::value) return value(node.value);
   if (node.op == Op::interval) return value(node.name);
   if (node.children.empty()) return value(part_of(now_, node.type));
-  if (node.name == detail::query::forms::choice) return choice(node);
+  if (node.name == query::forms::choice) return choice(node);
   call(node);
 }
 
 void Sql::call(const Node& node) {
-  const bool coalesce = node.name == detail::query::forms::coalesce;
+  const bool coalesce = node.name == query::forms::coalesce;
   if (!coalesce && node.children.front()->type == Type::date) {
     write("(");
     term(*node.children.front());
@@ -137,7 +137,7 @@ void Sql::call(const Node& node) {
 }
 
 void Sql::choice(const Node& node) {
-  const detail::query::Nodes& parts = node.children;
+  const query::Nodes& parts = node.children;
   write("CASE");
   for (std::size_t i = 0; i + 1 < parts.size(); i += 2) {
     write(" WHEN ");
@@ -155,4 +155,4 @@ void Sql::value(std::optional<Value> value) {
   values_.push_back(std::move(value));
 }
 
-}  // namespace st5800::mock::index
+}  // namespace st5800::mock

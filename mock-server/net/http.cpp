@@ -26,7 +26,7 @@ constexpr std::size_t max_skipped = std::size_t{16} << 20;
 constexpr std::array<std::string_view, 6> verbatim_headers{
     "Range", "Accept", "Transfer-Encoding", "Content-Type", "Content-Encoding", "where-clause"};
 
-[[noreturn]] void refuse(Socket& socket, std::string_view status) {
+[[noreturn]] void reject(Socket& socket, std::string_view status) {
   socket.write(
       fmt::format("HTTP/1.1 {}\r\nConnection: close\r\nContent-Length: 0\r\n\r\n", status));
   socket.close();
@@ -59,8 +59,8 @@ std::optional<Head> read_head(Socket& socket) {
     const std::size_t end = socket.buffered().find('\n');
     const std::size_t length = std::min(end, socket.buffered().size());
     if (head.text.empty() && length >= max_request_line)
-      refuse(socket, "414 Request URI Too Large");
-    if (size + length > max_head) refuse(socket, "431 Request Header Fields Too Large");
+      reject(socket, "414 Request URI Too Large");
+    if (size + length > max_head) reject(socket, "431 Request Header Fields Too Large");
     if (end == std::string_view::npos) {
       if (!socket.fill()) return std::nullopt;
       continue;
@@ -68,7 +68,7 @@ std::optional<Head> read_head(Socket& socket) {
     const std::string_view line = socket.buffered().substr(0, end + 1);
     socket.consume(line.size());
     size += line.size();
-    if (!line.ends_with("\r\n")) refuse(socket, "400 Bad Request");
+    if (!line.ends_with("\r\n")) reject(socket, "400 Bad Request");
     // Before a request, these can be the late end of a chunked GET that was taken to have no body.
     if (head.text.empty() && (line == "\r\n" || line == "0\r\n")) continue;
     head.add_line(line);
@@ -78,7 +78,7 @@ std::optional<Head> read_head(Socket& socket) {
 
 /// Answers the library's questions about a connection. Releases differ in which they ask, so none
 /// is marked as an override.
-class QuietStream : public httplib::Stream {
+class StubStream : public httplib::Stream {
  public:
   // NOLINTBEGIN(modernize-use-override)
   bool is_readable() const { return true; }
@@ -94,9 +94,9 @@ class QuietStream : public httplib::Stream {
 };
 
 /// Feeds the library a head that has been checked, and then the socket. What it writes is dropped.
-class Feed final : public QuietStream {
+class RequestStream final : public StubStream {
  public:
-  Feed(Socket& socket, std::string_view head) : socket_{socket}, head_{head} {}
+  RequestStream(Socket& socket, std::string_view head) : socket_{socket}, head_{head} {}
 
   ssize_t read(char* buffer, std::size_t size) override {
     if (!head_.empty()) {
@@ -141,7 +141,7 @@ class Feed final : public QuietStream {
 class ParsedRequest final : public Request {
  public:
   ParsedRequest(Socket& socket, Head head, const std::function<void(Request&)>& handle)
-      : socket_{socket}, head_{std::move(head)}, feed_{socket, head_.text}, handle_{handle} {}
+      : socket_{socket}, head_{std::move(head)}, stream_{socket, head_.text}, handle_{handle} {}
 
   /// False if the connection cannot take another request.
   bool serve();
@@ -178,7 +178,7 @@ class ParsedRequest final : public Request {
       }
       return true;
     });
-    const bool whole = read && (!chunked_ || feed_.after_blank_line());
+    const bool whole = read && (!chunked_ || stream_.after_blank_line());
     reusable_ = reusable_ && whole;
     if (thrown) std::rethrow_exception(thrown);
     if (whole) return BodyEnd::whole;
@@ -202,7 +202,7 @@ class ParsedRequest final : public Request {
   class Parser;
 
   /// Makes every request a plain POST to `/`, which the library then leaves to one handler.
-  void disguise(httplib::Request& request) {
+  void rewrite(httplib::Request& request) {
     method_ = std::exchange(request.method, "POST");
     path_ = std::exchange(request.path, "/");
     const auto coding = head_.verbatim.find("Transfer-Encoding");
@@ -221,10 +221,10 @@ class ParsedRequest final : public Request {
     reader_ = &reader;
     const auto length = detail::parse_number<std::int64_t>(header("Content-Length").value_or(""));
     const bool framed = chunked_ || (!header("Transfer-Encoding") && length.value_or(-1) >= 0);
-    if (!framed || (version() == "HTTP/1.1" && !header("Host"))) refuse(socket_, "400 Bad Request");
+    if (!framed || (version() == "HTTP/1.1" && !header("Host"))) reject(socket_, "400 Bad Request");
     if (const auto expected = header("Expect")) {
       if (!detail::equal_ignoring_case(*expected, "100-continue")) {
-        refuse(socket_, "417 Expectation Failed");
+        reject(socket_, "417 Expectation Failed");
       }
       socket_.write("HTTP/1.1 100 Continue\r\n\r\n");
     }
@@ -235,7 +235,7 @@ class ParsedRequest final : public Request {
 
   Socket& socket_;
   const Head head_;
-  Feed feed_;
+  RequestStream stream_;
   const std::function<void(Request&)>& handle_;
   std::string method_;
   std::string path_;
@@ -259,17 +259,17 @@ class ParsedRequest::Parser final : httplib::Server {
       return made;
     }();
     current = &request;
-    process(*parser, request.feed_, [&](httplib::Request& parsed) { request.disguise(parsed); });
+    process(*parser, request.stream_, [&](httplib::Request& parsed) { request.rewrite(parsed); });
   }
 
  private:
   /// Later releases also take the addresses of both ends.
-  static void process(auto& parser, Feed& feed, const auto& prepare) {
+  static void process(auto& parser, RequestStream& stream, const auto& prepare) {
     bool closed = false;
-    if constexpr (requires { parser.process_request(feed, false, closed, prepare); }) {
-      parser.process_request(feed, false, closed, prepare);
+    if constexpr (requires { parser.process_request(stream, false, closed, prepare); }) {
+      parser.process_request(stream, false, closed, prepare);
     } else {
-      parser.process_request(feed, "", 0, "", 0, false, closed, prepare);
+      parser.process_request(stream, "", 0, "", 0, false, closed, prepare);
     }
   }
 
@@ -282,7 +282,7 @@ class ParsedRequest::Parser final : httplib::Server {
       } catch (...) {
         current->escaped_ = std::current_exception();
       }
-      current->feed_.end();
+      current->stream_.end();
     });
   }
 
@@ -292,7 +292,7 @@ class ParsedRequest::Parser final : httplib::Server {
 bool ParsedRequest::serve() {
   Parser::parse(*this);
   if (escaped_) std::rethrow_exception(escaped_);
-  if (parsed_ == nullptr) refuse(socket_, "400 Bad Request");
+  if (parsed_ == nullptr) reject(socket_, "400 Bad Request");
   return reusable_;
 }
 

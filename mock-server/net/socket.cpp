@@ -111,11 +111,11 @@ int Socket::wait_for(int events, int timeout_ms) const noexcept {
   return watched.revents;
 }
 
-bool Socket::fill(Patience patience) {
+bool Socket::fill(Timeout timeout) {
   buffer_.erase(0, std::exchange(consumed_, 0));
   std::array<char, std::size_t{64} << 10> piece;
   while (input_ == Input::open) {
-    const bool ready = wait_for(POLLIN, patience == Patience::endless ? -1 : idle_limit_ms) != 0;
+    const bool ready = wait_for(POLLIN, timeout == Timeout::none ? -1 : idle_limit_ms) != 0;
     const ssize_t count = ::recv(file_.descriptor(), piece.data(), piece.size(), 0);
     if (aborted_ || !ready || (count < 0 && errno != EAGAIN)) {
       input_ = Input::broken;
@@ -199,7 +199,7 @@ bool Listener::listen() noexcept {
   return ::listen(descriptor(), SOMAXCONN) == 0;
 }
 
-void Listener::refuse() noexcept {
+void Listener::stop_listening() noexcept {
   // With the option set, another socket could bind the port while this one is not listening.
   set_option(descriptor(), SOL_SOCKET, SO_REUSEADDR, 0);
   ::shutdown(descriptor(), SHUT_RD);

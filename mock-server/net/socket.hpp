@@ -34,7 +34,7 @@ struct Disconnect {};
 class Socket {
  public:
   enum class Input { open, closed, broken };
-  enum class Patience { of_a_node, endless };
+  enum class Timeout { idle, none };
 
   Socket(int descriptor, Endpoint peer);
 
@@ -44,7 +44,7 @@ class Socket {
   std::string_view buffered() const noexcept { return std::string_view{buffer_}.substr(consumed_); }
   void consume(std::size_t count) noexcept { consumed_ += count; }
   /// Waits for more. False if there will be none; input() then says why.
-  bool fill(Patience patience = Patience::of_a_node);
+  bool fill(Timeout timeout = Timeout::idle);
   Input input() const noexcept { return input_; }
 
   /// Throws Disconnect if the connection is gone.
@@ -87,7 +87,7 @@ class Listener {
 
   /// False, with errno set, if it cannot.
   bool listen() noexcept;
-  void refuse() noexcept;
+  void stop_listening() noexcept;
 
   struct Accepted {
     int descriptor = -1;

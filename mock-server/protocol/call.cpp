@@ -34,7 +34,7 @@ void Call::require_metadata_type() const {
 }
 
 ObjectId Call::id() {
-  const std::string hex = visit.subject = required_parameter("id");
+  const std::string hex = entry.subject = required_parameter("id");
   const auto invalid = [&] { return Failure{400, "invalid identifier: {}", hex}; };
   const auto bytes = detail::from_hex(hex);
   if (!bytes || !is_current() || (!bytes->empty() && bytes->front() != 2)) throw invalid();
@@ -71,24 +71,24 @@ void Call::append(std::string& document, std::string_view piece) {
 std::vector<Fault> Call::fire(Stage stage, const std::function<bool(const Fault&)>& within) {
   std::vector<Fault> fired =
       hive.faults().fire(stage, {operation(), cell.id, connection.node()}, within);
-  for (const Fault& fault : fired) visit.faults.push_back(fault.effect);
+  for (const Fault& fault : fired) entry.faults.push_back(fault.effect);
   return fired;
 }
 
-void Call::conclude() const { cell.front.depart(connection); }
+void Call::depart() const { cell.balancer.depart(connection); }
 
 void Call::record(std::string_view outcome) {
   if (std::exchange(recorded, true)) return;
   constexpr std::size_t longest = 400;
-  Visit listed = visit;
-  listed.subject = visit.subject.substr(0, longest);
-  listed.outcome = outcome.substr(0, longest);
+  LogEntry listed = entry;
+  listed.subject = printable(entry.subject, longest);
+  listed.outcome = printable(outcome, longest);
   hive.monitor().record(std::move(listed));
 }
 
 void Call::reset() {
   record("reset");
-  conclude();
+  depart();
   connection.socket().reset();
 }
 

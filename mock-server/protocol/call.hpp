@@ -15,9 +15,9 @@ struct Call {
   Connection& connection;
   Request& request;
   std::string_view handler;  ///< The Java class that a cell names in its reply.
-  Visit visit;
+  LogEntry entry;
 
-  Operation operation() const noexcept { return visit.operation; }
+  Operation operation() const noexcept { return entry.operation; }
   /// The request speaks protocol 1.1 or later.
   bool is_current() const;
   void require_current() const;
@@ -36,7 +36,7 @@ struct Call {
   std::vector<Fault> fire(Stage stage, const std::function<bool(const Fault&)>& within = {});
 
   /// Counts the request as over. Call it before whatever tells the client so.
-  void conclude() const;
+  void depart() const;
   /// Lists the request as answered. Call it before the client can see any reply.
   void record(std::string_view outcome);
   [[noreturn]] void reset();

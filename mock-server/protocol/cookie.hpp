@@ -9,12 +9,13 @@
 
 namespace st5800::mock {
 
+namespace wire = detail::wire;
+
 /// All that the next page of a query needs. It never expires, and works on any node and after a
-/// restart. The exception is a statement too long for a cookie's 65,535 characters, which only a
-/// mock without the byte limit takes: the process remembers the latest few of those.
+/// restart.
 struct Cookie {
   ObjectId after;
-  detail::wire::Statement statement;
+  wire::Statement statement;
 };
 
 /// Hex text.

@@ -63,7 +63,7 @@ std::variant<Answer, Failure> work(Call& call, const Route& route) {
   } catch (const Crash&) {
     call.request.finish();
     call.record("500 Internal Server Error");
-    call.conclude();
+    call.depart();
     call.connection.socket().write(
         "HTTP/1.1 500 Internal Server Error\r\nConnection: close\r\n\r\n");
     call.connection.socket().close();
@@ -95,7 +95,7 @@ bool survives_arrival(Call& call) {
         // All input is read, or a hang-up could not get past what is waiting to be sent.
         do {
           socket.consume(socket.buffered().size());
-        } while (socket.fill(Socket::Patience::endless));
+        } while (socket.fill(Socket::Timeout::none));
         throw Disconnect{};
       default:
         socket.pause(fault.delay);
@@ -109,7 +109,7 @@ void answer(Call& call, const Route& route) {
     return send_unhandled(
         call, fmt::format("'{}' not supported. Version HTTP/1.1 required", call.request.version()));
   }
-  call.cell.front.admit(call.connection);
+  call.cell.balancer.admit(call.connection);
   if (!survives_arrival(call)) return;
 
   const std::variant<Answer, Failure> result = work(call, route);
@@ -129,14 +129,14 @@ void dispatch(Hive& hive, Member& cell, Connection& connection, Request& request
     return send_plain(hive, request, connection.socket(), no_such_path(request));
   }
 
-  cell.front.arrive(connection);
+  cell.balancer.arrive(connection);
   hive.monitor().count_request(route->operation);
   Call call{.hive = hive,
             .cell = cell,
             .connection = connection,
             .request = request,
             .handler = route->handler,
-            .visit = {.operation = route->operation, .cell = cell.id, .node = connection.node()}};
+            .entry = {.operation = route->operation, .cell = cell.id, .node = connection.node()}};
   try {
     answer(call, *route);
   } catch (const Disconnect&) {

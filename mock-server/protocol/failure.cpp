@@ -1,47 +1,43 @@
 #include "mock-server/protocol/failure.hpp"
 
-#include "sdk/support/bytes.hpp"
-#include "sdk/support/text.hpp"
+#include "sdk/support/unicode.hpp"
 
-namespace st5800::mock::java {
-namespace {
+#include <unicode/utf16.h>
 
-// A message can echo bytes from a URL, which need not be UTF-8.
-std::u32string code_points(std::string_view text) {
-  if (auto decoded = detail::decode_utf8(text)) return *std::move(decoded);
-  const auto bytes = detail::as_bytes(text);
-  return {bytes.begin(), bytes.end()};
-}
+namespace st5800::mock {
 
-}  // namespace
-
-std::string escape(std::string_view text, bool controls) {
-  std::string escaped;
-  for (const std::uint32_t point : code_points(text)) {
-    if (point > 0xffff) {
-      escaped +=
-          fmt::format("\\u{:04x}\\u{:04x}", 0xd7c0 + (point >> 10), 0xdc00 + (point & 0x3ff));
-    } else if (point > 0x7e || (controls && point < 0x20)) {
-      escaped += fmt::format("\\u{:04x}", point);
-    } else {
-      escaped += static_cast<char>(point);
-    }
-  }
-  return escaped;
-}
-
-std::string to_latin1(std::string_view text) {
-  std::string bytes;
-  for (const char32_t point : code_points(text)) {
-    bytes += point > 0xff ? '?' : static_cast<char>(point);
-  }
-  return bytes;
-}
-
-std::string from_latin1(std::string_view bytes) {
+std::string printable(std::string_view bytes, std::size_t most) {
   std::string text;
-  for (const std::uint8_t byte : detail::as_bytes(bytes)) detail::append_utf8(text, byte);
+  detail::all_characters(bytes, [&](UChar32 code_point, std::string_view character) {
+    text += code_point >= 0
+                ? std::string{character}
+                : fmt::format("\\x{:02x}", fmt::join(detail::as_bytes(character), "\\x"));
+    return text.size() < most;
+  });
   return text;
 }
 
-}  // namespace st5800::mock::java
+std::string java::escape(std::string_view text, bool controls) {
+  std::string escaped;
+  detail::for_each_character(text, [&](UChar32 code_point, std::string_view character) {
+    if (code_point > 0xffff) {
+      escaped +=
+          fmt::format("\\u{:04x}\\u{:04x}", int{U16_LEAD(code_point)}, int{U16_TRAIL(code_point)});
+    } else if (code_point > 0x7e || (controls && code_point < 0x20)) {
+      escaped += fmt::format("\\u{:04x}", code_point);
+    } else {
+      escaped += character;
+    }
+  });
+  return escaped;
+}
+
+std::string java::to_latin1(std::string_view text) {
+  std::string bytes;
+  detail::for_each_character(text, [&](UChar32 code_point, std::string_view /*character*/) {
+    bytes += code_point > 0xff ? '?' : static_cast<char>(code_point);
+  });
+  return bytes;
+}
+
+}  // namespace st5800::mock

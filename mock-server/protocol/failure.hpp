@@ -8,12 +8,17 @@
 
 namespace st5800::mock {
 
+/// A request's bytes as UTF-8 that a message can repeat: stray ones are written `\xff`. It ends
+/// with the character that reaches `most` bytes.
+std::string printable(std::string_view bytes, std::size_t most = std::string::npos);
+
 /// An error reply. what() is the cell's message, in UTF-8.
 class Failure : public std::runtime_error {
  public:
   template <typename... Args>
   Failure(int status, fmt::format_string<Args...> message, Args&&... args)
-      : std::runtime_error{fmt::format(message, std::forward<Args>(args)...)}, status_{status} {}
+      : std::runtime_error{printable(fmt::format(message, std::forward<Args>(args)...))},
+        status_{status} {}
 
   int status() const noexcept { return status_; }
 
@@ -35,12 +40,10 @@ inline constexpr std::string_view internal = "com.sun.honeycomb.common.InternalE
 inline constexpr std::string_view no_such_object = "com.sun.honeycomb.common.NoSuchObjectException";
 inline constexpr std::string_view number_format = "java.lang.NumberFormatException";
 
-/// `text` with `\uXXXX` for each UTF-16 unit outside ASCII, and optionally for control characters.
+/// UTF-8 `text` with `\uXXXX` for each UTF-16 unit outside ASCII, and optionally for controls.
 std::string escape(std::string_view text, bool controls = false);
-/// `text` in Latin-1, with `?` for what that lacks.
+/// UTF-8 `text` as a cell's web server writes a head: in Latin-1, with `?` for what that lacks.
 std::string to_latin1(std::string_view text);
-/// Bytes read as Latin-1, in UTF-8.
-std::string from_latin1(std::string_view bytes);
 }  // namespace java
 
 }  // namespace st5800::mock

@@ -2,19 +2,20 @@
 
 #include <st5800/error.hpp>
 
-#include "mock-server/index/lenient.hpp"
 #include "mock-server/protocol/failure.hpp"
+#include "mock-server/protocol/lenient.hpp"
 #include "sdk/support/text.hpp"
+#include "sdk/support/unicode.hpp"
 #include "sdk/wire/documents.hpp"
 #include "sdk/wire/values.hpp"
 
-#include <algorithm>
+#include <array>
 
 namespace st5800::mock {
 namespace {
 
 std::string require_utf8(std::string text) {
-  if (detail::decode_utf8(text)) return text;
+  if (detail::is_utf8(text)) return text;
   throw Failure{400, "{}: UTF-8 decoding failed due to malformed or unmappable string input",
                 java::illegal_argument};
 }
@@ -27,7 +28,7 @@ Value decode(std::string_view tagged) {
   try {
     Value value = decode_leniently(tagged);
     return value.type() == Type::string ? require_utf8(value.as<std::string>()) : value;
-  } catch (const detail::wire::Malformed& error) {
+  } catch (const wire::Malformed& error) {
     if (calendar_type(tagged)) {
       throw Failure{400, "{}: Unparseable date: \"{}\"", java::illegal_argument, payload};
     }
@@ -67,9 +68,11 @@ void require_length(const Field& field, std::size_t length, std::size_t most) {
 Value fit(const Field& field, const Value& given) {
   const auto* const text = given.get_if<std::string>();
   if (text != nullptr && is_text(field.type)) {
-    const char32_t highest = field.type == Type::string ? 0xffff : 0xff;
-    const auto illegal = [&](char32_t point) { return point == 0 || point > highest; };
-    if (std::ranges::any_of(*detail::decode_utf8(*text), illegal)) throw_illegal_type(field, given);
+    const UChar32 highest = field.type == Type::string ? 0xffff : 0xff;
+    const auto legal = [&](UChar32 point, std::string_view) {
+      return point > 0 && point <= highest;
+    };
+    if (!detail::all_characters(*text, legal)) throw_illegal_type(field, given);
     require_length(field, detail::utf16_length(*text), field.length);
     return given;
   }
@@ -89,13 +92,13 @@ Value fit(const Field& field, const Value& given) {
 Metadata accept_metadata(std::string_view document, const Schema& schema) {
   Metadata metadata;
   try {
-    const detail::wire::RawMetadata raw = detail::wire::take_metadata(document);
-    if (!document.empty()) throw detail::wire::Malformed{"there is more after the document"};
+    const wire::RawMetadata raw = wire::take_metadata(document);
+    if (!document.empty()) throw wire::Malformed{"there is more after the document"};
     for (const auto& [name, value] : raw.attributes) {
-      metadata.insert_or_assign(raw.tagged ? require_utf8(detail::wire::decode_base64(name)) : name,
+      metadata.insert_or_assign(raw.tagged ? require_utf8(wire::decode_base64(name)) : name,
                                 raw.tagged ? decode(value) : Value{value});
     }
-  } catch (const detail::wire::Malformed& error) {
+  } catch (const wire::Malformed& error) {
     throw Failure{400, "{}: Failed to parse the metadata XML [org.xml.sax.SAXParseException; {}]",
                   java::emd, error.what()};
   }
@@ -103,6 +106,14 @@ Metadata accept_metadata(std::string_view document, const Schema& schema) {
     const Field* const field = schema.find(name);
     if (field == nullptr) throw Failure{400, "{}: Field [{}] does not exist", java::config, name};
     value = fit(*field, value);
+  }
+  return metadata;
+}
+
+Metadata read_document(std::string_view document) {
+  Metadata metadata;
+  for (const auto& [name, value] : wire::take_metadata(document).attributes) {
+    metadata.emplace(wire::decode_base64(name), wire::decode_value(value));
   }
   return metadata;
 }

@@ -21,7 +21,7 @@ std::string_view damage(Call& call, std::uint64_t position, std::string_view pie
     if (fault.effect == Effect::reset_upload) call.reset();
     if (fault.effect == Effect::close_upload) {
       call.record("closed");
-      call.conclude();
+      call.depart();
       call.connection.socket().close();
     }
     piece = copy = std::string{piece};
@@ -30,9 +30,15 @@ std::string_view damage(Call& call, std::uint64_t position, std::string_view pie
   return piece;
 }
 
-Answer receipt_for(Call& call, const detail::wire::Receipt& receipt) {
-  call.visit.subject = to_string(receipt.record.id);
-  return {.content_type = "text/xml", .content = Content{detail::wire::write_receipt(receipt)}};
+NewRecord new_record(Call& call, Metadata fields) {
+  std::string document = wire::write_metadata(fields);
+  return {std::move(fields), std::move(document), call.fire(Stage::index).empty()};
+}
+
+Answer receipt_for(Call& call, const Archive::Stored& stored) {
+  call.entry.subject = to_string(stored.system.id);
+  return {.content_type = "text/xml",
+          .content = Content{wire::write_receipt({stored.system, stored.data, stored.indexed})}};
 }
 
 /// With no `metadata_length` the body is bare data.
@@ -46,8 +52,7 @@ Answer store_body(Call& call, std::optional<std::uint64_t> metadata_length) {
   const auto begin_data = [&] {
     in_data = true;
     if (metadata_length) {
-      metadata =
-          document.empty() ? Metadata{} : accept_metadata(document, call.hive.design().schema());
+      metadata = document.empty() ? Metadata{} : accept_metadata(document, call.hive.schema());
     }
     damage(call, 0, {}, copy);
   };
@@ -65,8 +70,8 @@ Answer store_body(Call& call, std::optional<std::uint64_t> metadata_length) {
     upload.add(damage(call, upload.size(), piece, copy));
   });
   if (!in_data) throw Failure{400, "{}: failed to read from stream", java::emd};
-  const bool index = metadata && call.fire(Stage::index).empty();
-  return receipt_for(call, archive.store(upload, metadata, index));
+  if (!metadata) return receipt_for(call, archive.store(upload, std::nullopt));
+  return receipt_for(call, archive.store(upload, new_record(call, *std::move(metadata))));
 }
 
 /// An answer with no content yet, limited to the request's range.
@@ -98,13 +103,12 @@ void require_record(const ObjectId& id) {
 
 Answer get_configuration(Call& call) {
   call.require_metadata_type();
-  return {.content_type = "text/plain",
-          .content = Content{detail::wire::write_schema(call.hive.design().schema())}};
+  return {.content_type = "text/plain", .content = Content{wire::write_schema(call.hive.schema())}};
 }
 
 Answer get_date(Call& call) {
   std::string bytes;
-  detail::wire::append_i64(bytes, call.hive.calendar().now().time_since_epoch().count());
+  wire::append_i64(bytes, call.hive.wall_clock().now().time_since_epoch().count());
   return {.content = Content{bytes}};
 }
 
@@ -131,8 +135,8 @@ Answer store_metadata(Call& call) {
   call.read_body([&](std::string_view piece) {
     Call::append(document, damage(call, document.size(), piece, copy));
   });
-  const Metadata metadata = accept_metadata(document, call.hive.design().schema());
-  return receipt_for(call, call.cell.archive.link(id, metadata, call.fire(Stage::index).empty()));
+  const NewRecord record = new_record(call, accept_metadata(document, call.hive.schema()));
+  return receipt_for(call, call.cell.archive.link(id, record));
 }
 
 // For a reversed range, a cell does not even look the object up.
@@ -147,7 +151,9 @@ Answer retrieve_metadata(Call& call) {
   const ObjectId id = call.id();
   Answer answer = ranged(call);
   require_record(id);
-  if (answer.first < answer.end) answer.content = Content{call.cell.archive.describe(id)};
+  if (answer.first >= answer.end) return answer;
+  const auto [system, document] = call.cell.archive.record(id);
+  answer.content = Content{document + wire::write_system_record(system)};
   return answer;
 }
 
@@ -164,7 +170,7 @@ Answer check_indexed(Call& call) {
   if (!call.cell.archive.is_indexed(id)) result = call.fire(Stage::index).empty() ? 1 : 0;
   if (result == 1) call.cell.archive.index(id);
   std::string bytes;
-  detail::wire::append_i32(bytes, result);
+  wire::append_i32(bytes, result);
   return {.content = Content{bytes}};
 }
 

@@ -16,7 +16,7 @@ constexpr std::size_t sent_before_reset = std::size_t{20} << 10;
 
 std::string begin_head(const Hive& hive, std::string_view status,
                        std::string_view server = "st5800-cell") {
-  const auto now = std::chrono::floor<std::chrono::seconds>(hive.calendar().now());
+  const auto now = std::chrono::floor<std::chrono::seconds>(hive.wall_clock().now());
   return fmt::format("HTTP/1.1 {}\r\nDate: {:%a, %d %b %Y %H:%M:%S} GMT\r\nServer: {}\r\n", status,
                      fmt::gmtime(now.time_since_epoch().count()), server);
 }
@@ -33,7 +33,7 @@ std::string begin_handler_head(const Call& call, std::string_view status) {
       "ProtocolService dispatched to : com.sun.honeycomb.protocol.server.{}\r\n"
       "Client: Socket[addr=/{},port={},localport={}]\r\n",
       begin_head(call.hive, java::to_latin1(status)), node_label(call), call.handler, peer.host,
-      peer.port, call.cell.front.endpoint().port);
+      peer.port, call.cell.balancer.endpoint().port);
 }
 
 /// The web server's reason phrase for a 404, which it URL-encodes in its own way.
@@ -53,7 +53,7 @@ std::string not_found_page(std::string_view path) {
 }
 
 // Bound to every interface, a cell has no address of its own but the one that the client used.
-void use_requested_host(const Call& call, detail::wire::Descriptor& descriptor) {
+void use_requested_host(const Call& call, wire::Descriptor& descriptor) {
   const std::string asked = call.request.header("Host").value_or("");
   const std::string host = requested_host(call.request);
   for (auto& cell : descriptor.cells) {
@@ -72,8 +72,8 @@ std::string prefix_for(const Call& call) {
   const auto minor = detail::parse_number<std::int64_t>(text.substr(dot + 1));
   auto descriptor = call.hive.descriptor_after({major.value_or(-1), minor.value_or(0)});
   if (!descriptor) return "";
-  if (call.cell.front.endpoint().is_wildcard()) use_requested_host(call, *descriptor);
-  return detail::wire::write_descriptor(*descriptor);
+  if (call.cell.balancer.endpoint().is_wildcard()) use_requested_host(call, *descriptor);
+  return wire::write_descriptor(*descriptor);
 }
 
 /// A chunked reply. One that is small goes out in a single write.
@@ -83,7 +83,7 @@ class Writer {
       : call_{call},
         status_{std::move(status)},
         reusable_{call.request.finish()},
-        out_of_threads_{call.cell.front.out_of_threads(call.connection)},
+        out_of_threads_{call.cell.balancer.out_of_threads(call.connection)},
         pending_{begin_handler_head(call, status_)} {
     if (!prefix.empty()) pending_ += fmt::format("Expect-Multicell-Config: {}\r\n", prefix.size());
     if (closes()) pending_ += "Connection: close\r\n";
@@ -117,7 +117,7 @@ class Writer {
     // A client that is slow to take a long reply is still being served.
     if (pending_.size() > sent_before_reset) flush();
     pending_ += fmt::format("0\r\n{}\r\n", trailers);
-    call_.conclude();
+    call_.depart();
     flush();
     if (closes()) call_.connection.socket().close();
   }
@@ -248,7 +248,7 @@ void send_unhandled(Call& call, std::string_view message, std::string_view heade
       fmt::format("error-string-in-body: true\r\nContent-Type: text/html\r\n{}", headers);
   call.record(fmt::format("404 {}", message));
   if (call.request.version() != "HTTP/1.1") {
-    call.conclude();
+    call.depart();
     call.connection.socket().write(
         fmt::format("{}{}Connection: close\r\nContent-Length: {}\r\n\r\n{}",
                     begin_handler_head(call, status), all_headers, body.size(), body));
@@ -268,7 +268,7 @@ void send_foreign(Call& call, const Fault& fault) {
   if (status == 204 || status == 304) page = {};  // HTTP gives these no body.
   const bool reusable = call.request.finish();
   call.record(fmt::format("{} from a proxy", status));
-  call.conclude();
+  call.depart();
   call.connection.socket().write(fmt::format(
       "{}{}{}Content-Type: text/html\r\nContent-Length: {}\r\n\r\n{}",
       begin_head(call.hive, fmt::format("{} {}", status, status == 200 ? "OK" : "Maintenance"),

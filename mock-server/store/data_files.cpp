@@ -37,7 +37,7 @@ fs::path DataFiles::mark(const ObjectId& data) const {
 }
 
 detail::File DataFiles::create(const ObjectId& data) const {
-  doubt(data);
+  mark_in_doubt(data);
   make_directory(path(data).parent_path());
   return {path(data), O_WRONLY | O_CREAT | O_EXCL};
 }
@@ -49,7 +49,7 @@ void DataFiles::flush(const detail::File& file) const {
   sync_directory(file.path().parent_path().parent_path());
 }
 
-void DataFiles::doubt(const ObjectId& data) const {
+void DataFiles::mark_in_doubt(const ObjectId& data) const {
   const detail::File created{mark(data), O_WRONLY | O_CREAT};
 }
 
@@ -62,14 +62,14 @@ std::vector<ObjectId> DataFiles::in_doubt() const {
   return ids;
 }
 
-void DataFiles::settle(const ObjectId& data, bool keep) const noexcept {
+void DataFiles::resolve(const ObjectId& data, bool keep) const noexcept {
   std::error_code error;
   if (!keep) fs::remove(path(data), error);
   if (!error) fs::remove(mark(data), error);
 }
 
 Upload::~Upload() {
-  if (size_ > largest_in_memory) files_.settle(id_, stored_);
+  if (size_ > largest_in_memory) files_.resolve(id_, stored_);
 }
 
 void Upload::add(std::string_view data) {

@@ -16,7 +16,7 @@ namespace st5800::mock {
 /// The files of objects too large for the database.
 ///
 /// A file and its row cannot change in one step. So before either does, the id is marked as in
-/// doubt; whoever settles it, then or after a crash, keeps the file only if the row exists.
+/// doubt; whoever resolves it, then or after a crash, keeps the file only if the row exists.
 class DataFiles {
  public:
   DataFiles(std::filesystem::path directory, bool durable);
@@ -28,9 +28,9 @@ class DataFiles {
   /// Makes what was written to such a file durable.
   void flush(const detail::File& file) const;
 
-  void doubt(const ObjectId& data) const;
+  void mark_in_doubt(const ObjectId& data) const;
   std::vector<ObjectId> in_doubt() const;
-  void settle(const ObjectId& data, bool keep) const noexcept;
+  void resolve(const ObjectId& data, bool keep) const noexcept;
 
  private:
   std::filesystem::path mark(const ObjectId& data) const;

@@ -17,16 +17,10 @@ namespace {
 namespace fs = std::filesystem;
 using detail::escape_xml;
 
+constexpr int format_version = 1;
 constexpr std::string_view manifest_name = "st5800-cell.xml";
 constexpr std::string_view draft_name = "st5800-cell.xml.new";
 constexpr std::string_view cell_prefix = "cell-";
-
-/// What the manifest keeps of a field: all that stored records and index rows depend on.
-struct KeptField {
-  Field field;
-  std::string table;
-  bool indexed = false;
-};
 
 fs::path existing_or_new(const fs::path& path) {
   if (path.empty()) {
@@ -54,12 +48,12 @@ void require_unused(const fs::path& directory) {
   }
 }
 
-std::vector<KeptField> fields_of(const SchemaDesign& design) {
+std::vector<FieldSpec> fields_of(const SchemaDesign& design) {
   std::map<std::string_view, std::string_view> tables;
   for (const Table& table : design.tables()) {
     for (const std::string& column : table.columns) tables[column] = table.name;
   }
-  std::vector<KeptField> fields;
+  std::vector<FieldSpec> fields;
   for (const Field& field : design.schema().fields()) {
     const bool indexed = std::ranges::any_of(design.indexes(), [&](const auto& index) {
       return !index.columns.empty() && index.columns.front() == field.name;
@@ -69,8 +63,8 @@ std::vector<KeptField> fields_of(const SchemaDesign& design) {
   return fields;
 }
 
-std::string write_manifest(const std::vector<KeptField>& fields) {
-  std::string text = fmt::format("<st5800-cell format=\"{}\">\n", DataDirectory::format_version);
+std::string write_manifest(const std::vector<FieldSpec>& fields) {
+  std::string text = fmt::format("<st5800-cell format=\"{}\">\n", format_version);
   for (const auto& [field, table, indexed] : fields) {
     text += fmt::format(
         R"(  <field name="{}" type="{}" length="{}" queryable="{}" writable="{}" indexed="{}" table="{}"/>)"
@@ -81,7 +75,7 @@ std::string write_manifest(const std::vector<KeptField>& fields) {
   return text + "</st5800-cell>\n";
 }
 
-std::vector<KeptField> read_manifest(const fs::path& path) {
+std::vector<FieldSpec> read_manifest(const fs::path& path) {
   const auto required = [](auto found, std::string_view name) {
     if (!found) throw detail::XmlError{fmt::format("its {} is missing or wrong", name)};
     return *found;
@@ -91,11 +85,11 @@ std::vector<KeptField> read_manifest(const fs::path& path) {
         detail::parse_xml(detail::read_file(path, std::size_t{64} << 20));
     const int format =
         required(detail::parse_number<int>(required(root.find("format"), "format")), "format");
-    if (format != DataDirectory::format_version) {
+    if (format != format_version) {
       detail::refuse("{} has format version {}, and this release reads version {}; use a newer one",
-                     path.parent_path().string(), format, DataDirectory::format_version);
+                     path.parent_path().string(), format, format_version);
     }
-    std::vector<KeptField> fields;
+    std::vector<FieldSpec> fields;
     for (const detail::XmlElement& element : root.children) {
       const auto text = [&](std::string_view name) { return required(element.find(name), name); };
       const Field field{
@@ -112,66 +106,11 @@ std::vector<KeptField> read_manifest(const fs::path& path) {
   }
 }
 
-/// A schema file that declares `fields`, each within its own run of namespaces.
-std::string write_overlay(const std::vector<KeptField>& fields) {
-  std::string schema;
-  std::map<std::string, std::string> columns;
-  for (const auto& [field, table, indexed] : fields) {
-    std::string_view name = field.name;
-    std::string closing;
-    for (auto dot = name.find('.'); dot != std::string_view::npos; dot = name.find('.')) {
-      const bool innermost = dot == name.rfind('.');
-      schema += fmt::format(R"(<namespace name="{}" writable="{}">)",
-                            escape_xml(name.substr(0, dot)), field.writable || !innermost);
-      closing += "</namespace>";
-      name.remove_prefix(dot + 1);
-    }
-    schema += fmt::format(
-        R"(<field name="{}" type="{}" length="{}" queryable="{}" indexed="{}"/>{})",
-        escape_xml(name), to_string(field.type), field.length, field.queryable, indexed, closing);
-    // A field that is alone in the table named after it needs no column, whose name might be too
-    // long.
-    std::string own_table = field.name;
-    std::ranges::replace(own_table, '.', '_');
-    const auto sharers = std::ranges::count(fields, table, &KeptField::table);
-    if (!table.empty() && (table != own_table || sharers > 1)) {
-      columns[table] += fmt::format(R"(<column name="{}"/>)", escape_xml(field.name));
-    }
-  }
-  std::string tables;
-  for (const auto& [table, text] : columns) {
-    tables += fmt::format(R"(<table name="{}">{}</table>)", escape_xml(table), text);
-  }
-  return fmt::format("<metadataConfig><schema>{}</schema><tables>{}</tables></metadataConfig>",
-                     schema, tables);
-}
-
-std::string describe(const KeptField& kept) {
+std::string describe(const FieldSpec& kept) {
   const Field& field = kept.field;
   return fmt::format("{}{} {}", to_string(field.type),
                      field.length > 0 ? fmt::format("({})", field.length) : "",
                      field.queryable ? "in the table " + kept.table : "and not queryable");
-}
-
-SchemaDesign merge(const SchemaDesign& design, const std::vector<KeptField>& kept,
-                   const fs::path& directory) {
-  const std::vector<KeptField> given = fields_of(design);
-  std::vector<KeptField> missing;
-  for (const KeptField& old : kept) {
-    const auto now = std::ranges::find(given, old.field.name,
-                                       [](const KeptField& one) { return one.field.name; });
-    if (now == given.end()) {
-      missing.push_back(old);
-    } else if (now->field.type != old.field.type || now->field.length != old.field.length ||
-               (old.field.queryable && now->table != old.table)) {
-      detail::refuse(
-          "the schema conflicts with the one kept in {}: {} is {} there, and cannot become {}; a "
-          "schema can only grow, so restore the field or use a new directory",
-          directory.string(), old.field.name, describe(old), describe(*now));
-    }
-  }
-  if (missing.empty()) return design;
-  return design.with(write_overlay(missing), "the schema kept in " + directory.string());
 }
 
 }  // namespace
@@ -212,13 +151,25 @@ fs::path DataDirectory::cell_path(CellId cell) const {
   return lock_.path() / fmt::format("{}{}", cell_prefix, cell);
 }
 
-SchemaDesign DataDirectory::adopt(const SchemaDesign& design) const {
-  if (!durable_) return design;
+std::vector<FieldSpec> DataDirectory::merge_fields(const SchemaDesign& design) const {
+  std::vector<FieldSpec> merged = fields_of(design);
+  if (!durable_) return merged;
   const fs::path manifest = lock_.path() / manifest_name;
-  const std::vector<KeptField> kept =
-      fs::exists(manifest) ? read_manifest(manifest) : std::vector<KeptField>{};
-  SchemaDesign merged = merge(design, kept, lock_.path());
-  const std::string text = write_manifest(fields_of(merged));
+  const auto kept = fs::exists(manifest) ? read_manifest(manifest) : std::vector<FieldSpec>{};
+  for (const FieldSpec& old : kept) {
+    const auto now = std::ranges::find(merged, old.field.name,
+                                       [](const FieldSpec& one) { return one.field.name; });
+    if (now == merged.end()) {
+      merged.push_back(old);
+    } else if (now->field.type != old.field.type || now->field.length != old.field.length ||
+               (old.field.queryable && now->table != old.table)) {
+      detail::refuse(
+          "the schema conflicts with the one kept in {}: {} is {} there, and cannot become {}; a "
+          "schema can only grow, so restore the field or use a new directory",
+          lock_.path().string(), old.field.name, describe(old), describe(*now));
+    }
+  }
+  const std::string text = write_manifest(merged);
   // Writing only what is new lets the mock start on a full disk.
   if (text != write_manifest(kept)) detail::replace_file(manifest, text, lock_.path() / draft_name);
   return merged;

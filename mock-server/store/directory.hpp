@@ -3,6 +3,7 @@
 #include <st5800/object_id.hpp>
 #include <st5800/schema_design.hpp>
 
+#include "mock-server/index/layout.hpp"
 #include "sdk/support/file.hpp"
 
 #include <filesystem>
@@ -17,8 +18,6 @@ void sync_directory(const std::filesystem::path& path);
 /// long as this lives.
 class DataDirectory {
  public:
-  static constexpr int format_version = 1;
-
   /// An empty path gives a temporary directory, which goes with this. Throws invalid_argument if
   /// the directory is in use, holds something else, or has a newer format.
   explicit DataDirectory(const std::filesystem::path& path);
@@ -26,15 +25,13 @@ class DataDirectory {
   DataDirectory(const DataDirectory&) = delete;
   DataDirectory& operator=(const DataDirectory&) = delete;
 
-  bool durable() const noexcept { return durable_; }
-
   /// The cells that have a directory, in order.
   std::vector<CellId> cells() const;
   std::filesystem::path cell_path(CellId cell) const;
 
-  /// `design` with whatever it lacks of the schema that is kept here, which the result replaces.
+  /// The fields of `design`, and then those that only this directory has had. It keeps them all.
   /// Throws invalid_argument, with nothing changed, if the two conflict.
-  SchemaDesign adopt(const SchemaDesign& design) const;
+  std::vector<FieldSpec> merge_fields(const SchemaDesign& design) const;
 
  private:
   const bool durable_;

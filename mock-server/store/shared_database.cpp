@@ -4,8 +4,7 @@
 
 namespace st5800::mock {
 
-SharedDatabase::SharedDatabase(const std::filesystem::path& path, bool durable,
-                               const std::string& setup)
+SharedDatabase::SharedDatabase(const std::filesystem::path& path, bool durable)
     : database_{path},
       savepoint_{database_.prepare("SAVEPOINT job")},
       release_{database_.prepare("RELEASE job")} {
@@ -16,7 +15,6 @@ SharedDatabase::SharedDatabase(const std::filesystem::path& path, bool durable,
   sqlite3_file_control(database_.handle(), "main", SQLITE_FCNTL_PERSIST_WAL, &keep_log);
   database_.execute(durable ? "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL"
                             : "PRAGMA journal_mode = MEMORY; PRAGMA synchronous = OFF");
-  write([&] { database_.execute(setup); });
 }
 
 void SharedDatabase::write(const std::function<void()>& writer) {
@@ -44,7 +42,7 @@ void SharedDatabase::write(const std::function<void()>& writer) {
 void SharedDatabase::commit(const std::vector<Job*>& batch) {
   const std::scoped_lock lock{database_mutex_};
   try {
-    detail::sqlite::Transaction transaction{database_};
+    sqlite::Transaction transaction{database_};
     for (Job* job : batch) run(*job);
     transaction.commit();
   } catch (const std::exception& error) {

@@ -10,15 +10,16 @@
 
 namespace st5800::mock {
 
+namespace sqlite = detail::sqlite;
+
 /// One SQLite connection for many threads. Writes that arrive together share a transaction, and so
 /// one sync.
 class SharedDatabase {
  public:
-  /// Runs `setup`, which has no parameters, in a transaction.
-  SharedDatabase(const std::filesystem::path& path, bool durable, const std::string& setup);
+  SharedDatabase(const std::filesystem::path& path, bool durable);
 
   /// For use inside read() and write(), or before there are other threads.
-  const detail::sqlite::Database& connection() const noexcept { return database_; }
+  const sqlite::Database& connection() const noexcept { return database_; }
 
   /// Runs `reader` alone. It sees only what is committed.
   auto read(const auto& reader) {
@@ -42,9 +43,9 @@ class SharedDatabase {
   void run(Job& job);
 
   std::mutex database_mutex_;
-  const detail::sqlite::Database database_;
-  detail::sqlite::Statement savepoint_;
-  detail::sqlite::Statement release_;
+  const sqlite::Database database_;
+  sqlite::Statement savepoint_;
+  sqlite::Statement release_;
 
   std::mutex queue_mutex_;
   std::vector<Job*> queue_;

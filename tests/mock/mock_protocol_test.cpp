@@ -237,8 +237,8 @@ TEST(MockProtocol, TakesTheOlderFormsOfAQuery) {
   }
 }
 
-TEST(MockProtocol, PagesThroughAStatementOfAnyLengthAndCountsItsBudget) {
-  for (const std::size_t values : {796, 5000}) {
+TEST(MockProtocol, PagesThroughALongStatementAndCountsItsBudget) {
+  for (const std::size_t values : {796, 1200}) {
     const Cell cell{{.byte_limit = values == 796 ? std::optional{8000} : std::nullopt}};
     for (int i = 0; i < 5; ++i) store(cell.address(), "");
     wire::Statement statement{"system.object_size IN (?", {0}, {}};
@@ -259,6 +259,25 @@ TEST(MockProtocol, PagesThroughAStatementOfAnyLengthAndCountsItsBudget) {
     EXPECT_EQ(cell.counters().largest_page, 2);
     EXPECT_EQ(cell.counters().largest_budget, values * 10 + 32);
   }
+}
+
+TEST(MockProtocol, FailsAFullPageWhoseStatementIsTooLongForACookie) {
+  const Cell cell{{.byte_limit = std::nullopt}};
+  for (int i = 0; i < 2; ++i) store(cell.address(), "");
+  const wire::Statement statement{"system.object_size = 0" + std::string(40'000, ' '), {}, {}};
+  const HttpMessage full = ask(cell.address(), query_request(statement, 2));
+  EXPECT_EQ(full.status(), 500);
+  EXPECT_TRUE(holds(full.body, "encoded string too long"));
+  EXPECT_EQ(wire::read_binary_page(succeed(cell.address(), query_request(statement, 3)), {}).ids,
+            cell.records());
+}
+
+TEST(MockProtocol, RepeatsStrayBytesInAMessageWithoutGuessingAtThem) {
+  const Cell cell;
+  const HttpMessage reply =
+      ask(cell.address(), http_request("/retrieve?id=%C3%A9%F0%9F%98%80%E9%E2%82"));
+  EXPECT_EQ(reply.reason(), "invalid identifier: \xe9?\\xe9\\xe2\\x82");
+  EXPECT_TRUE(holds(reply.body, R"(invalid identifier: \u00e9\ud83d\ude00\xe9\xe2\x82)"));
 }
 
 TEST(MockProtocol, IndexesAfterTheLagOrOnRequest) {

@@ -242,6 +242,19 @@ TEST(MockStorage, KeepsItsSchemaWhichCanOnlyGrow) {
   EXPECT_TRUE(store(reopened.address(), "", {{"book.c", "note"}, {"dc.title", "new"}}).indexed);
 }
 
+TEST(MockStorage, BringsBackAFieldThatTheSchemaHasDroppedFromATable) {
+  const TempDir data;
+  const std::string a = R"(<field name="a" type="long"/>)";
+  const std::string b = R"(<field name="b" type="long"/>)";
+  const auto open = [&](const std::string& declared, const std::string& more_columns) {
+    const std::string table =
+        R"(<table name="t"><column name="book.a"/>)" + more_columns + "</table>";
+    return Cell{{.data = data.path(), .schema = SchemaDesign{}.with(book_schema(declared, table))}};
+  };
+  store(open(a + b, R"(<column name="book.b"/>)").address(), "", {{"book.a", 1}, {"book.b", 2}});
+  EXPECT_EQ(find(open(a, "").address(), "book.a = 1 AND book.b = 2").ids.size(), 1);
+}
+
 TEST(MockStorage, BringsBackEveryCellAndItsFullness) {
   const TempDir data;
   const ObjectId id = store(Cell{{.data = data.path(), .cells = 2}}.address(2), "12345").record.id;

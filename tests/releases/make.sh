@@ -1,6 +1,7 @@
 #!/bin/bash
 # Has an installed release write one of everything that later releases must still open.
 # Usage: make.sh PREFIX OUTPUT.tar.gz
+# shellcheck disable=SC2154  # start() sets variables by name.
 set -euo pipefail
 
 prefix=$(realpath "$1")

@@ -249,7 +249,7 @@ TEST_P(Release, ANewReportSaysWhatTheOldOneDid) {
     for (const auto& [key, value] : old_line.items()) {
       ASSERT_TRUE(new_line.contains(key)) << key;
       // A finding that had no explanation may have gained one.
-      if (changing.contains(key) || (key == "detail" && value == "")) continue;
+      if (changing.contains(key) || (key == "detail" && value.get<std::string>().empty())) continue;
       EXPECT_EQ(new_line.at(key), value) << key << " in " << now[i];
     }
   }

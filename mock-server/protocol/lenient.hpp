@@ -2,6 +2,8 @@
 
 #include <st5800/value.hpp>
 
+#include "sdk/wire/values.hpp"
+
 #include <optional>
 #include <string_view>
 
@@ -9,13 +11,15 @@
 /// passes, and February 31 becomes March 3.
 namespace st5800::mock {
 
+namespace wire = detail::wire;
+
 /// A canonical string, as a cell reads it. Nothing if a cell refuses it.
 std::optional<Value> parse_leniently(Type type, std::string_view text);
 
 /// The type of a tagged date, time or timestamp. Nothing for any other value.
 std::optional<Type> calendar_type(std::string_view tagged);
 
-/// detail::wire::decode_value(), as a cell does it. Throws detail::wire::Malformed.
+/// wire::decode_value(), as a cell does it. Throws wire::Malformed.
 Value decode_leniently(std::string_view tagged);
 
 }  // namespace st5800::mock

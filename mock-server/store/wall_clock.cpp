@@ -1,4 +1,4 @@
-#include "mock-server/store/calendar.hpp"
+#include "mock-server/store/wall_clock.hpp"
 
 #include <typeinfo>
 
@@ -21,22 +21,22 @@ std::shared_ptr<Clock> unless_real(const std::shared_ptr<Clock>& clock) {
 
 // A SimulatedClock starts at the real steady time. So without a seed, every cell on it has the same
 // date, whenever it was started.
-Calendar::Calendar(const Options& options)
+WallClock::WallClock(const Options& options)
     : clock_{unless_real(options.clock)},
       origin_{options.seed ? options.clock->now() : std::chrono::steady_clock::now()},
       offset_ms_{(options.seed ? seeded_start : system_time()).time_since_epoch().count()} {}
 
-Timestamp Calendar::date_with(std::int64_t offset_ms) const {
+Timestamp WallClock::date_with(std::int64_t offset_ms) const {
   if (is_real()) return system_time();
   return Timestamp{std::chrono::milliseconds{offset_ms}} +
          std::chrono::floor<std::chrono::milliseconds>(clock_->now() - origin_);
 }
 
-Timestamp Calendar::now() const { return date_with(offset_ms_); }
+Timestamp WallClock::now() const { return date_with(offset_ms_); }
 
-Timestamp Calendar::stamp() { return date_with(offset_ms_++); }
+Timestamp WallClock::stamp() { return date_with(offset_ms_++); }
 
-void Calendar::pass(Timestamp time) {
+void WallClock::advance_past(Timestamp time) {
   if (const Timestamp present = now(); present <= time) offset_ms_ += (time - present).count() + 1;
 }
 

@@ -1,10 +1,9 @@
-#include "mock-server/index/lenient.hpp"
+#include "mock-server/protocol/lenient.hpp"
 
 #include <st5800/error.hpp>
 
 #include "sdk/model/calendar.hpp"
 #include "sdk/support/bytes.hpp"
-#include "sdk/wire/values.hpp"
 
 #include <algorithm>
 #include <array>
@@ -70,23 +69,15 @@ std::optional<std::string> canonical(Type type, std::string_view text) {
   }
 }
 
-std::optional<Value> parse_strictly(Type type, std::string_view text) {
-  try {
-    return Value::parse(type, text);
-  } catch (const Error&) {
-    return std::nullopt;
-  }
-}
-
 }  // namespace
 
 std::optional<Value> parse_leniently(Type type, std::string_view text) {
-  // Carrying would lose a leap day that only the cell's Julian calendar has.
-  if (type == Type::date) {
-    if (auto date = parse_strictly(type, text)) return date;
+  try {
+    const auto strict = canonical(type, text);
+    return strict ? std::optional{Value::parse(type, *strict)} : std::nullopt;
+  } catch (const Error&) {
+    return std::nullopt;
   }
-  const auto strict = canonical(type, text);
-  return strict ? parse_strictly(type, *strict) : std::nullopt;
 }
 
 std::optional<Type> calendar_type(std::string_view tagged) {
@@ -98,9 +89,9 @@ std::optional<Type> calendar_type(std::string_view tagged) {
 
 Value decode_leniently(std::string_view tagged) {
   const std::optional<Type> type = calendar_type(tagged);
-  if (!type) return detail::wire::decode_value(tagged);
+  if (!type) return wire::decode_value(tagged);
   if (auto value = parse_leniently(*type, tagged.substr(1))) return *std::move(value);
-  throw detail::wire::Malformed{"it is no date or time"};
+  throw wire::Malformed{"it is no date or time"};
 }
 
 }  // namespace st5800::mock

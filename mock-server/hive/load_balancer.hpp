@@ -28,18 +28,18 @@ class Connection {
   int node() const noexcept { return node_; }
 
  private:
-  friend class Switch;
+  friend class LoadBalancer;
   enum class State { idle, waiting, served, administering };
 
   Socket socket_;
   const int node_;
-  State state_ = State::idle;  // Guarded by the Switch's mutex.
+  State state_ = State::idle;  // Guarded by the LoadBalancer's mutex.
   std::thread thread_;
 };
 
-/// A cell's one address. It shares connections among the nodes that are up, and knows their load.
-/// Thread-safe.
-class Switch {
+/// A cell's switch, which has its one address. It shares connections among the nodes that are up,
+/// and knows their load. Thread-safe.
+class LoadBalancer {
  public:
   /// Sun's figure for the client threads that a node can take.
   static constexpr int requests_per_node = 25;
@@ -51,8 +51,9 @@ class Switch {
   };
 
   /// Takes the port. Connections wait until start().
-  Switch(CellId cell, int port, const Options& options, const Faults& faults, Monitor& monitor);
-  ~Switch();
+  LoadBalancer(CellId cell, int port, const Options& options, const Faults& faults,
+               Monitor& monitor);
+  ~LoadBalancer();
 
   const Endpoint& endpoint() const noexcept { return listener_.endpoint(); }
 
@@ -75,7 +76,7 @@ class Switch {
   /// Counts the request out, if it is not already.
   void depart(Connection& connection);
   /// Until its next ordinary request, the connection is no load, and is not reset with the others.
-  void spare(Connection& connection);
+  void exempt(Connection& connection);
 
   bool out_of_threads(const Connection& connection) const;
   std::vector<Node> nodes() const;
@@ -84,7 +85,7 @@ class Switch {
   using Selector = std::function<bool(const Connection&)>;
 
   void accept_connections();
-  void adopt(Listener::Accepted accepted);
+  void add_connection(Listener::Accepted accepted);
   void run(std::list<Connection>::iterator connection);
   std::optional<int> choose_node();
   void set_state(Connection& connection, Connection::State state);

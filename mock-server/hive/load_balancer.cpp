@@ -1,4 +1,4 @@
-#include "mock-server/hive/switch.hpp"
+#include "mock-server/hive/load_balancer.hpp"
 
 #include "sdk/support/errors.hpp"
 
@@ -15,8 +15,8 @@ using namespace std::chrono_literals;
 
 std::string node_name(int node) { return fmt::format("hcb{}", 101 + node); }
 
-Switch::Switch(CellId cell, int port, const Options& options, const Faults& faults,
-               Monitor& monitor)
+LoadBalancer::LoadBalancer(CellId cell, int port, const Options& options, const Faults& faults,
+                           Monitor& monitor)
     : cell_{cell},
       options_{options},
       faults_{faults},
@@ -27,15 +27,15 @@ Switch::Switch(CellId cell, int port, const Options& options, const Faults& faul
   if (stop_signal_.descriptor() < 0) detail::throw_errno("create", stop_signal_.path());
 }
 
-Switch::~Switch() { stop(); }
+LoadBalancer::~LoadBalancer() { stop(); }
 
-void Switch::start(std::function<void(Connection&)> serve) {
+void LoadBalancer::start(std::function<void(Connection&)> serve) {
   serve_ = std::move(serve);
   update_port();
   acceptor_ = std::thread{[this] { accept_connections(); }};
 }
 
-void Switch::stop() {
+void LoadBalancer::stop() {
   if (!acceptor_.joinable()) return;
   ::eventfd_write(stop_signal_.descriptor(), 1);
   acceptor_.join();
@@ -46,12 +46,12 @@ void Switch::stop() {
   if (finished_.joinable()) finished_.join();
 }
 
-void Switch::accept_connections() {
+void LoadBalancer::accept_connections() {
   std::array<pollfd, 2> watched{
       {{stop_signal_.descriptor(), POLLIN, 0}, {listener_.descriptor(), POLLIN, 0}}};
   while (watched[0].revents == 0) {
     if (auto accepted = listener_.accept()) {
-      adopt(std::move(*accepted));
+      add_connection(std::move(*accepted));
       ::poll(watched.data(), 1, 0);
     } else if (errno == EAGAIN) {
       ::poll(watched.data(), 2, -1);
@@ -64,7 +64,7 @@ void Switch::accept_connections() {
   }
 }
 
-void Switch::adopt(Listener::Accepted accepted) {
+void LoadBalancer::add_connection(Listener::Accepted accepted) {
   const std::scoped_lock lock{mutex_};
   monitor_.count_connection();
   // With every node down, the connection is reset only once it proves not to be for control.
@@ -85,7 +85,7 @@ void Switch::adopt(Listener::Accepted accepted) {
                  [&] { return count_live([](const Connection&) { return true; }); });
 }
 
-void Switch::run(std::list<Connection>::iterator connection) {
+void LoadBalancer::run(std::list<Connection>::iterator connection) {
   try {
     serve_(*connection);
   } catch (const Disconnect&) {
@@ -104,7 +104,7 @@ void Switch::run(std::list<Connection>::iterator connection) {
 }
 
 // The least loaded, in rotation: a client that reconnects meets another node.
-std::optional<int> Switch::choose_node() {
+std::optional<int> LoadBalancer::choose_node() {
   std::optional<int> best;
   int least = std::numeric_limits<int>::max();
   for (int step = 0; step < options_.nodes && least > 0; ++step) {
@@ -120,7 +120,7 @@ std::optional<int> Switch::choose_node() {
 }
 
 // A client's close can be ahead of the thread that will notice it, so this asks the kernel.
-int Switch::count_live(const Selector& selects) const {
+int LoadBalancer::count_live(const Selector& selects) const {
   std::vector<const Socket*> sockets;
   for (const Connection& connection : connections_) {
     if (connection.state_ != Connection::State::administering && selects(connection)) {
@@ -130,7 +130,7 @@ int Switch::count_live(const Selector& selects) const {
   return Socket::count_open(sockets);
 }
 
-void Switch::reset_connections(const Selector& selects) {
+void LoadBalancer::reset_connections(const Selector& selects) {
   for (Connection& connection : connections_) {
     if (connection.state_ != Connection::State::administering && selects(connection)) {
       connection.socket_.abort();
@@ -138,7 +138,7 @@ void Switch::reset_connections(const Selector& selects) {
   }
 }
 
-void Switch::await_resets() {
+void LoadBalancer::await_resets() {
   std::unique_lock lock{mutex_};
   closed_.wait_for(lock, 2s, [&] {
     return std::ranges::none_of(connections_,
@@ -146,19 +146,19 @@ void Switch::await_resets() {
   });
 }
 
-void Switch::update_port() {
+void LoadBalancer::update_port() {
   const std::scoped_lock lock{mutex_};
   const bool refusing = faults_.refusing(cell_);
   if (refusing && listening_) {
     listening_ = false;
-    listener_.refuse();
+    listener_.stop_listening();
     reset_connections([](const Connection&) { return true; });
   } else if (!refusing && !listening_) {
     listening_ = listener_.listen();
   }
 }
 
-void Switch::set_node(int node, bool up) {
+void LoadBalancer::set_node(int node, bool up) {
   if (node < 0 || node >= options_.nodes) {
     detail::refuse("there is no node {}; the nodes are 0 to {}", node, options_.nodes - 1);
   }
@@ -167,7 +167,7 @@ void Switch::set_node(int node, bool up) {
   if (!up) reset_connections([&](const Connection& one) { return one.node_ == node; });
 }
 
-void Switch::set_state(Connection& connection, Connection::State state) {
+void LoadBalancer::set_state(Connection& connection, Connection::State state) {
   using State = Connection::State;
   const auto tally = [&](int change) {
     if (connection.state_ == State::served) served_ += change;
@@ -181,7 +181,7 @@ void Switch::set_state(Connection& connection, Connection::State state) {
   tally(+1);
 }
 
-void Switch::arrive(Connection& connection) {
+void LoadBalancer::arrive(Connection& connection) {
   const std::scoped_lock lock{mutex_};
   if (!listening_ || !nodes_[connection.node_].up) connection.socket_.abort();
   if (connection.socket_.aborted()) throw Disconnect{};
@@ -194,7 +194,7 @@ void Switch::arrive(Connection& connection) {
   });
 }
 
-void Switch::admit(Connection& connection) {
+void LoadBalancer::admit(Connection& connection) {
   const auto end = std::chrono::steady_clock::now() + options_.overload_timeout;
   while (true) {
     {
@@ -212,17 +212,17 @@ void Switch::admit(Connection& connection) {
   }
 }
 
-void Switch::depart(Connection& connection) {
+void LoadBalancer::depart(Connection& connection) {
   const std::scoped_lock lock{mutex_};
   set_state(connection, Connection::State::idle);
 }
 
-void Switch::spare(Connection& connection) {
+void LoadBalancer::exempt(Connection& connection) {
   const std::scoped_lock lock{mutex_};
   set_state(connection, Connection::State::administering);
 }
 
-bool Switch::out_of_threads(const Connection& connection) const {
+bool LoadBalancer::out_of_threads(const Connection& connection) const {
   if (!options_.threads_per_node) return false;
   const std::scoped_lock lock{mutex_};
   const int threads = *options_.threads_per_node;
@@ -230,7 +230,7 @@ bool Switch::out_of_threads(const Connection& connection) const {
          count_live([&](const Connection& one) { return one.node_ == connection.node_; }) > threads;
 }
 
-std::vector<Switch::Node> Switch::nodes() const {
+std::vector<LoadBalancer::Node> LoadBalancer::nodes() const {
   const std::scoped_lock lock{mutex_};
   return nodes_;
 }

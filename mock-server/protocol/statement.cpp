@@ -1,11 +1,11 @@
-#include "mock-server/index/reader.hpp"
+#include "mock-server/protocol/statement.hpp"
 
 #include <cmath>
 #include <cstdint>
 #include <string>
 #include <vector>
 
-#include "mock-server/index/lenient.hpp"
+#include "mock-server/protocol/lenient.hpp"
 #include "sdk/query/binder.hpp"
 #include "sdk/query/parser.hpp"
 #include "sdk/support/errors.hpp"
@@ -13,26 +13,21 @@
 
 #include <fmt/ranges.h>
 
-namespace st5800::mock::index {
+namespace st5800::mock {
 namespace {
 
-using detail::query::Token;
+using query::Token;
 
-QueryFailure refusal(std::string_view cause, std::size_t budget = 0) {
-  return {400, fmt::format("com.sun.honeycomb.emd.common.EMDException: {}", cause), budget};
-}
-
-QueryFailure parse_failure(std::string_view cause) {
-  return refusal(fmt::format("Failed to parse the query [{}]", cause));
+Failure parse_failure(std::string_view cause) {
+  return {400, "{}: Failed to parse the query [{}]", java::emd, cause};
 }
 
 /// Runs one step of reading. What the step refuses is thrown as `failure(cause)`.
-template <typename Step, typename Failure>
-auto attempt(const Step& step, const Failure& failure) {
+auto attempt(const auto& step, const auto& failure) {
   try {
     return step();
-  } catch (const detail::query::TooDeep&) {
-    throw QueryFailure{500, "java.lang.StackOverflowError"};
+  } catch (const query::TooDeep&) {
+    throw Failure{500, "java.lang.StackOverflowError"};
   } catch (const Error& error) {
     throw failure(error.what());
   }
@@ -40,16 +35,16 @@ auto attempt(const Step& step, const Failure& failure) {
 
 std::vector<Token> read_tokens(std::string_view where) {
   const std::string text =
-      attempt([&] { return detail::query::expand_escapes(where); },
+      attempt([&] { return query::expand_escapes(where); },
               [](std::string_view /*cause*/) {
-                return QueryFailure{500, "java.lang.Error: Invalid escape character"};
+                return Failure{500, "java.lang.Error: Invalid escape character"};
               });
-  std::vector<Token> tokens = attempt([&] { return detail::query::tokenize(text); }, parse_failure);
+  std::vector<Token> tokens = attempt([&] { return query::tokenize(text); }, parse_failure);
   for (const Token& token : tokens) {
     if (token.kind != Token::Kind::forbidden) continue;
     throw parse_failure(fmt::format("Query contains forbidden word: '{}'", token.text));
   }
-  attempt([&] { detail::query::check_structure(tokens); }, parse_failure);
+  attempt([&] { query::check_structure(tokens); }, parse_failure);
   return tokens;
 }
 
@@ -59,31 +54,30 @@ void read_literal(Token& token) {
   if (!type) return;
   if (const auto value = parse_leniently(*type, token.text)) {
     token.text = to_string(*value);
-  } else if (detail::query::is_number(*type)) {
-    throw QueryFailure{
-        400, fmt::format("java.lang.NumberFormatException: For input string: \"{}\"", token.text)};
+  } else if (query::is_number(*type)) {
+    throw Failure{400, "{}: For input string: \"{}\"", java::number_format, token.text};
   } else {
-    throw QueryFailure{400, "java.lang.IllegalArgumentException"};
+    throw Failure{400, "{}", java::illegal_argument};
   }
 }
 
 void check_queryable(const Field& field) {
-  if (!field.queryable) throw QueryFailure{500, "java.lang.NullPointerException"};
+  if (!field.queryable) throw Failure{500, "java.lang.NullPointerException"};
 }
 
 /// Also makes the text of each typed literal canonical.
-void check_names(std::vector<Token>& tokens, const detail::wire::Statement& statement,
+void check_names(std::vector<Token>& tokens, const wire::Statement& statement,
                  const Schema& schema) {
   for (Token& token : tokens) {
     read_literal(token);
     if (token.kind != Token::Kind::name) continue;
     const Field* const field = schema.find(token.text);
-    if (field == nullptr) throw refusal(fmt::format("No such attribute: '{}'", token.text));
+    if (field == nullptr) throw Failure{400, "{}: No such attribute: '{}'", java::emd, token.text};
     check_queryable(*field);
   }
   for (const std::string& name : statement.select) {
     const Field* const field = schema.find(name);
-    if (field == nullptr) throw refusal(fmt::format("Attribute [{}] does not exist", name));
+    if (field == nullptr) throw Failure{400, "{}: Attribute [{}] does not exist", java::emd, name};
     check_queryable(*field);
   }
 }
@@ -114,11 +108,10 @@ Value convert(const Value& value, Type type, CellId cell) {
     if (is_text(type)) return value;
     // The database knows SQL's form of a timestamp, and not the canonical one.
     const bool canonical = type == Type::timestamp && text->find(' ') == std::string::npos;
-    if (!bytes && !canonical) return convert(detail::query::parse_operand(type, *text), type, cell);
+    if (!bytes && !canonical) return convert(query::parse_operand(type, *text), type, cell);
   }
-  if (detail::query::is_number(type) && detail::query::is_number(value.type()))
-    return convert_number(value, type);
-  if (is_text(type) && detail::query::is_number(value.type())) return to_string(value);
+  if (query::is_number(type) && query::is_number(value.type())) return convert_number(value, type);
+  if (is_text(type) && query::is_number(value.type())) return to_string(value);
   if (type == Type::date && value.type() == Type::timestamp) {
     return Date{std::chrono::floor<std::chrono::days>(value.as<Timestamp>())};
   }
@@ -129,43 +122,40 @@ Value convert(const Value& value, Type type, CellId cell) {
 
 }  // namespace
 
-detail::query::NodePtr read_condition(const detail::wire::Statement& statement,
-                                      const Schema& schema, CellId cell) {
+query::NodePtr read_condition(const wire::Statement& statement, const Schema& schema, CellId cell) {
   std::vector<Token> tokens = read_tokens(statement.where);
   check_names(tokens, statement, schema);
-  const std::size_t marks = detail::query::count_marks(tokens);
+  const std::size_t marks = query::count_marks(tokens);
   const std::size_t given = statement.parameters.size();
-  if (given < marks) throw refusal(fmt::format("too few parameters at index {}", given));
-  if (given > marks) throw refusal("Query specified too many dynamic parameters");
+  if (given < marks) throw Failure{400, "{}: too few parameters at index {}", java::emd, given};
+  if (given > marks)
+    throw Failure{400, "{}: Query specified too many dynamic parameters", java::emd};
 
-  const detail::query::NodePtr tree = attempt(
-      [&] {
-        return detail::query::parse(tokens, statement.parameters, detail::query::Dialect::cell);
-      },
+  const query::NodePtr tree = attempt(
+      [&] { return query::parse(tokens, statement.parameters, query::Dialect::cell); },
       [&](std::string_view cause) { return database_failure(statement, Hadb::syntax, cause); });
   const auto fit = [cell](const Value& value, const Field& target) {
     return convert(value, target.type, cell);
   };
-  return attempt([&] { return detail::query::bind(*tree, schema, fit); },
+  return attempt([&] { return query::bind(*tree, schema, fit); },
                  [&](std::string_view cause) {
                    return database_failure(statement, Hadb::type_mismatch, cause);
                  });
 }
 
-QueryFailure database_failure(const detail::wire::Statement& statement, Hadb code,
-                              std::string_view cause, std::size_t budget) {
+Failure database_failure(const wire::Statement& statement, Hadb code, std::string_view cause) {
   std::vector<std::string> values;
   values.reserve(statement.parameters.size());
   for (const std::optional<Value>& value : statement.parameters) {
     values.push_back(
-        value ? fmt::format("{}'{}'", detail::wire::encode_value(*value).front(), to_string(*value))
+        value ? fmt::format("{}'{}'", wire::encode_value(*value).front(), to_string(*value))
               : "NULL");
   }
   // The message travels in a status line, so what it quotes is cut short.
-  return refusal(
-      fmt::format("SQL query failed [{:.1000}]:[HADB-E-{:05}: {}]:[{:.1000}]", statement.where,
-                  static_cast<int>(code), cause, fmt::to_string(fmt::join(values, ", "))),
-      budget);
+  const std::string report =
+      fmt::format("[{:.1000}]:[HADB-E-{:05}: {}]:[{:.1000}]", statement.where,
+                  static_cast<int>(code), cause, fmt::to_string(fmt::join(values, ", ")));
+  return {400, "{}: SQL query failed {}", java::emd, report};
 }
 
-}  // namespace st5800::mock::index
+}  // namespace st5800::mock
