@@ -33,8 +33,8 @@ Folder make_folder(const fs::path& path) {
   return folder;
 }
 
-std::string in_workshop(std::string_view name) {
-  return fmt::format("{}/{}", tag_files::workshop, name);
+std::string in_staging(std::string_view name) {
+  return fmt::format("{}/{}", tag_files::staging, name);
 }
 
 void set_mtime(const File& file, Timestamp mtime) {
@@ -60,7 +60,7 @@ class Export {
 
   Summary run() {
     try {
-      open_workshop();
+      open_staging();
       list();
       schema_ = archive_.schema(run_.context());  // It may have grown for an object just listed.
     } catch (const Error&) {
@@ -78,7 +78,7 @@ class Export {
     }
     report_strays();
     write_tags();
-    close_workshop();
+    close_staging();
     return summary_;
   }
 
@@ -98,29 +98,29 @@ class Export {
     }
   }
 
-  void open_workshop() {
+  void open_staging() {
     std::optional<BagReader> finished;
     std::vector<std::string> entries = bag_.list("");
     std::erase(entries, "lost+found");
     if (std::error_code ignored;
-        bag_.has(tag_files::declaration) && exists(bag_.path() / tag_files::origin, ignored)) {
+        bag_.has(tag_files::declaration) && exists(bag_.path() / tag_files::provenance, ignored)) {
       finished.emplace(bag_, run_.context());
     }
-    const bool unfinished = bag_.has(tag_files::workshop) && !bag_.has(tag_files::declaration);
-    if (finished && finished->origin()) {
-      check_options(finished->origin()->where, finished->origin()->fields);
-      close_workshop();
+    const bool unfinished = bag_.has(tag_files::staging) && !bag_.has(tag_files::declaration);
+    if (finished && finished->provenance()) {
+      check_options(finished->provenance()->where, finished->provenance()->fields);
+      close_staging();
     } else if (!entries.empty() && !unfinished) {
       refuse("{} is neither empty nor a bag that st5800 exported; give a new directory",
              bag_.path().string());
     }
 
-    bag_.make_directory(tag_files::workshop);
-    for (const std::string& name : bag_.list(tag_files::workshop)) {
-      const bool is_link = fs::is_symlink(bag_.path() / in_workshop(name));
-      if (is_link || !name.starts_with("journal.db")) bag_.remove(in_workshop(name));
+    bag_.make_directory(tag_files::staging);
+    for (const std::string& name : bag_.list(tag_files::staging)) {
+      const bool is_link = fs::is_symlink(bag_.path() / in_staging(name));
+      if (is_link || !name.starts_with("journal.db")) bag_.remove(in_staging(name));
     }
-    journal_.emplace(bag_.path() / in_workshop("journal.db"), "export");
+    journal_.emplace(bag_.path() / in_staging("journal.db"), "export");
     database().execute(table);
     if (const auto fields = journal_->setting("fields")) {
       check_options(journal_->setting("where").value(), parse_field_map(*fields));
@@ -133,27 +133,27 @@ class Export {
     });
   }
 
-  void close_workshop() {
+  void close_staging() {
     journal_.reset();
     std::error_code error;
-    fs::remove_all(bag_.path() / tag_files::workshop, error);
+    fs::remove_all(bag_.path() / tag_files::staging, error);
     if (error)
-      run_.notice(fmt::format("cannot remove {}: {}", tag_files::workshop, error.message()));
+      run_.notice(fmt::format("cannot remove {}: {}", tag_files::staging, error.message()));
   }
 
   /// A bag keeps its declaration until the first change, and until then needs no journal.
   void tidy_if_untouched() {
-    if (journal_ && bag_.has(tag_files::declaration)) close_workshop();
+    if (journal_ && bag_.has(tag_files::declaration)) close_staging();
   }
 
   void adopt(const BagReader& finished) {
     journal_->set("hive", to_json(finished.hive()));
     // Release 1.0 gave no start, and could miss the matches of an OR.
-    const Origin& origin = *finished.origin();
-    if (const auto time = origin.coverage.integrity_time;
-        time && origin.whole && origin.coverage.began) {
+    const Provenance& provenance = *finished.provenance();
+    if (const auto time = provenance.coverage.integrity_time;
+        time && provenance.whole && provenance.coverage.began) {
       journal_->set("vouched", to_string(*time));
-      journal_->set("vouched by", to_json(origin.hive));
+      journal_->set("vouched by", to_json(provenance.hive));
     }
     Tree payload;
     finished.annotate(payload);
@@ -270,7 +270,7 @@ class Export {
       while (unnamed.step()) {
         throw_if_ended(run_.context());
         const BagRecord entry = parse_record(unnamed.text(1));
-        update.with(names.claim(entry.path, entry.record.system.id), unnamed.text(0)).step();
+        update.with(names.choose(entry.path, entry.record.system.id), unnamed.text(0)).step();
       }
     });
   }
@@ -317,7 +317,7 @@ class Export {
 
   Sums download(const std::string& name, const Record& record, const Progress& progress) const {
     check_reach(record.system.id);
-    const std::string draft = in_workshop(to_string(record.system.id));
+    const std::string draft = in_staging(to_string(record.system.id));
     try {
       std::optional<File> file;
       std::optional<Digests> digests;

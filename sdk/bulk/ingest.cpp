@@ -68,8 +68,8 @@ class Ingest {
     for (auto file = tree_.after(""); file && !run_.stopped(); file = tree_.after(file->path)) {
       submit(*file);
     }
-    ledger_->finish(run_);
-    summary_.missing_cells = ledger_->hive().missing();
+    stores_->finish(run_);
+    summary_.missing_cells = stores_->hive().missing();
     return summary_;
   }
 
@@ -79,12 +79,12 @@ class Ingest {
     Metadata given{};  ///< By the bag's record and the sheet.
   };
 
-  bool restoring() const { return bag_ && bag_->origin(); }
+  bool restoring() const { return bag_ && bag_->provenance(); }
 
   void read_source() {
     schema_ = archive_.schema(run_.context());
     if (!options_.plain &&
-        (folder_.has(tag_files::declaration) || folder_.has(tag_files::workshop))) {
+        (folder_.has(tag_files::declaration) || folder_.has(tag_files::staging))) {
       bag_.emplace(folder_, run_.context());
       run_.notice(
           "this is a BagIt bag, so only its payload is stored; a plain ingest stores every file",
@@ -156,7 +156,7 @@ class Ingest {
     journal_->set("tree", tree);
     if (options_.journal.empty() && !options_.dry_run)
       run_.notice("the journal is " + path.string());
-    ledger_.emplace(*journal_, archive_, options_.fields, summary_, run_);
+    stores_.emplace(*journal_, archive_, options_.fields, summary_, run_);
   }
 
   Job prepare(const Tree::Listed& file) {
@@ -182,7 +182,7 @@ class Ingest {
                          return take(*job, entry, progress);
                        }};
     };
-    ledger_->submit(run_, {.key = file.path,
+    stores_->submit(run_, {.key = file.path,
                            .version = std::to_string(file.size),
                            .store_id = random_store_id(),
                            .item = item});
@@ -201,14 +201,14 @@ class Ingest {
     if (stamp.empty() || stamp != entry.stamp) sums = read(job, file, status);
     entry.indexed |= options_.dry_run;  // Or confirm() would have it indexed.
     const bool same_data = !sums || sums->at("sha256") == entry.sha256;
-    const auto held = same_data ? ledger_->confirm(entry, run_.context()) : std::nullopt;
+    const auto held = same_data ? stores_->confirm(entry, run_.context()) : std::nullopt;
     entry.stamp = stamp;
     // A run without the sheet does not undo a run with it.
     const bool same_row = fields.empty() || fields == entry.fields;
     if (!held || !same_row) entry.fields = fields;
     if (held && (same_row || is_up_to_date(*held, job, describe(job, status, entry.sha256)))) {
       return [this, path, entry] {
-        ledger_->keep(run_, path, entry);
+        stores_->keep(run_, path, entry);
         announce(path, entry.id, true);
       };
     }
@@ -237,7 +237,7 @@ class Ingest {
         held ? archive_.store_metadata(*entry.id, std::move(metadata), how)
              : archive_.store(Source::callback(size, read_at), std::move(metadata), how);
     return [this, path, entry, stored] {
-      ledger_->record(run_, path, entry, stored);
+      stores_->record(run_, path, entry, stored);
       announce(path, stored.id, stored.found);
     };
   }
@@ -287,7 +287,7 @@ class Ingest {
   Tree tree_;
   Sheet rows_;
   std::optional<Journal> journal_;
-  std::optional<Ledger> ledger_;
+  std::optional<StoreLog> stores_;
   Run run_;
 };
 

@@ -49,10 +49,10 @@ class Mirror {
     if (options_.journal.empty()) run_.notice("the journal is " + path.string());
 
     list();
-    ledger_.emplace(*journal_, target_, options_.fields, summary_, run_);
+    stores_.emplace(*journal_, target_, options_.fields, summary_, run_);
     if (target_may_have_objects()) {
       look_first_ = to.find(fields::store_id) != nullptr;
-      if (!look_first_) look_alikes_.survey(target_, list_, *ledger_, run_);
+      if (!look_first_) duplicates_.survey(target_, list_, *stores_, run_);
     }
     run_.begin("copying", count(list_, "SELECT count(*) FROM objects"),
                count(list_, "SELECT sum(size) FROM objects"));
@@ -60,8 +60,8 @@ class Mirror {
     while (!run_.stopped() && objects.step()) {
       submit(ObjectId::parse(objects.text(0)), objects.integer(1));
     }
-    ledger_->finish(run_);
-    if (!ledger_->hive().missing().empty()) summary_.remedies.insert(Remedy::gone_cells);
+    stores_->finish(run_);
+    if (!stores_->hive().missing().empty()) summary_.remedies.insert(Remedy::gone_cells);
     return summary_;
   }
 
@@ -87,7 +87,7 @@ class Mirror {
     KnownHive source;
     try {
       const Journal journal{path, "mirror", true};
-      Ledger::make_tables(journal);
+      StoreLog::make_tables(journal);
       source = journal.hive("source", source_ids, "");
     } catch (const Error& error) {
       run_.notice(fmt::format("cannot tell whether a journal is this source's: {}", error.what()));
@@ -99,7 +99,7 @@ class Mirror {
   /// All of it each time: no time or place in the index divides the old from what was indexed late.
   void list() {
     HiveMemory& hive = inventory_.hive();
-    Ledger::make_tables(*journal_);
+    StoreLog::make_tables(*journal_);
     // Of a journal that keeps no list of cells, only a default name tells where its source was.
     const KnownHive earlier =
         journal_->hive("source", source_ids, options_.journal.empty() ? hive.first_address() : "");
@@ -123,8 +123,8 @@ class Mirror {
     const QueryOptions first{.limit = 1, .accept_partial = true, .context = run_.context()};
     Results every_cell = target_.query(Query{field(std::string{fields::object_size}) < 0}, first);
     every_cell.next();
-    target_is_blind_ = !every_cell.complete();
-    if (!target_is_blind_) return target_.query({}, first).next() != nullptr;
+    target_index_incomplete_ = !every_cell.complete();
+    if (!target_index_incomplete_) return target_.query({}, first).next() != nullptr;
     run_.notice(
         "a copy that this journal does not know of may be made again, since in the target " +
         every_cell.shortfall());
@@ -137,14 +137,14 @@ class Mirror {
                        .bytes = size,
                        .cell = id.cell(),
                        .work = [this, id, entry](const Progress& progress) {
-                         return bring_over(id, entry, progress);
+                         return mirror_one(id, entry, progress);
                        }};
     };
-    ledger_->submit(run_, {.key = to_string(id), .store_id = store_id_for(id), .item = item});
+    stores_->submit(run_, {.key = to_string(id), .store_id = store_id_for(id), .item = item});
   }
 
-  Run::Finish bring_over(const ObjectId& id, Entry entry, const Progress& progress) {
-    const bool copied = ledger_->confirm(entry, run_.context()).has_value();
+  Run::Finish mirror_one(const ObjectId& id, Entry entry, const Progress& progress) {
+    const bool copied = stores_->confirm(entry, run_.context()).has_value();
     const bool bare = copied && entry.fields == no_fields;
     AnyRecord record;
     if (!copied || bare) record = read_record(source_, id, run_.context());
@@ -156,7 +156,7 @@ class Mirror {
     // A copy with no fields is made again if they can be read now.
     if (copied && (!bare || record.fields.empty())) {
       return [this, id, entry, record] {
-        ledger_->keep(run_, to_string(id), entry);
+        stores_->keep(run_, to_string(id), entry);
         announce(id, *entry.id, record);
       };
     }
@@ -164,12 +164,12 @@ class Mirror {
     if (bare) entry.store_id = store_id_for(id, "mirror with fields ");
     record.fields = mapped(options_.fields, record.fields);
     return [this, id, entry, record, bare, stored = copy(record, entry, progress)]() mutable {
-      const std::optional<ObjectId> other = bare ? entry.id : look_alikes_.take(record);
+      const std::optional<ObjectId> other = bare ? entry.id : duplicates_.take(record);
       if (other && stored.possible_duplicates.empty()) stored.possible_duplicates = {*other};
       // No run is known to have sent it, and the doubt that every copy shares was told once.
-      if (target_is_blind_ && stored.earlier_run_unsettled && !entry.resume)
+      if (target_index_incomplete_ && stored.earlier_run_unsettled && !entry.resume)
         --stored.unsettled_attempts;
-      ledger_->record(run_, to_string(id), entry, stored);
+      stores_->record(run_, to_string(id), entry, stored);
       announce(id, stored.id, record);
     };
   }
@@ -231,10 +231,10 @@ class Mirror {
   std::filesystem::path raw_records_;
   Database list_ = scratch_database("CREATE TABLE objects (id TEXT, size INTEGER)");
   std::optional<Journal> journal_;
-  std::optional<Ledger> ledger_;
-  bool look_first_ = false;       // The target may have copies that this journal does not know of.
-  bool target_is_blind_ = false;  // Its queries may miss them.
-  LookAlikes look_alikes_;
+  std::optional<StoreLog> stores_;
+  bool look_first_ = false;  // The target may have copies that this journal does not know of.
+  bool target_index_incomplete_ = false;  // Its queries may miss them.
+  Duplicates duplicates_;
   Run run_;
 };
 

@@ -55,7 +55,7 @@ class Verify {
 
   Verification run() {
     if (!options_.bag.empty()) read_bag();
-    place_report();
+    choose_report_path();
     inventory_.emplace(archive_, sized_objects(where_), options_.until, run_.context());
     open_journal();
     list();
@@ -93,11 +93,11 @@ class Verify {
     payload_.scan(*folder_, "data", run_, result_);
     bag_->annotate(payload_);
     algorithms_ = bag_->algorithms();
-    if (where_.empty() && bag_->origin()) where_ = bag_->origin()->where;
+    if (where_.empty() && bag_->provenance()) where_ = bag_->provenance()->where;
   }
 
   /// Before the work, which may take days.
-  void place_report() {
+  void choose_report_path() {
     std::string date = to_string(now());
     std::erase(date, ':');
     result_.report = options_.report.empty()

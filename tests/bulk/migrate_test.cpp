@@ -292,17 +292,17 @@ TEST_F(Verify, ResumesOnRequestAndCountsOldVerdictsApart) {
   EXPECT_EQ(result.counts.at(Verdict::good), 10);
 }
 
-TEST_F(Verify, FindsTwins) {
+TEST_F(Verify, FindsDuplicates) {
   const StoreOptions same{.store_id = random_store_id()};
-  const std::set twins{archive.client.store(Source::memory("a"), {}, same).id,
-                       archive.client.store(Source::memory("a"), {}, same).id};
+  const std::set both{archive.client.store(Source::memory("a"), {}, same).id,
+                      archive.client.store(Source::memory("a"), {}, same).id};
   archive.put("a");
   std::set<ObjectId> found;
   const auto keep = [&](const bulk::Finding& finding) {
     if (finding.twin_of) found = {*finding.id, *finding.twin_of};
   };
   EXPECT_EQ(bulk::verify(archive.client, {.on_finding = keep}).duplicates, 1);
-  EXPECT_EQ(found, twins);
+  EXPECT_EQ(found, both);
 }
 
 TEST_F(Verify, ReconcilesCellAndBagBothWays) {

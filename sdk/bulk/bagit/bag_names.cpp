@@ -25,7 +25,7 @@ void BagNames::reserve(const std::string& name) {
   take(name, false);
 }
 
-std::string BagNames::claim(std::string_view path, const ObjectId& id) {
+std::string BagNames::choose(std::string_view path, const ObjectId& id) {
   std::string wanted = path_for_bag(path);
   if (wanted.empty()) wanted = to_string(id);
   const std::vector<std::string_view> parts = components(wanted);

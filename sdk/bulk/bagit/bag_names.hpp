@@ -9,7 +9,7 @@
 
 namespace st5800::bulk {
 
-/// Gives each object a place of its own in a bag's payload.
+/// Gives each object a name of its own in a bag's payload.
 ///
 /// Names that differ only in Unicode form count as one, since validators take them so. Those that
 /// differ only in case count as one if `fold_case`.
@@ -20,7 +20,7 @@ class BagNames {
   /// Takes a name that is in the bag already.
   void reserve(const std::string& name);
   /// Takes the free name that is nearest to `path`, or to the id if the path is of no use.
-  std::string claim(std::string_view path, const ObjectId& id);
+  std::string choose(std::string_view path, const ObjectId& id);
 
  private:
   /// False if it is taken. A directory may be taken again, as a directory.

@@ -53,14 +53,15 @@ BagReader::BagReader(const Folder& folder, const Context& context)
     : folder_{folder}, context_{context} {
   const std::string bag = folder.path().string();
   if (!folder.has(tag_files::declaration)) {
-    if (folder.has(tag_files::workshop))
+    if (folder.has(tag_files::staging))
       refuse("{} is an unfinished bag; run its export again", bag);
     refuse("{} is not a bag: it has no bagit.txt", bag);
   }
   read_declaration();
   // First, since a newer format may differ in any other way.
-  if (std::error_code ignored; exists(folder.path() / tag_files::origin, ignored)) {
-    each_line(tag_files::origin, [&](std::string_view line) { origin_ = parse_origin(line); });
+  if (std::error_code ignored; exists(folder.path() / tag_files::provenance, ignored)) {
+    each_line(tag_files::provenance,
+              [&](std::string_view line) { provenance_ = parse_provenance(line); });
   }
   for (const std::string& name : folder.list("")) {
     const std::string payload = algorithm_of(name, "manifest-");
@@ -74,24 +75,25 @@ BagReader::BagReader(const Folder& folder, const Context& context)
 }
 
 std::optional<Error> BagReader::incompleteness() const {
-  if (!origin_ || origin_->whole) return std::nullopt;
+  if (!provenance_ || provenance_->whole) return std::nullopt;
   return make_error(
       ErrorCode::integrity,
       "the export of {} was incomplete, so the bag may lack objects; see its {} and {}, "
       "and export again if the cell is still there",
-      folder_.path().string(), tag_files::origin, tag_files::failures);
+      folder_.path().string(), tag_files::provenance, tag_files::failures);
 }
 
 std::optional<std::string> BagReader::caveat() const {
-  if (!origin_ || !origin_->whole || !origin_->coverage.complete_until()) return std::nullopt;
+  if (!provenance_ || !provenance_->whole || !provenance_->coverage.complete_until())
+    return std::nullopt;
   return fmt::format("the bag's export was complete {}; it may lack what was stored later",
-                     origin_->coverage.caveat());
+                     provenance_->coverage.caveat());
 }
 
 KnownHive BagReader::hive() const {
-  if (!origin_) return {};
-  if (!origin_->hive.cells.empty()) return origin_->hive;
-  KnownHive hive{.first_address = origin_->cell};
+  if (!provenance_) return {};
+  if (!provenance_->hive.cells.empty()) return provenance_->hive;
+  KnownHive hive{.first_address = provenance_->cell};
   each_line(tag_files::records, [&](auto line) { hive.add(parse_record(line).record.system.id); });
   each_line(tag_files::failures, [&](auto line) { hive.add(parse_failure(line)); });
   return hive;
@@ -166,7 +168,7 @@ void BagReader::annotate(Tree& payload) const {
     };
     read_manifest("manifest-" + algorithm + ".txt", algorithm, take);
   }
-  if (!origin_) return;
+  if (!provenance_) return;
   each_line(tag_files::records, [&](std::string_view line) {
     const std::string name = parse_record(line).file;
     if (name.empty()) refuse("it names no file");

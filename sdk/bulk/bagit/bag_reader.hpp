@@ -1,7 +1,7 @@
 #pragma once
 
-#include "sdk/bulk/files/digests.hpp"
 #include "sdk/bulk/bagit/tags.hpp"
+#include "sdk/bulk/files/digests.hpp"
 #include "sdk/bulk/files/tree.hpp"
 
 namespace st5800::bulk {
@@ -15,7 +15,7 @@ class BagReader {
   /// Those of the payload manifests.
   const Algorithms& algorithms() const noexcept { return algorithms_; }
   /// Set if st5800 exported the bag.
-  const std::optional<Origin>& origin() const noexcept { return origin_; }
+  const std::optional<Provenance>& provenance() const noexcept { return provenance_; }
 
   /// Set if the export that wrote the bag was not whole.
   std::optional<Error> incompleteness() const;
@@ -49,7 +49,7 @@ class BagReader {
   Context context_;
   std::string encoding_ = "UTF-8";
   Algorithms algorithms_;
-  std::optional<Origin> origin_;
+  std::optional<Provenance> provenance_;
 };
 
 }  // namespace st5800::bulk

@@ -11,14 +11,14 @@ namespace {
 constexpr std::size_t buffer_size = std::size_t{64} << 10;
 
 std::string draft_of(std::string_view name) {
-  return fmt::format("{}/{}", tag_files::workshop, name.substr(name.rfind('/') + 1));
+  return fmt::format("{}/{}", tag_files::staging, name.substr(name.rfind('/') + 1));
 }
 
 std::string manifest(const std::string& algorithm) { return "manifest-" + algorithm + ".txt"; }
 
-std::string completeness(const Origin& origin) {
-  if (!origin.whole) return "no";
-  return origin.coverage.complete_until() ? origin.coverage.caveat() : "yes";
+std::string completeness(const Provenance& provenance) {
+  if (!provenance.whole) return "no";
+  return provenance.coverage.complete_until() ? provenance.coverage.caveat() : "yes";
 }
 
 /// One call for the whole bag, where a sync for each file would take longer than fetching it.
@@ -53,15 +53,16 @@ void BagWriter::add_failure(std::string_view id, std::string_view message) {
   append(tag_files::failures, failure_json(id, message));
 }
 
-void BagWriter::finish(const Origin& origin, const Schema& schema) {
+void BagWriter::finish(const Provenance& provenance, const Schema& schema) {
   append(tag_files::declaration, "BagIt-Version: 1.0\nTag-File-Character-Encoding: UTF-8\n");
-  const std::optional<Timestamp>& integrity_time = origin.coverage.integrity_time;
-  append("bag-info.txt",
-         fmt::format("Bag-Software-Agent: st5800\nBagging-Date: {}\nPayload-Oxum: {}.{}\n"
-                     "St5800-Integrity-Time: {}\nSt5800-Complete: {}\n",
-                     to_string(Date{std::chrono::floor<std::chrono::days>(now())}), bytes_, files_,
-                     integrity_time ? to_string(*integrity_time) : "none", completeness(origin)));
-  append(tag_files::origin, to_json(origin));
+  const std::optional<Timestamp>& integrity_time = provenance.coverage.integrity_time;
+  append(
+      "bag-info.txt",
+      fmt::format("Bag-Software-Agent: st5800\nBagging-Date: {}\nPayload-Oxum: {}.{}\n"
+                  "St5800-Integrity-Time: {}\nSt5800-Complete: {}\n",
+                  to_string(Date{std::chrono::floor<std::chrono::days>(now())}), bytes_, files_,
+                  integrity_time ? to_string(*integrity_time) : "none", completeness(provenance)));
+  append(tag_files::provenance, to_json(provenance));
   append(tag_files::schema, "");
   for (const Field& field : schema.fields()) append(tag_files::schema, to_json(field));
 

@@ -1,8 +1,8 @@
 #pragma once
 
+#include "sdk/bulk/bagit/tags.hpp"
 #include "sdk/bulk/files/digests.hpp"
 #include "sdk/bulk/files/folder.hpp"
-#include "sdk/bulk/bagit/tags.hpp"
 
 #include <map>
 #include <string>
@@ -12,8 +12,8 @@ namespace st5800::bulk {
 /// The algorithms of the bags that st5800 writes.
 const Algorithms& bag_algorithms();
 
-/// Writes the tag files around a payload that is in place. They are made in the workshop, and
-/// `bagit.txt` comes last, so a directory that has it is a whole bag.
+/// Writes the tag files around a payload that is in place. They are made in the staging directory,
+/// and `bagit.txt` comes last, so a directory that has it is a whole bag.
 class BagWriter {
  public:
   explicit BagWriter(const Folder& bag);
@@ -21,7 +21,7 @@ class BagWriter {
   void add(const BagRecord& entry, const Sums& sums);
   void add_failure(std::string_view id, std::string_view message);
   /// Returns once the whole bag is on disk.
-  void finish(const Origin& origin, const Schema& schema);
+  void finish(const Provenance& provenance, const Schema& schema);
 
  private:
   /// It is open only while it is written to, so a bag needs few descriptors.

@@ -78,25 +78,26 @@ KnownHive read_known(const Json& json) {
 
 }  // namespace
 
-std::string to_json(const Origin& origin) {
-  Json json = write_origin(origin, bag_format);
-  json["hive"] = write_known(origin.hive);
+std::string to_json(const Provenance& provenance) {
+  Json json = write_provenance(provenance, bag_format);
+  json["hive"] = write_known(provenance.hive);
   return line(json);
 }
 
-Origin parse_origin(std::string_view json) {
-  return parse(json, [](const Json& origin) {
-    check_format("the bag", origin.at("format").get<std::int64_t>(), bag_format);
-    const Json fields = origin.value("fields", Json::object());
-    return Origin{
-        .cell = text(origin, "cell"),
-        .where = text(origin, "where"),
+Provenance parse_provenance(std::string_view json) {
+  return parse(json, [](const Json& provenance) {
+    check_format("the bag", provenance.at("format").get<std::int64_t>(), bag_format);
+    const Json fields = provenance.value("fields", Json::object());
+    return Provenance{
+        .cell = text(provenance, "cell"),
+        .where = text(provenance, "where"),
         .fields = fields.is_string() ? parse_old_field_map(fields.get<std::string>())
                                      : fields.get<FieldMap>(),
-        .coverage = {.began = time_or_null(origin, "began"),
-                     .integrity_time = time_or_null(origin, "integrity_time")},
-        .whole = origin.at("complete").get<bool>() || time_or_null(origin, "complete_until"),
-        .hive = origin.contains("hive") ? read_known(origin.at("hive")) : KnownHive{}};
+        .coverage = {.began = time_or_null(provenance, "began"),
+                     .integrity_time = time_or_null(provenance, "integrity_time")},
+        .whole =
+            provenance.at("complete").get<bool>() || time_or_null(provenance, "complete_until"),
+        .hive = provenance.contains("hive") ? read_known(provenance.at("hive")) : KnownHive{}};
   });
 }
 

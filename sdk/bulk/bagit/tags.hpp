@@ -15,16 +15,16 @@ namespace st5800::bulk {
 
 namespace tag_files {
 inline constexpr std::string_view declaration = "bagit.txt";
-inline constexpr std::string_view origin = "st5800/export.json";
+inline constexpr std::string_view provenance = "st5800/export.json";
 inline constexpr std::string_view schema = "st5800/schema.jsonl";
 inline constexpr std::string_view records = "st5800/records.jsonl";
 inline constexpr std::string_view failures = "st5800/failures.jsonl";
 /// The directory that is in a bag only while it is being written.
-inline constexpr std::string_view workshop = ".st5800-export";
+inline constexpr std::string_view staging = ".st5800-export";
 }  // namespace tag_files
 
 /// Where and how a bag was exported.
-struct Origin {
+struct Provenance {
   std::string cell{};
   std::string where{};
   FieldMap fields{};
@@ -40,13 +40,13 @@ struct BagRecord {
 };
 
 /// Each is one line, with its line break.
-std::string to_json(const Origin& origin);
+std::string to_json(const Provenance& provenance);
 std::string to_json(const KnownHive& hive);
 std::string to_json(const Field& field);
 std::string to_json(const BagRecord& entry);
 std::string failure_json(std::string_view id, std::string_view message);
 
-Origin parse_origin(std::string_view json);
+Provenance parse_provenance(std::string_view json);
 KnownHive parse_hive(std::string_view json);
 ObjectId parse_failure(std::string_view json);
 Field parse_field(std::string_view json);

@@ -139,12 +139,12 @@ std::string fingerprint_of(const Metadata& fields) {
 
 void check_digest(const Metadata& row, const FieldMap& map, std::string_view sha256) {
   for (const std::string& name : {std::string{sha256_field}, mapped(map, sha256_field)}) {
-    const auto claim = row.find(name);
-    if (claim == row.end()) continue;
-    const std::string claimed = to_string(claim->second);
-    if (detail::from_hex(claimed) == detail::from_hex(sha256)) continue;
+    const auto found = row.find(name);
+    if (found == row.end()) continue;
+    const std::string given = to_string(found->second);
+    if (detail::from_hex(given) == detail::from_hex(sha256)) continue;
     throw make_error(ErrorCode::integrity, "its SHA-256 is {}, and the sheet's {} says '{}'",
-                     sha256, name, claimed);
+                     sha256, name, given);
   }
 }
 

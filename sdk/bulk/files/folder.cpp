@@ -78,15 +78,15 @@ File Folder::descend(std::string_view name, bool make) const {
   return directory;
 }
 
-Folder::Place Folder::locate(std::string_view name, bool make) const {
+Folder::Location Folder::locate(std::string_view name, bool make) const {
   const std::size_t leaf = name.rfind('/') + 1;  // 0 if there is no slash.
   return {descend(name.substr(0, leaf), make), std::string{name.substr(leaf)}};
 }
 
 File Folder::open(std::string_view name) const {
-  const Place place = locate(name, false);
+  const Location location = locate(name, false);
   // Without O_NONBLOCK, a pipe would wait for a writer.
-  File file = open_in(place.directory, place.leaf, O_RDONLY | O_NONBLOCK);
+  File file = open_in(location.directory, location.leaf, O_RDONLY | O_NONBLOCK);
   if (!S_ISREG(file.status().st_mode)) {
     throw make_error(ErrorCode::io, "{} is not a regular file", file.path().string());
   }
@@ -94,21 +94,21 @@ File Folder::open(std::string_view name) const {
 }
 
 File Folder::create(std::string_view name) const {
-  const Place place = locate(name, false);
-  ::unlinkat(place.directory.descriptor(), place.leaf.c_str(), 0);
-  return open_in(place.directory, place.leaf, O_WRONLY | O_CREAT | O_EXCL);
+  const Location location = locate(name, false);
+  ::unlinkat(location.directory.descriptor(), location.leaf.c_str(), 0);
+  return open_in(location.directory, location.leaf, O_WRONLY | O_CREAT | O_EXCL);
 }
 
 File Folder::extend(std::string_view name) const {
-  const Place place = locate(name, false);
-  return open_in(place.directory, place.leaf, O_WRONLY | O_APPEND);
+  const Location location = locate(name, false);
+  return open_in(location.directory, location.leaf, O_WRONLY | O_APPEND);
 }
 
 File Folder::make_directory(std::string_view name) const { return descend(name, true); }
 
 void Folder::rename(std::string_view from, std::string_view to) const {
-  const Place source = locate(from, false);
-  const Place target = locate(to, true);
+  const Location source = locate(from, false);
+  const Location target = locate(to, true);
   if (::renameat(source.directory.descriptor(), source.leaf.c_str(), target.directory.descriptor(),
                  target.leaf.c_str()) != 0) {
     throw_errno("write", path() / to);
@@ -116,8 +116,9 @@ void Folder::rename(std::string_view from, std::string_view to) const {
 }
 
 void Folder::remove(std::string_view name) const {
-  const Place place = locate(name, false);
-  if (::unlinkat(place.directory.descriptor(), place.leaf.c_str(), 0) != 0 && errno != ENOENT) {
+  const Location location = locate(name, false);
+  if (::unlinkat(location.directory.descriptor(), location.leaf.c_str(), 0) != 0 &&
+      errno != ENOENT) {
     throw_errno("remove", path() / name);
   }
 }

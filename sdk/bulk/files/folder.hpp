@@ -55,13 +55,13 @@ class Folder {
             const std::function<void(const Error&)>& fail) const;
 
  private:
-  struct Place {
+  struct Location {
     File directory;
     std::string leaf;
   };
 
   File descend(std::string_view name, bool make) const;
-  Place locate(std::string_view name, bool make) const;
+  Location locate(std::string_view name, bool make) const;
   void each_entry(std::string_view name,
                   const std::function<void(const File&, const std::string&)>& visit) const;
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "sdk/bulk/journal/database.hpp"
 #include "sdk/bulk/files/folder.hpp"
+#include "sdk/bulk/journal/database.hpp"
 #include "sdk/bulk/run/run.hpp"
 
 #include <string>
@@ -19,7 +19,7 @@ class Tree {
     std::uint64_t size = 0;
     std::string sums{};    ///< What manifests give, packed.
     std::string record{};  ///< Its line in a bag's records.
-    std::size_t row = 0;   ///< Its place among a sheet's rows, from 1.
+    std::size_t row = 0;   ///< Its position among a sheet's rows, from 1.
   };
 
   Tree();

@@ -7,51 +7,51 @@
 namespace st5800::bulk {
 namespace {
 
-constexpr const char* likeness_table =
-    "CREATE TABLE records (likeness TEXT, id TEXT, UNIQUE (likeness, id))";
+constexpr const char* fingerprint_table =
+    "CREATE TABLE records (fingerprint TEXT, id TEXT, UNIQUE (fingerprint, id))";
 
-std::string likeness_of(const Record& record) {
+std::string content_of(const Record& record) {
   return to_string(record.system.sha1) + fingerprint_of(record.fields);
 }
 
-/// Adds to `source` the table `strangers`: the objects of `target` that `ledger` does not have, and
-/// that are as large as one that is still to be copied.
-void list_strangers(const Client& target, const Database& source, const Ledger& ledger,
-                    const Run& run) {
+/// Adds to `source` the table `candidates`: the objects of `target` that `stores` does not have,
+/// and that are as large as one that is still to be copied.
+void list_candidates(const Client& target, const Database& source, const StoreLog& stores,
+                     const Run& run) {
   source.execute(
-      "CREATE TABLE strangers (id TEXT PRIMARY KEY, size INTEGER);"
+      "CREATE TABLE candidates (id TEXT PRIMARY KEY, size INTEGER);"
       "CREATE TABLE copies (original TEXT, id TEXT)");
-  Statement add_stranger = source.prepare("INSERT OR IGNORE INTO strangers VALUES (?, ?)");
+  Statement add_candidate = source.prepare("INSERT OR IGNORE INTO candidates VALUES (?, ?)");
   for (const Row& row :
        target.query(sized_objects(""), {.accept_partial = true, .context = run.context()})) {
-    add_stranger.with(to_string(row.id()), size_in(row)).step();
+    add_candidate.with(to_string(row.id()), size_in(row)).step();
   }
   Statement add_copy = source.prepare("INSERT INTO copies VALUES (?, ?)");
-  ledger.each_record(
+  stores.each_record(
       [&](std::string_view original, std::string_view id) { add_copy.with(original, id).step(); });
   source.execute(
-      "DELETE FROM strangers WHERE id IN (SELECT id FROM copies) OR size NOT IN "
+      "DELETE FROM candidates WHERE id IN (SELECT id FROM copies) OR size NOT IN "
       "(SELECT size FROM objects WHERE id NOT IN (SELECT original FROM copies))");
 }
 
 }  // namespace
 
-LookAlikes::LookAlikes()
-    : database_{scratch_database(likeness_table)},
+Duplicates::Duplicates()
+    : database_{scratch_database(fingerprint_table)},
       add_{database_.prepare("INSERT INTO records VALUES (?, ?)")},
       take_{database_.prepare("DELETE FROM records WHERE rowid = "
-                              "(SELECT rowid FROM records WHERE likeness = ?) RETURNING id")} {}
+                              "(SELECT rowid FROM records WHERE fingerprint = ?) RETURNING id")} {}
 
-void LookAlikes::survey(const Client& target, const Database& source, const Ledger& ledger,
+void Duplicates::survey(const Client& target, const Database& source, const StoreLog& stores,
                         Run& run) {
-  list_strangers(target, source, ledger, run);
-  run.begin("reading the target", count(source, "SELECT count(*) FROM strangers"), 0);
-  Statement strangers = source.prepare("SELECT id FROM strangers");
-  while (!run.stopped() && strangers.step()) {
-    const ObjectId id = ObjectId::parse(strangers.text(0));
+  list_candidates(target, source, stores, run);
+  run.begin("reading the target", count(source, "SELECT count(*) FROM candidates"), 0);
+  Statement candidates = source.prepare("SELECT id FROM candidates");
+  while (!run.stopped() && candidates.step()) {
+    const ObjectId id = ObjectId::parse(candidates.text(0));
     const auto work = [this, target, id, context = run.context()](const Progress&) -> Run::Finish {
       return [this, id, record = find_record(target, id, context)] {
-        if (record) add_.with(likeness_of(*record), to_string(id)).step();
+        if (record) add_.with(content_of(*record), to_string(id)).step();
       };
     };
     run.submit({.work = work});
@@ -59,8 +59,8 @@ void LookAlikes::survey(const Client& target, const Database& source, const Ledg
   run.wait();
 }
 
-std::optional<ObjectId> LookAlikes::take(const Record& record) {
-  if (!take_.with(likeness_of(record)).step()) return std::nullopt;
+std::optional<ObjectId> Duplicates::take(const Record& record) {
+  if (!take_.with(content_of(record)).step()) return std::nullopt;
   const ObjectId id = ObjectId::parse(take_.text(0));
   take_.reset();
   return id;

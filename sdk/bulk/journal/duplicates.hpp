@@ -10,12 +10,12 @@ namespace st5800::bulk {
 ///
 /// They are read once, for a target without `st5800.store_id`. A look before each store would read
 /// every record of the same data each time: a hundred million reads for ten thousand empty files.
-class LookAlikes {
+class Duplicates {
  public:
-  LookAlikes();
+  Duplicates();
 
   /// A stage of `run`. `source` has a table `objects` of the ids and sizes that are to be mirrored.
-  void survey(const Client& target, const Database& source, const Ledger& ledger, Run& run);
+  void survey(const Client& target, const Database& source, const StoreLog& stores, Run& run);
 
   /// One with the data and fields of `record`. None is given twice.
   std::optional<ObjectId> take(const Record& record);

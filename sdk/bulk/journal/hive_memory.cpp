@@ -100,15 +100,16 @@ void HiveMemory::recall() {
   file_name_ = file_name_for(fmt::format("{} {} {}", first_address_, first, own_address));
 
   std::vector<HiveFile> files = read_hives(fault_);
-  std::erase_if(files,
-                [&](auto& file) { return !is_in_place(file.hive) && !has_lost_a_cell(file.hive); });
+  std::erase_if(files, [&](auto& file) {
+    return !has_same_addresses(file.hive) && !has_lost_a_cell(file.hive);
+  });
   const bool plain = files.size() == 1 && !has_lost_a_cell(files.front().hive);
   std::ranges::sort(files, std::greater{}, &HiveFile::written);
   const HiveFile* best = nullptr;
   Evidence evidence = Evidence::against;
   for (const HiveFile& file : files) {
     const Evidence found = plain ? Evidence::none : evidence_for(file.hive);
-    if (found != Evidence::proof && !is_in_place(file.hive)) continue;
+    if (found != Evidence::proof && !has_same_addresses(file.hive)) continue;
     if (best != nullptr && found <= evidence) continue;
     best = &file;
     evidence = found;
@@ -130,7 +131,7 @@ bool HiveMemory::recognises(const KnownHive& earlier) const {
   const Evidence evidence = evidence_for(earlier);
   // The records that would show it may be just those that have vanished.
   return evidence == Evidence::proof ||
-         (evidence == Evidence::none && has_lost_a_cell(earlier) && is_in_place(earlier));
+         (evidence == Evidence::none && has_lost_a_cell(earlier) && has_same_addresses(earlier));
 }
 
 HiveMemory::Evidence HiveMemory::evidence_for(const KnownHive& earlier) const {
@@ -151,7 +152,7 @@ HiveMemory::Evidence HiveMemory::evidence_for(const KnownHive& earlier) const {
   return evidence;
 }
 
-bool HiveMemory::is_in_place(const KnownHive& earlier) const {
+bool HiveMemory::has_same_addresses(const KnownHive& earlier) const {
   if (earlier.cells.empty()) return false;
   const auto& [first, own_address] = *present_.begin();
   const auto& [lowest, known] = *earlier.cells.begin();
@@ -189,7 +190,7 @@ bool HiveMemory::expect(const KnownHive& earlier) {
 
 void HiveMemory::expect_if_it_may_be(const KnownHive& earlier) {
   if (!has_lost_a_cell(earlier)) return;
-  if (is_in_place(earlier) || evidence_for(earlier) == Evidence::proof) {
+  if (has_same_addresses(earlier) || evidence_for(earlier) == Evidence::proof) {
     expect(without_samples(earlier));
   }
 }

@@ -67,7 +67,7 @@ class HiveMemory {
   void list_cells();
   void recall();
   void write() const;
-  bool is_in_place(const KnownHive& earlier) const;
+  bool has_same_addresses(const KnownHive& earlier) const;
   bool has_lost_a_cell(const KnownHive& earlier) const;
 
   Client client_;

@@ -13,39 +13,38 @@ namespace fs = std::filesystem;
 constexpr int application_id = 0x35383030;  // "5800"
 constexpr int format_version = 2;
 
-Database open_database(const fs::path& path, bool rehearsal) {
+Database open_database(const fs::path& path, bool dry_run) {
   std::error_code ignored;
   const fs::file_status status = fs::status(path, ignored);
   if (fs::exists(status) && !fs::is_regular_file(status)) {
     refuse(Remedy::journal, "the journal {} is not a regular file; give another", path.string());
   }
-  if (rehearsal && !fs::exists(status)) return Database{":memory:"};
+  if (dry_run && !fs::exists(status)) return Database{":memory:"};
   make_parents(path);
   return Database{fs::absolute(path)};  // SQLite has meanings of its own for some relative names.
 }
 
-[[noreturn]] void refuse_stranger(const fs::path& path, std::string_view command) {
+[[noreturn]] void refuse_foreign(const fs::path& path, std::string_view command) {
   refuse(Remedy::journal, "{} is not a journal of any {} run; give another", path.string(),
          command);
 }
 
 }  // namespace
 
-Journal::Journal(const fs::path& path, std::string_view command, bool rehearsal)
-    : database_{open_database(path, rehearsal)}, rehearsal_{rehearsal} {
+Journal::Journal(const fs::path& path, std::string_view command, bool dry_run)
+    : database_{open_database(path, dry_run)}, dry_run_{dry_run} {
   const int locked =
       sqlite3_exec(database_.handle(), "PRAGMA locking_mode = EXCLUSIVE; BEGIN EXCLUSIVE", nullptr,
                    nullptr, nullptr);
   if (locked == SQLITE_BUSY) refuse("another run is using {}; wait for it to end", path.string());
-  if (locked == SQLITE_NOTADB) refuse_stranger(path, command);
+  if (locked == SQLITE_NOTADB) refuse_foreign(path, command);
   if (locked != SQLITE_OK) detail::sqlite::throw_error(database_.handle());
-  claim(path, command);
-  // A rehearsal stays in this transaction, which closing the database rolls back.
-  if (!rehearsal)
-    database_.execute("COMMIT; PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL");
+  initialise_or_check(path, command);
+  // A dry run stays in this transaction, which closing the database rolls back.
+  if (!dry_run) database_.execute("COMMIT; PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL");
 }
 
-void Journal::claim(const fs::path& path, std::string_view command) const {
+void Journal::initialise_or_check(const fs::path& path, std::string_view command) const {
   if (count(database_, "SELECT count(*) FROM sqlite_master") == 0) {
     database_.execute(
         fmt::format("PRAGMA application_id = {}; PRAGMA user_version = {};"
@@ -53,10 +52,10 @@ void Journal::claim(const fs::path& path, std::string_view command) const {
                     application_id, format_version));
     return set("command", command);
   }
-  if (count(database_, "PRAGMA application_id") != application_id) refuse_stranger(path, command);
+  if (count(database_, "PRAGMA application_id") != application_id) refuse_foreign(path, command);
   const auto version = static_cast<std::int64_t>(count(database_, "PRAGMA user_version"));
   check_format(path.string(), version, format_version);
-  if (setting("command") != command) refuse_stranger(path, command);
+  if (setting("command") != command) refuse_foreign(path, command);
   if (version == 1) upgrade_from_format_1();
 }
 
@@ -75,7 +74,7 @@ void Journal::upgrade_from_format_1() const {
 }
 
 void Journal::durably(const std::function<void()>& writes) const {
-  if (rehearsal_) return writes();
+  if (dry_run_) return writes();
   database_.execute("PRAGMA synchronous = FULL");
   detail::sqlite::Transaction transaction{database_};
   writes();

@@ -17,11 +17,11 @@ class Journal {
  public:
   /// Makes the file if there is none. Refuses one that is in use, or is not a journal of `command`.
   /// One of an older format is upgraded.
-  /// In a `rehearsal`, nothing that is written is kept.
-  Journal(const std::filesystem::path& path, std::string_view command, bool rehearsal = false);
+  /// In a `dry_run`, nothing that is written is kept.
+  Journal(const std::filesystem::path& path, std::string_view command, bool dry_run = false);
 
   const Database& database() const noexcept { return database_; }
-  bool is_rehearsal() const noexcept { return rehearsal_; }
+  bool is_dry_run() const noexcept { return dry_run_; }
 
   /// Makes `writes` as one, with one sync.
   void durably(const std::function<void()>& writes) const;
@@ -34,11 +34,11 @@ class Journal {
   KnownHive hive(std::string_view name, std::string_view ids, std::string first_address) const;
 
  private:
-  void claim(const std::filesystem::path& path, std::string_view command) const;
+  void initialise_or_check(const std::filesystem::path& path, std::string_view command) const;
   void upgrade_from_format_1() const;
 
   Database database_;
-  bool rehearsal_;
+  bool dry_run_;
 };
 
 }  // namespace st5800::bulk

@@ -30,15 +30,16 @@ Json text_or_null(const std::optional<T>& value) {
   return value ? Json(to_string(*value)) : Json();
 }
 
-inline Json write_origin(const Origin& origin, int format) {
-  const Coverage& coverage = origin.coverage;
-  const std::optional<Timestamp> until = origin.whole ? coverage.complete_until() : std::nullopt;
+inline Json write_provenance(const Provenance& provenance, int format) {
+  const Coverage& coverage = provenance.coverage;
+  const std::optional<Timestamp> until =
+      provenance.whole ? coverage.complete_until() : std::nullopt;
   return {{"format", format},
-          {"cell", origin.cell},
-          {"where", origin.where},
-          {"fields", origin.fields},
+          {"cell", provenance.cell},
+          {"where", provenance.where},
+          {"fields", provenance.fields},
           {"integrity_time", text_or_null(coverage.integrity_time)},
-          {"complete", origin.whole && !until},
+          {"complete", provenance.whole && !until},
           {"complete_until", text_or_null(until)},
           {"caveat", until ? Json("complete " + coverage.caveat()) : Json()},
           {"began", text_or_null(coverage.began)},

@@ -21,7 +21,7 @@ constexpr const char* report_view = R"(
   CREATE INDEX store_ids ON findings (store_id, created, id);
   CREATE VIEW report AS SELECT *, nullif((
     SELECT id FROM findings WHERE store_id = f.store_id AND store_id <> ''
-    ORDER BY created, id LIMIT 1), id) AS twin_of FROM findings AS f)";
+    ORDER BY created, id LIMIT 1), id) AS duplicate_of FROM findings AS f)";
 
 std::string finding_json(const Finding& finding) {
   Json json{{"id", text_or_null(finding.id)},           {"verdict", to_string(finding.verdict)},
@@ -33,8 +33,9 @@ std::string finding_json(const Finding& finding) {
   return line(json);
 }
 
-std::string report_heading(const Origin& origin, const Verification& result, Timestamp date) {
-  Json json = write_origin(origin, report_format);
+std::string report_heading(const Provenance& provenance, const Verification& result,
+                           Timestamp date) {
+  Json json = write_provenance(provenance, report_format);
   json["date"] = to_string(date);
   for (const auto& [verdict, number] : result.counts)
     json[std::string{to_string(verdict)}] = number;
@@ -71,22 +72,22 @@ std::uint64_t count(const Database& findings, Verdict verdict) {
                                      static_cast<int>(verdict)));
 }
 
-void write_report(const Database& findings, const Origin& origin, Verification& result) {
+void write_report(const Database& findings, const Provenance& provenance, Verification& result) {
   findings.execute(report_view);
-  result.duplicates = count(findings, "SELECT count(twin_of) FROM report");
+  result.duplicates = count(findings, "SELECT count(duplicate_of) FROM report");
   for (const Verdict verdict : verdicts) result.counts[verdict] = count(findings, verdict);
   result.unchanged = count(findings, "SELECT count(*) FROM findings WHERE earlier");
   result.counts[Verdict::good] -= result.unchanged;
 
   const detail::File report{result.report, O_WRONLY | O_CREAT | O_EXCL};
-  report.write(report_heading(origin, result, now()));
+  report.write(report_heading(provenance, result, now()));
   each_finding(findings, [&](const Finding& finding) { report.write(finding_json(finding)); });
   report.sync();
 }
 
 void each_finding(const Database& findings, const std::function<void(const Finding&)>& visit) {
   Statement rows = findings.prepare(
-      "SELECT id, verdict, detail, checked, path, sums, store_id, created, twin_of, document "
+      "SELECT id, verdict, detail, checked, path, sums, store_id, created, duplicate_of, document "
       "FROM report LEFT JOIN raw_records USING (id) ORDER BY verdict, path, id");
   while (rows.step()) {
     const Check check = read_check(rows);

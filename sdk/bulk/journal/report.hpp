@@ -3,9 +3,9 @@
 // What verify has found, and its report. `findings` is a database with a table of that name, whose
 // first columns are a Check's, and a table `raw_records`.
 
+#include "sdk/bulk/bagit/tags.hpp"
 #include "sdk/bulk/journal/database.hpp"
 #include "sdk/bulk/run/objects.hpp"
-#include "sdk/bulk/bagit/tags.hpp"
 
 namespace st5800::bulk {
 
@@ -27,7 +27,7 @@ Check read_check(const Statement& row);
 std::uint64_t count(const Database& findings, Verdict verdict);
 
 /// Adds the counts to `result`, those of an earlier run apart, and writes the file that it names.
-void write_report(const Database& findings, const Origin& origin, Verification& result);
+void write_report(const Database& findings, const Provenance& provenance, Verification& result);
 
 /// In the order of the report, which must have been written.
 void each_finding(const Database& findings, const std::function<void(const Finding&)>& visit);

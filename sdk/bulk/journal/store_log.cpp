@@ -28,10 +28,10 @@ std::string hive_setting(std::int64_t section) { return fmt::format("hive {}", s
 
 }  // namespace
 
-void Ledger::make_tables(const Journal& journal) { journal.database().execute(tables); }
+void StoreLog::make_tables(const Journal& journal) { journal.database().execute(tables); }
 
-Ledger::Ledger(const Journal& journal, const Client& target, const FieldMap& fields,
-               Summary& summary, const Run& run)
+StoreLog::StoreLog(const Journal& journal, const Client& target, const FieldMap& fields,
+                   Summary& summary, const Run& run)
     : journal_{journal},
       target_{target},
       summary_{summary},
@@ -62,20 +62,20 @@ Ledger::Ledger(const Journal& journal, const Client& target, const FieldMap& fie
   }
 }
 
-KnownHive Ledger::hive_of(std::int64_t section, std::string_view address) const {
+KnownHive StoreLog::hive_of(std::int64_t section, std::string_view address) const {
   return journal_.hive(
       hive_setting(section),
       fmt::format("SELECT id FROM stores WHERE section = {} AND id IS NOT NULL", section),
       std::string{address});
 }
 
-void Ledger::save_hive() {
-  if (journal_.is_rehearsal()) return;
+void StoreLog::save_hive() {
+  if (journal_.is_dry_run()) return;
   journal_.durably([&] { journal_.set(hive_setting(section_), to_json(hive_.save())); });
   if (!hive_.fault().empty()) summary_.unrecorded = hive_.fault();
 }
 
-std::int64_t Ledger::find_section(const Context& context) {
+std::int64_t StoreLog::find_section(const Context& context) {
   const Database& database = journal_.database();
   make_tables(journal_);
   const std::string address = address_of(target_, context);
@@ -98,8 +98,8 @@ std::int64_t Ledger::find_section(const Context& context) {
   return section;
 }
 
-std::optional<std::int64_t> Ledger::recognise(const std::string& address,
-                                              const Context& context) const {
+std::optional<std::int64_t> StoreLog::recognise(const std::string& address,
+                                                const Context& context) const {
   Statement hives = journal_.database().prepare(
       "SELECT section, address = ? AS here, address FROM hives ORDER BY here DESC, section DESC");
   Statement sample = journal_.database().prepare(
@@ -125,12 +125,12 @@ std::optional<std::int64_t> Ledger::recognise(const std::string& address,
   return std::nullopt;
 }
 
-void Ledger::submit(Run& run, Intent intent) {
+void StoreLog::submit(Run& run, Intent intent) {
   waiting_.push_back(std::move(intent));
   if (waiting_.size() == intents_per_sync) flush(run);
 }
 
-void Ledger::flush(Run& run) {
+void StoreLog::flush(Run& run) {
   const std::vector<Intent> intents = std::exchange(waiting_, {});
   if (run.stopped()) return;
   std::vector<std::optional<Entry>> entries;
@@ -143,7 +143,7 @@ void Ledger::flush(Run& run) {
 }
 
 /// A cell may have vanished with some of what was just stored.
-void Ledger::look_at_hive_again(const Run& run) {
+void StoreLog::look_at_hive_again(const Run& run) {
   try {
     hive_.refresh();
   } catch (const Error& error) {
@@ -152,7 +152,7 @@ void Ledger::look_at_hive_again(const Run& run) {
   save_hive();
 }
 
-void Ledger::finish(Run& run) {
+void StoreLog::finish(Run& run) {
   flush(run);
   run.wait();
   if (!run.stopped()) look_at_hive_again(run);
@@ -180,7 +180,7 @@ void Ledger::finish(Run& run) {
 }
 
 /// Nothing if the item has to wait for a missing cell.
-std::optional<Entry> Ledger::intend(const Intent& intent) {
+std::optional<Entry> StoreLog::intend(const Intent& intent) {
   Entry entry{.store_id = intent.store_id};
   if (select_.with(section_, intent.key).step()) {
     if (!select_.is_null(0)) entry.id = ObjectId::parse(select_.text(0));
@@ -201,7 +201,7 @@ std::optional<Entry> Ledger::intend(const Intent& intent) {
   return entry;
 }
 
-std::optional<Record> Ledger::confirm(Entry& entry, const Context& context) const {
+std::optional<Record> StoreLog::confirm(Entry& entry, const Context& context) const {
   if (!entry.id) return std::nullopt;
   std::optional<Record> found = find_record(target_, *entry.id, context);
   if (found && !entry.indexed) {
@@ -210,20 +210,20 @@ std::optional<Record> Ledger::confirm(Entry& entry, const Context& context) cons
   return found;
 }
 
-void Ledger::each_record(
+void StoreLog::each_record(
     const std::function<void(std::string_view, std::string_view)>& visit) const {
   Statement rows = journal_.database().prepare(
       "SELECT key, id FROM stores WHERE section = ? AND id IS NOT NULL");
   for (rows.with(section_); rows.step();) visit(rows.text(0), rows.text(1));
 }
 
-void Ledger::keep(const Run& run, const std::string& key, const Entry& entry) {
+void StoreLog::keep(const Run& run, const std::string& key, const Entry& entry) {
   ++summary_.unchanged;
   // Nothing has looked for what an earlier run may have sent, so the next store still must.
   write(run, key, entry, entry.resume);
 }
 
-void Ledger::record(const Run& run, const std::string& key, Entry entry, const Stored& stored) {
+void StoreLog::record(const Run& run, const std::string& key, Entry entry, const Stored& stored) {
   // Told before it is written, since the next run would not know to tell.
   const std::string prefix = fmt::format("{} is stored as {}", key, to_string(stored.id));
   for (const ObjectId& other : stored.possible_duplicates) {
@@ -246,7 +246,8 @@ void Ledger::record(const Run& run, const std::string& key, Entry entry, const S
   write(run, key, entry, false);
 }
 
-void Ledger::write(const Run& run, const std::string& key, const Entry& entry, bool still_pending) {
+void StoreLog::write(const Run& run, const std::string& key, const Entry& entry,
+                     bool still_pending) {
   if (hive_.add(*entry.id)) save_hive();
   const std::string id = to_string(*entry.id);
   settle_

@@ -28,7 +28,7 @@ struct Entry {
 /// A hive has no name, and its address can change or pass to another. So a journal has a section
 /// for each hive, recognised by the records that it lists, and no entry is believed until the hive
 /// has shown its record. While a cell is missing, what it has or may have is left as it is.
-class Ledger {
+class StoreLog {
  public:
   struct Intent {
     std::string key{};
@@ -39,12 +39,12 @@ class Ledger {
     std::function<Run::Item(const Entry&)> item{};
   };
 
-  /// Readies a new journal, so that it can be read before there is a Ledger.
+  /// Readies a new journal, so that it can be read before there is a StoreLog.
   static void make_tables(const Journal& journal);
 
   /// `run` is told if earlier runs stored with other `fields`.
-  Ledger(const Journal& journal, const Client& target, const FieldMap& fields, Summary& summary,
-         const Run& run);
+  StoreLog(const Journal& journal, const Client& target, const FieldMap& fields, Summary& summary,
+           const Run& run);
 
   const HiveMemory& hive() const noexcept { return hive_; }
 

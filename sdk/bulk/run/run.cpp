@@ -56,7 +56,7 @@ Run::Run(const RunOptions& options, std::vector<Client> clients, Summary& summar
       summary_{summary},
       forward_stop_{options.context.stop, [this] { stop_.request_stop(); }},
       context_{stop_.get_token(), options.context.deadline},
-      patience_{std::max<std::size_t>(10, 2 * static_cast<std::size_t>(options.jobs))} {
+      most_failures_{std::max<std::size_t>(10, 2 * static_cast<std::size_t>(options.jobs))} {
   if (options.jobs < 1 || options.jobs > RunOptions::max_jobs) {
     refuse("jobs must be from 1 to {}, not {}", RunOptions::max_jobs, options.jobs);
   }
@@ -92,7 +92,7 @@ void Run::start_workers() {
 
 void Run::submit(Item item) {
   collect(4 * workers_.size());
-  if (stopped() || failures_in_a_row_[item.cell] >= patience_) return;
+  if (stopped() || failures_in_a_row_[item.cell] >= most_failures_) return;
   ++outstanding_;
   if (workers_.empty()) return outcomes_.push_back(attempt(std::move(item)));
   {
@@ -143,7 +143,7 @@ Run::Outcome Run::attempt(Item item) {
     counted = done;
   };
   try {
-    outcome.finish = work_patiently(outcome.item.work, progress);
+    outcome.finish = work_with_retries(outcome.item.work, progress);
   } catch (const Error& error) {
     outcome.thrown = std::current_exception();
     outcome.cell_is_down = blames_the_cell(error) && !all_answer();
@@ -157,8 +157,8 @@ Run::Outcome Run::attempt(Item item) {
 
 /// The rest of the program may take the descriptors that were counted on. It waits for them for as
 /// long as other items get on, and a while longer.
-Run::Finish Run::work_patiently(const Work& work, const Progress& progress) const {
-  std::optional<std::uint64_t> headway;
+Run::Finish Run::work_with_retries(const Work& work, const Progress& progress) const {
+  std::optional<std::uint64_t> last_progress;
   std::chrono::steady_clock::time_point give_up;
   while (true) {
     throw_if_ended(context_);
@@ -167,8 +167,8 @@ Run::Finish Run::work_patiently(const Work& work, const Progress& progress) cons
     } catch (const Error& error) {
       if (!lacks_descriptors(error) || error.detail().may_have_stored) throw;
       const auto now = std::chrono::steady_clock::now();
-      if (const std::uint64_t so_far = items_ended_ + bytes_done_; headway != so_far) {
-        headway = so_far;
+      if (const std::uint64_t so_far = items_ended_ + bytes_done_; last_progress != so_far) {
+        last_progress = so_far;
         give_up = now + descriptor_timeout;
       }
       if (now > give_up) throw;
@@ -230,10 +230,10 @@ void Run::settle_failure(const Outcome& outcome, const Error& error) {
   // A cell can tell the time and yet do nothing else, and one cell of a hive can fail alone.
   std::size_t& in_a_row = failures_in_a_row_[item.cell];
   if (error.code() == ErrorCode::integrity || error.code() == ErrorCode::not_found) in_a_row = 0;
-  if (!blames_the_cell(error) || ++in_a_row != patience_) return;
+  if (!blames_the_cell(error) || ++in_a_row != most_failures_) return;
   if (!item.cell) return stop(error);
   notice(fmt::format("{} objects of cell {} failed in a row, so the rest of them are left",
-                     patience_, *item.cell));
+                     most_failures_, *item.cell));
   const std::lock_guard lock{mutex_};
   outstanding_ -= std::erase_if(queue_, [&](const Item& next) { return next.cell == item.cell; });
 }

@@ -65,7 +65,7 @@ class Run {
   void start_workers();
   void serve(const std::stop_token& quit);
   Outcome attempt(Item item);
-  Finish work_patiently(const Work& work, const Progress& progress) const;
+  Finish work_with_retries(const Work& work, const Progress& progress) const;
   bool all_answer() const;
   void collect(std::size_t most_outstanding);
   void settle(const Outcome& outcome);
@@ -85,7 +85,7 @@ class Run {
   std::atomic<std::uint64_t> items_ended_ = 0;
   std::size_t outstanding_ = 0;
   std::map<std::optional<CellId>, std::size_t> failures_in_a_row_;
-  std::size_t patience_;
+  std::size_t most_failures_;
 
   std::mutex mutex_;
   std::condition_variable_any has_work_;

@@ -26,7 +26,7 @@ constexpr std::array weekday_names{"sunday"sv,   "monday"sv, "tuesday"sv, "wedne
                                    "thursday"sv, "friday"sv, "saturday"sv};
 constexpr std::array filler_words{"st"sv, "nd"sv, "rd"sv, "th"sv, "of"sv, "at"sv, "t"sv};
 
-/// The place of the name that `word` spells, or abbreviates to three letters or more.
+/// The index of the name that `word` spells, or abbreviates to three letters or more.
 std::optional<unsigned> find_name(std::span<const std::string_view> names, std::string_view word) {
   for (unsigned i = 0; i < names.size(); ++i) {
     if (word.size() >= 3 && names[i].starts_with(word)) return i;

@@ -1,4 +1,4 @@
-// A row is packed as its number, its path, and then each field's place in the schema with its value
+// A row is packed as its number, its path, and then each field's index in the schema with its value
 // as canonical text. A NUL, which none of these can hold, ends each part.
 
 #include <st5800/sheet.hpp>

@@ -37,7 +37,7 @@ class Faults {
   void throw_if_any(const std::filesystem::path& file) const {
     if (count_ == 0) return;
     std::string lines;
-    for (const auto& [place, line] : kept_) lines += "\n  " + line;
+    for (const auto& [position, line] : kept_) lines += "\n  " + line;
     if (count_ > kept_.size()) lines += fmt::format("\n  and {} more", count_ - kept_.size());
     throw Error{
         ErrorCode::invalid_argument,
