@@ -33,10 +33,6 @@ Folder make_folder(const fs::path& path) {
   return folder;
 }
 
-std::string in_staging(std::string_view name) {
-  return fmt::format("{}/{}", tag_files::staging, name);
-}
-
 void set_mtime(const File& file, Timestamp mtime) {
   const auto seconds = std::chrono::floor<std::chrono::seconds>(mtime);
   const std::array<timespec, 2> times{
@@ -115,12 +111,12 @@ class Export {
              bag_.path().string());
     }
 
-    bag_.make_directory(tag_files::staging);
-    for (const std::string& name : bag_.list(tag_files::staging)) {
-      const bool is_link = fs::is_symlink(bag_.path() / in_staging(name));
-      if (is_link || !name.starts_with("journal.db")) bag_.remove(in_staging(name));
+    staging_.emplace(bag_.make_directory(tag_files::staging));
+    for (const std::string& name : staging_->list("")) {
+      const bool is_link = fs::is_symlink(staging_->path() / name);
+      if (is_link || !name.starts_with("journal.db")) staging_->remove(name);
     }
-    journal_.emplace(bag_.path() / in_staging("journal.db"), "export");
+    journal_.emplace(staging_->path() / "journal.db", "export");
     database().execute(table);
     if (const auto fields = journal_->setting("fields")) {
       check_options(journal_->setting("where").value(), parse_field_map(*fields));
@@ -317,27 +313,23 @@ class Export {
 
   Sums download(const std::string& name, const Record& record, const Progress& progress) const {
     check_reach(record.system.id);
-    const std::string draft = in_staging(to_string(record.system.id));
-    try {
-      std::optional<File> file;
-      std::optional<Digests> digests;
-      const auto start = [&] {
-        file = bag_.create(draft);
-        digests.emplace(bag_algorithms());
-        return Sink::callback([&](std::string_view data) {
-          file->write(data);
-          digests->add(data);
-        });
-      };
-      fetch(archive_, record.system, start, {.progress = progress, .context = run_.context()});
-      if (const auto mtime = file_fields_.mtime(record.fields)) set_mtime(*file, *mtime);
-      bag_.remove(tag_files::declaration);
-      bag_.rename(draft, name);
-      return digests->finish();
-    } catch (const Error&) {
-      bag_.remove(draft);
-      throw;
-    }
+    const std::string id = to_string(record.system.id);
+    detail::DraftFile draft{staging_->create(id), staging_->descriptor(), id};
+    Digests digests{bag_algorithms()};
+    const auto write = [&](std::string_view data) {
+      draft.file().write(data);
+      digests.add(data);
+    };
+    const auto restart = [&] {
+      draft.file().clear();
+      digests = Digests{bag_algorithms()};
+    };
+    archive_.retrieve(record.system, Sink::callback(write, restart),
+                      {.progress = progress, .context = run_.context()});
+    if (const auto mtime = file_fields_.mtime(record.fields)) set_mtime(draft.file(), *mtime);
+    bag_.remove(tag_files::declaration);
+    bag_.publish(draft, name);
+    return digests.finish();
   }
 
   /// They are not ours to delete, but the bag does not validate with them.
@@ -369,7 +361,7 @@ class Export {
   }
 
   void write_tags() {
-    BagWriter writer{bag_};
+    BagWriter writer{bag_, *staging_};
     Statement rows =
         database().prepare("SELECT id, record, file, sums, error FROM objects ORDER BY file");
     while (rows.step()) {
@@ -408,6 +400,7 @@ class Export {
   std::string cell_;
   KnownHive hive_;
   Folder bag_;
+  std::optional<Folder> staging_;
   Summary summary_;
   std::optional<Journal> journal_;
   Run run_;

@@ -208,16 +208,12 @@ class Mirror {
 
     if (size <= most_in_memory) {
       std::string data;
-      fetch(
-          source_, record.system, [&] { return Sink::memory(data); }, reading);
+      source_.retrieve(record.system, Sink::memory(data), reading);
       return store(Source::memory(data));
     }
     const detail::File spool = detail::spool_file();
-    const auto start = [&] {
-      spool.clear();
-      return Sink::callback([&](std::string_view data) { spool.write(data); });
-    };
-    fetch(source_, record.system, start, reading);
+    const auto write = [&](std::string_view data) { spool.write(data); };
+    source_.retrieve(record.system, Sink::callback(write, [&] { spool.clear(); }), reading);
     return store(Source::callback(size, [&](std::uint64_t offset, std::span<char> buffer) {
       return spool.read_at(offset, buffer);
     }));

@@ -235,13 +235,11 @@ class Verify {
     const std::string expected = file_fields_.sha256(record.fields);
     Algorithms algorithms = algorithms_;
     if (!expected.empty()) algorithms.insert("sha256");
-    std::optional<Digests> digests;
-    const auto start = [&] {
-      digests.emplace(algorithms);
-      return Sink::callback([&](std::string_view data) { digests->add(data); });
-    };
-    fetch(archive_, record.system, start, {.progress = progress, .context = run_.context()});
-    Sums sums = digests->finish();
+    Digests digests{algorithms};
+    const auto write = [&](std::string_view data) { digests.add(data); };
+    archive_.retrieve(record.system, Sink::callback(write, [&] { digests = Digests{algorithms}; }),
+                      {.progress = progress, .context = run_.context()});
+    Sums sums = digests.finish();
     if (!expected.empty() && sums.at("sha256") != expected) {
       throw make_error(ErrorCode::integrity, "its data has the SHA-256 {}, and its record says {}",
                        sums.at("sha256"), expected);

@@ -186,6 +186,17 @@ TEST_F(Export, LeavesAFinishedBagWholeUntilItHasSomethingToAdd) {
   EXPECT_TRUE(bulk::export_bag(archive.client, bag, {.run = {.on_progress = watch}}).whole());
 }
 
+TEST_F(Export, StartsAFileAgainThatWasDamagedOnTheWay) {
+  const std::string data = pattern(300'000);
+  archive.put(data, {{"file.path", "a"}});
+  const auto flip =
+      archive.cell.inject({.effect = Effect::flip_reply, .operation = Operation::retrieve});
+  EXPECT_TRUE(export_bag(archive).whole()) << failures;
+  EXPECT_EQ(archive.cell.fired(flip), 1);
+  EXPECT_TRUE(read_file(bag / "data/a") == data);
+  EXPECT_TRUE(bulk::verify(archive.client, {.bag = bag}).whole());
+}
+
 TEST_F(Export, WritesNoObjectOverAStrayFile) {
   archive.put("1", {{"file.path", "old"}});
   export_bag(archive);
@@ -417,6 +428,18 @@ TEST_F(Mirror, PassesOnNoDamageFromEitherEnd) {
   EXPECT_EQ(bulk::mirror(archive.client, target.client).failed, 1);
   EXPECT_EQ(target.cell.fired(flip), 1);
   EXPECT_EQ(target.contents(), (std::multimap<std::string, Metadata>{{"good", {}}}));
+}
+
+TEST_F(Mirror, FetchesAgainWhatWasDamagedOnTheWay) {
+  const Archive target;
+  for (const std::size_t size : {100, 300'000}) {
+    archive.put(pattern(size));
+    const auto flip =
+        archive.cell.inject({.effect = Effect::flip_reply, .operation = Operation::retrieve});
+    EXPECT_EQ(bulk::mirror(archive.client, target.client).done, 1);
+    EXPECT_EQ(archive.cell.fired(flip), 1);
+  }
+  EXPECT_TRUE(target.contents() == archive.contents());
 }
 
 TEST_F(Mirror, GoesOnPastACellOfTheHiveThatServesNothing) {

@@ -10,20 +10,13 @@ namespace {
 
 constexpr std::size_t buffer_size = std::size_t{64} << 10;
 
-std::string draft_of(std::string_view name) {
-  return fmt::format("{}/{}", tag_files::staging, name.substr(name.rfind('/') + 1));
-}
+std::string_view draft_of(std::string_view name) { return name.substr(name.rfind('/') + 1); }
 
 std::string manifest(const std::string& algorithm) { return "manifest-" + algorithm + ".txt"; }
 
 std::string completeness(const Provenance& provenance) {
   if (!provenance.whole) return "no";
   return provenance.coverage.complete_until() ? provenance.coverage.caveat() : "yes";
-}
-
-/// One call for the whole bag, where a sync for each file would take longer than fetching it.
-void sync_all(const Folder& bag) {
-  if (::syncfs(bag.descriptor()) != 0) detail::throw_errno("write", bag.path());
 }
 
 }  // namespace
@@ -33,7 +26,7 @@ const Algorithms& bag_algorithms() {
   return algorithms;
 }
 
-BagWriter::BagWriter(const Folder& bag) : bag_{bag} {
+BagWriter::BagWriter(const Folder& bag, const Folder& staging) : bag_{bag}, staging_{staging} {
   for (const std::string& algorithm : bag_algorithms()) append(manifest(algorithm), "");
   append(tag_files::records, "");
   append(tag_files::failures, "");
@@ -79,27 +72,31 @@ void BagWriter::finish(const Provenance& provenance, const Schema& schema) {
   for (const auto& entry : tags_) {
     if (entry.first != tag_files::declaration) publish(entry.first);
   }
-  sync_all(bag_);
+  // One call for the whole bag, where a sync for each file would take longer than fetching it.
+  if (::syncfs(bag_.descriptor()) != 0) detail::throw_errno("write", bag_.path());
   publish(tag_files::declaration);
   bag_.make_directory("").sync();
 }
 
 void BagWriter::append(std::string_view name, std::string_view text) {
   const auto [found, is_new] = tags_.try_emplace(std::string{name});
-  if (is_new) bag_.create(draft_of(name));
+  if (is_new) staging_.create(draft_of(name));
   TagFile& tag = found->second;
   tag.digests.add(text);
   tag.unwritten += text;
   if (tag.unwritten.size() < buffer_size) return;
-  bag_.extend(draft_of(name)).write(std::exchange(tag.unwritten, {}));
+  staging_.extend(draft_of(name)).write(std::exchange(tag.unwritten, {}));
 }
 
 Sums BagWriter::close(std::string_view name) {
   TagFile& tag = tags_.find(name)->second;
-  bag_.extend(draft_of(name)).write(tag.unwritten);
+  staging_.extend(draft_of(name)).write(tag.unwritten);
   return tag.digests.finish();
 }
 
-void BagWriter::publish(std::string_view name) const { bag_.rename(draft_of(name), name); }
+void BagWriter::publish(std::string_view name) const {
+  detail::DraftFile draft{staging_.extend(draft_of(name)), staging_.descriptor(), draft_of(name)};
+  bag_.publish(draft, name);
+}
 
 }  // namespace st5800::bulk

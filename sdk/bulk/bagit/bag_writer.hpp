@@ -16,7 +16,7 @@ const Algorithms& bag_algorithms();
 /// and `bagit.txt` comes last, so a directory that has it is a whole bag.
 class BagWriter {
  public:
-  explicit BagWriter(const Folder& bag);
+  BagWriter(const Folder& bag, const Folder& staging);
 
   void add(const BagRecord& entry, const Sums& sums);
   void add_failure(std::string_view id, std::string_view message);
@@ -35,6 +35,7 @@ class BagWriter {
   void publish(std::string_view name) const;
 
   const Folder& bag_;
+  const Folder& staging_;
   std::map<std::string, TagFile, std::less<>> tags_;
   std::uint64_t files_ = 0;
   std::uint64_t bytes_ = 0;

@@ -5,7 +5,6 @@
 #include <dirent.h>
 
 #include <algorithm>
-#include <cstdio>
 #include <memory>
 
 namespace st5800::bulk {
@@ -106,13 +105,9 @@ File Folder::extend(std::string_view name) const {
 
 File Folder::make_directory(std::string_view name) const { return descend(name, true); }
 
-void Folder::rename(std::string_view from, std::string_view to) const {
-  const Location source = locate(from, false);
-  const Location target = locate(to, true);
-  if (::renameat(source.directory.descriptor(), source.leaf.c_str(), target.directory.descriptor(),
-                 target.leaf.c_str()) != 0) {
-    throw_errno("write", path() / to);
-  }
+void Folder::publish(detail::DraftFile& draft, std::string_view name) const {
+  const Location location = locate(name, true);
+  draft.publish(location.directory.descriptor(), location.leaf);
 }
 
 void Folder::remove(std::string_view name) const {

@@ -23,6 +23,8 @@ class Folder {
  public:
   /// Throws invalid_argument unless `path` leads to a directory.
   explicit Folder(const std::filesystem::path& path);
+  /// Adopts what make_directory() gave.
+  explicit Folder(File directory) : directory_{std::move(directory)} {}
 
   /// Absolute, and through no link.
   const std::filesystem::path& path() const noexcept { return directory_.path(); }
@@ -43,8 +45,8 @@ class Folder {
   File extend(std::string_view name) const;
   /// Makes the directories on the way too.
   File make_directory(std::string_view name) const;
-  /// Replaces `to`, and makes the directories on the way to it.
-  void rename(std::string_view from, std::string_view to) const;
+  /// Gives `draft` this name, and makes the directories on the way to it.
+  void publish(detail::DraftFile& draft, std::string_view name) const;
   /// Removes a file, if it is there.
   void remove(std::string_view name) const;
 

@@ -22,21 +22,6 @@ std::optional<AnyRecord> find_record(const Client& client, const ObjectId& id,
   }
 }
 
-void fetch(const Client& client, const SystemRecord& record, const std::function<Sink()>& start,
-           const RetrieveOptions& options) {
-  constexpr int most_passes = 4;
-  std::string last_mismatch;  // It quotes the digest, so it repeats only if the data does.
-  for (int pass = 1;; ++pass) {
-    try {
-      return client.retrieve(record, start(), options);
-    } catch (const Error& error) {
-      const bool settled = pass == most_passes || error.what() == last_mismatch;
-      if (error.code() != ErrorCode::integrity || settled) throw;
-      last_mismatch = error.what();
-    }
-  }
-}
-
 Timestamp now() {
   return std::chrono::floor<std::chrono::milliseconds>(std::chrono::system_clock::now());
 }

@@ -4,7 +4,7 @@
 
 #include <st5800/bulk.hpp>
 
-#include <functional>
+#include <optional>
 #include <string>
 
 namespace st5800::bulk {
@@ -28,11 +28,6 @@ AnyRecord read_record(const Client& client, const ObjectId& id, const Context& c
 /// Nothing if the cell says that there is no such object. Any other failure throws.
 std::optional<AnyRecord> find_record(const Client& client, const ObjectId& id,
                                      const Context& context);
-
-/// Retrieves an object into the sink that `start` makes, and starts again if the data does not
-/// match. So `integrity` means that the object is damaged, and not just one transfer of it.
-void fetch(const Client& client, const SystemRecord& record, const std::function<Sink()>& start,
-           const RetrieveOptions& options);
 
 Timestamp now();
 
