@@ -7,7 +7,6 @@
 #include "sdk/bulk/journal/store_log.hpp"
 #include "sdk/bulk/run/errors.hpp"
 #include "sdk/bulk/run/objects.hpp"
-#include "sdk/support/bytes.hpp"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -36,12 +35,6 @@ std::string stamp_of(const struct stat& status) {
 /// Some file systems keep times to 2 s, so a file this new could change and keep its stamp.
 bool is_too_new_to_trust(const struct stat& status) {
   return now() - to_timestamp(status.st_ctim) < 2s;
-}
-
-Sha1 parse_sha1(std::string_view hex) {
-  Sha1 digest{};
-  std::ranges::copy(*detail::from_hex(hex), digest.begin());
-  return digest;
 }
 
 class Ingest {

@@ -58,6 +58,8 @@ inline ByteOrderMark byte_order_mark(std::string_view bytes) {
   return mark;
 }
 
+inline constexpr std::size_t max_decoded_bytes = std::size_t{512} << 20;
+
 struct DecodedText {
   std::string text;      ///< In UTF-8, without a byte order mark.
   std::string encoding;  ///< What the bytes were read as.
@@ -65,7 +67,7 @@ struct DecodedText {
 };
 
 /// The one way from bytes to text. A byte order mark overrules `encoding`, and nothing is guessed
-/// or replaced. It takes up to 512 MiB.
+/// or replaced. Refuses an unknown encoding, and more than `max_decoded_bytes`.
 inline DecodedText decode_until_fault(std::string_view bytes, const std::string& encoding) {
   const auto [marked, mark] = byte_order_mark(bytes);
   bytes.remove_prefix(mark);
@@ -80,8 +82,8 @@ inline DecodedText decode_until_fault(std::string_view bytes, const std::string&
   UErrorCode status = U_ZERO_ERROR;
   const icu::LocalUConverterPointer from{ucnv_open(decoded.encoding.c_str(), &status)};
   ucnv_setToUCallBack(from.getAlias(), stop, &decoded.stopped, nullptr, nullptr, &status);
-  if (U_FAILURE(status) != 0) refuse("'{}' is no known encoding", decoded.encoding);
-  if (bytes.size() > std::size_t{512} << 20) refuse("the text is over the limit of 512 MiB");
+  if (U_FAILURE(status) != 0) refuse("'{}' names no encoding", decoded.encoding);
+  if (bytes.size() > max_decoded_bytes) refuse("the text is over the limit of 512 MiB");
 
   const auto convert = [&] {
     status = U_ZERO_ERROR;

@@ -349,6 +349,24 @@ TEST_F(Ingest, ReadsManifestsAsOtherToolsWriteThem) {
   EXPECT_EQ(archive.cell.records().size(), 1);
 }
 
+TEST_F(Ingest, TakesAnyBytesInAUtf8ManifestButRefusesDamagedUtf16) {
+  write_tree(tree, {{"bagit.txt", declaration},
+                    {"manifest-md5.txt", md5_of_abc + " data/\xe9\n"},
+                    {"data/\xe9", "abc"}});
+  EXPECT_TRUE(ingest(archive).whole()) << failures;
+
+  std::string utf16 = "\xff\xfe";
+  for (const char c : "\n" + md5_of_abc + " data/") utf16 += {c, '\0'};
+  for (const std::string damage : {"x", "\x01\xd8xx"}) {
+    write_file(tree / "manifest-md5.txt", utf16 + damage);
+    expect_remedy(Remedy::plain, "manifest-md5.txt, line 2: it has bytes that are not UTF-16LE",
+                  [&] { ingest(archive); });
+  }
+  write_tree(tree, {{"bagit.txt", "BagIt-Version: 1.0\nTag-File-Character-Encoding: klingon\n"},
+                    {"manifest-md5.txt", md5_of_abc + " data/a\n"}});
+  EXPECT_ERROR(invalid_argument, "'klingon' names no encoding", ingest(archive));
+}
+
 TEST_F(Ingest, RefusesABagThatCannotBeTrusted) {
   write_tree(tree, {{"bagit.txt", declaration}, {"data/a", "abc"}});
   EXPECT_ERROR(invalid_argument, "no manifest", ingest(archive));

@@ -157,6 +157,21 @@ TEST(Sheet, ReadsALegacyEncodingOnlyWhenItIsNamed) {
   EXPECT_EQ(summary(unmarked, {.encoding = "utf-16le"}), "a{é}");
 }
 
+TEST(Sheet, NamesTheCellOfTheFirstBytesThatAreNotText) {
+  const std::vector<std::pair<std::string, std::string>> cases{
+      {"path;dc.title\na;\"x\ny\xe9\"\nb;\xe9\n", "row 2, column B 'dc.title': it has bytes"},
+      {"path,dc.title\r\na,b\r\n\xe9", "row 3, column A 'path': it has bytes"},
+      {"path,dc.title\na,b\xc3", "row 2, column B 'dc.title': it has bytes"},
+      {"path,dc.title\na,b\0c\n"s, "row 2, column B 'dc.title': it has bytes"},
+      {"count,Caf\xe9,path\n", "row 1, column B: it has bytes"},
+      {utf16(u"\ufeffpath,dc.title\na,\xd800!\n", true),
+       "row 2, column B 'dc.title': it has bytes"},
+      {utf16(u"\ufeffpath,dc.title\na,b\n", false) + 'c', "row 3, column A 'path': it has bytes"}};
+  for (const auto& [bytes, message] : cases) {
+    EXPECT_ERROR(invalid_argument, message, read(bytes));
+  }
+}
+
 TEST(Sheet, ReadsNumbersThatHaveOneMeaning) {
   expect_values({{"count", "1,234", "1234"},
                  {"count", "1,000", "1000"},

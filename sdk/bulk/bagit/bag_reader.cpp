@@ -67,7 +67,8 @@ BagReader::BagReader(const Folder& folder, const Context& context)
     const std::string payload = algorithm_of(name, "manifest-");
     const std::string tags = algorithm_of(name, "tagmanifest-");
     if (payload.empty() && tags.empty()) continue;
-    if (hex_length(payload + tags) == 0) refuse("{}/{} is for an unknown algorithm", bag, name);
+    if (detail::Hasher::size_of(payload + tags) == 0)
+      refuse("{}/{} is for an unknown algorithm", bag, name);
     if (!payload.empty()) algorithms_.insert(payload);
     if (!tags.empty()) check_tag_files(name, tags);
   }
@@ -126,7 +127,7 @@ void BagReader::each_line(std::string_view name,
 
 void BagReader::read_manifest(const std::string& name, const std::string& algorithm,
                               const TakeEntry& take) const {
-  const std::size_t digits = hex_length(algorithm);
+  const std::size_t digits = 2 * detail::Hasher::size_of(algorithm);
   each_line(name, [&](std::string_view line) {
     line.remove_prefix(line.find_first_not_of(" \t"));
     if (line.starts_with('#')) return;

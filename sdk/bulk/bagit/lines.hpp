@@ -8,6 +8,8 @@
 
 namespace st5800::bulk {
 
+inline constexpr std::size_t longest_line = std::size_t{32} << 20;
+
 /// Gives `take` each line that is not blank, in UTF-8 and without its LF, CR or CRLF. A byte order
 /// mark overrules `encoding`. When `take` refuses a line, the error gets the file and line number.
 void for_each_line(const detail::File& file, const std::string& encoding,

@@ -1,12 +1,11 @@
 #include "sdk/bulk/bagit/tags.hpp"
 
+#include "sdk/bulk/files/digests.hpp"
 #include "sdk/bulk/files/field_map.hpp"
 #include "sdk/bulk/journal/json.hpp"
 #include "sdk/bulk/run/errors.hpp"
 #include "sdk/support/bytes.hpp"
 #include "sdk/support/unicode.hpp"
-
-#include <algorithm>
 
 namespace st5800::bulk {
 namespace {
@@ -148,9 +147,7 @@ BagRecord parse_record(std::string_view json) {
     system.id = ObjectId::parse(text(source, "id"));
     system.size = source.at("size").get<std::uint64_t>();
     system.created = Value::parse(Type::timestamp, text(source, "created")).as<Timestamp>();
-    const std::string sha1 = unhex(source, "sha1");
-    if (sha1.size() != system.sha1.size()) refuse("sha1 does not have 40 digits");
-    std::ranges::copy(detail::as_bytes(sha1), system.sha1.begin());
+    system.sha1 = parse_sha1(text(source, "sha1"));
     for (const auto& field : source.at("fields").items()) {
       entry.record.fields.emplace(field.key(), read_value(field.value()));
     }

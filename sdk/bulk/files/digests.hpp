@@ -1,17 +1,15 @@
 #pragma once
 
 #include <st5800/context.hpp>
+#include <st5800/record.hpp>
 
+#include "sdk/support/digest.hpp"
 #include "sdk/support/file.hpp"
 
-#include <openssl/types.h>
-
 #include <map>
-#include <memory>
 #include <set>
 #include <string>
 #include <string_view>
-#include <vector>
 
 namespace st5800::bulk {
 
@@ -27,16 +25,16 @@ class Digests {
   Sums finish();
 
  private:
-  std::map<std::string, std::shared_ptr<EVP_MD_CTX>> contexts_;
+  std::map<std::string, detail::Hasher> hashers_;
 };
-
-/// The hex digits that an algorithm gives. 0 if it is unknown.
-std::size_t hex_length(const std::string& algorithm);
 
 Sums sums_of(const detail::File& file, const Algorithms& algorithms, const Context& context);
 
 /// The SHA-256 of `text`, in hex.
 std::string fingerprint(std::string_view text);
+
+/// Refuses what is not 40 hex digits.
+Sha1 parse_sha1(std::string_view hex);
 
 /// As `md5:HEX sha1:HEX `, for a column, and back.
 std::string pack(const Sums& sums);

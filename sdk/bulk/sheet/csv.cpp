@@ -45,7 +45,7 @@ class Parser {
   bool finish() { return csv_fini(&parser_, end_cell, end_row, this) == 0; }
 
   std::vector<Line> take_lines() { return std::exchange(lines_, {}); }
-  BrokenQuote position() const { return {row_, entries_.size()}; }
+  Position position() const { return {row_, entries_.size()}; }
 
  private:
   std::size_t parse(std::string_view text) {
@@ -79,8 +79,8 @@ class Parser {
 
 }  // namespace
 
-std::optional<BrokenQuote> read_lines(std::string_view text, char separator,
-                                      const std::function<bool(Line&)>& visit) {
+std::optional<Position> read_lines(std::string_view text, char separator,
+                                   const std::function<bool(Line&)>& visit) {
   constexpr std::size_t step = 16 << 10;
   Parser parser{separator};
   for (std::size_t at = 0;; at += step) {

@@ -17,16 +17,16 @@ struct Line {
   std::vector<Entry> entries{};
 };
 
-/// Where a quoted cell begins that does not end properly. Nothing after it can be trusted.
-struct BrokenQuote {
+struct Position {
   std::size_t row = 0;
   std::size_t column = 0;  ///< From 0.
 };
 
 /// Calls `visit` for each row that is not blank, until it returns false. Spaces and tabs outside
-/// quotes, at either end of a cell, are no part of it.
-std::optional<BrokenQuote> read_lines(std::string_view text, char separator,
-                                      const std::function<bool(Line&)>& visit);
+/// quotes, at either end of a cell, are no part of it. Returns any quoted cell that does not end
+/// properly, after which nothing can be trusted.
+std::optional<Position> read_lines(std::string_view text, char separator,
+                                   const std::function<bool(Line&)>& visit);
 
 /// A column's name in a spreadsheet: A for 0, AA for 26.
 std::string column_letters(std::size_t column);

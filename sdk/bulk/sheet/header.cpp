@@ -27,8 +27,6 @@ Candidate weigh(const Line& line, char separator, const Names& fields) {
   auto path = std::ranges::find(headings, "path");
   if (path == headings.end()) path = std::ranges::find(headings, "filepath");
   if (path == headings.end()) return {};
-  // Folding would hide what is wrong with UTF-16 that has no byte order mark.
-  if (line.entries[path - headings.begin()]->find(undecodable) != std::string::npos) return {};
 
   Candidate candidate{Fit::path_alone,
                       {separator, line, static_cast<std::size_t>(path - headings.begin())}};

@@ -15,11 +15,14 @@
 namespace st5800::bulk::sheet {
 namespace {
 
-constexpr std::string_view encoding_advice =
-    "save the sheet as \"CSV UTF-8\", or name its encoding, such as windows-1252 or utf-16le";
 constexpr std::string_view quote_advice =
     "a quote opens this cell and does not close it; end the cell with a quote, and double any "
     "quote inside it";
+
+std::string cell_name(std::size_t row, std::size_t column, std::string_view heading) {
+  return fmt::format("row {}, column {}{}", row, column_letters(column),
+                     is_blank(heading) ? "" : " " + shown(heading));
+}
 
 /// Counts every fault, and keeps some from each column, so that one bad column cannot hide others.
 class Faults {
@@ -30,8 +33,7 @@ class Faults {
     remedies_.insert(remedies.begin(), remedies.end());
     if (kept_.size() == most || ++in_column_[column] > most_in_column) return;
     kept_.emplace(std::pair{row, column},
-                  fmt::format("row {}, column {}{}: {}", row, column_letters(column),
-                              is_blank(heading) ? "" : " " + shown(heading), cause));
+                  fmt::format("{}: {}", cell_name(row, column, heading), cause));
   }
 
   void throw_if_any(const std::filesystem::path& file) const {
@@ -62,12 +64,6 @@ struct Column {
 };
 
 bool is_number(Type type) { return type == Type::integer || type == Type::real; }
-
-void check_decoded(std::string_view text) {
-  if (text.find(undecodable) == std::string_view::npos) return;
-  refuse(Remedy::encoding, "it has bytes that are not text in the sheet's encoding; {}",
-         encoding_advice);
-}
 
 /// A line break within a cell takes the form of the system that saved the file.
 std::string with_plain_breaks(std::string_view text) {
@@ -125,8 +121,8 @@ class Reader {
 
  private:
   /// A header that comes again, as when sheets are joined, is passed over.
-  std::optional<BrokenQuote> for_each_line(std::string_view text,
-                                           const std::function<void(Line&)>& visit) const {
+  std::optional<Position> for_each_line(std::string_view text,
+                                        const std::function<void(Line&)>& visit) const {
     return read_lines(text, header_.separator, [&](Line& line) {
       if (line.row > header_.line.row && line.entries != header_.line.entries) visit(line);
       return true;
@@ -157,7 +153,6 @@ class Reader {
 
   void bind(std::size_t index, const Schema& schema) {
     const std::string& heading = columns_[index].heading;
-    check_decoded(heading);
     if (index == header_.path_column || is_blank(heading)) return;
     // These describe the record that was listed, and a new record gets its own.
     if (header_.from_query &&
@@ -201,7 +196,6 @@ class Reader {
   void read_cell(std::size_t index, const Entry& entry, SheetRow& row) {
     const Column& column = columns_[index];
     std::string_view text = entry ? *entry : std::string_view{};
-    check_decoded(text);
     if (header_.from_query) text = detail::without_formula_guard(text);
 
     if (index == header_.path_column) {
@@ -256,12 +250,25 @@ class Reader {
   std::vector<std::pair<std::size_t, std::size_t>> long_rows_;  ///< Row numbers and widths.
 };
 
+/// `text` ends where the bytes begin that are not in the file's encoding.
+[[noreturn]] void refuse_undecodable(const std::filesystem::path& file, std::string_view text,
+                                     const Header& header) {
+  Position last;
+  const auto broken = read_lines(std::string{text} + '?', header.separator, [&](const Line& line) {
+    last = {line.row, line.entries.size() - 1};
+    return true;
+  });
+  const auto [row, column] = broken.value_or(last);
+  const bool headed = row > header.line.row && column < header.line.entries.size();
+  refuse(Remedy::encoding,
+         "{}, {}: it has bytes that are not text in the sheet's encoding; save the sheet as "
+         "\"CSV UTF-8\", or name its encoding, such as windows-1252 or utf-16le",
+         file.string(),
+         cell_name(row, column, headed ? header.line.entries[column].value_or("") : ""));
+}
+
 [[noreturn]] void refuse_headless(const std::filesystem::path& file, std::string_view text) {
   if (is_blank(text)) refuse("{} is empty", file.string());
-  if (text.find(undecodable) != std::string_view::npos) {
-    refuse(Remedy::encoding, "{} has bytes that are not text in its encoding; {}", file.string(),
-           encoding_advice);
-  }
   refuse(
       "{} has no header: none of its first {} rows has a cell 'path', between commas, semicolons "
       "or tabs and outside any unclosed quote. Give that heading to the column of file names",
@@ -275,10 +282,13 @@ namespace st5800::bulk {
 
 Sheet read_sheet(const std::filesystem::path& file, const Schema& schema,
                  const SheetOptions& options) {
-  const std::string whole = sheet::read_text(file, options.encoding);
-  std::string_view text = whole;
+  const detail::DecodedText whole = sheet::read_text(file, options.encoding);
+  std::string_view text = whole.text;
   const std::optional<char> separator = sheet::take_separator(text);
   std::optional<sheet::Header> header = sheet::find_header(text, separator, schema);
+  if (whole.stopped) {
+    sheet::refuse_undecodable(file, text, header.value_or(sheet::Header{separator.value_or(',')}));
+  }
   if (!header) sheet::refuse_headless(file, text);
 
   Sheet rows;

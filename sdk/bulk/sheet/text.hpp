@@ -1,8 +1,7 @@
 #pragma once
 
-#include "sdk/bulk/run/errors.hpp"
-
-#include <fmt/format.h>
+#include "sdk/support/errors.hpp"
+#include "sdk/support/unicode.hpp"
 
 #include <filesystem>
 #include <string>
@@ -10,11 +9,11 @@
 
 namespace st5800::bulk::sheet {
 
-/// Stands in the text for bytes that are not in its encoding. No field or path can hold it.
-inline constexpr char undecodable = '\0';
+using detail::refuse;
 
 /// A file as UTF-8, from the encoding that its byte order mark names, or else from `encoding`.
-std::string read_text(const std::filesystem::path& file, const std::string& encoding);
+/// It stops at a NUL too, which no field or path can hold, and which is the sign of UTF-16.
+detail::DecodedText read_text(const std::filesystem::path& file, const std::string& encoding);
 
 /// `text` with a plain space for each kind of white space, none at its ends, and a hyphen for a
 /// typeset minus or dash.
