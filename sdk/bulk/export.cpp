@@ -4,10 +4,10 @@
 #include "sdk/bulk/bagit/bag_reader.hpp"
 #include "sdk/bulk/bagit/bag_writer.hpp"
 #include "sdk/bulk/files/field_map.hpp"
+#include "sdk/bulk/hive/inventory.hpp"
+#include "sdk/bulk/hive/records.hpp"
 #include "sdk/bulk/journal/journal.hpp"
 #include "sdk/bulk/run/errors.hpp"
-#include "sdk/bulk/run/inventory.hpp"
-#include "sdk/bulk/run/objects.hpp"
 
 #include <sys/file.h>
 
@@ -143,13 +143,13 @@ class Export {
   }
 
   void adopt(const BagReader& finished) {
-    journal_->set("hive", to_json(finished.hive()));
+    journal_->set("hive", finished.hive());
     // Release 1.0 gave no start, and could miss the matches of an OR.
     const Provenance& provenance = *finished.provenance();
     if (const auto time = provenance.coverage.integrity_time;
         time && provenance.whole && provenance.coverage.began) {
       journal_->set("vouched", to_string(*time));
-      journal_->set("vouched by", to_json(provenance.hive));
+      journal_->set("vouched by", provenance.hive);
     }
     Tree payload;
     finished.annotate(payload);
@@ -179,7 +179,7 @@ class Export {
       });
       // Any object of the bag proves the hive, even one that has moved and lost the samples.
       if (met_again != 0 && hive.expect(earlier)) hive_ = inventory_.read(summary_, add);
-      journal_->set("hive", to_json(hive_));
+      journal_->set("hive", hive_);
       if (known == met_again) return;
       if (met_again == 0 && !hive.recognises(earlier)) {
         refuse("{} holds objects of another cell, or that are all gone; give a new directory",
@@ -351,7 +351,7 @@ class Export {
     Coverage coverage = static_cast<const Coverage&>(summary_);
     const auto earlier = journal_->setting("vouched");
     if (!earlier || !coverage.missing_cells.empty()) return coverage;
-    const KnownHive by = parse_hive(journal_->setting("vouched by").value());
+    const KnownHive by = parse(journal_->setting("vouched by").value(), read_hive);
     const auto vouched_then = [&](CellId cell) { return by.cells.contains(cell); };
     if (!std::ranges::all_of(coverage.cells, vouched_then)) return coverage;
     const std::optional vouched = Value::parse(Type::timestamp, *earlier).as<Timestamp>();

@@ -3,10 +3,10 @@
 #include "sdk/bulk/bagit/bag_reader.hpp"
 #include "sdk/bulk/files/field_map.hpp"
 #include "sdk/bulk/files/names.hpp"
-#include "sdk/bulk/journal/state_directory.hpp"
+#include "sdk/bulk/files/state_directory.hpp"
+#include "sdk/bulk/hive/records.hpp"
 #include "sdk/bulk/journal/store_log.hpp"
 #include "sdk/bulk/run/errors.hpp"
-#include "sdk/bulk/run/objects.hpp"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>

@@ -1,13 +1,12 @@
 #include <st5800/bulk.hpp>
 
-#include "sdk/bulk/bagit/tags.hpp"
 #include "sdk/bulk/files/field_map.hpp"
+#include "sdk/bulk/files/state_directory.hpp"
+#include "sdk/bulk/hive/inventory.hpp"
+#include "sdk/bulk/hive/records.hpp"
 #include "sdk/bulk/journal/duplicates.hpp"
-#include "sdk/bulk/journal/state_directory.hpp"
 #include "sdk/bulk/journal/store_log.hpp"
 #include "sdk/bulk/run/errors.hpp"
-#include "sdk/bulk/run/inventory.hpp"
-#include "sdk/bulk/run/objects.hpp"
 #include "sdk/support/digest.hpp"
 #include "sdk/support/file.hpp"
 
@@ -110,7 +109,7 @@ class Mirror {
       if (std::exchange(first, false)) refuse_if_in_target(row.id());
       insert.with(to_string(row.id()), size_in(row)).step();
     });
-    journal_->set("source", to_json(known));
+    journal_->set("source", known);
   }
 
   void refuse_if_in_target(const ObjectId& id) const {

@@ -1,6 +1,6 @@
 #include <st5800/stats.hpp>
 
-#include "sdk/bulk/run/inventory.hpp"
+#include "sdk/bulk/hive/inventory.hpp"
 
 #include <algorithm>
 #include <cmath>

@@ -3,12 +3,12 @@
 #include "sdk/bulk/bagit/bag_reader.hpp"
 #include "sdk/bulk/files/field_map.hpp"
 #include "sdk/bulk/files/names.hpp"
+#include "sdk/bulk/files/state_directory.hpp"
+#include "sdk/bulk/hive/inventory.hpp"
+#include "sdk/bulk/hive/records.hpp"
 #include "sdk/bulk/journal/journal.hpp"
 #include "sdk/bulk/journal/report.hpp"
-#include "sdk/bulk/journal/state_directory.hpp"
 #include "sdk/bulk/run/errors.hpp"
-#include "sdk/bulk/run/inventory.hpp"
-#include "sdk/bulk/run/objects.hpp"
 
 #include <algorithm>
 
@@ -139,7 +139,7 @@ class Verify {
     const KnownHive hive = inventory_->read(result_, [&](const Row& row) {
       insert.with(to_string(row.id()), size_in(row), true).step();
     });
-    journal_->durably([&] { journal_->set("hive", to_json(hive)); });
+    journal_->durably([&] { journal_->set("hive", hive); });
     each_file([&](const Tree::Listed& file) {
       if (file.record.empty()) return;
       const std::string id = identify(file).id;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "sdk/bulk/journal/database.hpp"
+#include "sdk/bulk/run/database.hpp"
 
 #include <st5800/object_id.hpp>
 

@@ -1,7 +1,7 @@
 #include "sdk/bulk/bagit/bag_writer.hpp"
 
 #include "sdk/bulk/files/names.hpp"
-#include "sdk/bulk/run/objects.hpp"
+#include "sdk/bulk/run/run.hpp"
 
 #include <fmt/core.h>
 

@@ -2,84 +2,24 @@
 
 #include "sdk/bulk/files/digests.hpp"
 #include "sdk/bulk/files/field_map.hpp"
-#include "sdk/bulk/journal/json.hpp"
-#include "sdk/bulk/run/errors.hpp"
-#include "sdk/support/bytes.hpp"
-#include "sdk/support/unicode.hpp"
+#include "sdk/bulk/files/json.hpp"
 
 namespace st5800::bulk {
 namespace {
 
 constexpr int bag_format = 2;
-constexpr int hive_format = 1;
 constexpr std::string_view payload_prefix = "data/";
-
-std::string text(const Json& json, const char* key) { return json.at(key).get<std::string>(); }
-
-std::string unhex(const Json& json, const char* key) {
-  const auto bytes = detail::from_hex(text(json, key));
-  if (!bytes) refuse("{} is not hex", key);
-  return std::string{detail::as_chars(*bytes)};
-}
-
-Type type_of(const Json& json) {
-  const auto type = parse_type(text(json, "type"));
-  if (!type) refuse("'{}' is not a type", text(json, "type"));
-  return *type;
-}
-
-Json write_value(const Value& value) {
-  const std::string canonical = to_string(value);
-  Json json{{"type", to_string(value.type())}};
-  if (detail::is_utf8(canonical)) {
-    json["value"] = canonical;
-  } else {
-    json["value_hex"] = detail::to_hex(detail::as_bytes(canonical));
-  }
-  return json;
-}
-
-Value read_value(const Json& json) {
-  if (json.contains("value_hex")) return unhex(json, "value_hex");
-  return Value::parse(type_of(json), text(json, "value"));
-}
 
 std::optional<Timestamp> time_or_null(const Json& json, const char* key) {
   if (json.value(key, Json()).is_null()) return std::nullopt;
   return Value::parse(Type::timestamp, text(json, key)).as<Timestamp>();
 }
 
-Json write_known(const KnownHive& hive) {
-  Json cells = Json::array();
-  for (const auto& [id, cell] : hive.cells) {
-    Json samples = Json::array();
-    for (const ObjectId& sample : cell.samples) samples.push_back(to_string(sample));
-    cells.push_back({{"cell", id}, {"address", cell.address}, {"samples", samples}});
-  }
-  return {{"format", hive_format},
-          {"first_address", hive.first_address},
-          {"cells", cells},
-          {"gone", hive.gone}};
-}
-
-KnownHive read_known(const Json& json) {
-  check_format("the list of cells", json.at("format").get<std::int64_t>(), hive_format);
-  KnownHive hive{.first_address = text(json, "first_address"),
-                 .gone = json.at("gone").get<std::set<CellId>>()};
-  for (const Json& cell : json.at("cells")) {
-    hive.cells[cell.at("cell").get<CellId>()].address = text(cell, "address");
-    for (const Json& sample : cell.at("samples")) {
-      hive.add(ObjectId::parse(sample.get<std::string>()));
-    }
-  }
-  return hive;
-}
-
 }  // namespace
 
 std::string to_json(const Provenance& provenance) {
   Json json = write_provenance(provenance, bag_format);
-  json["hive"] = write_known(provenance.hive);
+  json["hive"] = write_hive(provenance.hive);
   return line(json);
 }
 
@@ -96,13 +36,9 @@ Provenance parse_provenance(std::string_view json) {
                      .integrity_time = time_or_null(provenance, "integrity_time")},
         .whole =
             provenance.at("complete").get<bool>() || time_or_null(provenance, "complete_until"),
-        .hive = provenance.contains("hive") ? read_known(provenance.at("hive")) : KnownHive{}};
+        .hive = provenance.contains("hive") ? read_hive(provenance.at("hive")) : KnownHive{}};
   });
 }
-
-std::string to_json(const KnownHive& hive) { return line(write_known(hive)); }
-
-KnownHive parse_hive(std::string_view json) { return parse(json, read_known); }
 
 std::string to_json(const Field& field) {
   return line({{"name", field.name},
@@ -126,12 +62,12 @@ std::string to_json(const BagRecord& entry) {
             {"size", system.size},
             {"sha1", to_string(system.sha1)},
             {"created", to_string(system.created)}};
-  if (entry.path != entry.file) json["path_hex"] = detail::to_hex(detail::as_bytes(entry.path));
+  if (entry.path != entry.file) json["path_hex"] = hex(entry.path);
   Json& values = json["fields"] = Json::object();
   for (const auto& [name, value] : entry.record.fields) values[name] = write_value(value);
   if (const auto& raw = entry.record.unreadable) {
     json["unreadable"] = raw->fault;
-    json["raw_hex"] = detail::to_hex(detail::as_bytes(raw->document));
+    json["raw_hex"] = hex(raw->document);
   }
   return line(json);
 }

@@ -1,15 +1,12 @@
 #pragma once
 
-// The JSON of a bag's own tag files, and of a known hive. Readers throw invalid_argument.
+// The JSON of a bag's own tag files. Readers throw invalid_argument.
 
-#include <st5800/bulk.hpp>
-
-#include "sdk/bulk/journal/hive_memory.hpp"
-#include "sdk/bulk/run/objects.hpp"
+#include "sdk/bulk/hive/provenance.hpp"
+#include "sdk/bulk/hive/records.hpp"
 
 #include <string>
 #include <string_view>
-#include <vector>
 
 namespace st5800::bulk {
 
@@ -23,16 +20,6 @@ inline constexpr std::string_view failures = "st5800/failures.jsonl";
 inline constexpr std::string_view staging = ".st5800-export";
 }  // namespace tag_files
 
-/// Where and how a bag was exported.
-struct Provenance {
-  std::string cell{};
-  std::string where{};
-  FieldMap fields{};
-  Coverage coverage{};
-  bool whole = false;  ///< Nothing is lacking, as far as `coverage` goes.
-  KnownHive hive{};    ///< It has no cells in a bag of st5800 1.0.
-};
-
 struct BagRecord {
   AnyRecord record{};
   std::string path{};  ///< The object's own, in its true bytes. Empty if it has none.
@@ -41,13 +28,11 @@ struct BagRecord {
 
 /// Each is one line, with its line break.
 std::string to_json(const Provenance& provenance);
-std::string to_json(const KnownHive& hive);
 std::string to_json(const Field& field);
 std::string to_json(const BagRecord& entry);
 std::string failure_json(std::string_view id, std::string_view message);
 
 Provenance parse_provenance(std::string_view json);
-KnownHive parse_hive(std::string_view json);
 ObjectId parse_failure(std::string_view json);
 Field parse_field(std::string_view json);
 BagRecord parse_record(std::string_view json);

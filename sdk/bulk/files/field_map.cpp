@@ -1,9 +1,9 @@
 #include "sdk/bulk/files/field_map.hpp"
 
 #include "sdk/bulk/files/digests.hpp"
+#include "sdk/bulk/files/json.hpp"
 #include "sdk/bulk/files/media_type.hpp"
 #include "sdk/bulk/files/names.hpp"
-#include "sdk/bulk/journal/json.hpp"
 #include "sdk/bulk/run/errors.hpp"
 #include "sdk/support/ascii.hpp"
 #include "sdk/support/bytes.hpp"

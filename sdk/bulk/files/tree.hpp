@@ -1,7 +1,7 @@
 #pragma once
 
 #include "sdk/bulk/files/folder.hpp"
-#include "sdk/bulk/journal/database.hpp"
+#include "sdk/bulk/run/database.hpp"
 #include "sdk/bulk/run/run.hpp"
 
 #include <string>

@@ -1,8 +1,8 @@
 #include "sdk/bulk/journal/duplicates.hpp"
 
 #include "sdk/bulk/files/field_map.hpp"
-#include "sdk/bulk/run/inventory.hpp"
-#include "sdk/bulk/run/objects.hpp"
+#include "sdk/bulk/hive/inventory.hpp"
+#include "sdk/bulk/hive/records.hpp"
 
 namespace st5800::bulk {
 namespace {

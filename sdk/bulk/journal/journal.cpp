@@ -1,8 +1,7 @@
 #include "sdk/bulk/journal/journal.hpp"
 
-#include "sdk/bulk/bagit/tags.hpp"
 #include "sdk/bulk/files/field_map.hpp"
-#include "sdk/bulk/journal/state_directory.hpp"
+#include "sdk/bulk/files/state_directory.hpp"
 #include "sdk/bulk/run/errors.hpp"
 
 namespace st5800::bulk {
@@ -94,7 +93,7 @@ void Journal::set(std::string_view name, std::string_view value) const {
 
 KnownHive Journal::hive(std::string_view name, std::string_view ids,
                         std::string first_address) const {
-  if (const auto kept = setting(name)) return parse_hive(*kept);
+  if (const auto kept = setting(name)) return parse(*kept, read_hive);
   KnownHive hive{.first_address = std::move(first_address)};
   for (Statement rows = database_.prepare(ids); rows.step();)
     hive.add(ObjectId::parse(rows.text(0)));

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "sdk/bulk/journal/database.hpp"
-#include "sdk/bulk/journal/hive_memory.hpp"
+#include "sdk/bulk/hive/hive_memory.hpp"
+#include "sdk/bulk/run/database.hpp"
 
 #include <filesystem>
 #include <functional>
@@ -28,6 +28,9 @@ class Journal {
 
   std::optional<std::string> setting(std::string_view name) const;
   void set(std::string_view name, std::string_view value) const;
+  void set(std::string_view name, const KnownHive& hive) const {
+    set(name, line(write_hive(hive)));
+  }
 
   /// The hive that is kept as the setting `name`. A journal of st5800 1.0 has none, so there it is
   /// made from the ids that the SQL `ids` selects, and from `first_address`.

@@ -1,8 +1,7 @@
 #include "sdk/bulk/journal/report.hpp"
 
+#include "sdk/bulk/files/json.hpp"
 #include "sdk/bulk/files/names.hpp"
-#include "sdk/bulk/journal/json.hpp"
-#include "sdk/support/bytes.hpp"
 #include "sdk/support/file.hpp"
 
 #include <fmt/core.h>
@@ -27,9 +26,7 @@ std::string finding_json(const Finding& finding) {
   Json json{{"id", text_or_null(finding.id)},           {"verdict", to_string(finding.verdict)},
             {"checked", to_string(finding.checked)},    {"path", finding.path},
             {"twin_of", text_or_null(finding.twin_of)}, {"detail", finding.detail}};
-  if (!finding.raw_record.empty()) {
-    json["raw_hex"] = detail::to_hex(detail::as_bytes(finding.raw_record));
-  }
+  if (!finding.raw_record.empty()) json["raw_hex"] = hex(finding.raw_record);
   return line(json);
 }
 

@@ -3,9 +3,9 @@
 // What verify has found, and its report. `findings` is a database with a table of that name, whose
 // first columns are a Check's, and a table `raw_records`.
 
-#include "sdk/bulk/bagit/tags.hpp"
-#include "sdk/bulk/journal/database.hpp"
-#include "sdk/bulk/run/objects.hpp"
+#include "sdk/bulk/hive/provenance.hpp"
+#include "sdk/bulk/run/database.hpp"
+#include "sdk/bulk/run/run.hpp"
 
 namespace st5800::bulk {
 

@@ -1,8 +1,7 @@
 #include "sdk/bulk/journal/store_log.hpp"
 
-#include "sdk/bulk/bagit/tags.hpp"
 #include "sdk/bulk/files/field_map.hpp"
-#include "sdk/bulk/run/objects.hpp"
+#include "sdk/bulk/hive/records.hpp"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -71,7 +70,7 @@ KnownHive StoreLog::hive_of(std::int64_t section, std::string_view address) cons
 
 void StoreLog::save_hive() {
   if (journal_.is_dry_run()) return;
-  journal_.durably([&] { journal_.set(hive_setting(section_), to_json(hive_.save())); });
+  journal_.durably([&] { journal_.set(hive_setting(section_), hive_.save()); });
   if (!hive_.fault().empty()) summary_.unrecorded = hive_.fault();
 }
 

@@ -166,12 +166,12 @@ Run::Finish Run::work_with_retries(const Work& work, const Progress& progress) c
       return work(progress);
     } catch (const Error& error) {
       if (!lacks_descriptors(error) || error.detail().may_have_stored) throw;
-      const auto now = std::chrono::steady_clock::now();
+      const auto time = std::chrono::steady_clock::now();
       if (const std::uint64_t so_far = items_ended_ + bytes_done_; last_progress != so_far) {
         last_progress = so_far;
-        give_up = now + descriptor_timeout;
+        give_up = time + descriptor_timeout;
       }
-      if (now > give_up) throw;
+      if (time > give_up) throw;
     }
     std::this_thread::sleep_for(descriptor_pause);
   }

@@ -12,6 +12,10 @@
 
 namespace st5800::bulk {
 
+inline Timestamp now() {
+  return std::chrono::floor<std::chrono::milliseconds>(std::chrono::system_clock::now());
+}
+
 /// Works through items on several threads, and keeps the tally.
 ///
 /// Only an item's Work runs on another thread. What it returns runs on the owner's, inside submit()

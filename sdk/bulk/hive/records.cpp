@@ -1,4 +1,4 @@
-#include "sdk/bulk/run/objects.hpp"
+#include "sdk/bulk/hive/records.hpp"
 
 namespace st5800::bulk {
 
@@ -20,10 +20,6 @@ std::optional<AnyRecord> find_record(const Client& client, const ObjectId& id,
     if (error.code() != ErrorCode::not_found) throw;
     return std::nullopt;
   }
-}
-
-Timestamp now() {
-  return std::chrono::floor<std::chrono::milliseconds>(std::chrono::system_clock::now());
 }
 
 }  // namespace st5800::bulk

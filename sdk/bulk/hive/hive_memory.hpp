@@ -2,7 +2,8 @@
 
 #include <st5800/client.hpp>
 
-#include <filesystem>
+#include "sdk/bulk/files/json.hpp"
+
 #include <map>
 #include <set>
 #include <string>
@@ -26,6 +27,9 @@ struct KnownHive {
   /// Notes the object's cell, and keeps the first few of each as samples.
   void add(const ObjectId& id);
 };
+
+Json write_hive(const KnownHive& hive);
+KnownHive read_hive(const Json& json);
 
 /// Keeps track of a hive's cells from run to run, since a hive leaves out a disabled cell as if it
 /// had never been. Only the const calls may be made from other threads.

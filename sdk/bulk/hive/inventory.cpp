@@ -1,4 +1,4 @@
-#include "sdk/bulk/run/inventory.hpp"
+#include "sdk/bulk/hive/inventory.hpp"
 
 #include <fmt/core.h>
 

@@ -1,12 +1,11 @@
-#include "sdk/bulk/journal/hive_memory.hpp"
+#include "sdk/bulk/hive/hive_memory.hpp"
 
 #include <st5800/coverage.hpp>
 
-#include "sdk/bulk/bagit/tags.hpp"
 #include "sdk/bulk/files/digests.hpp"
-#include "sdk/bulk/journal/state_directory.hpp"
+#include "sdk/bulk/files/state_directory.hpp"
+#include "sdk/bulk/hive/records.hpp"
 #include "sdk/bulk/run/errors.hpp"
-#include "sdk/bulk/run/objects.hpp"
 #include "sdk/support/bytes.hpp"
 
 #include <fmt/core.h>
@@ -20,6 +19,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
+constexpr int hive_format = 1;
 constexpr std::size_t samples_per_cell = 8;
 constexpr std::size_t largest_hive_file = std::size_t{1} << 20;
 
@@ -34,23 +34,23 @@ struct HiveFile {
   fs::file_time_type written;
 };
 
-KnownHive read_hive(const fs::path& file) {
+KnownHive read_hive_file(const fs::path& file) {
   const std::string text = detail::read_file(file, largest_hive_file);
   try {
-    return parse_hive(text);
+    return parse(text, read_hive);
   } catch (const Error& error) {
     throw prefixed(file.string(), error);
   }
 }
 
 /// Sets `fault` for a file that it has to leave out.
-std::vector<HiveFile> read_hives(std::string& fault) {
+std::vector<HiveFile> read_hive_files(std::string& fault) {
   std::vector<HiveFile> hives;
   try {
     for (const fs::directory_entry& file : fs::directory_iterator{hive_directory()}) {
       if (file.path().extension() != ".json" || !file.is_regular_file()) continue;
       try {
-        hives.push_back({file.path().filename(), read_hive(file), file.last_write_time()});
+        hives.push_back({file.path().filename(), read_hive_file(file), file.last_write_time()});
       } catch (const Error& error) {
         fault = error.what();
       }
@@ -80,6 +80,32 @@ void KnownHive::add(const ObjectId& id) {
   }
 }
 
+Json write_hive(const KnownHive& hive) {
+  Json cells = Json::array();
+  for (const auto& [id, cell] : hive.cells) {
+    Json samples = Json::array();
+    for (const ObjectId& sample : cell.samples) samples.push_back(to_string(sample));
+    cells.push_back({{"cell", id}, {"address", cell.address}, {"samples", samples}});
+  }
+  return {{"format", hive_format},
+          {"first_address", hive.first_address},
+          {"cells", cells},
+          {"gone", hive.gone}};
+}
+
+KnownHive read_hive(const Json& json) {
+  check_format("the list of cells", json.at("format").get<std::int64_t>(), hive_format);
+  KnownHive hive{.first_address = text(json, "first_address"),
+                 .gone = json.at("gone").get<std::set<CellId>>()};
+  for (const Json& cell : json.at("cells")) {
+    hive.cells[cell.at("cell").get<CellId>()].address = text(cell, "address");
+    for (const Json& sample : cell.at("samples")) {
+      hive.add(ObjectId::parse(sample.get<std::string>()));
+    }
+  }
+  return hive;
+}
+
 HiveMemory::HiveMemory(const Client& client, Context context)
     : client_{client}, context_{std::move(context)} {
   list_cells();
@@ -99,7 +125,7 @@ void HiveMemory::recall() {
   const auto& [first, own_address] = *present_.begin();
   file_name_ = file_name_for(fmt::format("{} {} {}", first_address_, first, own_address));
 
-  std::vector<HiveFile> files = read_hives(fault_);
+  std::vector<HiveFile> files = read_hive_files(fault_);
   std::erase_if(files, [&](auto& file) {
     return !has_same_addresses(file.hive) && !has_lost_a_cell(file.hive);
   });
@@ -241,7 +267,7 @@ void HiveMemory::write() const {
   const detail::File lock{hive_directory(), O_RDONLY | O_DIRECTORY};
   ::flock(lock.descriptor(), LOCK_EX);
   const bool is_new = !exists(path);
-  const KnownHive before = is_new ? known_ : read_hive(path);
+  const KnownHive before = is_new ? known_ : read_hive_file(path);
   KnownHive hive = before;
   for (const auto& [cell, known] : known_.cells) {
     if (has(cell)) {
@@ -256,12 +282,12 @@ void HiveMemory::write() const {
     hive.cells.erase(cell);
     hive.gone.insert(cell);
   }
-  const std::string text = to_json(hive);
-  if (is_new || text != to_json(before)) detail::replace_file(path, text);
+  const std::string text = line(write_hive(hive));
+  if (is_new || text != line(write_hive(before))) detail::replace_file(path, text);
 }
 
 void recall_cells(const Client& client, const Context& context) {
-  if (std::string fault; !read_hives(fault).empty()) remember_cells(client, context);
+  if (std::string fault; !read_hive_files(fault).empty()) remember_cells(client, context);
 }
 
 Coverage remember_cells(const Client& client, const Context& context) {

@@ -1,4 +1,4 @@
-#include "sdk/bulk/journal/state_directory.hpp"
+#include "sdk/bulk/files/state_directory.hpp"
 
 #include <st5800/bulk.hpp>
 

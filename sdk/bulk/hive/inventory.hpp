@@ -2,7 +2,7 @@
 
 #include <st5800/coverage.hpp>
 
-#include "sdk/bulk/journal/hive_memory.hpp"
+#include "sdk/bulk/hive/hive_memory.hpp"
 
 #include <functional>
 #include <optional>

@@ -1,8 +1,6 @@
 #pragma once
 
-// Reading from a cell, as export, verify and mirror all do.
-
-#include <st5800/bulk.hpp>
+#include <st5800/client.hpp>
 
 #include <optional>
 #include <string>
@@ -28,7 +26,5 @@ AnyRecord read_record(const Client& client, const ObjectId& id, const Context& c
 /// Nothing if the cell says that there is no such object. Any other failure throws.
 std::optional<AnyRecord> find_record(const Client& client, const ObjectId& id,
                                      const Context& context);
-
-Timestamp now();
 
 }  // namespace st5800::bulk

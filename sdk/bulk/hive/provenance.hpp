@@ -1,35 +1,23 @@
 #pragma once
 
-// What the tag files and the report of verify have in common.
+#include <st5800/bulk.hpp>
 
-#include "sdk/bulk/bagit/tags.hpp"
-#include "sdk/bulk/run/errors.hpp"
-
-#include <nlohmann/json.hpp>
+#include "sdk/bulk/files/json.hpp"
+#include "sdk/bulk/hive/hive_memory.hpp"
 
 namespace st5800::bulk {
 
-using Json = nlohmann::ordered_json;
+/// Which objects a bag or a report covers, and how far that list can be trusted.
+struct Provenance {
+  std::string cell{};
+  std::string where{};
+  FieldMap fields{};
+  Coverage coverage{};
+  bool whole = false;  ///< Nothing is lacking, as far as `coverage` goes.
+  KnownHive hive{};    ///< It has no cells in a bag of st5800 1.0.
+};
 
-// Only messages can hold bytes that are not UTF-8. Names and values that do are written in hex.
-inline std::string line(const Json& json) {
-  return json.dump(-1, ' ', false, Json::error_handler_t::replace) + '\n';
-}
-
-template <typename Read>
-auto parse(std::string_view source, Read read) {
-  try {
-    return read(Json::parse(source));
-  } catch (const Json::exception& error) {
-    refuse("{}", error.what());
-  }
-}
-
-template <typename T>
-Json text_or_null(const std::optional<T>& value) {
-  return value ? Json(to_string(*value)) : Json();
-}
-
+/// The keys that both have.
 inline Json write_provenance(const Provenance& provenance, int format) {
   const Coverage& coverage = provenance.coverage;
   const std::optional<Timestamp> until =
