@@ -107,6 +107,7 @@ struct ExportOptions {
   RunOptions run{};
   /// The run is not whole unless the cell vouches for all that was stored before this time.
   std::optional<Timestamp> until{};
+  std::optional<Query> query{};  ///< Instead of `where`. The bag records it, with its values.
 };
 
 /// Writes objects and their records as a BagIt bag. `bag` must be new, empty, or from an earlier
@@ -144,6 +145,7 @@ struct VerifyOptions {
   RunOptions run{};
   /// The run is not whole unless the cell vouches for all that was stored before this time.
   std::optional<Timestamp> until{};
+  std::optional<Query> query{};  ///< Instead of `where`.
 };
 
 struct Verification : Summary {

@@ -13,6 +13,14 @@
 
 namespace st5800 {
 
+/// A query's condition as plain data, which can be stored and compared.
+struct WhereClause {
+  std::string text{};  ///< With a `?` for each value, unless it is verbatim.
+  std::vector<Value> parameters{};
+  bool verbatim = false;
+  bool cell_join = false;  ///< Query::with_cell_join() was called.
+};
+
 /// Which objects to find, and which of their fields to fetch. The condition means what it would in
 /// SQL over one table, with NULL for each field that an object lacks, whatever the cell's tables.
 class ST5800_API Query {
@@ -36,6 +44,10 @@ class ST5800_API Query {
   /// A copy that keeps the cell's join, as a verbatim query does: a match needs a value in the
   /// table of every field mentioned, even under an OR. It is for code written for Sun's clients.
   [[nodiscard]] Query with_cell_join() const;
+
+  /// The same for a condition that was built and one that was parsed. With required(), it is all
+  /// that decides what matches. Throws invalid_argument for a field name that no text can spell.
+  WhereClause where() const;
 
   /// Selected and required fields, each once, in the order given.
   const std::vector<std::string>& columns() const& noexcept { return columns_; }

@@ -3,6 +3,7 @@
 #include "sdk/bulk/bagit/bag_names.hpp"
 #include "sdk/bulk/bagit/bag_reader.hpp"
 #include "sdk/bulk/bagit/bag_writer.hpp"
+#include "sdk/bulk/bagit/lines.hpp"
 #include "sdk/bulk/files/field_map.hpp"
 #include "sdk/bulk/hive/inventory.hpp"
 #include "sdk/bulk/hive/records.hpp"
@@ -33,6 +34,11 @@ Folder make_folder(const fs::path& path) {
   return folder;
 }
 
+Selection recordable(Selection selection) {
+  if (selection.details.size() < longest_line / 2) return selection;
+  refuse("the query has too many values for a bag to record; export it in parts");
+}
+
 void set_mtime(const File& file, Timestamp mtime) {
   const auto seconds = std::chrono::floor<std::chrono::seconds>(mtime);
   const std::array<timespec, 2> times{
@@ -47,9 +53,11 @@ class Export {
   Export(const Client& archive, const fs::path& path, const ExportOptions& options)
       : archive_{archive},
         options_{options},
+        selection_{recordable(selection_of(options.where, options.query))},
         schema_{archive.schema(options.run.context)},
         file_fields_{schema_, options.fields},
-        inventory_{archive, sized_objects(options.where), options.until, options.run.context},
+        inventory_{archive, with_sizes(options.query ? *options.query : to_query(selection_)),
+                   options.until, options.run.context},
         cell_{address_of(archive, options.run.context)},
         bag_{make_folder(path)},
         run_{options.run, {archive}, summary_} {}
@@ -82,11 +90,11 @@ class Export {
   const Database& database() const { return journal_->database(); }
 
   /// The files that are there were chosen, named and dated by the earlier options.
-  void check_options(const std::string& where, const FieldMap& fields) const {
+  void check_options(const Selection& selection, const FieldMap& fields) const {
     constexpr std::string_view way_out = "repeat that, or give a new directory";
-    if (where != options_.where) {
+    if (!is_same(selection, selection_)) {
       refuse(Remedy::where, "{} holds an export of {}; {}", bag_.path().string(),
-             where.empty() ? "every object" : "the objects where " + where, way_out);
+             in_words(selection), way_out);
     }
     if (fields != options_.fields) {
       refuse(Remedy::fields, "{} was exported with {}; {}", bag_.path().string(), in_words(fields),
@@ -104,7 +112,7 @@ class Export {
     }
     const bool unfinished = bag_.has(tag_files::staging) && !bag_.has(tag_files::declaration);
     if (finished && finished->provenance()) {
-      check_options(finished->provenance()->where, finished->provenance()->fields);
+      check_options(finished->provenance()->selection, finished->provenance()->fields);
       close_staging();
     } else if (!entries.empty() && !unfinished) {
       refuse("{} is neither empty nor a bag that st5800 exported; give a new directory",
@@ -119,10 +127,12 @@ class Export {
     journal_.emplace(staging_->path() / "journal.db", "export");
     database().execute(table);
     if (const auto fields = journal_->setting("fields")) {
-      check_options(journal_->setting("where").value(), parse_field_map(*fields));
+      check_options({journal_->setting("where").value(), journal_->setting("query").value_or("")},
+                    parse_field_map(*fields));
     }
     journal_->durably([&] {
-      journal_->set("where", options_.where);
+      journal_->set("where", selection_.where);
+      journal_->set("query", selection_.details);
       journal_->set("fields", to_json(options_.fields));
       database().execute("UPDATE objects SET error = NULL WHERE error IS NOT NULL");
       if (finished) adopt(*finished);
@@ -384,7 +394,7 @@ class Export {
     }
     const Coverage coverage = coverage_of_bag();
     writer.finish({.cell = cell_,
-                   .where = options_.where,
+                   .selection = selection_,
                    .fields = options_.fields,
                    .coverage = coverage,
                    .whole = summary_.failed + summary_.left == 0 && coverage.index_complete,
@@ -394,6 +404,7 @@ class Export {
 
   const Client& archive_;
   const ExportOptions& options_;
+  Selection selection_;
   Schema schema_;
   FileFields file_fields_;
   Inventory inventory_;

@@ -34,7 +34,7 @@ class Mirror {
       : source_{source},
         target_{target},
         options_{options},
-        inventory_{source, sized_objects(""), options.until, options.run.context},
+        inventory_{source, with_sizes({}), options.until, options.run.context},
         run_{options.run, {source, target}, summary_} {}
 
   Summary run() {

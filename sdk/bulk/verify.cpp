@@ -48,7 +48,7 @@ class Verify {
   Verify(const Client& archive, const VerifyOptions& options)
       : archive_{archive},
         options_{options},
-        where_{options.where},
+        selection_{selection_of(options.where, options.query)},
         file_fields_{archive.schema(options.run.context), options.fields},
         cell_{address_of(archive, options.run.context)},
         run_{options.run, {archive}, result_} {}
@@ -56,7 +56,8 @@ class Verify {
   Verification run() {
     if (!options_.bag.empty()) read_bag();
     choose_report_path();
-    inventory_.emplace(archive_, sized_objects(where_), options_.until, run_.context());
+    const Query query = options_.query ? *options_.query : to_query(selection_);
+    inventory_.emplace(archive_, with_sizes(query), options_.until, run_.context());
     open_journal();
     list();
     if (!options_.restart) resume();
@@ -69,7 +70,7 @@ class Verify {
     }
     write_report(scratch_,
                  {.cell = cell_,
-                  .where = where_,
+                  .selection = selection_,
                   .fields = options_.fields,
                   .coverage = static_cast<const Coverage&>(result_),
                   .whole = result_.index_complete && result_.left == 0 && !run_.stopped()},
@@ -93,7 +94,7 @@ class Verify {
     payload_.scan(*folder_, "data", run_, result_);
     bag_->annotate(payload_);
     algorithms_ = bag_->algorithms();
-    if (where_.empty() && bag_->provenance()) where_ = bag_->provenance()->where;
+    if (selection_.where.empty() && bag_->provenance()) selection_ = bag_->provenance()->selection;
   }
 
   /// Before the work, which may take days.
@@ -114,7 +115,7 @@ class Verify {
 
   void open_journal() {
     // What was found with other settings is of no use, since other things were read.
-    std::string subject = where_ + '\0';
+    std::string subject = selection_.where + '\0' + selection_.details;
     for (const std::string& algorithm : algorithms_) subject += algorithm + '\0';
     for (const auto& [from, to] : options_.fields) subject += fmt::format("{}={} ", from, to);
     subject = fingerprint(subject);
@@ -322,7 +323,7 @@ class Verify {
 
   const Client& archive_;
   const VerifyOptions& options_;
-  std::string where_;
+  Selection selection_;
   FileFields file_fields_;
   std::string cell_;
   Verification result_;

@@ -5,6 +5,7 @@
 
 #include "sdk/query/parser.hpp"
 #include "sdk/query/planning/planner.hpp"
+#include "sdk/query/printer.hpp"
 #include "sdk/query/verbatim.hpp"
 
 namespace st5800 {
@@ -47,6 +48,13 @@ Query Query::with_cell_join() const {
   Query copy = *this;
   copy.keeps_join_ = true;
   return copy;
+}
+
+WhereClause Query::where() const {
+  const detail::query::Node& tree = *Access::node(*this);
+  auto [text, parameters] = detail::query::print(tree);
+  return {std::move(text), std::move(parameters), tree.op == detail::query::Op::verbatim,
+          keeps_join_};
 }
 
 Budget budget(const Query& query, const Schema& schema, std::size_t limit) {

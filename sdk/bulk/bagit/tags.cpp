@@ -26,10 +26,11 @@ std::string to_json(const Provenance& provenance) {
 Provenance parse_provenance(std::string_view json) {
   return parse(json, [](const Json& provenance) {
     check_format("the bag", provenance.at("format").get<std::int64_t>(), bag_format);
+    const Json query = provenance.value("query", Json());
     const Json fields = provenance.value("fields", Json::object());
     return Provenance{
         .cell = text(provenance, "cell"),
-        .where = text(provenance, "where"),
+        .selection = {text(provenance, "where"), query.is_null() ? "" : query.dump()},
         .fields = fields.is_string() ? parse_old_field_map(fields.get<std::string>())
                                      : fields.get<FieldMap>(),
         .coverage = {.began = time_or_null(provenance, "began"),

@@ -4,9 +4,7 @@
 
 namespace st5800::bulk {
 
-Query sized_objects(const std::string& where) {
-  return (where.empty() ? Query{} : Query{where}).select({std::string{fields::object_size}});
-}
+Query with_sizes(const Query& query) { return query.select({std::string{fields::object_size}}); }
 
 std::uint64_t size_in(const Row& row) {
   const Value* const size = row.find(fields::object_size);

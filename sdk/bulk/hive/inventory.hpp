@@ -10,8 +10,8 @@
 
 namespace st5800::bulk {
 
-/// The objects that match a where clause, or all if it is empty, with their sizes.
-Query sized_objects(const std::string& where);
+/// `query`, with the column that size_in() reads.
+Query with_sizes(const Query& query);
 std::uint64_t size_in(const Row& row);
 
 /// A list of a hive's objects, and how far it can be trusted.

@@ -4,13 +4,14 @@
 
 #include "sdk/bulk/files/json.hpp"
 #include "sdk/bulk/hive/hive_memory.hpp"
+#include "sdk/bulk/hive/selection.hpp"
 
 namespace st5800::bulk {
 
 /// Which objects a bag or a report covers, and how far that list can be trusted.
 struct Provenance {
   std::string cell{};
-  std::string where{};
+  Selection selection{};
   FieldMap fields{};
   Coverage coverage{};
   bool whole = false;  ///< Nothing is lacking, as far as `coverage` goes.
@@ -19,12 +20,14 @@ struct Provenance {
 
 /// The keys that both have.
 inline Json write_provenance(const Provenance& provenance, int format) {
+  const auto& [where, details] = provenance.selection;
   const Coverage& coverage = provenance.coverage;
   const std::optional<Timestamp> until =
       provenance.whole ? coverage.complete_until() : std::nullopt;
   return {{"format", format},
           {"cell", provenance.cell},
-          {"where", provenance.where},
+          {"where", where},
+          {"query", details.empty() ? Json() : Json::parse(details)},
           {"fields", provenance.fields},
           {"integrity_time", text_or_null(coverage.integrity_time)},
           {"complete", provenance.whole && !until},

@@ -23,7 +23,7 @@ void list_candidates(const Client& target, const Database& source, const StoreLo
       "CREATE TABLE copies (original TEXT, id TEXT)");
   Statement add_candidate = source.prepare("INSERT OR IGNORE INTO candidates VALUES (?, ?)");
   for (const Row& row :
-       target.query(sized_objects(""), {.accept_partial = true, .context = run.context()})) {
+       target.query(with_sizes({}), {.accept_partial = true, .context = run.context()})) {
     add_candidate.with(to_string(row.id()), size_in(row)).step();
   }
   Statement add_copy = source.prepare("INSERT INTO copies VALUES (?, ?)");
