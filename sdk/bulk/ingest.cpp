@@ -61,7 +61,7 @@ class Ingest {
     for (auto file = tree_.after(""); file && !run_.stopped(); file = tree_.after(file->path)) {
       submit(*file);
     }
-    stores_->finish(run_);
+    stores_->finish();
     summary_.missing_cells = stores_->hive().missing();
     return summary_;
   }
@@ -89,12 +89,13 @@ class Ingest {
     } else {
       file_fields_.emplace(schema_, options_.fields).require_all();
     }
-    tree_.scan(folder_, bag_ ? "data" : "", run_, summary_);
+    tree_.scan(folder_, bag_ ? "data" : "", run_);
     try {
       if (bag_) bag_->annotate(tree_);
     } catch (const Error& error) {
-      if (error.code() != ErrorCode::invalid_argument) throw;
-      refuse(Remedy::plain, "{}", error.what());
+      ErrorDetail detail = error.detail();
+      if (error.code() == ErrorCode::invalid_argument) detail.remedies.insert(Remedy::plain);
+      throw Error{error.code(), error.what(), detail};
     }
   }
 
@@ -149,7 +150,7 @@ class Ingest {
     journal_->set("tree", tree);
     if (options_.journal.empty() && !options_.dry_run)
       run_.notice("the journal is " + path.string());
-    stores_.emplace(*journal_, archive_, options_.fields, summary_, run_);
+    stores_.emplace(*journal_, archive_, options_.fields, run_);
   }
 
   Job prepare(const Tree::Listed& file) {
@@ -175,10 +176,10 @@ class Ingest {
                          return take(*job, entry, progress);
                        }};
     };
-    stores_->submit(run_, {.key = file.path,
-                           .version = std::to_string(file.size),
-                           .store_id = random_store_id(),
-                           .item = item});
+    stores_->submit({.key = file.path,
+                     .version = std::to_string(file.size),
+                     .store_id = random_store_id(),
+                     .item = item});
   }
 
   /// Runs on a worker.
@@ -194,14 +195,14 @@ class Ingest {
     if (stamp.empty() || stamp != entry.stamp) sums = read(job, file, status);
     entry.indexed |= options_.dry_run;  // Or confirm() would have it indexed.
     const bool same_data = !sums || sums->at("sha256") == entry.sha256;
-    const auto held = same_data ? stores_->confirm(entry, run_.context()) : std::nullopt;
+    const auto held = same_data ? stores_->confirm(entry) : std::nullopt;
     entry.stamp = stamp;
     // A run without the sheet does not undo a run with it.
     const bool same_row = fields.empty() || fields == entry.fields;
     if (!held || !same_row) entry.fields = fields;
     if (held && (same_row || is_up_to_date(*held, job, describe(job, status, entry.sha256)))) {
       return [this, path, entry] {
-        stores_->keep(run_, path, entry);
+        stores_->keep(path, entry);
         announce(path, entry.id, true);
       };
     }
@@ -230,7 +231,7 @@ class Ingest {
         held ? archive_.store_metadata(*entry.id, std::move(metadata), how)
              : archive_.store(Source::callback(size, read_at), std::move(metadata), how);
     return [this, path, entry, stored] {
-      stores_->record(run_, path, entry, stored);
+      stores_->record(path, entry, stored);
       announce(path, stored.id, stored.found);
     };
   }

@@ -48,10 +48,10 @@ class Mirror {
     if (options_.journal.empty()) run_.notice("the journal is " + path.string());
 
     list();
-    stores_.emplace(*journal_, target_, options_.fields, summary_, run_);
+    stores_.emplace(*journal_, target_, options_.fields, run_);
     if (target_may_have_objects()) {
       look_first_ = to.find(fields::store_id) != nullptr;
-      if (!look_first_) duplicates_.survey(target_, list_, *stores_, run_);
+      if (!look_first_) duplicates_.emplace(target_, list_, *stores_, run_);
     }
     run_.begin("copying", count(list_, "SELECT count(*) FROM objects"),
                count(list_, "SELECT sum(size) FROM objects"));
@@ -59,7 +59,7 @@ class Mirror {
     while (!run_.stopped() && objects.step()) {
       submit(ObjectId::parse(objects.text(0)), objects.integer(1));
     }
-    stores_->finish(run_);
+    stores_->finish();
     if (!stores_->hive().missing().empty()) summary_.remedies.insert(Remedy::gone_cells);
     return summary_;
   }
@@ -139,11 +139,11 @@ class Mirror {
                          return mirror_one(id, entry, progress);
                        }};
     };
-    stores_->submit(run_, {.key = to_string(id), .store_id = store_id_for(id), .item = item});
+    stores_->submit({.key = to_string(id), .store_id = store_id_for(id), .item = item});
   }
 
   Run::Finish mirror_one(const ObjectId& id, Entry entry, const Progress& progress) {
-    const bool copied = stores_->confirm(entry, run_.context()).has_value();
+    const bool copied = stores_->confirm(entry).has_value();
     const bool bare = copied && entry.fields == no_fields;
     AnyRecord record;
     if (!copied || bare) record = read_record(source_, id, run_.context());
@@ -155,7 +155,7 @@ class Mirror {
     // A copy with no fields is made again if they can be read now.
     if (copied && (!bare || record.fields.empty())) {
       return [this, id, entry, record] {
-        stores_->keep(run_, to_string(id), entry);
+        stores_->keep(to_string(id), entry);
         announce(id, *entry.id, record);
       };
     }
@@ -163,12 +163,13 @@ class Mirror {
     if (bare) entry.store_id = store_id_for(id, "mirror with fields ");
     record.fields = mapped(options_.fields, record.fields);
     return [this, id, entry, record, bare, stored = copy(record, entry, progress)]() mutable {
-      const std::optional<ObjectId> other = bare ? entry.id : duplicates_.take(record);
+      std::optional<ObjectId> other = bare ? entry.id : std::nullopt;
+      if (!bare && duplicates_) other = duplicates_->take(record);
       if (other && stored.possible_duplicates.empty()) stored.possible_duplicates = {*other};
       // No run is known to have sent it, and the doubt that every copy shares was told once.
       if (target_index_incomplete_ && stored.earlier_run_unsettled && !entry.resume)
         --stored.unsettled_attempts;
-      stores_->record(run_, to_string(id), entry, stored);
+      stores_->record(to_string(id), entry, stored);
       announce(id, stored.id, record);
     };
   }
@@ -229,7 +230,7 @@ class Mirror {
   std::optional<StoreLog> stores_;
   bool look_first_ = false;  // The target may have copies that this journal does not know of.
   bool target_index_incomplete_ = false;  // Its queries may miss them.
-  Duplicates duplicates_;
+  std::optional<Duplicates> duplicates_;
   Run run_;
 };
 

@@ -91,7 +91,7 @@ class Verify {
   void read_bag() {
     folder_.emplace(options_.bag);
     bag_.emplace(*folder_, run_.context());
-    payload_.scan(*folder_, "data", run_, result_);
+    payload_.scan(*folder_, "data", run_);
     bag_->annotate(payload_);
     algorithms_ = bag_->algorithms();
     if (selection_.where.empty() && bag_->provenance()) selection_ = bag_->provenance()->selection;

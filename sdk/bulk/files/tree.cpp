@@ -46,12 +46,12 @@ Tree::Tree()
           "SELECT path FROM files WHERE path = ?1 AND there "
           "UNION SELECT path FROM files WHERE loose_path = ?1 AND loose_path <> path AND there")} {}
 
-void Tree::scan(const Folder& folder, const std::string& start, Run& run, Summary& summary) {
+void Tree::scan(const Folder& folder, const std::string& start, Run& run) {
   const auto visit = [&](const std::string& path, const struct stat& status) {
     if (S_ISREG(status.st_mode)) {
       return put({.path = path, .size = static_cast<std::uint64_t>(status.st_size)});
     }
-    ++summary.skipped;
+    ++run.summary().skipped;
     run.notice(fmt::format("skipped {}: it is a {}", path,
                            S_ISLNK(status.st_mode) ? "symbolic link" : "special file"));
   };

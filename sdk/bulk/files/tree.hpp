@@ -25,7 +25,7 @@ class Tree {
   Tree();
 
   /// Lists what is below `start`. It reports links and special files, and what it cannot read.
-  void scan(const Folder& folder, const std::string& start, Run& run, Summary& summary);
+  void scan(const Folder& folder, const std::string& start, Run& run);
 
   /// The files that a person or another system may mean by `spelling`: the one of just that name,
   /// or else those that match apart from `./`, backslashes and Unicode form.

@@ -7,20 +7,23 @@
 namespace st5800::bulk {
 namespace {
 
-constexpr const char* fingerprint_table =
-    "CREATE TABLE records (fingerprint TEXT, id TEXT, UNIQUE (fingerprint, id))";
+// `candidates` are the target's objects that the journal lacks, and that are as large as one that
+// is still to be copied.
+constexpr const char* duplicate_tables = R"(
+  CREATE TABLE copies (original TEXT, id TEXT);
+  CREATE TABLE candidates (id TEXT PRIMARY KEY, size INTEGER);
+  CREATE TABLE contents (content TEXT, id TEXT, UNIQUE (content, id)))";
 
 std::string content_of(const Record& record) {
   return to_string(record.system.sha1) + fingerprint_of(record.fields);
 }
 
-/// Adds to `source` the table `candidates`: the objects of `target` that `stores` does not have,
-/// and that are as large as one that is still to be copied.
-void list_candidates(const Client& target, const Database& source, const StoreLog& stores,
-                     const Run& run) {
-  source.execute(
-      "CREATE TABLE candidates (id TEXT PRIMARY KEY, size INTEGER);"
-      "CREATE TABLE copies (original TEXT, id TEXT)");
+}  // namespace
+
+Duplicates::Duplicates(const Client& target, const Database& source, const StoreLog& stores,
+                       Run& run)
+    : source_{source} {
+  source.execute(duplicate_tables);
   Statement add_candidate = source.prepare("INSERT OR IGNORE INTO candidates VALUES (?, ?)");
   for (const Row& row :
        target.query(with_sizes({}), {.accept_partial = true, .context = run.context()})) {
@@ -32,26 +35,15 @@ void list_candidates(const Client& target, const Database& source, const StoreLo
   source.execute(
       "DELETE FROM candidates WHERE id IN (SELECT id FROM copies) OR size NOT IN "
       "(SELECT size FROM objects WHERE id NOT IN (SELECT original FROM copies))");
-}
 
-}  // namespace
-
-Duplicates::Duplicates()
-    : database_{scratch_database(fingerprint_table)},
-      add_{database_.prepare("INSERT INTO records VALUES (?, ?)")},
-      take_{database_.prepare("DELETE FROM records WHERE rowid = "
-                              "(SELECT rowid FROM records WHERE fingerprint = ?) RETURNING id")} {}
-
-void Duplicates::survey(const Client& target, const Database& source, const StoreLog& stores,
-                        Run& run) {
-  list_candidates(target, source, stores, run);
+  Statement add = source.prepare("INSERT INTO contents VALUES (?, ?)");
   run.begin("reading the target", count(source, "SELECT count(*) FROM candidates"), 0);
   Statement candidates = source.prepare("SELECT id FROM candidates");
   while (!run.stopped() && candidates.step()) {
     const ObjectId id = ObjectId::parse(candidates.text(0));
-    const auto work = [this, target, id, context = run.context()](const Progress&) -> Run::Finish {
-      return [this, id, record = find_record(target, id, context)] {
-        if (record) add_.with(content_of(*record), to_string(id)).step();
+    const auto work = [&add, target, id, context = run.context()](const Progress&) -> Run::Finish {
+      return [&add, id, record = find_record(target, id, context)] {
+        if (record) add.with(content_of(*record), to_string(id)).step();
       };
     };
     run.submit({.work = work});
@@ -60,10 +52,11 @@ void Duplicates::survey(const Client& target, const Database& source, const Stor
 }
 
 std::optional<ObjectId> Duplicates::take(const Record& record) {
-  if (!take_.with(content_of(record)).step()) return std::nullopt;
-  const ObjectId id = ObjectId::parse(take_.text(0));
-  take_.reset();
-  return id;
+  Statement take = source_.prepare(
+      "DELETE FROM contents WHERE rowid = (SELECT rowid FROM contents WHERE content = ?) "
+      "RETURNING id");
+  if (!take.with(content_of(record)).step()) return std::nullopt;
+  return ObjectId::parse(take.text(0));
 }
 
 }  // namespace st5800::bulk

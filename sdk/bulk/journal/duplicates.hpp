@@ -12,18 +12,15 @@ namespace st5800::bulk {
 /// every record of the same data each time: a hundred million reads for ten thousand empty files.
 class Duplicates {
  public:
-  Duplicates();
-
-  /// A stage of `run`. `source` has a table `objects` of the ids and sizes that are to be mirrored.
-  void survey(const Client& target, const Database& source, const StoreLog& stores, Run& run);
+  /// A stage of `run`. `source` has a table `objects` of the ids and sizes that are to be mirrored,
+  /// and gains others.
+  Duplicates(const Client& target, const Database& source, const StoreLog& stores, Run& run);
 
   /// One with the data and fields of `record`. None is given twice.
   std::optional<ObjectId> take(const Record& record);
 
  private:
-  Database database_;
-  Statement add_;
-  Statement take_;
+  const Database& source_;
 };
 
 }  // namespace st5800::bulk

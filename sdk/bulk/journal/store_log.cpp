@@ -29,14 +29,13 @@ std::string hive_setting(std::int64_t section) { return fmt::format("hive {}", s
 
 void StoreLog::make_tables(const Journal& journal) { journal.database().execute(tables); }
 
-StoreLog::StoreLog(const Journal& journal, const Client& target, const FieldMap& fields,
-                   Summary& summary, const Run& run)
+StoreLog::StoreLog(const Journal& journal, const Client& target, const FieldMap& fields, Run& run)
     : journal_{journal},
       target_{target},
-      summary_{summary},
+      run_{run},
       field_map_{to_json(fields)},
-      hive_{target_, run.context()},
-      section_{find_section(run.context())},
+      hive_{target_, run_.context()},
+      section_{find_section()},
       select_{journal.database().prepare(
           "SELECT id, indexed_yet, stamp, sha256, fields, pending_store_id, pending_version "
           "FROM stores WHERE section = ? AND key = ?")},
@@ -54,10 +53,10 @@ StoreLog::StoreLog(const Journal& journal, const Client& target, const FieldMap&
   Statement others =
       journal.database().prepare("SELECT flags FROM mappings WHERE section = ? AND flags <> ?");
   for (others.with(section_, field_map_); others.step();) {
-    run.notice(fmt::format("an earlier run had {}, and this one has {}; the records that it made "
-                           "keep their fields",
-                           in_words(parse_field_map(others.text(0))), in_words(fields)),
-               Remedy::fields);
+    run_.notice(fmt::format("an earlier run had {}, and this one has {}; the records that it made "
+                            "keep their fields",
+                            in_words(parse_field_map(others.text(0))), in_words(fields)),
+                Remedy::fields);
   }
 }
 
@@ -71,14 +70,14 @@ KnownHive StoreLog::hive_of(std::int64_t section, std::string_view address) cons
 void StoreLog::save_hive() {
   if (journal_.is_dry_run()) return;
   journal_.durably([&] { journal_.set(hive_setting(section_), hive_.save()); });
-  if (!hive_.fault().empty()) summary_.unrecorded = hive_.fault();
+  if (!hive_.fault().empty()) run_.summary().unrecorded = hive_.fault();
 }
 
-std::int64_t StoreLog::find_section(const Context& context) {
+std::int64_t StoreLog::find_section() {
   const Database& database = journal_.database();
   make_tables(journal_);
-  const std::string address = address_of(target_, context);
-  const std::optional<std::int64_t> known = recognise(address, context);
+  const std::string address = address_of(target_, run_.context());
+  const std::optional<std::int64_t> known = recognise(address);
   if (known) hive_.expect(hive_of(*known, address));
   const std::int64_t section = known.value_or(count(database, "SELECT count(*) FROM hives"));
   journal_.durably([&] {
@@ -97,8 +96,7 @@ std::int64_t StoreLog::find_section(const Context& context) {
   return section;
 }
 
-std::optional<std::int64_t> StoreLog::recognise(const std::string& address,
-                                                const Context& context) const {
+std::optional<std::int64_t> StoreLog::recognise(const std::string& address) const {
   Statement hives = journal_.database().prepare(
       "SELECT section, address = ? AS here, address FROM hives ORDER BY here DESC, section DESC");
   Statement sample = journal_.database().prepare(
@@ -106,7 +104,7 @@ std::optional<std::int64_t> StoreLog::recognise(const std::string& address,
   const auto has_any = [&](std::int64_t section, int most) {
     for (sample.with(section, most); sample.step();) {
       const ObjectId id = ObjectId::parse(sample.text(0));
-      if (hive_.has(id.cell()) && find_record(target_, id, context)) return true;
+      if (hive_.has(id.cell()) && find_record(target_, id, run_.context())) return true;
     }
     return false;
   };
@@ -124,51 +122,51 @@ std::optional<std::int64_t> StoreLog::recognise(const std::string& address,
   return std::nullopt;
 }
 
-void StoreLog::submit(Run& run, Intent intent) {
+void StoreLog::submit(Intent intent) {
   waiting_.push_back(std::move(intent));
-  if (waiting_.size() == intents_per_sync) flush(run);
+  if (waiting_.size() == intents_per_sync) flush();
 }
 
-void StoreLog::flush(Run& run) {
+void StoreLog::flush() {
   const std::vector<Intent> intents = std::exchange(waiting_, {});
-  if (run.stopped()) return;
+  if (run_.stopped()) return;
   std::vector<std::optional<Entry>> entries;
   journal_.durably([&] {
     for (const Intent& intent : intents) entries.push_back(intend(intent));
   });
   for (std::size_t i = 0; i < intents.size(); ++i) {
-    if (const auto& entry = entries[i]) run.submit(intents[i].item(*entry));
+    if (const auto& entry = entries[i]) run_.submit(intents[i].item(*entry));
   }
 }
 
 /// A cell may have vanished with some of what was just stored.
-void StoreLog::look_at_hive_again(const Run& run) {
+void StoreLog::look_at_hive_again() {
   try {
     hive_.refresh();
   } catch (const Error& error) {
-    run.notice(error.what());  // Every item is settled, so this takes nothing from them.
+    run_.notice(error.what());  // Every item is settled, so this takes nothing from them.
   }
   save_hive();
 }
 
-void StoreLog::finish(Run& run) {
-  flush(run);
-  run.wait();
-  if (!run.stopped()) look_at_hive_again(run);
+void StoreLog::finish() {
+  flush();
+  run_.wait();
+  if (!run_.stopped()) look_at_hive_again();
   if (!hive_.missing().empty()) {
-    summary_.shortfall += fmt::format(
+    run_.summary().shortfall += fmt::format(
         "{}cell {} has vanished from the hive that is stored to, so what it may hold is left as it "
         "is; run this again when it is back, or declare it gone for good",
-        summary_.shortfall.empty() ? "" : "; and ", fmt::join(hive_.missing(), " and cell "));
+        run_.summary().shortfall.empty() ? "" : "; and ", fmt::join(hive_.missing(), " and cell "));
   }
   if (from_gone_cells_ != 0) {
-    run.notice(
+    run_.notice(
         fmt::format("stored again, since their cell is gone: {}; if it ever returns, the hive will "
                     "have them twice",
                     from_gone_cells_));
   }
   if (repeated_ == 0) return;
-  run.notice(
+  run_.notice(
       fmt::format(
           "stores that an earlier attempt may have made too: {}; verifying the hive finds such a "
           "duplicate by its st5800.store_id once the cell has indexed it, which after a power-on "
@@ -200,11 +198,11 @@ std::optional<Entry> StoreLog::intend(const Intent& intent) {
   return entry;
 }
 
-std::optional<Record> StoreLog::confirm(Entry& entry, const Context& context) const {
+std::optional<Record> StoreLog::confirm(Entry& entry) const {
   if (!entry.id) return std::nullopt;
-  std::optional<Record> found = find_record(target_, *entry.id, context);
+  std::optional<Record> found = find_record(target_, *entry.id, run_.context());
   if (found && !entry.indexed) {
-    entry.indexed = target_.check_indexed(*entry.id, context) != IndexState::not_indexed;
+    entry.indexed = target_.check_indexed(*entry.id, run_.context()) != IndexState::not_indexed;
   }
   return found;
 }
@@ -216,37 +214,36 @@ void StoreLog::each_record(
   for (rows.with(section_); rows.step();) visit(rows.text(0), rows.text(1));
 }
 
-void StoreLog::keep(const Run& run, const std::string& key, const Entry& entry) {
-  ++summary_.unchanged;
+void StoreLog::keep(const std::string& key, const Entry& entry) {
+  ++run_.summary().unchanged;
   // Nothing has looked for what an earlier run may have sent, so the next store still must.
-  write(run, key, entry, entry.resume);
+  write(key, entry, entry.resume);
 }
 
-void StoreLog::record(const Run& run, const std::string& key, Entry entry, const Stored& stored) {
+void StoreLog::record(const std::string& key, Entry entry, const Stored& stored) {
   // Told before it is written, since the next run would not know to tell.
   const std::string prefix = fmt::format("{} is stored as {}", key, to_string(stored.id));
   for (const ObjectId& other : stored.possible_duplicates) {
-    run.notice(fmt::format("{}, and {} may be a duplicate", prefix, to_string(other)));
+    run_.notice(fmt::format("{}, and {} may be a duplicate", prefix, to_string(other)));
   }
   const bool unsettled = stored.unsettled_attempts > 0;
-  if (unsettled) run.notice(prefix + ", and may have a duplicate that is not indexed yet");
-  if (unsettled || !stored.possible_duplicates.empty()) ++summary_.duplicates;
+  if (unsettled) run_.notice(prefix + ", and may have a duplicate that is not indexed yet");
+  if (unsettled || !stored.possible_duplicates.empty()) ++run_.summary().duplicates;
   if (unsettled || (entry.resume && !stored.found)) ++repeated_;
   if (stored.found) {
-    ++summary_.unchanged;
+    ++run_.summary().unchanged;
   } else {
-    ++summary_.done;
-    summary_.bytes += stored.size;
+    ++run_.summary().done;
+    run_.summary().bytes += stored.size;
   }
   if (entry.id && !hive_.has(entry.id->cell())) ++from_gone_cells_;
   entry.id = stored.id;
   entry.indexed = stored.indexed;
   note_field_map_.with(section_, field_map_).step();
-  write(run, key, entry, false);
+  write(key, entry, false);
 }
 
-void StoreLog::write(const Run& run, const std::string& key, const Entry& entry,
-                     bool still_pending) {
+void StoreLog::write(const std::string& key, const Entry& entry, bool still_pending) {
   if (hive_.add(*entry.id)) save_hive();
   const std::string id = to_string(*entry.id);
   settle_
@@ -254,8 +251,8 @@ void StoreLog::write(const Run& run, const std::string& key, const Entry& entry,
             key)
       .step();
   if (entry.indexed) return;
-  ++summary_.unindexed;
-  run.notice(fmt::format(
+  ++run_.summary().unindexed;
+  run_.notice(fmt::format(
       "{} is stored as {}, but queries miss it; run this again later to index it", key, id));
 }
 

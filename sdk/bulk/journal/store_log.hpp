@@ -43,41 +43,40 @@ class StoreLog {
   static void make_tables(const Journal& journal);
 
   /// `run` is told if earlier runs stored with other `fields`.
-  StoreLog(const Journal& journal, const Client& target, const FieldMap& fields, Summary& summary,
-           const Run& run);
+  StoreLog(const Journal& journal, const Client& target, const FieldMap& fields, Run& run);
 
   const HiveMemory& hive() const noexcept { return hive_; }
 
   /// Submits the item once its intent is on disk. Intents wait here to share a sync.
-  void submit(Run& run, Intent intent);
+  void submit(Intent intent);
   /// Submits what is waiting, waits for the stage to end, and tells what it has gathered.
   /// A missing cell is added to the summary's shortfall.
-  void finish(Run& run);
+  void finish();
 
   /// The record of `entry`, if the target still has it. It has it indexed, if it was not yet.
   /// This alone may be called from any thread.
-  std::optional<Record> confirm(Entry& entry, const Context& context) const;
+  std::optional<Record> confirm(Entry& entry) const;
 
   /// Gives `visit` each key that has a record, and the record's id.
   void each_record(const std::function<void(std::string_view, std::string_view)>& visit) const;
 
   /// These end an intent: with the record that was confirmed, or with a new one.
-  void keep(const Run& run, const std::string& key, const Entry& entry);
-  void record(const Run& run, const std::string& key, Entry entry, const Stored& stored);
+  void keep(const std::string& key, const Entry& entry);
+  void record(const std::string& key, Entry entry, const Stored& stored);
 
  private:
-  std::int64_t find_section(const Context& context);
+  std::int64_t find_section();
   KnownHive hive_of(std::int64_t section, std::string_view address) const;
   void save_hive();
-  void look_at_hive_again(const Run& run);
-  std::optional<std::int64_t> recognise(const std::string& address, const Context& context) const;
+  void look_at_hive_again();
+  std::optional<std::int64_t> recognise(const std::string& address) const;
   std::optional<Entry> intend(const Intent& intent);
-  void flush(Run& run);
-  void write(const Run& run, const std::string& key, const Entry& entry, bool still_pending);
+  void flush();
+  void write(const std::string& key, const Entry& entry, bool still_pending);
 
   const Journal& journal_;
   Client target_;
-  Summary& summary_;
+  Run& run_;
   std::string field_map_;  // In JSON.
   HiveMemory hive_;
   std::int64_t section_;

@@ -46,6 +46,7 @@ class Run {
 
   /// For every call that work makes.
   const Context& context() const noexcept { return context_; }
+  Summary& summary() const noexcept { return summary_; }
   bool stopped() const noexcept { return summary_.stopped.has_value(); }
 
   void begin(std::string_view stage, std::uint64_t items, std::uint64_t bytes);

@@ -3,6 +3,7 @@
 
 #include <st5800/sheet.hpp>
 
+#include "sdk/support/ascii.hpp"
 #include "sdk/support/bytes.hpp"
 
 #include <string_view>
@@ -23,11 +24,7 @@ void Sheet::add(const SheetRow& row) {
 
 SheetRow Sheet::operator[](std::size_t index) const {
   std::string_view packed = rows_.at(index);
-  const auto take = [&] {
-    const std::string_view part = packed.substr(0, packed.find('\0'));
-    packed.remove_prefix(part.size() + 1);
-    return part;
-  };
+  const auto take = [&] { return detail::take_until(packed, '\0'); };
   const auto take_number = [&] { return detail::parse_number<std::size_t>(take()).value(); };
 
   SheetRow row{.row = take_number(), .path = std::string{take()}};
