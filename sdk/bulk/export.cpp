@@ -133,7 +133,7 @@ class Export {
     journal_->durably([&] {
       journal_->set("where", selection_.where);
       journal_->set("query", selection_.details);
-      journal_->set("fields", to_json(options_.fields));
+      journal_->set("fields", line(options_.fields));
       database().execute("UPDATE objects SET error = NULL WHERE error IS NOT NULL");
       if (finished) adopt(*finished);
     });

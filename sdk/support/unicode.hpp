@@ -43,21 +43,6 @@ inline bool is_utf8(std::string_view text) {
   return all_characters(text, [](UChar32 code_point, std::string_view) { return code_point >= 0; });
 }
 
-struct ByteOrderMark {
-  const char* encoding = nullptr;  ///< By ICU's name. Null if there is no mark.
-  std::int32_t length = 0;
-};
-
-/// The mark that `bytes` start with.
-inline ByteOrderMark byte_order_mark(std::string_view bytes) {
-  constexpr std::size_t longest = 5;
-  const auto head = static_cast<std::int32_t>(std::min(bytes.size(), longest));
-  ByteOrderMark mark;
-  UErrorCode status = U_ZERO_ERROR;
-  mark.encoding = ucnv_detectUnicodeSignature(bytes.data(), head, &mark.length, &status);
-  return mark;
-}
-
 inline constexpr std::size_t max_decoded_bytes = std::size_t{512} << 20;
 
 struct DecodedText {
@@ -69,21 +54,23 @@ struct DecodedText {
 /// The one way from bytes to text. A byte order mark overrules `encoding`, and nothing is guessed
 /// or replaced. Refuses an unknown encoding, and more than `max_decoded_bytes`.
 inline DecodedText decode_until_fault(std::string_view bytes, const std::string& encoding) {
-  const auto [marked, mark] = byte_order_mark(bytes);
+  if (bytes.size() > max_decoded_bytes) refuse("the text is over the limit of 512 MiB");
+  UErrorCode status = U_ZERO_ERROR;
+  std::int32_t mark = 0;
+  const char* const marked = ucnv_detectUnicodeSignature(
+      bytes.empty() ? "" : bytes.data(), static_cast<std::int32_t>(bytes.size()), &mark, &status);
   bytes.remove_prefix(mark);
   DecodedText decoded{{}, marked != nullptr ? marked : encoding};
   const auto stop = [](const void* stopped, UConverterToUnicodeArgs* input, const char* /*bytes*/,
-                       std::int32_t /*length*/, UConverterCallbackReason why, UErrorCode* status) {
+                       std::int32_t /*length*/, UConverterCallbackReason why, UErrorCode* result) {
     if (why > UCNV_IRREGULAR) return;  // The converter is being reset or closed.
     *static_cast<bool*>(const_cast<void*>(stopped)) = true;
     input->source = input->sourceLimit;  // An error would lose the text that is still buffered.
-    *status = U_ZERO_ERROR;
+    *result = U_ZERO_ERROR;
   };
-  UErrorCode status = U_ZERO_ERROR;
   const icu::LocalUConverterPointer from{ucnv_open(decoded.encoding.c_str(), &status)};
   ucnv_setToUCallBack(from.getAlias(), stop, &decoded.stopped, nullptr, nullptr, &status);
   if (U_FAILURE(status) != 0) refuse("'{}' names no encoding", decoded.encoding);
-  if (bytes.size() > max_decoded_bytes) refuse("the text is over the limit of 512 MiB");
 
   const auto convert = [&] {
     status = U_ZERO_ERROR;

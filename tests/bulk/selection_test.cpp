@@ -51,7 +51,7 @@ TEST_F(BulkQuery, IsWhatVerifyChecksABagBy) {
       field(fields::object_id).in({archive.cell.records().front()}),
       either,
       either.with_cell_join(),
-      Query::verbatim("CASE WHEN dc.type = ? THEN 1 ELSE 0 END = 1", {"map"})};
+      Query::verbatim("COALESCE(dc.type, dc.title) = ? OR dc.date IS NOT NULL", {"map"})};
   for (const Query& query : queries) {
     SCOPED_TRACE(query.where().text);
     std::filesystem::remove_all(bag);

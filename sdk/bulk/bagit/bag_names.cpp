@@ -5,16 +5,11 @@
 #include "sdk/bulk/files/names.hpp"
 
 namespace st5800::bulk {
-namespace {
-
-constexpr const char* name_table =
-    "CREATE TABLE names (name TEXT PRIMARY KEY, directory INTEGER) WITHOUT ROWID";
-
-}  // namespace
 
 BagNames::BagNames(bool fold_case)
     : fold_case_{fold_case},
-      database_{scratch_database(name_table)},
+      database_{scratch_database(
+          "CREATE TABLE names (name TEXT PRIMARY KEY, directory INTEGER) WITHOUT ROWID")},
       take_{database_.prepare("INSERT INTO names VALUES (?1, ?2) "
                               "ON CONFLICT DO UPDATE SET directory = 1 WHERE directory AND ?2")} {}
 

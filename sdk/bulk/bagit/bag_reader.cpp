@@ -8,6 +8,7 @@
 #include <unicode/unistr.h>
 
 #include <algorithm>
+#include <ranges>
 
 namespace st5800::bulk {
 namespace {
@@ -26,13 +27,9 @@ std::size_t length_of(const Value& value) {
   return value.type() == Type::binary ? value.as<Bytes>().size() : 0;
 }
 
-std::string_view without_dot(std::string_view path) {
-  return path.starts_with("./") || path.starts_with(".\\") ? path.substr(2) : path;
-}
-
 /// The file that a manifest means, or the name that it would have if there is none.
 std::string resolve(Tree& payload, std::string_view spelling) {
-  spelling = without_dot(spelling);
+  if (spelling.starts_with("./") || spelling.starts_with(".\\")) spelling.remove_prefix(2);
   if (!spelling.starts_with("data/") && !spelling.starts_with("data\\")) {
     refuse("{} is not under data/", spelling);
   }
@@ -195,10 +192,8 @@ std::vector<Field> BagReader::fields_in_use() const {
       field.length = std::max(field.length, length_of(value));
     }
   });
-  std::vector<Field> fields;
-  fields.reserve(used.size());
-  for (const auto& entry : used) fields.push_back(entry.second);
-  return fields;
+  const auto fields = std::views::values(used);
+  return {fields.begin(), fields.end()};
 }
 
 void BagReader::check_listed(const Tree::Listed& listed) {

@@ -109,8 +109,6 @@ std::string in_words(const FieldMap& map) {
   return pairs.empty() ? "no field map" : fmt::format("the field map {}", fmt::join(pairs, ", "));
 }
 
-std::string to_json(const FieldMap& map) { return line(map); }
-
 FieldMap parse_field_map(std::string_view json) {
   return parse(json, [](const Json& map) { return map.get<FieldMap>(); });
 }

@@ -17,8 +17,6 @@ Metadata mapped(const FieldMap& map, const Metadata& fields);
 /// For a message: "no field map", or such as "the field map dc.*=, file.path=doc.where".
 std::string in_words(const FieldMap& map);
 
-/// As a journal keeps it, and back.
-std::string to_json(const FieldMap& map);
 FieldMap parse_field_map(std::string_view json);
 /// Reads the text that bags and journals of format 1 have in its place.
 FieldMap parse_old_field_map(std::string_view text);

@@ -103,8 +103,6 @@ File Folder::extend(std::string_view name) const {
   return open_in(location.directory, location.leaf, O_WRONLY | O_APPEND);
 }
 
-File Folder::make_directory(std::string_view name) const { return descend(name, true); }
-
 void Folder::publish(detail::DraftFile& draft, std::string_view name) const {
   const Location location = locate(name, true);
   draft.publish(location.directory.descriptor(), location.leaf);

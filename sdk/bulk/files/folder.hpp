@@ -44,7 +44,7 @@ class Folder {
   /// A file from create(), for writing at its end.
   File extend(std::string_view name) const;
   /// Makes the directories on the way too.
-  File make_directory(std::string_view name) const;
+  File make_directory(std::string_view name) const { return descend(name, true); }
   /// Gives `draft` this name, and makes the directories on the way to it.
   void publish(detail::DraftFile& draft, std::string_view name) const;
   /// Removes a file, if it is there.

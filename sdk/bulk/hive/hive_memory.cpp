@@ -8,8 +8,6 @@
 #include "sdk/bulk/run/errors.hpp"
 #include "sdk/support/bytes.hpp"
 
-#include <fmt/core.h>
-
 #include <sys/file.h>
 
 #include <algorithm>

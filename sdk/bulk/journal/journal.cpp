@@ -60,13 +60,13 @@ void Journal::initialise_or_check(const fs::path& path, std::string_view command
 
 /// It differs only in how field maps are written: an export's as a setting, and others in a table.
 void Journal::upgrade_from_format_1() const {
-  if (const auto old = setting("fields")) set("fields", to_json(parse_old_field_map(*old)));
+  if (const auto old = setting("fields")) set("fields", line(parse_old_field_map(*old)));
   if (count(database_, "SELECT count(*) FROM sqlite_master WHERE name = 'mappings'") != 0) {
     Statement old = database_.prepare("SELECT flags FROM mappings WHERE flags NOT LIKE '{%'");
     Statement update =
         database_.prepare("UPDATE OR REPLACE mappings SET flags = ? WHERE flags = ?");
     while (old.with().step()) {
-      update.with(to_json(parse_old_field_map(old.text(0))), old.text(0)).step();
+      update.with(line(parse_old_field_map(old.text(0))), old.text(0)).step();
     }
   }
   database_.execute("PRAGMA user_version = 2");

@@ -30,18 +30,6 @@ std::string finding_json(const Finding& finding) {
   return line(json);
 }
 
-std::string report_heading(const Provenance& provenance, const Verification& result,
-                           Timestamp date) {
-  Json json = write_provenance(provenance, report_format);
-  json["date"] = to_string(date);
-  for (const auto& [verdict, number] : result.counts)
-    json[std::string{to_string(verdict)}] = number;
-  json["good earlier"] = result.unchanged;
-  json["twins"] = result.duplicates;
-  json["unreadable"] = result.unreadable;
-  return line(json);
-}
-
 }  // namespace
 
 std::string_view to_string(Verdict verdict) {
@@ -76,8 +64,14 @@ void write_report(const Database& findings, const Provenance& provenance, Verifi
   result.unchanged = count(findings, "SELECT count(*) FROM findings WHERE earlier");
   result.counts[Verdict::good] -= result.unchanged;
 
+  Json heading = write_provenance(provenance, report_format);
+  heading["date"] = to_string(now());
+  for (const auto& [verdict, number] : result.counts) heading[to_string(verdict)] = number;
+  heading["good earlier"] = result.unchanged;
+  heading["twins"] = result.duplicates;
+  heading["unreadable"] = result.unreadable;
   const detail::File report{result.report, O_WRONLY | O_CREAT | O_EXCL};
-  report.write(report_heading(provenance, result, now()));
+  report.write(line(heading));
   each_finding(findings, [&](const Finding& finding) { report.write(finding_json(finding)); });
   report.sync();
 }

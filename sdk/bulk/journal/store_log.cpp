@@ -33,7 +33,7 @@ StoreLog::StoreLog(const Journal& journal, const Client& target, const FieldMap&
     : journal_{journal},
       target_{target},
       run_{run},
-      field_map_{to_json(fields)},
+      field_map_{line(fields)},
       hive_{target_, run_.context()},
       section_{find_section()},
       select_{journal.database().prepare(

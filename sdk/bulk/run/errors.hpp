@@ -3,12 +3,9 @@
 #include <st5800/context.hpp>
 #include "sdk/support/errors.hpp"
 
-#include <fmt/core.h>
-
 #include <cerrno>
 #include <chrono>
 #include <string_view>
-#include <utility>
 
 namespace st5800::bulk {
 

@@ -112,13 +112,9 @@ void Run::fail(const Error& error) {
   if (options_.on_failure) options_.on_failure(error);
 }
 
-void Run::notice(const std::string& message) const {
+void Run::notice(const std::string& message, std::optional<Remedy> remedy) const {
+  if (remedy) summary_.remedies.insert(*remedy);
   if (options_.on_notice) options_.on_notice(message);
-}
-
-void Run::notice(const std::string& message, Remedy remedy) const {
-  summary_.remedies.insert(remedy);
-  notice(message);
 }
 
 void Run::serve(const std::stop_token& quit) {

@@ -56,8 +56,7 @@ class Run {
   void wait();
 
   void fail(const Error& error);
-  void notice(const std::string& message) const;
-  void notice(const std::string& message, Remedy remedy) const;
+  void notice(const std::string& message, std::optional<Remedy> remedy = {}) const;
 
  private:
   struct Outcome {

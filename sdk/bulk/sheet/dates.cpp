@@ -228,8 +228,7 @@ Time read_time(std::string_view time, std::string_view text) {
 
 DateReader::Zone find_zone(const std::string& name) {
   if (name.empty()) return {};
-  const Halves halves = divide(name);
-  const std::string lower = halves.date + halves.time;
+  const std::string lower = detail::lower_case(plain(name));
   Scanner scanner{lower};
   if (const auto offset = read_zone(scanner)) {
     return [offset](DateReader::LocalTime /*local*/) { return *offset; };

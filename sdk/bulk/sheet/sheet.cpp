@@ -63,8 +63,6 @@ struct Column {
   NumberReader numbers;
 };
 
-bool is_number(Type type) { return type == Type::integer || type == Type::real; }
-
 /// A line break within a cell takes the form of the system that saved the file.
 std::string with_plain_breaks(std::string_view text) {
   std::string result;
@@ -87,8 +85,8 @@ std::string normal_path(std::string_view text) {
 /// Turns the lines under a header into rows, and gathers what is wrong with them.
 class Reader {
  public:
-  Reader(Header header, const Schema& schema, const SheetOptions& options, Faults& faults)
-      : header_{std::move(header)}, dates_{options}, faults_{faults} {
+  Reader(Header header, const Schema& schema, const SheetOptions& options)
+      : header_{std::move(header)}, dates_{options} {
     std::optional<DecimalMark> customary;
     if (header_.separator == ',') customary = DecimalMark::point;
     if (header_.separator == ';') customary = DecimalMark::comma;
@@ -102,7 +100,7 @@ class Reader {
 
   void read(std::string_view text, const std::function<void(const SheetRow&)>& visit) {
     const auto numeric = [](const Column& each) {
-      return each.field && is_number(each.field->type);
+      return each.field && (each.field->type == Type::integer || each.field->type == Type::real);
     };
     if (std::ranges::any_of(columns_, numeric)) {
       for_each_line(text, [&](const Line& line) {
@@ -118,6 +116,8 @@ class Reader {
       if (width > fewest_cells_) add_too_long(row, width, columns_.size());
     }
   }
+
+  const Faults& faults() const noexcept { return faults_; }
 
  private:
   /// A header that comes again, as when sheets are joined, is passed over.
@@ -243,7 +243,7 @@ class Reader {
 
   Header header_;
   DateReader dates_;
-  Faults& faults_;
+  Faults faults_;
   std::vector<Column> columns_;
   std::unordered_map<std::string, std::size_t> rows_by_path_;
   std::size_t fewest_cells_ = SIZE_MAX;
@@ -267,14 +267,6 @@ class Reader {
          cell_name(row, column, headed ? header.line.entries[column].value_or("") : ""));
 }
 
-[[noreturn]] void refuse_headless(const std::filesystem::path& file, std::string_view text) {
-  if (is_blank(text)) refuse("{} is empty", file.string());
-  refuse(
-      "{} has no header: none of its first {} rows has a cell 'path', between commas, semicolons "
-      "or tabs and outside any unclosed quote. Give that heading to the column of file names",
-      file.string(), max_header_row);
-}
-
 }  // namespace
 }  // namespace st5800::bulk::sheet
 
@@ -289,14 +281,19 @@ Sheet read_sheet(const std::filesystem::path& file, const Schema& schema,
   if (whole.stopped) {
     sheet::refuse_undecodable(file, text, header.value_or(sheet::Header{separator.value_or(',')}));
   }
-  if (!header) sheet::refuse_headless(file, text);
+  if (sheet::is_blank(text)) detail::refuse("{} is empty", file.string());
+  if (!header) {
+    detail::refuse(
+        "{} has no header: none of its first {} rows has a cell 'path', between commas, semicolons "
+        "or tabs and outside any unclosed quote. Give that heading to the column of file names",
+        file.string(), sheet::max_header_row);
+  }
 
   Sheet rows;
   rows.schema_ = schema;
-  sheet::Faults faults;
-  sheet::Reader reader{std::move(*header), schema, options, faults};
+  sheet::Reader reader{std::move(*header), schema, options};
   reader.read(text, [&](const SheetRow& row) { rows.add(row); });
-  faults.throw_if_any(file);
+  reader.faults().throw_if_any(file);
   return rows;
 }
 
