@@ -55,10 +55,11 @@ struct DecodedText {
 /// or replaced. Refuses an unknown encoding, and more than `max_decoded_bytes`.
 inline DecodedText decode_until_fault(std::string_view bytes, const std::string& encoding) {
   if (bytes.size() > max_decoded_bytes) refuse("the text is over the limit of 512 MiB");
+  if (bytes.empty()) bytes = "";  // ICU takes no null pointer.
   UErrorCode status = U_ZERO_ERROR;
   std::int32_t mark = 0;
   const char* const marked = ucnv_detectUnicodeSignature(
-      bytes.empty() ? "" : bytes.data(), static_cast<std::int32_t>(bytes.size()), &mark, &status);
+      bytes.data(), static_cast<std::int32_t>(bytes.size()), &mark, &status);
   bytes.remove_prefix(mark);
   DecodedText decoded{{}, marked != nullptr ? marked : encoding};
   const auto stop = [](const void* stopped, UConverterToUnicodeArgs* input, const char* /*bytes*/,
