@@ -1,6 +1,6 @@
 #include "sdk/bulk/hive/hive_memory.hpp"
 
-#include <st5800/coverage.hpp>
+#include <st5800/bulk.hpp>
 
 #include "sdk/bulk/files/digests.hpp"
 #include "sdk/bulk/files/state_directory.hpp"
