@@ -38,4 +38,5 @@ add_test(NAME docs/examples
   COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/docs/examples.sh ${PROJECT_BINARY_DIR})
 add_test(NAME docs/code_blocks
   COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/docs/code_blocks.sh ${CMAKE_CXX_COMPILER})
+add_test(NAME docs/layers COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/docs/layers.sh)
 set_tests_properties(docs/examples docs/code_blocks PROPERTIES TIMEOUT 600)

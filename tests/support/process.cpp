@@ -24,7 +24,7 @@ struct Pipe {
 
 Pipe make_pipe() {
   std::array<int, 2> ends{};
-  if (::pipe2(ends.data(), O_CLOEXEC) != 0) throw_errno("create", "a pipe");
+  if (::pipe2(ends.data(), O_CLOEXEC) != 0) detail::throw_errno("create", "a pipe");
   return {{ends[0], "a pipe"}, {ends[1], "a pipe"}};
 }
 
@@ -104,7 +104,7 @@ Process::Process(std::vector<std::string> arguments, const ProcessOptions& optio
   posix_spawn_file_actions_destroy(&actions);
   if (failure != 0) {
     errno = failure;
-    throw_errno("run", arguments[0]);
+    detail::throw_errno("run", arguments[0]);
   }
 }
 
@@ -158,7 +158,7 @@ Outcome Process::wait() {
   while (out_.pipe || err_.pipe) read_some();
   int status = 0;
   while (::waitpid(id_, &status, 0) < 0) {
-    if (errno != EINTR) throw_errno("wait for", "the program");
+    if (errno != EINTR) detail::throw_errno("wait for", "the program");
   }
   id_ = 0;
   return {.exit_code = WIFEXITED(status) ? WEXITSTATUS(status) : -1,

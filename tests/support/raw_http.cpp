@@ -17,7 +17,7 @@ constexpr auto npos = std::string_view::npos;
 
 std::optional<std::string> find_field(const HttpFields& fields, std::string_view name) {
   for (const auto& [key, value] : fields) {
-    if (equal_ignoring_case(key, name)) return value;
+    if (detail::equal_ignoring_case(key, name)) return value;
   }
   return std::nullopt;
 }
@@ -50,7 +50,7 @@ bool take_body(std::string_view& bytes, std::size_t size, std::string& body) {
 
 bool take_chunks(std::string_view& bytes, HttpMessage& message) {
   while (const auto line = take_line(bytes)) {
-    const std::size_t size = parse_number<std::size_t>(*line, 16).value();
+    const std::size_t size = detail::parse_number<std::size_t>(*line, 16).value();
     if (size == 0) return take_fields(bytes, message.trailers);
     if (!take_body(bytes, size, message.body) || !take_line(bytes)) break;
   }
@@ -70,7 +70,7 @@ std::size_t descriptor_size(const HttpMessage& reply) {
 
 void set_option(int descriptor, int level, int option, const auto& value) {
   if (::setsockopt(descriptor, level, option, &value, sizeof value) != 0) {
-    throw_errno("set an option of", "a socket");
+    detail::throw_errno("set an option of", "a socket");
   }
 }
 
@@ -125,14 +125,14 @@ RawConnection::RawConnection(const std::string& address)
   const std::size_t colon = address.find(':');
   sockaddr_in peer{};
   peer.sin_family = AF_INET;
-  peer.sin_port = htons(parse_number<std::uint16_t>(address.substr(colon + 1)).value());
+  peer.sin_port = htons(detail::parse_number<std::uint16_t>(address.substr(colon + 1)).value());
   if (::inet_pton(AF_INET, address.substr(0, colon).c_str(), &peer.sin_addr) != 1) {
     throw std::invalid_argument{address + " is not IPV4:PORT"};
   }
   set_option(descriptor(), IPPROTO_TCP, TCP_NODELAY, 1);
   set_option(descriptor(), SOL_SOCKET, SO_RCVTIMEO, timeval{.tv_sec = 60, .tv_usec = 0});
   if (::connect(descriptor(), reinterpret_cast<const sockaddr*>(&peer), sizeof peer) != 0) {
-    throw_errno("connect to", address);
+    detail::throw_errno("connect to", address);
   }
 }
 
@@ -162,7 +162,7 @@ std::string RawConnection::read_some() {
     count = ::recv(descriptor(), piece.data(), piece.size(), 0);
   } while (count < 0 && errno == EINTR);
   if (count >= 0) return {piece.data(), static_cast<std::size_t>(count)};
-  if (errno != ECONNRESET) throw_errno("read from", socket_.path());
+  if (errno != ECONNRESET) detail::throw_errno("read from", socket_.path());
   reset_ = true;
   return {};
 }

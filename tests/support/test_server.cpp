@@ -45,7 +45,7 @@ TestServer::TestServer(std::function<void(Peer&)> serve)
   const int socket = listener_.descriptor();
   if (::bind(socket, generic, size) != 0 || ::listen(socket, 128) != 0 ||
       ::getsockname(socket, generic, &size) != 0) {
-    throw_errno("start", listener_.path());
+    detail::throw_errno("start", listener_.path());
   }
   port_ = ntohs(local.sin_port);
   acceptor_ = std::thread{[this] { accept_all(); }};

@@ -2,6 +2,8 @@
 #include "sdk/policy/page_size.hpp"
 #include "sdk/policy/retry_schedule.hpp"
 
+#include <st5800/options.hpp>
+
 #include <gtest/gtest.h>
 
 #include <numeric>

@@ -1,4 +1,5 @@
 #include <st5800/io.hpp>
+#include <st5800/options.hpp>
 
 #include "sdk/client/io/streams.hpp"
 #include "sdk/support/bytes.hpp"
