@@ -29,10 +29,11 @@ std::string_view what_to_type(Remedy remedy) {
       return "pass --decimal point or --decimal comma";
     case Remedy::time_zone:
       return "pass --time-zone with UTC, a zone like Europe/Oslo, or an offset like +01:00";
-    case Remedy::where:
-      return "choose the objects with --where WHERE";
+    case Remedy::as_before:
+      return "to repeat the earlier run, give its --where and a --field for each NAME=FIELD of "
+             "its field map, and no others";
     case Remedy::plain:
-      return "--plain stores every file of a bag";
+      return "--plain takes a bag as any other tree: it stores the tag files, and checks nothing";
     case Remedy::target:
       return "give another target with --to ADDRESS";
     case Remedy::verify:

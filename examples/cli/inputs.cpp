@@ -4,24 +4,12 @@
 #include "examples/cli/system/files.hpp"
 #include "sdk/support/unicode.hpp"
 
-#include <array>
-
 namespace st5800::cli {
 namespace {
 
-constexpr std::size_t max_whole_bytes = std::size_t{16} << 20;
-
 std::string read_whole(const std::string& name) {
-  const detail::File file = open_input(name);
-  std::string data;
-  std::array<char, 65536> buffer{};
-  while (const std::size_t count = read_some(file, buffer)) {
-    data.append(buffer.data(), count);
-    if (data.size() > max_whole_bytes) {
-      refuse("{} is over the limit of {} MiB", file.path().string(), max_whole_bytes >> 20);
-    }
-  }
-  return data;
+  constexpr std::size_t most_mebibytes = 16;
+  return detail::read_all(open_input(name), most_mebibytes, read_some);
 }
 
 /// As UTF-8, with LF line ends.

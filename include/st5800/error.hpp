@@ -41,7 +41,7 @@ enum class Remedy {
   date_order,   ///< bulk::SheetOptions::date_order
   decimal,      ///< bulk::SheetOptions::decimal
   time_zone,    ///< bulk::SheetOptions::time_zone
-  where,        ///< The `where` or `query` in the options of a bulk run
+  as_before,    ///< The `where` or `query`, and the `fields`, that an earlier bulk run had
   plain,        ///< bulk::IngestOptions::plain
   target,       ///< Another `target` for bulk::mirror()
   verify,       ///< A later bulk::verify()

@@ -18,7 +18,7 @@ namespace st5800 {
 
 namespace detail::client {
 class Reader;
-class Writer;
+struct Writer;
 }  // namespace detail::client
 
 /// The data of one store; using it again throws invalid_argument. Sources, sinks and progress
@@ -99,7 +99,7 @@ class ST5800_API Sink {
 
  private:
   friend class Client;
-  explicit Sink(std::unique_ptr<detail::client::Writer> writer);
+  explicit Sink(detail::client::Writer writer);
   std::unique_ptr<detail::client::Writer> writer_;
 };
 

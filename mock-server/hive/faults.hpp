@@ -3,7 +3,6 @@
 #include <st5800/mock.hpp>
 
 #include <array>
-#include <cstdint>
 #include <functional>
 #include <mutex>
 #include <random>

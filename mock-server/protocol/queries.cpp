@@ -51,13 +51,13 @@ PageRequest read_page_request(Call& call) {
   wire::Statement statement;
   if (form == "xml-in-body") {
     try {
-      statement = wire::read_statement_with(body, decode_leniently);
+      statement = wire::read_statement(body, decode_leniently);
     } catch (const wire::Malformed&) {
       throw Crash{};
     }
   } else if (auto bytes = first_given({request.header("where-clause"), body_as("where-in-body")})) {
     // A cell reads these as Latin-1, and a URL as UTF-8.
-    statement.where = detail::decode_text(*bytes, "the query", "ISO-8859-1");
+    statement.where = detail::decode_as(*bytes, "ISO-8859-1").text;
   } else if (auto where = first_given({request.parameter("where-clause")})) {
     statement.where = *std::move(where);
   } else {

@@ -82,7 +82,7 @@ std::vector<FieldSpec> read_manifest(const fs::path& path) {
   };
   try {
     const detail::XmlElement root =
-        detail::parse_xml(detail::read_file(path, std::size_t{64} << 20));
+        detail::parse_xml(detail::read_all(detail::open_to_read(path), 64));
     const int format =
         required(detail::parse_number<int>(required(root.find("format"), "format")), "format");
     if (format != format_version) {

@@ -8,9 +8,9 @@ find_library(LIBCSV_LIBRARY csv REQUIRED)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 st5800_library(bulk st5800-bulk ${sources})
+st5800_link_internals(st5800_bulk)
 target_include_directories(st5800_bulk SYSTEM PRIVATE ${LIBCSV_INCLUDE_DIR})
 target_link_libraries(st5800_bulk
-  PUBLIC st5800::sdk
-  PRIVATE ICU::uc ICU::i18n OpenSSL::Crypto SQLite::SQLite3 spdlog::spdlog Threads::Threads
+  PRIVATE ICU::uc ICU::i18n SQLite::SQLite3 Threads::Threads
           $<BUILD_INTERFACE:${LIBCSV_LIBRARY}> $<INSTALL_INTERFACE:st5800::libcsv>
           $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)

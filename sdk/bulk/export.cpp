@@ -93,12 +93,12 @@ class Export {
   void check_options(const Selection& selection, const FieldMap& fields) const {
     constexpr std::string_view way_out = "repeat that, or give a new directory";
     if (!is_same(selection, selection_)) {
-      refuse(Remedy::where, "{} holds an export of {}; {}", bag_.path().string(),
+      refuse(Remedy::as_before, "{} holds an export of {}; {}", bag_.path().string(),
              in_words(selection), way_out);
     }
     if (fields != options_.fields) {
-      refuse(Remedy::fields, "{} was exported with {}; {}", bag_.path().string(), in_words(fields),
-             way_out);
+      refuse(Remedy::as_before, "{} was exported with {}; {}", bag_.path().string(),
+             in_words(fields), way_out);
     }
   }
 
@@ -126,10 +126,13 @@ class Export {
     }
     journal_.emplace(staging_->path() / "journal.db", "export");
     database().execute(table);
-    if (const auto fields = journal_->setting("fields")) {
+    // A run that listed nothing, such as one whose query the cell refused, binds no later one.
+    if (const auto fields = journal_->setting("fields");
+        fields && count(database(), "SELECT count(*) FROM objects") != 0) {
       check_options({journal_->setting("where").value(), journal_->setting("query").value_or("")},
                     parse_field_map(*fields));
     }
+    journal_->accept();
     journal_->durably([&] {
       journal_->set("where", selection_.where);
       journal_->set("query", selection_.details);

@@ -147,6 +147,7 @@ class Ingest {
       refuse(Remedy::journal, "{} is the journal of {}; give this tree its own", path.string(),
              owner);
     }
+    journal_->accept();
     journal_->set("tree", tree);
     if (options_.journal.empty() && !options_.dry_run)
       run_.notice("the journal is " + path.string());

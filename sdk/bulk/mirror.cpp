@@ -109,6 +109,7 @@ class Mirror {
       if (std::exchange(first, false)) refuse_if_in_target(row.id());
       insert.with(to_string(row.id()), size_in(row)).step();
     });
+    journal_->accept();
     journal_->set("source", known);
   }
 

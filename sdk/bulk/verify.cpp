@@ -10,8 +10,6 @@
 #include "sdk/bulk/journal/report.hpp"
 #include "sdk/bulk/run/errors.hpp"
 
-#include <algorithm>
-
 namespace st5800::bulk {
 namespace {
 
@@ -140,6 +138,7 @@ class Verify {
     const KnownHive hive = inventory_->read(result_, [&](const Row& row) {
       insert.with(to_string(row.id()), size_in(row), true).step();
     });
+    journal_->accept();
     journal_->durably([&] { journal_->set("hive", hive); });
     each_file([&](const Tree::Listed& file) {
       if (file.record.empty()) return;

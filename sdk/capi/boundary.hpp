@@ -2,6 +2,8 @@
 
 // What every C function needs: exceptions turned into codes, the program's allocator, and handles.
 
+#include "sdk/support/errors.hpp"
+
 #pragma GCC visibility push(default)
 #include <hcclient.h>
 #pragma GCC visibility pop

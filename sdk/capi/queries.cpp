@@ -4,8 +4,6 @@
 #include "sdk/capi/search.hpp"
 #include "sdk/capi/session.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <map>
 
@@ -95,10 +93,8 @@ struct Statement : Handle {
     std::vector<Value> values;
     for (const auto& [which, bound] : bindings) {
       if (which != std::ssize(values) + 1) {
-        throw Error{ErrorCode::invalid_argument,
-                    fmt::format("parameter {} is bound where {} was expected: bind each ? by its "
-                                "number, from 1",
-                                which, values.size() + 1)};
+        refuse("parameter {} is bound where {} was expected: bind each ? by its number, from 1",
+               which, values.size() + 1);
       }
       values.push_back(from_c(bound.value, fmt::format("parameter {}", which)));
     }

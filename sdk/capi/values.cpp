@@ -3,10 +3,6 @@
 #include "sdk/support/bytes.hpp"
 #include "sdk/support/fork_guard.hpp"
 
-#include <st5800/error.hpp>
-
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <cerrno>
 #include <clocale>
@@ -66,10 +62,10 @@ Timestamp timestamp_of(const timespec& instant, std::string_view name) {
   const nanoseconds fraction{instant.tv_nsec};
   if (whole < sys_days{1y / 1 / 1} || whole >= sys_days{10000y / 1 / 1} || fraction < 0s ||
       fraction >= 1s) {
-    throw Error{ErrorCode::invalid_argument,
-                fmt::format("{} cannot have tv_sec {} and tv_nsec {}: a timestamp is from the "
-                            "years 1 to 9999, with tv_nsec from 0 to 999999999",
-                            name, instant.tv_sec, instant.tv_nsec)};
+    refuse(
+        "{} cannot have tv_sec {} and tv_nsec {}: a timestamp is from the years 1 to 9999, with "
+        "tv_nsec from 0 to 999999999",
+        name, instant.tv_sec, instant.tv_nsec);
   }
   return whole + floor<milliseconds>(fraction);
 }

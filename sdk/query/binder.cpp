@@ -59,7 +59,7 @@ class Binder {
     if (std::ranges::all_of(sides, is_value)) {
       refuse(
           "a comparison in the query has only values, which a cell refuses; to match "
-          "every object, use Query{{}} or system.object_id IS NOT NULL");
+          "every object, use system.object_id IS NOT NULL");
     }
     const Field target = unify(sides, node.op == Op::like);
     if (node.op == Op::like && !is_text(target.type)) {

@@ -17,8 +17,7 @@ namespace {
 using Kind = Token::Kind;
 
 constexpr std::string_view no_escape =
-    "a live cell has no LIKE escape; match % or _ with {fn LOCATE(?, field)}, or with "
-    "starts_with() or contains()";
+    "a live cell has no LIKE escape; match % or _ with {fn LOCATE(?, field)}";
 
 bool is_interval(std::string_view word) {
   return word == fraction_interval ||

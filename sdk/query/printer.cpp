@@ -1,6 +1,5 @@
 #include "sdk/query/printer.hpp"
 
-#include <algorithm>
 #include <span>
 #include <utility>
 
@@ -27,6 +26,8 @@ bool is_operator(const Node& node) { return node.op == Op::call && !is_letter(no
 
 class Printer {
  public:
+  explicit Printer(EmptyList empty_list) : empty_list_{empty_list} {}
+
   Request take() { return std::move(request_); }
 
   void print(const Node& node) {
@@ -84,6 +85,10 @@ class Printer {
   void predicate(const Node& node, std::string_view negation) {
     const Nodes& sides = node.children;
     print(*sides.front());
+    if (node.op == Op::in && sides.size() == 1 && empty_list_ == EmptyList::inequality) {
+      write(negation.empty() ? " <> " : " = ");
+      return print(*sides.front());
+    }
     write(negation);
     if (node.op == Op::not_null) return write(" IS NOT NULL");
     if (node.op == Op::in) {
@@ -111,6 +116,7 @@ class Printer {
     for (const NodePtr& parameter : node.children) request_.parameters.push_back(*parameter->value);
   }
 
+  EmptyList empty_list_;
   Request request_;
 };
 
@@ -141,8 +147,8 @@ std::string_view spelling(Op op) {
   }
 }
 
-Request print(const Node& node) {
-  Printer printer;
+Request print(const Node& node, EmptyList empty_list) {
+  Printer printer{empty_list};
   printer.print(node);
   return printer.take();
 }

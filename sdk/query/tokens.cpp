@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <utility>
 
+#include "sdk/support/ascii.hpp"
 #include "sdk/support/bytes.hpp"
 #include "sdk/support/errors.hpp"
 #include "sdk/support/text.hpp"
@@ -14,7 +15,6 @@ namespace {
 
 using Kind = Token::Kind;
 
-bool is_digit(char32_t c) { return c >= '0' && c <= '9'; }
 bool is_blank(char32_t c) { return c == ' ' || c == '\t' || c == '\r' || c == '\n'; }
 bool is_line_end(char32_t c) { return c == '\r' || c == '\n'; }
 bool is_operator(char32_t c) {

@@ -17,7 +17,7 @@ namespace {
 using detail::SchemaDraft;
 using detail::SchemaElement;
 
-constexpr std::size_t max_file_bytes = std::size_t{16} << 20;
+constexpr std::size_t max_file_mebibytes = 16;
 /// A cell holds 1000 tables and indexes, and about 100 are its own.
 constexpr std::size_t max_tables_and_indexes = 900;
 
@@ -135,7 +135,7 @@ SchemaDesign SchemaDesign::with(std::string_view xml, std::string_view origin) c
 }
 
 SchemaDesign SchemaDesign::with_file(const std::filesystem::path& path) const {
-  return with(detail::read_file(path, max_file_bytes), path.string());
+  return with(detail::read_all(detail::open_to_read(path), max_file_mebibytes), path.string());
 }
 
 const Schema& SchemaDesign::schema() const& noexcept { return impl_->schema; }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <st5800/error.hpp>
+#include "sdk/support/errors.hpp"
 
 #include <fcntl.h>
 #include <sys/resource.h>
@@ -13,6 +13,7 @@
 #include <cstdio>
 #include <cstdlib>
 #include <filesystem>
+#include <functional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -127,19 +128,21 @@ inline File spool_file(std::filesystem::path directory = {}) {
   return {descriptor, name};
 }
 
-/// All of a file that the user named. Throws invalid_argument if it cannot be opened, or is a
-/// directory, or is longer than `limit`.
-inline std::string read_file(const std::filesystem::path& path, std::size_t limit) {
-  const File file{path, O_RDONLY, ErrorCode::invalid_argument};
-  if (S_ISDIR(file.status().st_mode)) {
-    throw Error{ErrorCode::invalid_argument, path.string() + " is a directory, not a file"};
-  }
+/// Opens a file that the user named. Throws invalid_argument if it cannot, or for a directory.
+inline File open_to_read(const std::filesystem::path& path, int flags = 0) {
+  File file{path, O_RDONLY | flags, ErrorCode::invalid_argument};
+  if (S_ISDIR(file.status().st_mode)) refuse("{} is a directory, not a file", path.string());
+  return file;
+}
+
+/// The rest of `file`, by way of `read(file, buffer)`. Refuses more than `most_mebibytes`.
+template <typename Read = decltype(&File::read)>
+std::string read_all(const File& file, std::size_t most_mebibytes, Read read = &File::read) {
   std::string text;
   std::string buffer(std::size_t{64} << 10, '\0');
-  while (const std::size_t count = file.read(buffer)) {
-    if (count > limit - text.size()) {
-      throw Error{ErrorCode::invalid_argument,
-                  path.string() + " is over the limit of " + std::to_string(limit) + " bytes"};
+  while (const std::size_t count = std::invoke(read, file, buffer)) {
+    if (count > (most_mebibytes << 20) - text.size()) {
+      refuse("{} is over the limit of {} MiB", file.path().string(), most_mebibytes);
     }
     text.append(buffer, 0, count);
   }
@@ -162,11 +165,12 @@ class DraftFile {
 
   const File& file() const noexcept { return file_; }
 
-  /// Replaces `name` within `directory`. Sync the file first if it must outlast a power cut.
-  void publish(int directory, const std::filesystem::path& name) {
-    if (::renameat(directory_, name_.c_str(), directory, name.c_str()) != 0) {
-      throw_errno("write", file_.path());
-    }
+  /// Replaces `target`. With an open `directory`, which holds it, only its file name is looked up.
+  /// Sync the file first if it must outlast a power cut.
+  void publish(const std::filesystem::path& target, int directory = AT_FDCWD) {
+    const std::filesystem::path name = directory == AT_FDCWD ? target : target.filename();
+    if (::renameat(directory_, name_.c_str(), directory, name.c_str()) != 0)
+      throw_errno("write", target);
     name_.clear();
   }
 
@@ -184,7 +188,7 @@ inline void replace_file(const std::filesystem::path& path, std::string_view dat
   DraftFile draft{File{draft_name, O_WRONLY | O_CREAT | O_TRUNC}, AT_FDCWD, draft_name};
   draft.file().write(data);
   draft.file().sync();
-  draft.publish(AT_FDCWD, path);
+  draft.publish(path);
   File{path.parent_path(), O_RDONLY | O_DIRECTORY}.sync();
 }
 

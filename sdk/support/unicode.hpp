@@ -51,17 +51,13 @@ struct DecodedText {
   bool stopped = false;  ///< `text` ends where the first bytes that are not in `encoding` begin.
 };
 
-/// The one way from bytes to text. A byte order mark overrules `encoding`, and nothing is guessed
-/// or replaced. Refuses an unknown encoding, and more than `max_decoded_bytes`.
-inline DecodedText decode_until_fault(std::string_view bytes, const std::string& encoding) {
+/// The one way from bytes to text, which replaces nothing. Refuses an unknown encoding, and more
+/// than `max_decoded_bytes`.
+inline DecodedText decode_as(std::string_view bytes, std::string encoding) {
   if (bytes.size() > max_decoded_bytes) refuse("the text is over the limit of 512 MiB");
   if (bytes.empty()) bytes = "";  // ICU takes no null pointer.
   UErrorCode status = U_ZERO_ERROR;
-  std::int32_t mark = 0;
-  const char* const marked = ucnv_detectUnicodeSignature(
-      bytes.data(), static_cast<std::int32_t>(bytes.size()), &mark, &status);
-  bytes.remove_prefix(mark);
-  DecodedText decoded{{}, marked != nullptr ? marked : encoding};
+  DecodedText decoded{{}, std::move(encoding)};
   const auto stop = [](const void* stopped, UConverterToUnicodeArgs* input, const char* /*bytes*/,
                        std::int32_t /*length*/, UConverterCallbackReason why, UErrorCode* result) {
     if (why > UCNV_IRREGULAR) return;  // The converter is being reset or closed.
@@ -85,13 +81,23 @@ inline DecodedText decode_until_fault(std::string_view bytes, const std::string&
   return decoded;
 }
 
-/// All of the text, or a refusal that names `origin` and the line.
-inline std::string decode_text(std::string_view bytes, std::string_view origin,
-                               const std::string& encoding = "UTF-8") {
-  DecodedText decoded = decode_until_fault(bytes, encoding);
+/// The same for a file, whose byte order mark overrules `encoding`.
+inline DecodedText decode_until_fault(std::string_view bytes, const std::string& encoding) {
+  const std::string head{bytes.substr(0, 5)};
+  UErrorCode status = U_ZERO_ERROR;
+  std::int32_t mark = 0;
+  const char* const marked = ucnv_detectUnicodeSignature(
+      head.data(), static_cast<std::int32_t>(head.size()), &mark, &status);
+  return decode_as(bytes.substr(mark), marked != nullptr ? marked : encoding);
+}
+
+/// All of a file's text, which is UTF-8 unless it is marked, or a refusal that names `origin` and
+/// the line.
+inline std::string decode_text(std::string_view bytes, std::string_view origin) {
+  DecodedText decoded = decode_until_fault(bytes, "UTF-8");
   if (decoded.stopped) {
-    refuse("{} is not {} text: line {} has bytes that are no character", origin, decoded.encoding,
-           std::ranges::count(decoded.text, '\n') + 1);
+    refuse("{} is not {} text: line {} has bytes that are no character; save it as UTF-8", origin,
+           decoded.encoding, std::ranges::count(decoded.text, '\n') + 1);
   }
   return std::move(decoded.text);
 }

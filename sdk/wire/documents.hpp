@@ -61,9 +61,8 @@ struct Statement {
   std::vector<std::string> select;
 };
 std::string write_statement(const Statement& statement);
-Statement read_statement(std::string_view text);
-/// The same, with `decode` for each tagged parameter.
-Statement read_statement_with(std::string_view text, Value (*decode)(std::string_view));
+/// `decode` reads each tagged parameter.
+Statement read_statement(std::string_view text, Value (*decode)(std::string_view));
 
 /// The hive's cells, which a reply starts with when the client's copy is out of date.
 struct Descriptor {

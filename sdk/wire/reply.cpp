@@ -13,13 +13,6 @@ constexpr std::size_t most_line_bytes = std::size_t{256} << 10;
 constexpr std::size_t most_descriptor_bytes = std::size_t{1} << 20;
 constexpr std::size_t most_error_bytes = std::size_t{64} << 10;
 
-std::string_view trim(std::string_view text) {
-  const auto blank = [](char c) { return c == ' ' || c == '\t' || c == '\r' || c == '\n'; };
-  while (!text.empty() && blank(text.front())) text.remove_prefix(1);
-  while (!text.empty() && blank(text.back())) text.remove_suffix(1);
-  return text;
-}
-
 }  // namespace
 
 void Reply::take_line(std::string_view line) {

@@ -16,9 +16,7 @@ std::string write_statement(const Statement& statement) {
   return xml += "</Prepared-Statement>\n";
 }
 
-Statement read_statement(std::string_view text) { return read_statement_with(text, decode_value); }
-
-Statement read_statement_with(std::string_view text, Value (*decode)(std::string_view)) {
+Statement read_statement(std::string_view text, Value (*decode)(std::string_view)) {
   const XmlElement root = read_document(text, "Prepared-Statement");
   const std::string& sql = attribute(root, "sql");
   if (!sql.starts_with('S')) throw Malformed{"the query text does not have the tag S"};

@@ -40,7 +40,8 @@ TEST_F(StoredFieldMap, IsReadFromAnOldBag) {
              R"({"format":1,"cell":"","where":"","fields":")" + old_text + R"(","complete":true})");
   fs::remove(bag / "tagmanifest-sha256.txt");
   fs::remove(bag / "tagmanifest-sha512.txt");
-  expect_remedy(Remedy::fields, "file.*=, file.path=doc.shelf mark;", [&] { export_bag(spaced); });
+  expect_remedy(Remedy::as_before, "file.*=, file.path=doc.shelf mark;",
+                [&] { export_bag(spaced); });
   EXPECT_EQ(export_bag(spaced, {.fields = fields}).unchanged, 1);
   EXPECT_TRUE(holds(read_file(bag / "st5800/export.json"), json));
 }
@@ -55,7 +56,7 @@ TEST_F(StoredFieldMap, IsReadFromTheJournalOfAnOldUnfinishedBag) {
   sqlite::Database{bag / ".st5800-export/journal.db"}.execute(
       "UPDATE settings SET value = '--field file.path=dc.title' WHERE name = 'fields';"
       "DELETE FROM settings WHERE name = 'query'; PRAGMA user_version = 1");
-  expect_remedy(Remedy::fields, "file.path=dc.title", [&] { export_bag(refusing); });
+  expect_remedy(Remedy::as_before, "file.path=dc.title", [&] { export_bag(refusing); });
   EXPECT_TRUE(export_bag(refusing, by_title).whole());
 }
 
@@ -73,6 +74,18 @@ TEST_F(StoredFieldMap, IsUpgradedInAnOldJournalButNotByADryRun) {
     EXPECT_EQ(read_file(journal) == before, dry_run);
     EXPECT_EQ(read_file(journal).at(63), dry_run ? 1 : 2);  // The last byte of user_version.
   }
+}
+
+TEST_F(StoredFieldMap, IsNotUpgradedByARunThatIsRefused) {
+  ingest(spaced, {.journal = journal, .fields = fields});
+  sqlite::Database{journal}.execute("PRAGMA user_version = 1");
+  const std::string before = read_file(journal);
+  write_tree(directory / "other", {{"b", "bcd"}});
+  expect_remedy(Remedy::journal, "is the journal of", [&] {
+    std::ignore =
+        bulk::ingest(spaced.client, directory / "other", {.journal = journal, .fields = fields});
+  });
+  EXPECT_TRUE(read_file(journal) == before);
 }
 
 }  // namespace

@@ -132,7 +132,7 @@ TEST_F(Export, LeavesAloneWhatIsNotItsOwn) {
 
   EXPECT_EQ(export_bag(archive, {.where = "dc.type = 'map'"}).done, 1);
   const Files before = read_tree(bag);
-  expect_remedy(Remedy::where, "where dc.type", [&] { export_bag(archive); });
+  expect_remedy(Remedy::as_before, "where dc.type", [&] { export_bag(archive); });
   EXPECT_ERROR(invalid_argument, "another cell",
                export_bag(Archive{}, {.where = "dc.type = 'map'"}));
   EXPECT_EQ(read_tree(bag), before);
@@ -216,9 +216,9 @@ TEST_F(Export, RefusesOtherFieldFlagsOnARerun) {
   archive.cell.inject({.effect = Effect::refuse, .operation = Operation::retrieve});
   EXPECT_TRUE(export_bag(archive, by_title).stopped.has_value());
   archive.cell.clear_faults();
-  expect_remedy(Remedy::fields, "map file.path=dc.title", [&] { export_bag(archive); });
+  expect_remedy(Remedy::as_before, "map file.path=dc.title", [&] { export_bag(archive); });
   EXPECT_TRUE(export_bag(archive, by_title).whole());
-  expect_remedy(Remedy::fields, "map file.path=dc.title", [&] { export_bag(archive); });
+  expect_remedy(Remedy::as_before, "map file.path=dc.title", [&] { export_bag(archive); });
 }
 
 class Verify : public BulkTest {

@@ -65,9 +65,9 @@ TEST_F(BulkQuery, IsWhatVerifyChecksABagBy) {
 TEST_F(BulkQuery, MustBeTheSameOnARerunHoweverItIsGiven) {
   const auto expect_only_maps = [&] {
     for (const Query& other : {of_type("plan"), of_type("map").require({"dc.date"}), Query{}}) {
-      expect_remedy(Remedy::where, "map", [&] { export_bag(archive, {.query = other}); });
+      expect_remedy(Remedy::as_before, "map", [&] { export_bag(archive, {.query = other}); });
     }
-    expect_remedy(Remedy::where, "map", [&] { export_bag(archive); });
+    expect_remedy(Remedy::as_before, "map", [&] { export_bag(archive); });
   };
   archive.cell.inject({.effect = mock::Effect::refuse, .operation = mock::Operation::retrieve});
   EXPECT_TRUE(export_bag(archive, {.query = of_type("map")}).stopped.has_value());
@@ -103,11 +103,27 @@ TEST_F(BulkQuery, IsRefusedWhereItCouldGiveAWrongResult) {
   const Query huge = field("dc.title").in(std::vector<Value>(20'000, std::string(1000, 'x')));
   EXPECT_ERROR(invalid_argument, "too many values", export_bag(archive, {.query = huge}));
   EXPECT_FALSE(std::filesystem::exists(bag));
+}
 
-  const Query none = field("dc.type").in(std::vector<Value>{});
-  EXPECT_EQ(export_bag(archive, {.query = none}).done, 0);
-  expect_remedy(Remedy::where, "cannot be read back", [&] { checked_against_bag(); });
-  EXPECT_TRUE(bulk::verify(archive.client, {.bag = bag, .query = none}).whole());
+TEST_F(BulkQuery, IsReadBackFromABagThoughItHasAnEmptyList) {
+  const Condition none = field("dc.type").in(std::vector<Value>{});
+  const std::vector<std::pair<Condition, std::uint64_t>> cases{
+      {none, 0}, {none || field("dc.type") == "map", 2}, {!none && field("dc.type") == "map", 2}};
+  for (const auto& [condition, matches] : cases) {
+    std::filesystem::remove_all(bag);
+    EXPECT_EQ(export_bag(archive, {.query = condition}).done, matches);
+    EXPECT_EQ(checked_against_bag(), matches);
+  }
+}
+
+TEST_F(BulkQuery, ThatTheCellRefusedDoesNotBindTheDirectory) {
+  archive.cell.inject({.operation = mock::Operation::query,
+                       .count = mock::Fault::always,
+                       .status = 400,
+                       .message = "Syntax error"});
+  EXPECT_THROW(export_bag(archive, {.query = of_type("plan")}), Error);
+  archive.cell.clear_faults();
+  EXPECT_EQ(export_bag(archive, {.query = of_type("map")}).done, 2);
 }
 
 }  // namespace

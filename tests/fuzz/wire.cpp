@@ -107,7 +107,9 @@ bool document(std::string_view bytes) {
   return std::max({
       round_trip(bytes, wire::read_receipt, wire::write_receipt),
       round_trip(bytes, wire::read_schema, wire::write_schema),
-      round_trip(bytes, wire::read_statement, wire::write_statement),
+      round_trip(
+          bytes, [](auto text) { return wire::read_statement(text, wire::decode_value); },
+          wire::write_statement),
       round_trip(bytes, wire::read_descriptor, wire::write_descriptor),
       round_trip(bytes, wire::decode_value, wire::encode_value),
       round_trip(bytes, wire::decode_base64, wire::encode_base64),

@@ -117,6 +117,15 @@ TEST(Retrieves, RestartACallbackUntilTheSameDamageComesTwice) {
   }
 }
 
+TEST(Retrieves, BelieveThatTheCellsCopyIsDamagedOnlyAfterThreeAttempts) {
+  Rig rig;
+  const ObjectId id = rig.put(data).id;
+  rig.cell.inject({.operation = Operation::retrieve, .count = 2, .status = 424});
+  EXPECT_TRUE(rig.get(id) == data);
+  rig.cell.inject({.operation = Operation::retrieve, .count = 3, .status = 424});
+  EXPECT_ERROR(integrity, "found its copy damaged", rig.get(id));
+}
+
 TEST(Retrieves, GiveTheDataAndTheBytesOfARecordThatCannotBeRead) {
   Rig rig;
   const Stored stored = rig.put("data", {{"dc.title", "plain"}});

@@ -26,7 +26,7 @@ TempDir::~TempDir() {
 }
 
 std::string read_file(const std::filesystem::path& path) {
-  return detail::read_file(path, std::numeric_limits<std::size_t>::max());
+  return detail::read_all(detail::open_to_read(path), 4096);
 }
 
 void write_file(const std::filesystem::path& path, std::string_view data) {

@@ -63,7 +63,8 @@ struct VerifyCommand : Command {
     options.run.on_failure = [](const Error& error) { advise(error.detail().remedies); };
     const bulk::Verification result = bulk::verify(connect(), options);
 
-    const Exit outcome = run.finish(headline(result), result, "--resume");
+    const Exit outcome = run.finish(headline(result), result,
+                                    report.given() ? "--resume and a new --report" : "--resume");
     note("the report is " + result.report.string());
     return result.counts.at(bulk::Verdict::corrupt) > 0 ? Exit::corrupt : outcome;
   }

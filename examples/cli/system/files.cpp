@@ -22,11 +22,8 @@ void recover(const detail::File& file, std::string_view verb, short event) {
 }  // namespace
 
 detail::File open_input(const std::string& name) {
-  detail::File file = name == "-" ? detail::File{::dup(STDIN_FILENO), "standard input"}
-                                  : detail::File{name, O_RDONLY, ErrorCode::invalid_argument};
-  if (S_ISDIR(file.status().st_mode))
-    detail::refuse("{} is a directory, not a file", file.path().string());
-  return file;
+  if (name == "-") return {::dup(STDIN_FILENO), "standard input"};
+  return detail::open_to_read(name);
 }
 
 bool can_block(const std::string& name) {

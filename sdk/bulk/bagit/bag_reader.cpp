@@ -3,6 +3,7 @@
 #include "sdk/bulk/bagit/lines.hpp"
 #include "sdk/bulk/files/names.hpp"
 #include "sdk/bulk/run/errors.hpp"
+#include "sdk/support/ascii.hpp"
 #include "sdk/support/bytes.hpp"
 
 #include <unicode/unistr.h>
@@ -103,9 +104,9 @@ void BagReader::read_declaration() {
   each_line(tag_files::declaration, [&](std::string_view line) {
     const std::size_t colon = line.find(':');
     if (colon == std::string_view::npos) refuse("expected LABEL: VALUE");
-    const std::string label = normalised(trimmed(line.substr(0, colon)), true);
-    if (label == "bagit-version") version = trimmed(line.substr(colon + 1));
-    if (label == "tag-file-character-encoding") encoding = trimmed(line.substr(colon + 1));
+    const std::string label = normalised(detail::trim(line.substr(0, colon)), true);
+    if (label == "bagit-version") version = detail::trim(line.substr(colon + 1));
+    if (label == "tag-file-character-encoding") encoding = detail::trim(line.substr(colon + 1));
   });
   encoding_ = encoding;
   if (!version.starts_with("0.9") && version != "1.0") {
@@ -141,7 +142,7 @@ void BagReader::read_manifest(const std::string& name, const std::string& algori
 
 void BagReader::check_tag_files(const std::string& manifest, const std::string& algorithm) const {
   read_manifest(manifest, algorithm, [&](const std::string& hex, std::string_view spelling) {
-    const File file = folder_.open(path_from_manifest(trimmed(spelling), true));
+    const File file = folder_.open(path_from_manifest(detail::trim(spelling), true));
     if (sums_of(file, {algorithm}, context_).at(algorithm) == hex) return;
     throw make_error(ErrorCode::integrity,
                      "{} does not match {}; restore it, or if it was changed on purpose, update "

@@ -1,6 +1,7 @@
 #include "sdk/bulk/bagit/lines.hpp"
 
 #include "sdk/bulk/run/errors.hpp"
+#include "sdk/support/ascii.hpp"
 #include "sdk/support/unicode.hpp"
 
 namespace st5800::bulk {
@@ -38,7 +39,7 @@ void for_each_line(const detail::File& file, const std::string& encoding,
   std::string line;
   std::size_t number = 1;
   const auto end_line = [&] {
-    if (!trimmed(line).empty()) take(line);
+    if (!detail::trim(line).empty()) take(line);
     line.clear();
     ++number;
   };
@@ -60,12 +61,6 @@ void for_each_line(const detail::File& file, const std::string& encoding,
     if (error.code() != ErrorCode::invalid_argument) throw;
     throw prefixed(fmt::format("{}, line {}", file.path().string(), number), error);
   }
-}
-
-std::string_view trimmed(std::string_view text) {
-  const std::size_t first = text.find_first_not_of(" \t");
-  if (first == std::string_view::npos) return {};
-  return text.substr(first, text.find_last_not_of(" \t") - first + 1);
 }
 
 }  // namespace st5800::bulk

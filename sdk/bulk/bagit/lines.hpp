@@ -15,7 +15,4 @@ inline constexpr std::size_t longest_line = std::size_t{32} << 20;
 void for_each_line(const detail::File& file, const std::string& encoding,
                    const std::function<void(std::string_view)>& take);
 
-/// Without the spaces and tabs around it.
-std::string_view trimmed(std::string_view text);
-
 }  // namespace st5800::bulk

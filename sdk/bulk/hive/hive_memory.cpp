@@ -19,7 +19,7 @@ namespace fs = std::filesystem;
 
 constexpr int hive_format = 1;
 constexpr std::size_t samples_per_cell = 8;
-constexpr std::size_t largest_hive_file = std::size_t{1} << 20;
+constexpr std::size_t most_file_mebibytes = 1;
 
 // A run does not depend on these files: there may be no state directory, or no right to write in
 // it, and its own journal or bag knows the cells too.
@@ -33,7 +33,7 @@ struct HiveFile {
 };
 
 KnownHive read_hive_file(const fs::path& file) {
-  const std::string text = detail::read_file(file, largest_hive_file);
+  const std::string text = detail::read_all(detail::open_to_read(file), most_file_mebibytes);
   try {
     return parse(text, read_hive);
   } catch (const Error& error) {

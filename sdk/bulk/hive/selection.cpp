@@ -2,6 +2,8 @@
 
 #include "sdk/bulk/files/json.hpp"
 
+#include <fmt/ranges.h>
+
 #include <set>
 
 namespace st5800::bulk {
@@ -22,18 +24,14 @@ Selection selection_of(const std::string& where, const std::optional<Query>& que
 Query to_query(const Selection& selection) {
   const std::string& where = selection.where;
   if (selection.details.empty()) return where.empty() ? Query{} : Query{where};
-  try {
-    return parse(selection.details, [&](const Json& details) {
-      std::vector<Value> values;
-      for (const Json& value : details.at("parameters")) values.push_back(read_value(value));
-      Query query = details.at("verbatim").get<bool>() ? Query::verbatim(where, values)
-                                                       : Query{where, values};
-      if (details.at("cell_join").get<bool>()) query = query.with_cell_join();
-      return query.require(details.at("required").get<std::vector<std::string>>());
-    });
-  } catch (const Error& error) {
-    refuse(Remedy::where, "the bag's query cannot be read back ({}); give it again", error.what());
-  }
+  return parse(selection.details, [&](const Json& details) {
+    std::vector<Value> values;
+    for (const Json& value : details.at("parameters")) values.push_back(read_value(value));
+    Query query =
+        details.at("verbatim").get<bool>() ? Query::verbatim(where, values) : Query{where, values};
+    if (details.at("cell_join").get<bool>()) query = query.with_cell_join();
+    return query.require(details.at("required").get<std::vector<std::string>>());
+  });
 }
 
 bool is_same(const Selection& left, const Selection& right) {
@@ -48,7 +46,11 @@ std::string in_words(const Selection& selection) {
   const auto& [where, details] = selection;
   if (where.empty()) return "every object";
   if (details.empty()) return "the objects where " + where;
-  return fmt::format("the objects where {:.200} with {:.400}", where, details);
+  std::vector<std::string> values;
+  const WhereClause clause = to_query(selection).where();
+  for (const Value& value : clause.parameters) values.push_back(to_string(value));
+  return fmt::format("the objects that a program chose by {:.200} with [{:.400}]", where,
+                     fmt::to_string(fmt::join(values, ", ")));
 }
 
 }  // namespace st5800::bulk

@@ -16,13 +16,12 @@ struct Selection {
 /// Refuses to have both.
 Selection selection_of(const std::string& where, const std::optional<Query>& query);
 
-/// Refuses a query whose text does not parse, such as one with an empty list.
 Query to_query(const Selection& selection);
 
 /// Whether they are the same query, whichever way each was given.
 bool is_same(const Selection& left, const Selection& right);
 
-/// For a message: "every object", or "the objects where ...".
+/// For a message: such as "every object", or "the objects where ...".
 std::string in_words(const Selection& selection);
 
 }  // namespace st5800::bulk

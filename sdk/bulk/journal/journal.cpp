@@ -39,8 +39,12 @@ Journal::Journal(const fs::path& path, std::string_view command, bool dry_run)
   if (locked == SQLITE_NOTADB) refuse_foreign(path, command);
   if (locked != SQLITE_OK) detail::sqlite::throw_error(database_.handle());
   initialise_or_check(path, command);
-  // A dry run stays in this transaction, which closing the database rolls back.
-  if (!dry_run) database_.execute("COMMIT; PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL");
+}
+
+void Journal::accept() const {
+  // A dry run stays in its first transaction, which closing the database rolls back.
+  if (!dry_run_)
+    database_.execute("COMMIT; PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL");
 }
 
 void Journal::initialise_or_check(const fs::path& path, std::string_view command) const {

@@ -16,9 +16,11 @@ namespace st5800::bulk {
 class Journal {
  public:
   /// Makes the file if there is none. Refuses one that is in use, or is not a journal of `command`.
-  /// One of an older format is upgraded.
-  /// In a `dry_run`, nothing that is written is kept.
+  /// One of an older format is upgraded, but neither that nor any write is kept until accept().
   Journal(const std::filesystem::path& path, std::string_view command, bool dry_run = false);
+
+  /// Call it once the journal is known to be this run's. In a `dry_run` it keeps nothing.
+  void accept() const;
 
   const Database& database() const noexcept { return database_; }
   bool is_dry_run() const noexcept { return dry_run_; }

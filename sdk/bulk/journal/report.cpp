@@ -70,10 +70,13 @@ void write_report(const Database& findings, const Provenance& provenance, Verifi
   heading["good earlier"] = result.unchanged;
   heading["twins"] = result.duplicates;
   heading["unreadable"] = result.unreadable;
-  const detail::File report{result.report, O_WRONLY | O_CREAT | O_EXCL};
+  // It is its own draft: making it claims the name, and a failure removes it.
+  detail::DraftFile draft{{result.report, O_WRONLY | O_CREAT | O_EXCL}, AT_FDCWD, result.report};
+  const detail::File& report = draft.file();
   report.write(line(heading));
   each_finding(findings, [&](const Finding& finding) { report.write(finding_json(finding)); });
   report.sync();
+  draft.publish(result.report);
 }
 
 void each_finding(const Database& findings, const std::function<void(const Finding&)>& visit) {

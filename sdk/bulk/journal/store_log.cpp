@@ -56,7 +56,7 @@ StoreLog::StoreLog(const Journal& journal, const Client& target, const FieldMap&
     run_.notice(fmt::format("an earlier run had {}, and this one has {}; the records that it made "
                             "keep their fields",
                             in_words(parse_field_map(others.text(0))), in_words(fields)),
-                Remedy::fields);
+                Remedy::as_before);
   }
 }
 
@@ -168,10 +168,9 @@ void StoreLog::finish() {
   if (repeated_ == 0) return;
   run_.notice(
       fmt::format(
-          "stores that an earlier attempt may have made too: {}; verifying the hive finds such a "
-          "duplicate by its st5800.store_id once the cell has indexed it, which after a power-on "
-          "or "
-          "master failover can take some 12 hours",
+          "stores that were sent again, and so may have a duplicate: {}; verifying the hive finds "
+          "any by its st5800.store_id once the cell has indexed it, which can take some 12 hours "
+          "after a power-on or master failover",
           repeated_),
       Remedy::verify);
 }

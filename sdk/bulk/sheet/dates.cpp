@@ -82,7 +82,7 @@ Halves divide(std::string_view text) {
 }
 
 [[noreturn]] void refuse_date(std::string_view text) {
-  refuse("{} is not a date: write a day, month and year, like 2008-06-10", shown(text));
+  refuse("{} is not a date: write a day, month and year, like 2008-06-10", quote(text));
 }
 
 struct DateWords {
@@ -119,12 +119,12 @@ std::pair<int, int> settle(int first, int second, std::optional<DateOrder> order
                            std::string_view text) {
   if (!order && first != second && std::max(first, second) <= 12 && std::min(first, second) > 0) {
     refuse(Remedy::date_order, "{} could have the day or the month first; give the date order",
-           shown(text));
+           quote(text));
   }
   const bool day_first = order ? *order == DateOrder::day_first : first > second;
   const auto result = day_first ? std::pair{first, second} : std::pair{second, first};
   if (result.second > 12 && result.first <= 12) {
-    refuse(Remedy::date_order, "{} does not agree with the date order, {} first", shown(text),
+    refuse(Remedy::date_order, "{} does not agree with the date order, {} first", quote(text),
            day_first ? "day" : "month");
   }
   return result;
@@ -136,7 +136,7 @@ Date read_date(std::string_view date, std::optional<DateOrder> order, std::strin
     refuse(
         "{} looks like a spreadsheet's serial number for a date; format the column as "
         "YYYY-MM-DD and save again",
-        shown(text));
+        quote(text));
   }
   // Eight digits that begin with a lower year could as well be a day, a month and a year.
   if (numbers.size() == 1 && numbers[0].size() == 8 && numbers[0] >= "1300") {
@@ -147,7 +147,7 @@ Date read_date(std::string_view date, std::optional<DateOrder> order, std::strin
     refuse(
         "{} has no year of four digits, so its century is unknown; format the column as "
         "YYYY-MM-DD and save again",
-        shown(text));
+        quote(text));
   }
 
   const bool year_first = numbers.front().size() == 4;
@@ -159,9 +159,9 @@ Date read_date(std::string_view date, std::optional<DateOrder> order, std::strin
   if (!year_first && !named_month) std::tie(d, m) = settle(m, d, order, text);
 
   const Date result = year{y} / m / d;
-  if (!result.ok()) refuse("{} is not a day of the calendar", shown(text));
+  if (!result.ok()) refuse("{} is not a day of the calendar", quote(text));
   if (named_weekday && weekday{result}.c_encoding() != *named_weekday) {
-    refuse("{} names the wrong day of the week", shown(text));
+    refuse("{} names the wrong day of the week", quote(text));
   }
   return result;
 }
@@ -208,10 +208,10 @@ Time read_time(std::string_view time, std::string_view text) {
     h = h < 1 || h > 12 ? -1 : h % 12 + (afternoon ? 12 : 0);
   }
   if (cut_short || h < 0 || h > 23 || m < 0 || m > 59 || s < 0 || s > 59) {
-    refuse("{} has no time of day: write one like 17:26:59", shown(text));
+    refuse("{} has no time of day: write one like 17:26:59", quote(text));
   }
   if (fraction.find_first_not_of('0', 3) != std::string::npos) {
-    refuse("{} is finer than the milliseconds that the cell keeps; round it", shown(text));
+    refuse("{} is finer than the milliseconds that the cell keeps; round it", quote(text));
   }
   fraction.resize(3, '0');
   Time result{hours{h} + minutes{m} + seconds{s} + milliseconds{number(fraction, 3, 3)}};
@@ -221,7 +221,7 @@ Time read_time(std::string_view time, std::string_view text) {
   result.offset = read_zone(scanner);
   if (!result.offset) {
     refuse("{} does not end in a zone that is certain: write Z, UTC or an offset like +01:00",
-           shown(text));
+           quote(text));
   }
   return result;
 }
@@ -238,7 +238,7 @@ DateReader::Zone find_zone(const std::string& name) {
   // ICU also takes abbreviations such as CST, which mean different things in different lands.
   if (name.find('/') == std::string::npos || *zone == icu::TimeZone::getUnknown()) {
     refuse(Remedy::time_zone, "{} names no zone; give one like UTC, Europe/Oslo or +01:00",
-           shown(name));
+           quote(name));
   }
   return [zone](DateReader::LocalTime local) -> std::optional<milliseconds> {
     const auto offset = [&](UTimeZoneLocalOption side) {
@@ -263,7 +263,7 @@ Date DateReader::date(std::string_view text) const {
   const Halves halves = divide(text);
   const Date result = read_date(halves.date, order_, text);
   if (!halves.time.empty() && read_time(halves.time, text).since_midnight != 0ms) {
-    refuse("{} has a time of day, which a date cannot keep; remove it", shown(text));
+    refuse("{} has a time of day, which a date cannot keep; remove it", quote(text));
   }
   return result;
 }
@@ -273,7 +273,7 @@ TimeOfDay DateReader::time(std::string_view text) {
   const Time time = read_time(halves.time, text);
   if (!halves.date.empty() || time.offset || time.since_midnight % 1s != 0ms) {
     refuse("{} has a date, zone or fraction of a second, which a time cannot keep; remove it",
-           shown(text));
+           quote(text));
   }
   return floor<seconds>(time.since_midnight);
 }
@@ -284,12 +284,12 @@ Timestamp DateReader::timestamp(std::string_view text) const {
   const Time time = halves.time.empty() ? Time{} : read_time(halves.time, text);
   const LocalTime local = local_days{day} + time.since_midnight;
   if (!time.offset && !zone_) {
-    refuse(Remedy::time_zone, "{} names no time zone; give the sheet's zone", shown(text));
+    refuse(Remedy::time_zone, "{} names no time zone; give the sheet's zone", quote(text));
   }
   const std::optional<milliseconds> offset = time.offset ? *time.offset : zone_(local);
   if (!offset) {
     refuse("{} is skipped or comes twice when the clocks change; add an offset like +01:00",
-           shown(text));
+           quote(text));
   }
   return Timestamp{local.time_since_epoch() - *offset};
 }

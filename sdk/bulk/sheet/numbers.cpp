@@ -92,10 +92,10 @@ Value assemble(Type type, const Numeral& numeral, bool decimals, std::string_vie
     refuse(
         "{} may have lost digits to rounding; format the column as text, and enter the whole "
         "number again",
-        shown(text));
+        quote(text));
   }
   if (fraction.find_first_not_of('0', *shift) != std::string::npos) {
-    refuse("{} is not a whole number, which a long must be", shown(text));
+    refuse("{} is not a whole number, which a long must be", quote(text));
   }
   return Value::parse(type, numeral.sign + whole + fraction.substr(0, *shift));
 }
@@ -139,12 +139,12 @@ Value NumberReader::read(Type type, std::string_view text) const {
     if (!settled) {
       refuse(Remedy::decimal,
              "{0} could be {1}{2}{3}, or {1}{2} with three decimals; give the decimal mark",
-             shown(text), numeral->sign, runs[0], runs[1]);
+             quote(text), numeral->sign, runs[0], runs[1]);
     }
     decimals = *settled;
   }
   if (given_ != none && !numeral->marks.empty() && decimals != (numeral->marks.back() == given_)) {
-    refuse(Remedy::decimal, "{} does not agree with a decimal {}", shown(text),
+    refuse(Remedy::decimal, "{} does not agree with a decimal {}", quote(text),
            given_ == '.' ? "point" : "comma");
   }
   return assemble(type, *numeral, decimals, text);

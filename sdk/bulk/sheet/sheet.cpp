@@ -21,7 +21,7 @@ constexpr std::string_view quote_advice =
 
 std::string cell_name(std::size_t row, std::size_t column, std::string_view heading) {
   return fmt::format("row {}, column {}{}", row, column_letters(column),
-                     is_blank(heading) ? "" : " " + shown(heading));
+                     is_blank(heading) ? "" : " " + quote(heading));
 }
 
 /// Counts every fault, and keeps some from each column, so that one bad column cannot hide others.
@@ -139,7 +139,7 @@ class Reader {
     add_fault(row, column,
               fmt::format("the row has {} cells and the header has {}; put quotes around text that "
                           "holds {}",
-                          width, columns_.size(), shown({&header_.separator, 1})));
+                          width, columns_.size(), quote({&header_.separator, 1})));
   }
 
   template <typename Step>
@@ -206,7 +206,7 @@ class Reader {
       if (may_be_empty ? !entry : is_blank(text)) return;
       row.metadata.emplace(column.field->name, column.field->fit(read_value(column, text)));
     } else if (is_blank(column.heading) && !is_blank(text)) {
-      refuse("{} has no heading above it; name a field there, or clear the cell", shown(text));
+      refuse("{} has no heading above it; name a field there, or clear the cell", quote(text));
     }
   }
 
@@ -215,7 +215,7 @@ class Reader {
     if (path.empty()) refuse("the row has no path; give its file, or remove the row");
     const auto [first, is_new] = rows_by_path_.emplace(path, row);
     if (!is_new) {
-      refuse("{} is also in row {}; keep one row for each file", shown(path), first->second);
+      refuse("{} is also in row {}; keep one row for each file", quote(path), first->second);
     }
     return path;
   }

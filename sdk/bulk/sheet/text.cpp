@@ -13,14 +13,14 @@ namespace {
 using detail::all_characters;
 using detail::for_each_character;
 
-constexpr std::size_t max_file_bytes = std::size_t{256} << 20;
+constexpr std::size_t max_file_mebibytes = 256;
 
 bool is_invisible(UChar32 character) { return u_charType(character) == U_FORMAT_CHAR; }
 
 }  // namespace
 
 detail::DecodedText read_text(const std::filesystem::path& file, const std::string& encoding) {
-  const std::string bytes = detail::read_file(file, max_file_bytes);
+  const std::string bytes = detail::read_all(detail::open_to_read(file), max_file_mebibytes);
   if (bytes.starts_with("PK\3\4") || bytes.starts_with("\xd0\xcf\x11\xe0")) {
     refuse("{} is a workbook (.xlsx, .xls or .ods), not text; save it as \"CSV UTF-8\"",
            file.string());
@@ -65,17 +65,6 @@ std::string folded(std::string_view text) {
   });
   std::string result;
   return kept.toUTF8String(result);
-}
-
-std::string shown(std::string_view text) {
-  constexpr std::size_t most_bytes = 64;
-  std::string result = "'";
-  const bool whole = all_characters(text, [&](UChar32 character, std::string_view bytes) {
-    if (result.size() > most_bytes) return false;
-    result += u_iscntrl(character) ? fmt::format("\\u{:04x}", character) : std::string{bytes};
-    return true;
-  });
-  return result + (whole ? "'" : "...'");
 }
 
 }  // namespace st5800::bulk::sheet

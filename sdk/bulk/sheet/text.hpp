@@ -1,6 +1,8 @@
 #pragma once
 
+#include "sdk/support/ascii.hpp"
 #include "sdk/support/errors.hpp"
+#include "sdk/support/text.hpp"
 #include "sdk/support/unicode.hpp"
 
 #include <filesystem>
@@ -8,6 +10,9 @@
 #include <string_view>
 
 namespace st5800::bulk::sheet {
+
+using detail::is_digit;
+using detail::quote;
 
 using detail::refuse;
 
@@ -23,10 +28,5 @@ bool is_blank(std::string_view text);
 
 /// The letters and digits of `text` in one case, by which headings are compared.
 std::string folded(std::string_view text);
-
-/// `text` in quotes, cut short and on one line, for a message.
-std::string shown(std::string_view text);
-
-constexpr bool is_digit(char character) { return character >= '0' && character <= '9'; }
 
 }  // namespace st5800::bulk::sheet

@@ -189,9 +189,7 @@ Source::~Source() = default;
 
 Source Source::file(const std::filesystem::path& path) {
   // Without O_NONBLOCK, opening a pipe would wait for a writer, past any stop token.
-  detail::File file{path, O_RDONLY | O_NONBLOCK, ErrorCode::invalid_argument};
-  if (S_ISDIR(file.status().st_mode))
-    detail::refuse("{} is a directory, not a file", path.string());
+  detail::File file = detail::open_to_read(path, O_NONBLOCK);
   return Source{std::make_unique<detail::client::FileReader>(std::move(file))};
 }
 

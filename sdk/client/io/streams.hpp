@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <span>
@@ -40,17 +41,14 @@ std::unique_ptr<Reader> spool(Reader& sequential, const std::filesystem::path& d
                               const Context& context);
 
 /// What stands behind a Sink. Destroyed without commit(), it undoes what it can.
-class Writer {
- public:
-  virtual ~Writer() = default;
-
-  /// Announces how many bytes will come.
-  virtual void expect(std::uint64_t /*size*/) {}
-  virtual void write(std::string_view data) = 0;
-  /// Takes back all that was written, if it can.
-  virtual bool restart() { return false; }
+struct Writer {
+  std::function<void(std::string_view data)> write;
+  /// Takes back all that was written. Unset if it cannot.
+  std::function<void()> restart{};
   /// The data is whole and checked.
-  virtual void commit() {}
+  std::function<void()> commit = [] {};
+  /// Announces how many bytes will come.
+  std::function<void(std::uint64_t size)> expect = [](std::uint64_t /*size*/) {};
 };
 
 }  // namespace st5800::detail::client

@@ -79,7 +79,9 @@ class Download {
     } catch (const Overrun&) {
       overran_ = true;
       return;
-    } catch (const Failure& failure) {
+    } catch (Failure& failure) {
+      // The damage may have been in the node that read it, and the next attempt goes to another.
+      if (failure.code == ErrorCode::integrity) failure.outlook = Failure::Outlook::suspect;
       // A failure after the last byte takes nothing away.
       if (next_ == end_ && next_ != first_ && failure.code == ErrorCode::unavailable) return;
       throw;
@@ -142,7 +144,8 @@ SystemRecord retrieve(Call& call, const ObjectId& id, const std::optional<System
     // The same wrong data twice is what the cell holds, and no accident on the way.
     const bool settled = pass == most_passes || std::exchange(last, mismatch) == mismatch;
     const std::string cause = download.describe(*mismatch);
-    if (settled || !sink.restart()) call.fail(ErrorCode::integrity, cause, {.attempts = pass});
+    if (settled || !sink.restart) call.fail(ErrorCode::integrity, cause, {.attempts = pass});
+    sink.restart();
     call.note_retry(pass, cause);
   }
 }

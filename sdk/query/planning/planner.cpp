@@ -298,7 +298,7 @@ std::string identity(const Query& query) {
     text += fmt::format("{} {} {}\n", kind, part.size(), part);
   };
   const Node& tree = *Access::node(query);
-  const Request request = print(tree);
+  const Request request = print(tree, EmptyList::brackets);
   add(tree.op == Op::verbatim ? "verbatim" : "where", request.where);
   for (const Value& value : request.parameters) add(to_string(value.type()), to_string(value));
   for (const std::string& name : Names{query.required().begin(), query.required().end()}) {
