@@ -1,7 +1,6 @@
 #include <st5800/mock.hpp>
 
-#include "mock-server/admin/control.hpp"
-#include "mock-server/admin/status_page.hpp"
+#include "mock-server/admin/admin.hpp"
 #include "mock-server/hive/hive.hpp"
 #include "mock-server/net/http.hpp"
 #include "mock-server/net/origin.hpp"

@@ -1,4 +1,4 @@
-#include "mock-server/admin/control.hpp"
+#include "mock-server/admin/admin.hpp"
 
 #include "mock-server/net/origin.hpp"
 #include "sdk/support/bytes.hpp"

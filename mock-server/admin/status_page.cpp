@@ -1,4 +1,4 @@
-#include "mock-server/admin/status_page.hpp"
+#include "mock-server/admin/admin.hpp"
 
 #include "sdk/support/xml.hpp"
 

@@ -1,6 +1,5 @@
 #include "mock-server/index/index.hpp"
 
-#include "mock-server/index/scan.hpp"
 #include "mock-server/index/sql.hpp"
 
 #include <fmt/format.h>

@@ -1,4 +1,3 @@
-#include "mock-server/index/scan.hpp"
 
 #include <fmt/format.h>
 

@@ -50,4 +50,8 @@ void register_functions(const sqlite::Database& database);
 /// The name under which a function or operator of the query language is registered.
 std::string sql_name(std::string_view function);
 
+/// The statement that gives one page: the OID, and then each selected field.
+sqlite::Statement plan_scan(const sqlite::Database& database, const Layout& layout,
+                            const Search& search);
+
 }  // namespace st5800::mock

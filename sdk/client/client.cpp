@@ -2,8 +2,7 @@
 
 #include "sdk/client/operations.hpp"
 #include "sdk/client/paging/fetcher.hpp"
-#include "sdk/client/transfer/retrieve.hpp"
-#include "sdk/client/transfer/store.hpp"
+#include "sdk/client/transfer/transfer.hpp"
 
 #include <set>
 

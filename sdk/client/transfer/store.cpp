@@ -1,4 +1,4 @@
-#include "sdk/client/transfer/store.hpp"
+#include "sdk/client/transfer/transfer.hpp"
 
 #include "sdk/client/operations.hpp"
 #include "sdk/client/transfer/duplicates.hpp"

@@ -3,9 +3,15 @@
 #include "sdk/client/call.hpp"
 #include "sdk/client/io/streams.hpp"
 
-#include <optional>
+#include <st5800/client.hpp>
 
 namespace st5800::detail::client {
+
+Stored store(Call& call, Reader& source, Metadata metadata, const StoreOptions& options);
+
+/// A new record for the data of `original`.
+Stored store_metadata(Call& call, const ObjectId& original, Metadata metadata,
+                      const StoreOptions& options);
 
 /// Sends the data of `id` to `sink`, and returns the record that it was checked against: `known`,
 /// or else the cell's.
