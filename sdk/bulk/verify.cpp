@@ -119,6 +119,7 @@ class Verify {
     subject = fingerprint(subject);
     const std::string& address = inventory_->hive().first_address();
     journal_.emplace(journal_path(options_.journal, "verify", address + subject), "verify");
+    journal_->accept();
     journal_->database().execute(journal_table);
     inventory_->hive().expect_if_it_may_be(journal_->hive("hive", "SELECT id FROM checks", ""));
     if (bag_) inventory_->hive().expect_if_it_may_be(bag_->hive());
@@ -138,7 +139,6 @@ class Verify {
     const KnownHive hive = inventory_->read(result_, [&](const Row& row) {
       insert.with(to_string(row.id()), size_in(row), true).step();
     });
-    journal_->accept();
     journal_->durably([&] { journal_->set("hive", hive); });
     each_file([&](const Tree::Listed& file) {
       if (file.record.empty()) return;
