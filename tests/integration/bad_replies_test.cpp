@@ -1,7 +1,7 @@
 // Replies that no healthy cell gives: cut, malformed or endless.
 
-#include "sdk/wire/pages.hpp"
 #include "sdk/support/digest.hpp"
+#include "sdk/wire/pages.hpp"
 #include "tests/support/helpers.hpp"
 #include "tests/support/test_server.hpp"
 

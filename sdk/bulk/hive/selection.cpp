@@ -48,6 +48,7 @@ std::string in_words(const Selection& selection) {
   if (details.empty()) return "the objects where " + where;
   std::vector<std::string> values;
   const WhereClause clause = to_query(selection).where();
+  values.reserve(clause.parameters.size());
   for (const Value& value : clause.parameters) values.push_back(to_string(value));
   return fmt::format("the objects that a program chose by {:.200} with [{:.400}]", where,
                      fmt::to_string(fmt::join(values, ", ")));
