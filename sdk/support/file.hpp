@@ -128,11 +128,15 @@ inline File spool_file(std::filesystem::path directory = {}) {
   return {descriptor, name};
 }
 
-/// Opens a file that the user named. Throws invalid_argument if it cannot, or for a directory.
-inline File open_to_read(const std::filesystem::path& path, int flags = 0) {
-  File file{path, O_RDONLY | flags, ErrorCode::invalid_argument};
-  if (S_ISDIR(file.status().st_mode)) refuse("{} is a directory, not a file", path.string());
+/// Refuses a directory, which can be opened but not read.
+inline File readable(File file) {
+  if (S_ISDIR(file.status().st_mode)) refuse("{} is a directory, not a file", file.path().string());
   return file;
+}
+
+/// Opens a file that the user named. Throws invalid_argument if it cannot be read.
+inline File open_to_read(const std::filesystem::path& path, int flags = 0) {
+  return readable({path, O_RDONLY | flags, ErrorCode::invalid_argument});
 }
 
 /// The rest of `file`, by way of `read(file, buffer)`. Refuses more than `most_mebibytes`.

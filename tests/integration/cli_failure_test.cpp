@@ -74,6 +74,12 @@ TEST_F(CliFailure, ASwitchThatIsSetToFalseIsOff) {
   EXPECT_TRUE(ended(tool({"verify", "--resume=perhaps"}), 2, "--resume"));
 }
 
+TEST_F(CliFailure, RefusesADirectoryOnStandardInput) {
+  const Outcome outcome =
+      run({"sh", "-c", R"("$0" --cell "$1" put - </)", program("st5800"), cell.address()});
+  EXPECT_TRUE(ended(outcome, 2, "standard input is a directory"));
+}
+
 TEST_F(CliFailure, RefusesBadUsageByNameAndChangesNothing) {
   const std::string id = store();
   const std::vector<std::pair<Words, std::string>> cases{

@@ -22,7 +22,7 @@ void recover(const detail::File& file, std::string_view verb, short event) {
 }  // namespace
 
 detail::File open_input(const std::string& name) {
-  if (name == "-") return {::dup(STDIN_FILENO), "standard input"};
+  if (name == "-") return detail::readable({::dup(STDIN_FILENO), "standard input"});
   return detail::open_to_read(name);
 }
 
