@@ -40,8 +40,8 @@ foreach(folder support model schema query wire policy)
 endforeach()
 target_include_directories(st5800_support SYSTEM PRIVATE ${UTFCPP_INCLUDE_DIR})
 
-# For the mock and the tests, which cannot reach these in a shared SDK. It has nothing that the SDK
-# exports, and nothing that a process must hold only once.
+# For bulk, the mock and the tests, which cannot reach these in a shared SDK. It has nothing that the
+# SDK exports, and nothing that a process must hold only once.
 add_library(st5800_internals STATIC EXCLUDE_FROM_ALL ${objects})
 target_link_libraries(st5800_internals PRIVATE EXPAT::EXPAT OpenSSL::Crypto spdlog::spdlog)
 

@@ -29,8 +29,7 @@ Schema read_schema(std::string_view text) {
     const std::string_view word = attribute(tag, "type");
     const auto type = parse_type(word);
     if (!type) throw Malformed{fmt::format("{} is not a type", quote(word))};
-    const bool sized =
-        type && (is_text(*type) || type == Type::binary) && tag.find("length") != nullptr;
+    const bool sized = (is_text(*type) || type == Type::binary) && tag.find("length") != nullptr;
     fields.push_back({.name = std::string{attribute(tag, "name")},
                       .type = *type,
                       .length = sized ? number_attribute<std::uint32_t>(tag, "length") : 0,

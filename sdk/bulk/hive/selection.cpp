@@ -35,6 +35,7 @@ Query to_query(const Selection& selection) {
 }
 
 bool is_same(const Selection& left, const Selection& right) {
+  if (left.where == right.where && left.details == right.details) return true;
   const auto canonical = [](const Selection& given) {
     const Selection full = given.details.empty() ? selection_of("", to_query(given)) : given;
     return std::pair{full.where, full.details};
