@@ -2,6 +2,8 @@
 
 #include "examples/cli/output/console.hpp"
 
+#include <st5800/items.hpp>
+
 #include <set>
 
 namespace st5800::cli {
@@ -38,6 +40,24 @@ std::string_view what_to_type(Remedy remedy) {
       return "give another target with --to ADDRESS";
     case Remedy::verify:
       return "`st5800 verify` finds duplicates";
+    case Remedy::item_fields:
+      return "to keep versions and withdrawals, add this to the cell's schema:";
+    case Remedy::resolve:
+      return "`st5800 resolve OID` prints the OID that it has now";
+    case Remedy::accept_partial:
+      return "--accept-partial goes on all the same, and may make a conflict";
+    case Remedy::prefix:
+      return "--prefix PATH keeps the paths of different trees apart, and --as-versions makes a "
+             "file the next version of what has its path; `st5800 rm` what was stored first";
+    case Remedy::amend:
+      return "`st5800 annotate` sets or unsets a field whatever it held before";
+    case Remedy::remove_withdrawn:
+      return "--remove-withdrawn deletes withdrawn items from the copy";
+    case Remedy::without_items:
+      return "--field 'st5800.*=' copies records without their order and withdrawals";
+    case Remedy::path_field:
+      return "name the source's field for paths with --field file.path=FIELD, or say that it has "
+             "none with --field file.path=";
   }
   return "";
 }
@@ -48,7 +68,9 @@ void advise(const std::set<Remedy>& remedies) {
   static std::set<Remedy> given;
   for (const Remedy remedy : remedies) {
     const std::string_view hint = what_to_type(remedy);
-    if (!hint.empty() && given.insert(remedy).second) note(fmt::format("hint: {}", hint));
+    if (hint.empty() || !given.insert(remedy).second) continue;
+    note(fmt::format("hint: {}", hint));
+    if (remedy == Remedy::item_fields) quote_text(item_schema());
   }
 }
 

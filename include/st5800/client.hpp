@@ -3,6 +3,7 @@
 #include <st5800/error.hpp>
 #include <st5800/export.hpp>
 #include <st5800/io.hpp>
+#include <st5800/items.hpp>
 #include <st5800/options.hpp>
 #include <st5800/query.hpp>
 #include <st5800/record.hpp>
@@ -12,6 +13,7 @@
 #include <chrono>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <set>
 #include <string>
 #include <string_view>
@@ -77,12 +79,39 @@ class ST5800_API Client {
   Client& operator=(const Client&) = default;
 
   /// Stores a new object. `metadata` is checked against the schema first: see Schema::fit().
-  /// Any `st5800.store_id` in it is replaced, so another record's fields can be passed as they are.
+  /// Its `st5800.store_id` and its links to an item are not sent, so another record's fields can be
+  /// passed as they are.
   Stored store(Source source, Metadata metadata = {}, const StoreOptions& options = {}) const;
 
   /// Makes a new record for the data of `id`, with only these fields. The old record stays.
   Stored store_metadata(const ObjectId& id, Metadata metadata,
                         const StoreOptions& options = {}) const;
+
+  /// Makes the next version of a record's item, with the same data. Throws `superseded` unless the
+  /// record is current. If the amendment changes nothing, or an earlier call has made just this
+  /// version, that record is returned as `found`.
+  ///
+  /// Where the schema does not keep items, the new record is not linked, and a record is current
+  /// unless a newer one has its path.
+  Stored amend(const ObjectId& id, const Amendment& amendment,
+               const ItemOptions& options = {}) const;
+  /// The same with other data. The SHA-256 is filled in anew, and the mtime is not kept.
+  Stored replace(const ObjectId& id, Source source, const Amendment& amendment = {},
+                 const ItemOptions& options = {}) const;
+
+  /// The item of a record. `id` may also be an origin, or a version that was withdrawn.
+  History history(const ObjectId& id, const Context& context = {}) const;
+
+  /// Deletes every version of a record's item, and leaves a Withdrawal, which keeps the item from
+  /// being stored or copied here again. If it is cut off, the same call finishes it.
+  Withdrawn withdraw(const ObjectId& id, std::string_view reason,
+                     const ItemOptions& options = {}) const;
+
+  /// This hive's OID for each of `ids`, or nothing if it has no such record. Each is an OID of this
+  /// hive, one that a record had before it was copied here, or the 56 hex digits that either had
+  /// under Sun's release 1.0. For those the whole hive is listed, once.
+  std::vector<std::optional<ObjectId>> resolve(const std::vector<std::string>& ids,
+                                               const Context& context = {}) const;
 
   /// Sends an object's data to `sink`, checked against its size and digest, and returns those.
   SystemRecord retrieve(const ObjectId& id, Sink sink, const RetrieveOptions& options = {}) const;

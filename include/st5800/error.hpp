@@ -24,6 +24,7 @@ enum class ErrorCode {
   busy,               ///< A call made from inside a source or sink found no free connection.
   cancelled,          ///< The call's stop token fired.
   deadline_exceeded,  ///< The call's deadline passed.
+  superseded,         ///< The record is not its item's current version. Nothing was changed.
 };
 
 /// The enumerator's own name, such as "not_found".
@@ -32,19 +33,27 @@ ST5800_API std::string_view to_string(ErrorCode code);
 /// A way past an error that is open to the caller. A message names no option, since each front end
 /// has its own words for them.
 enum class Remedy {
-  address_map,  ///< ClientOptions::address_map
-  gone_cells,   ///< ClientOptions::gone_cells
-  verbatim,     ///< Query::verbatim()
-  journal,      ///< Another `journal` in the options of a bulk run
-  fields,       ///< A bulk::FieldMap
-  encoding,     ///< bulk::SheetOptions::encoding
-  date_order,   ///< bulk::SheetOptions::date_order
-  decimal,      ///< bulk::SheetOptions::decimal
-  time_zone,    ///< bulk::SheetOptions::time_zone
-  as_before,    ///< The `where` or `query`, and the `fields`, that an earlier bulk run had
-  plain,        ///< bulk::IngestOptions::plain
-  target,       ///< Another `target` for bulk::mirror()
-  verify,       ///< A later bulk::verify()
+  address_map,       ///< ClientOptions::address_map
+  gone_cells,        ///< ClientOptions::gone_cells
+  verbatim,          ///< Query::verbatim()
+  journal,           ///< Another `journal` in the options of a bulk run
+  fields,            ///< A bulk::FieldMap
+  encoding,          ///< bulk::SheetOptions::encoding
+  date_order,        ///< bulk::SheetOptions::date_order
+  decimal,           ///< bulk::SheetOptions::decimal
+  time_zone,         ///< bulk::SheetOptions::time_zone
+  as_before,         ///< The `where` or `query`, and the `fields`, that an earlier bulk run had
+  plain,             ///< bulk::IngestOptions::plain
+  target,            ///< Another `target` for bulk::mirror()
+  verify,            ///< A later bulk::verify()
+  item_fields,       ///< Adding item_schema() to the cell
+  resolve,           ///< Client::resolve()
+  accept_partial,    ///< ItemOptions::accept_partial
+  prefix,            ///< bulk::IngestOptions::prefix or `as_versions`
+  amend,             ///< Client::amend() or bulk::annotate()
+  remove_withdrawn,  ///< `remove_withdrawn` in the options of a bulk run
+  without_items,     ///< A bulk::FieldMap that leaves out `st5800.*`
+  path_field,        ///< A bulk::FieldMap that says where the source keeps `file.path`
 };
 
 /// What is known about the last exchange behind an Error. Zero or empty where it does not apply.

@@ -3,6 +3,7 @@
 #include <st5800/clock.hpp>
 #include <st5800/context.hpp>
 #include <st5800/export.hpp>
+#include <st5800/items.hpp>
 #include <st5800/object_id.hpp>
 #include <st5800/query.hpp>
 #include <st5800/record.hpp>
@@ -89,6 +90,8 @@ using Progress = std::function<void(std::uint64_t done, std::uint64_t total)>;
 /// Tells one store from all others, in the field `st5800.store_id`.
 using StoreId = std::array<std::uint8_t, 16>;
 ST5800_API StoreId random_store_id();
+/// The id for storing a copy of `original`, by which Client::resolve() finds that copy.
+ST5800_API StoreId store_id_of_copy(const ObjectId& original);
 
 struct StoreOptions {
   /// Store here, instead of in a cell chosen by free space.
@@ -109,6 +112,35 @@ struct StoreOptions {
   std::optional<Sha1> sha1{};
   /// Send fields that the schema calls read-only. The cell accepts them, so copies may need this.
   bool allow_read_only = false;
+
+  Progress progress{};
+  Context context{};
+
+  /// A field to fill with the SHA-256 of the data, which is then read twice. If the metadata has a
+  /// value for it, any other digest throws `integrity`.
+  std::string sha256_field{};
+
+  /// Makes the record a copy or a later version. What is left empty in it is the record's own. It
+  /// has no effect unless the schema keeps_items().
+  std::optional<Place> place{};
+
+  /// The record is to be created later than this, by its cell's clock. One that is not is deleted
+  /// and made again, or the store is `rejected` if the clock is more than 5 s behind.
+  std::optional<Timestamp> after{};
+};
+
+/// For the calls that change an item.
+struct ItemOptions {
+  /// Where the cell keeps a file's path, the SHA-256 of its data, and the time of that data.
+  std::string path_field = "file.path";
+  std::string sha256_field = "file.sha256";
+  std::string mtime_field = "file.mtime";
+
+  /// The caller has just found the record to be current, so amend() and replace() do not ask.
+  bool known_current = false;
+
+  /// They go on even if the hive cannot rule out a later version, and so may make a conflict.
+  bool accept_partial = false;
 
   Progress progress{};
   Context context{};
@@ -139,6 +171,8 @@ struct QueryOptions {
   std::string resume_from{};
   /// Applies to the whole life of the results.
   Context context{};
+  /// Only records that are the current version of their item. The schema must keep items.
+  bool current = false;
 };
 
 }  // namespace st5800

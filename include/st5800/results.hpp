@@ -37,6 +37,9 @@ class ST5800_API Row {
     return at(name).as<T>();
   }
 
+  /// Whether the query asked for the field.
+  bool has_column(std::string_view name) const noexcept;
+
   /// One for each of Query::columns().
   std::span<const std::optional<Value>> values() const noexcept { return values_; }
 

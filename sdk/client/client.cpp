@@ -10,16 +10,6 @@ namespace st5800 {
 
 using namespace detail::client;
 
-namespace {
-
-template <typename Stream>
-std::unique_ptr<Stream> take_stream(std::unique_ptr<Stream>& stream, std::string_view kind) {
-  if (!stream) detail::refuse("this {} was moved from; each call needs a new one", kind);
-  return std::move(stream);
-}
-
-}  // namespace
-
 Client::Client(std::string_view address, ClientOptions options)
     : session_{std::make_shared<Session>(address, std::move(options))} {}
 

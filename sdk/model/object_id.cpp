@@ -17,6 +17,11 @@ constexpr std::uint8_t record_kind = 2;
 }  // namespace
 
 ObjectId ObjectId::parse(std::string_view hex) {
+  if (hex.size() == 56 && hex.starts_with("01") && detail::from_hex(hex)) {
+    detail::refuse(Remedy::resolve,
+                   "{} is an OID of Sun's release 1.0, and its object has another now; resolve it",
+                   hex);
+  }
   if (hex.size() != 2 * size) {
     detail::refuse("{} is not an OID: it has {} characters, and an OID is {} hex digits",
                    detail::quote(hex), hex.size(), 2 * size);

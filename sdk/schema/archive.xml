@@ -5,6 +5,15 @@
     <namespace name="st5800">
       <!-- Lets the SDK find a store whose reply was lost, instead of storing it twice. -->
       <field name="store_id" type="binary" length="16" indexed="true"/>
+      <!-- These link records into items, with versions, copies and withdrawals. -->
+      <field name="origin_id" type="binary" length="30" indexed="true"/>
+      <field name="origin_time" type="timestamp"/>
+      <field name="item" type="binary" length="30" indexed="true"/>
+      <field name="version" type="long"/>
+      <field name="data_time" type="timestamp"/>
+      <field name="withdrawn" type="timestamp"/>
+      <field name="reason" type="string" length="1000"/>
+      <field name="removed" type="char" length="4000"/>
     </namespace>
     <namespace name="file">
       <field name="path" type="string" length="3000"/>

@@ -37,6 +37,8 @@ std::string_view to_string(ErrorCode code) {
       return "cancelled";
     case ErrorCode::deadline_exceeded:
       return "deadline_exceeded";
+    case ErrorCode::superseded:
+      return "superseded";
   }
   return "unknown";
 }

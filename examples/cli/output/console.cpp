@@ -90,11 +90,13 @@ void flush_output() {
 
 bool output_is_terminal() { return console().out_is_terminal; }
 
-void note(std::string_view message) {
+void note(std::string_view message) { quote_text("st5800: " + printable(message) + '\n'); }
+
+void quote_text(std::string_view text) {
   Console& self = console();
   const std::lock_guard lock{self.mutex};
   self.erase_status();
-  self.write_error("st5800: " + printable(message) + '\n' + self.status);
+  self.write_error(std::string{text} + self.status);
 }
 
 void show_status(std::string_view text) {

@@ -23,6 +23,9 @@ bool output_is_terminal();
 /// Writes `st5800: MESSAGE` to standard error, as one printable line.
 void note(std::string_view message);
 
+/// Writes the program's own `text` there as it is, so that it can be copied.
+void quote_text(std::string_view text);
+
 /// Keeps printable ASCII `text` below all other output, if standard error is a terminal.
 /// Empty text removes it.
 void show_status(std::string_view text);

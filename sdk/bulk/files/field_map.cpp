@@ -28,9 +28,7 @@ constexpr std::array file_fields{path_field, name_field, mtime_field, type_field
 
 constexpr std::string_view way_out = "map each to a field that the cell has, or leave it out";
 
-bool is_automatic(std::string_view name) {
-  return fields::is_system(name) || name == fields::store_id;
-}
+using fields::is_automatic;
 
 bool covers(std::string_view pattern, std::string_view name) {
   return pattern == name ||
@@ -101,6 +99,13 @@ Metadata mapped(const FieldMap& map, const Metadata& fields) {
     if (!is_automatic(name) && !target.empty()) result.emplace(std::move(target), value);
   }
   return result;
+}
+
+bool take_without_items(FieldMap& map) {
+  const auto found = map.find("st5800.*");
+  if (found == map.end() || !found->second.empty()) return false;
+  map.erase(found);
+  return true;
 }
 
 std::string in_words(const FieldMap& map) {
@@ -188,6 +193,11 @@ void FileFields::require_all() const {
 const Field* FileFields::field(std::string_view usual_name) const {
   const Field* const found = schema_.find(mapped(map_, usual_name));
   return found != nullptr && unfit(usual_name, *found).empty() ? found : nullptr;
+}
+
+std::string FileFields::name_of(std::string_view usual_name) const {
+  const Field* const known = field(usual_name);
+  return known != nullptr ? known->name : "";
 }
 
 const Value* FileFields::find(const Metadata& fields, std::string_view usual_name) const {

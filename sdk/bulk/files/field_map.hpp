@@ -14,6 +14,9 @@ std::string mapped(const FieldMap& map, std::string_view name);
 /// `fields` under the cell's names, without those that the cell or the SDK fills in.
 Metadata mapped(const FieldMap& map, const Metadata& fields);
 
+/// Takes `{"st5800.*", ""}` out of `map`, and says whether it was there.
+bool take_without_items(FieldMap& map);
+
 /// For a message: "no field map", or such as "the field map dc.*=, file.path=doc.where".
 std::string in_words(const FieldMap& map);
 
@@ -42,6 +45,9 @@ class FileFields {
 
   /// Refuses unless the cell has each field that is not left out.
   void require_all() const;
+
+  /// The cell's field for such as `file.path`. Empty if it has none that fits.
+  std::string name_of(std::string_view usual_name) const;
 
   /// `sha256` is in hex. The name is cut to fit its field, if the path is stored too.
   Metadata describe(std::string_view path, Timestamp mtime, std::string_view sha256) const;

@@ -1,5 +1,7 @@
 #pragma once
 
+#include "sdk/support/errors.hpp"
+
 #include <st5800/context.hpp>
 
 #include <cstddef>
@@ -50,5 +52,12 @@ struct Writer {
   /// Announces how many bytes will come.
   std::function<void(std::uint64_t size)> expect = [](std::uint64_t /*size*/) {};
 };
+
+/// What stands behind a Source or Sink, which `kind` names.
+template <typename Stream>
+std::unique_ptr<Stream> take_stream(std::unique_ptr<Stream>& stream, std::string_view kind) {
+  if (!stream) detail::refuse("this {} was moved from; each call needs a new one", kind);
+  return std::move(stream);
+}
 
 }  // namespace st5800::detail::client

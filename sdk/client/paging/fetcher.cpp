@@ -1,5 +1,7 @@
 #include "sdk/client/paging/fetcher.hpp"
 
+#include "sdk/client/items/place.hpp"
+
 #include <algorithm>
 #include <iterator>
 #include <limits>
@@ -11,6 +13,9 @@ namespace {
 // of all pieces together may take of ours.
 constexpr std::size_t most_page_bytes = std::size_t{4} << 20;
 constexpr std::size_t most_held_bytes = std::size_t{64} << 20;
+
+// Any number of a page's rows may turn out not to be current.
+constexpr std::uint64_t fewest_rows_to_sift = 200;
 
 std::size_t page_rows(const query::Plan& plan, const Schema& schema, std::size_t wanted) {
   std::size_t direct = 2 + ObjectId::size;
@@ -49,15 +54,24 @@ Fetcher::Fetcher(std::shared_ptr<Session> session, Query query, QueryOptions opt
   if (options_.page_size == 0) call_.fail(ErrorCode::invalid_argument, "the page size is 0");
   options_.page_size = std::min(options_.page_size, session_->options.max_page_size);
   if (!options_.resume_from.empty()) {
-    position_ = read_position(options_.resume_from, query::identity(query_));
+    position_ = read_position(options_.resume_from, identity());
     session_->hive.expect(position_.known_cells);
   }
   row_.columns_ = std::make_shared<const std::vector<std::string>>(query_.columns());
   row_.values_.resize(query_.columns().size());
 
   call_.schema();
+  if (options_.current) {
+    if (!keeps_items(call_.schema())) call_.retry([&] { call_.fetch_schema(); });
+    require_items(call_.schema(), "tell which are current");
+    items_.emplace(session_, options_.context, options_.accept_partial);
+  }
   const auto view = session_->hive.view();
   for (const HiveView::Cell& cell : view->cells) plans_.emplace(cell.id, plan_for(cell.id));
+}
+
+std::string Fetcher::identity() const {
+  return query::identity(query_) + (options_.current ? " current" : "");
 }
 
 query::Plan Fetcher::plan_for(CellId cell) {
@@ -141,7 +155,8 @@ bool Fetcher::enter_next_cell() {
 
   query::Plan plan = plan_for(*cell);
   const policy::PageSize size{page_rows(plan, call_.schema(), options_.page_size)};
-  paging_.emplace(Paging{*cell, std::move(plan), size, position_.integrity_time});
+  paging_.emplace(
+      Paging{*cell, std::move(plan), size, position_.integrity_time, items_ ? &*items_ : nullptr});
 
   if (const auto reached = position_.reached.extract(*cell)) last_ = reached.mapped();
   column_map_ = map_columns(paging_->plan, query_.columns());
@@ -154,8 +169,9 @@ bool Fetcher::enter_next_cell() {
 }
 
 void Fetcher::refill_pagers() {
-  const std::uint64_t wanted =
+  std::uint64_t wanted =
       options_.limit ? *options_.limit - rows_given_ : std::numeric_limits<std::uint64_t>::max();
+  if (items_) wanted = std::max(wanted, fewest_rows_to_sift);
   try {
     for (; !hungry_.empty(); hungry_.pop_back()) {
       if (hungry_.back()->refill(call_, wanted)) {
@@ -197,7 +213,7 @@ std::string Fetcher::position() const {
   Position position = position_;
   position.known_cells = session_->hive.known();
   if (last_) position.reached.emplace(last_->cell(), *last_);
-  return write_position(position, query::identity(query_));
+  return write_position(position, identity());
 }
 
 }  // namespace st5800::detail::client

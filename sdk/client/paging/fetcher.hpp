@@ -31,6 +31,7 @@ class Fetcher {
   std::string position() const;
 
  private:
+  std::string identity() const;
   query::Plan plan_for(CellId cell);
   std::optional<CellId> next_cell();
   bool enter_next_cell();
@@ -43,6 +44,7 @@ class Fetcher {
   QueryOptions options_;
   Call call_;
   std::map<CellId, query::Plan> plans_;
+  std::optional<ItemIndex> items_;
   Position position_;
   std::uint64_t rows_given_ = 0;
   bool hive_confirmed_ = false;

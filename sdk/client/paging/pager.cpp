@@ -1,5 +1,6 @@
 #include "sdk/client/paging/pager.hpp"
 
+#include "sdk/client/items/place.hpp"
 #include "sdk/client/operations.hpp"
 
 #include <algorithm>
@@ -21,9 +22,10 @@ bool Pager::refill(Call& call, std::size_t most_rows) {
     Cursor cursor = cursor_;
     fetch(call, cursor, {}, paging_->plan.direct, most_rows, rows.page);
     if (!rows.page.ids.empty()) fetch_separate(call, rows);
+    if (!rows.page.ids.empty() && paging_->items != nullptr) leave_out_superseded(call, rows);
     cursor_ = std::move(cursor);
     rows_ = std::move(rows);
-    skip_deleted();
+    skip_left_out();
   }
   return !exhausted();
 }
@@ -38,11 +40,11 @@ void Pager::take(const ColumnMap& column_map, std::span<std::optional<Value>> va
 
 void Pager::advance() noexcept {
   ++row_;
-  skip_deleted();
+  skip_left_out();
 }
 
-void Pager::skip_deleted() noexcept {
-  while (row_ < rows_.deleted.size() && rows_.deleted[row_]) ++row_;
+void Pager::skip_left_out() noexcept {
+  while (row_ < rows_.left_out.size() && rows_.left_out[row_]) ++row_;
 }
 
 /// Replaces `page` with the next behind `cursor`, which it moves on. It is empty only at the end.
@@ -115,7 +117,31 @@ void Pager::fetch_separate(Call& call, Rows& rows) const {
   if (!any_lacking) return;
   // An object deleted since the page was fetched would seem to lack fields that it had.
   for (const auto& id : fetch_column(call, rows.page.ids, std::string{fields::object_id})) {
-    rows.deleted.push_back(!id);
+    rows.left_out.push_back(!id);
+  }
+}
+
+void Pager::leave_out_superseded(Call& call, Rows& rows) const {
+  const std::vector<ObjectId>& ids = rows.page.ids;
+  const auto origins = fetch_column(call, ids, std::string{fields::origin_id});
+  const auto items = fetch_column(call, ids, std::string{fields::item});
+  const auto versions = fetch_column(call, ids, std::string{fields::version});
+  const auto link = [](const std::optional<Value>& value, const ObjectId& otherwise) {
+    return value ? from_link(&*value).value_or(otherwise) : otherwise;
+  };
+  std::vector<ItemIndex::Claim> claims;
+  for (std::size_t row = 0; row < ids.size(); ++row) {
+    claims.push_back({ids[row], link(items[row], link(origins[row], ids[row]))});
+    if (const auto& version = versions[row]) claims.back().version = version->as<std::int64_t>();
+  }
+
+  const std::vector<bool> current = paging_->items->are_current(claims);
+  rows.left_out.resize(ids.size());
+  for (std::size_t row = 0; row < ids.size(); ++row) {
+    if (!current[row]) rows.left_out[row] = true;
+  }
+  if (const auto time = paging_->items->integrity_time()) {
+    paging_->integrity_time = std::min(*time, paging_->integrity_time.value_or(*time));
   }
 }
 

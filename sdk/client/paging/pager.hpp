@@ -1,6 +1,7 @@
 #pragma once
 
 #include "sdk/client/call.hpp"
+#include "sdk/client/items/index.hpp"
 #include "sdk/policy/page_size.hpp"
 #include "sdk/query/plan.hpp"
 #include "sdk/wire/pages.hpp"
@@ -19,6 +20,7 @@ struct Paging {
   query::Plan plan;
   policy::PageSize size;
   std::optional<std::int64_t> integrity_time{};  ///< The lowest that any page has given.
+  ItemIndex* items = nullptr;                    ///< Set if only current versions are wanted.
 };
 
 /// Where each of a plan's columns stands among the query's.
@@ -58,7 +60,7 @@ class Pager {
   struct Rows {
     wire::Page page;
     std::vector<std::vector<std::optional<Value>>> separate;  ///< Column by column.
-    std::vector<bool> deleted;                                ///< Empty if none is.
+    std::vector<bool> left_out;                               ///< Empty if none is.
   };
 
   void fetch(Call& call, Cursor& cursor, const query::Narrowing& range,
@@ -66,7 +68,8 @@ class Pager {
   std::vector<std::optional<Value>> fetch_column(Call& call, std::span<const ObjectId> ids,
                                                  const std::string& name) const;
   void fetch_separate(Call& call, Rows& rows) const;
-  void skip_deleted() noexcept;
+  void leave_out_superseded(Call& call, Rows& rows) const;
+  void skip_left_out() noexcept;
 
   Paging* paging_;
   const query::Piece* piece_;

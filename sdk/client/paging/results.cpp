@@ -3,6 +3,8 @@
 #include "sdk/client/paging/fetcher.hpp"
 #include "sdk/support/text.hpp"
 
+#include <algorithm>
+
 namespace st5800 {
 
 const Value* Row::find(std::string_view name) const {
@@ -11,6 +13,10 @@ const Value* Row::find(std::string_view name) const {
   }
   detail::refuse("the query did not ask for {}: add it with select() or require()",
                  detail::quote(name));
+}
+
+bool Row::has_column(std::string_view name) const noexcept {
+  return columns_ && std::ranges::find(*columns_, name) != columns_->end();
 }
 
 const Value& Row::at(std::string_view name) const {

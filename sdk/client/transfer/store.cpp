@@ -1,8 +1,11 @@
 #include "sdk/client/transfer/transfer.hpp"
 
+#include "sdk/client/items/place.hpp"
 #include "sdk/client/operations.hpp"
 #include "sdk/client/transfer/duplicates.hpp"
 #include "sdk/client/transfer/upload.hpp"
+#include "sdk/support/bytes.hpp"
+#include "sdk/support/text.hpp"
 
 #include <algorithm>
 #include <set>
@@ -17,12 +20,7 @@ constexpr Clock::Duration avoid_full_cell = 5min;
 constexpr Clock::Duration avoid_failing_cell = 10s;
 // If every reply is lost, each further attempt only adds a copy.
 constexpr std::size_t most_visible_copies = 3;
-
-bool has_store_id(const Schema& schema) {
-  const Field* field = schema.find(fields::store_id);
-  return field != nullptr && field->type == Type::binary && field->queryable &&
-         field->length >= StoreId{}.size();
-}
+constexpr std::chrono::milliseconds most_wait_for_clock = 5s;
 
 /// One store, carried through lost replies and damaged copies to a single record.
 ///
@@ -33,12 +31,15 @@ class Store {
  public:
   Store(Call& call, Metadata metadata, const StoreOptions& options)
       : call_{call}, options_{options}, began_{call.session().options.clock->now()} {
-    if (const auto copied = metadata.find(fields::store_id); copied != metadata.end()) {
-      metadata.erase(copied);
-    }
+    std::erase_if(metadata, [&](const auto& field) {
+      return field.first == fields::store_id || fields::is_place(field.first) ||
+             (fields::is_withdrawal(field.first) && !options.place);
+    });
     call.with_schema([&](const Schema& schema) {
       for (const auto& [name, value] : metadata) schema.at(name);  // Before it is given away.
+      if (!options.sha256_field.empty()) sha256_field_ = schema.at(options.sha256_field);
       metadata_ = schema.fit(std::move(metadata), options.allow_read_only);
+      if (options.place && keeps_items(schema)) metadata_.merge(fields_of(*options.place));
       if (!has_store_id(schema)) return;
       const StoreId id = options.store_id ? *options.store_id : random_store_id();
       store_id_ = Bytes{id.begin(), id.end()};
@@ -49,16 +50,20 @@ class Store {
     }
   }
 
-  Stored of_data(Reader& source) {
+  Stored of_data(Reader& source, const std::function<std::optional<Stored>(const Sha1&)>& instead) {
     cell_ = options_.cell;
     if (cell_ && !call_.has_cell(*cell_)) {
       call_.fail(ErrorCode::invalid_argument, fmt::format("the hive has no cell {}", *cell_));
     }
-    request_ = wire::store_request(metadata_);
+    Sha1 digest{};
     call_.retry([&] {
       upload_.emplace(call_, source, options_);
+      if (sha256_field_) fill_in_sha256(*sha256_field_);
+      if (instead) digest = upload_->digest();
+      request_ = wire::store_request(metadata_);
       upload_->attach_if_small(request_);
     });
+    if (const auto other = instead ? instead(digest) : std::nullopt) return *other;
     return run();
   }
 
@@ -70,6 +75,15 @@ class Store {
   }
 
  private:
+  void fill_in_sha256(const Field& field) {
+    const std::string digest = upload_->sha256();
+    const std::string given =
+        to_string(metadata_.emplace(field.name, field.fit(digest)).first->second);
+    if (from_hex(given) == from_hex(digest)) return;
+    throw Failure::final(ErrorCode::integrity, fmt::format("its SHA-256 is {}, and its {} says {}",
+                                                           digest, field.name, quote(given)));
+  }
+
   Stored run() {
     if (options_.resume) {
       suspects_ = hive().missing();
@@ -92,6 +106,7 @@ class Store {
   void attempt() {
     do {
       discard_damaged_copy();
+      discard_early_copy();
       if (must_look_ && look_before_sending()) return;
     } while (!send());
   }
@@ -119,6 +134,10 @@ class Store {
     if (!has_our_data(receipt.record)) {
       damaged_ = receipt.record.id;
       ++damaged_copies_;
+      return false;
+    }
+    if (options_.after >= receipt.record.created) {
+      early_ = receipt.record;
       return false;
     }
     static_cast<SystemRecord&>(stored_) = receipt.record;
@@ -150,6 +169,22 @@ class Store {
     throw Failure::final(ErrorCode::integrity,
                          "twice the cell's size or SHA-1 differed from what was sent, and both "
                          "copies were deleted; check the network path");
+  }
+
+  /// Then waits for the cell's clock to pass StoreOptions::after.
+  void discard_early_copy() {
+    if (!early_) return;
+    discard(early_->id);
+    const auto wait = options_.after.value() - early_->created + 1ms;
+    early_.reset();
+    waited_for_clock_ += wait;
+    if (waited_for_clock_ > most_wait_for_clock) {
+      throw Failure::final(ErrorCode::rejected,
+                           fmt::format("it must be newer than a record of {}, and the cell's clock "
+                                       "is behind that; check the clocks of the hive",
+                                       to_string(*options_.after)));
+    }
+    call_.session().options.clock->sleep_for(wait, call_.context().stop);
   }
 
   void discard(const ObjectId& id) {
@@ -287,6 +322,7 @@ class Store {
   Clock::TimePoint began_;
   Metadata metadata_;
   std::optional<Value> store_id_;
+  std::optional<Field> sha256_field_;
   wire::Request request_;
   std::optional<Upload> upload_;  // Unset for a new record of existing data,
   ObjectId original_;             // which is this one's.
@@ -300,13 +336,20 @@ class Store {
   std::vector<ObjectId> own_duplicates_;
   std::optional<ObjectId> damaged_;
   int damaged_copies_ = 0;
+  std::optional<SystemRecord> early_;
+  std::chrono::milliseconds waited_for_clock_{};
   Stored stored_;
 };
 
 }  // namespace
 
 Stored store(Call& call, Reader& source, Metadata metadata, const StoreOptions& options) {
-  return Store{call, std::move(metadata), options}.of_data(source);
+  return Store{call, std::move(metadata), options}.of_data(source, {});
+}
+
+Stored store_unless(Call& call, Reader& source, Metadata metadata, const StoreOptions& options,
+                    const std::function<std::optional<Stored>(const Sha1&)>& instead) {
+  return Store{call, std::move(metadata), options}.of_data(source, instead);
 }
 
 Stored store_metadata(Call& call, const ObjectId& original, Metadata metadata,

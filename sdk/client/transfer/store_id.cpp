@@ -1,8 +1,11 @@
+#include "sdk/support/digest.hpp"
+
 #include <st5800/error.hpp>
 #include <st5800/options.hpp>
 
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 
 namespace st5800 {
@@ -14,6 +17,13 @@ StoreId random_store_id() {
     throw Error{
         ErrorCode::io, "the system gives no random bytes for a store id", {.os_error = cause}};
   }
+  return id;
+}
+
+StoreId store_id_of_copy(const ObjectId& original) {
+  const auto digest = detail::Sha256Hasher::of("mirror " + to_string(original));
+  StoreId id{};
+  std::copy_n(digest.begin(), id.size(), id.begin());
   return id;
 }
 

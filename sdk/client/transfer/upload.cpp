@@ -1,5 +1,7 @@
 #include "sdk/client/transfer/upload.hpp"
 
+#include "sdk/support/digest.hpp"
+
 #include <algorithm>
 
 namespace st5800::detail::client {
@@ -29,15 +31,22 @@ Upload::Upload(Call& call, Reader& source, const StoreOptions& options)
 }
 
 const Sha1& Upload::digest() {
-  if (!digest_) {
-    rewind();
-    std::string buffer(std::min<std::uint64_t>(size_, 256 << 10), '\0');
-    while (!digest_) {
-      check(call_.context());
-      read(buffer);
-    }
+  if (!digest_) read_through([](std::string_view /*data*/) {});
+  return digest_.value();
+}
+
+std::string Upload::sha256() {
+  Sha256Hasher hasher;
+  read_through([&](std::string_view data) { hasher.add(data); });
+  return hasher.finish_hex();
+}
+
+void Upload::read_through(const std::function<void(std::string_view)>& take) {
+  std::string buffer(std::min<std::uint64_t>(size_, 256 << 10), '\0');
+  for (rewind(); offset_ < size_;) {
+    check(call_.context());
+    take({buffer.data(), read(buffer)});
   }
-  return *digest_;
 }
 
 void Upload::attach_if_small(wire::Request& request) {
@@ -45,7 +54,7 @@ void Upload::attach_if_small(wire::Request& request) {
   std::string& body = request.body.value();
   body.resize(body.size() + size_);
   rewind();
-  while (!digest_) read(std::span{body}.last(size_ - offset_));
+  while (offset_ < size_) read(std::span{body}.last(size_ - offset_));
   attached_ = true;
   report_progress();
 }

@@ -4,6 +4,7 @@
 #include "sdk/client/io/streams.hpp"
 #include "sdk/client/transfer/digester.hpp"
 
+#include <functional>
 #include <memory>
 #include <optional>
 
@@ -22,6 +23,9 @@ class Upload {
   /// Of what was last read to its end. Reads the source if nothing has yet.
   const Sha1& digest();
 
+  /// In hex. It reads the source, and what is sent later must then be the same.
+  std::string sha256();
+
   /// Appends small data to `request`, so that the head and the body leave in one write.
   void attach_if_small(wire::Request& request);
 
@@ -29,6 +33,7 @@ class Upload {
   void stream_in(Exchange& exchange);
 
  private:
+  void read_through(const std::function<void(std::string_view)>& take);
   void rewind();
   std::size_t read(std::span<char> buffer);
   void finish();

@@ -1,0 +1,205 @@
+// Client::amend() and Client::replace().
+
+#include "sdk/client/call.hpp"
+#include "sdk/client/io/streams.hpp"
+#include "sdk/client/items/index.hpp"
+#include "sdk/client/items/place.hpp"
+#include "sdk/client/items/records.hpp"
+#include "sdk/client/transfer/transfer.hpp"
+#include "sdk/wire/documents.hpp"
+
+#include <st5800/client.hpp>
+
+#include <algorithm>
+
+namespace st5800 {
+
+using namespace detail::client;
+
+namespace {
+
+Metadata own_fields(Metadata values) {
+  std::erase_if(values, [](const auto& field) { return fields::is_automatic(field.first); });
+  return values;
+}
+
+/// One step from a record to the next version of its item.
+class NextVersion {
+ public:
+  NextVersion(const Client& client, std::shared_ptr<Session> session, Call& call,
+              const ObjectId& id, const Amendment& amendment, const ItemOptions& options)
+      : client_{client}, session_{std::move(session)}, call_{call}, options_{options} {
+    call.with_schema([&](const Schema& schema) { check(amendment, schema); });
+    schema_ = call.schema();
+    if (!keeps_items(schema_) && !options.known_current) schema_ = client.schema(options.context);
+    read(id);
+    fields_ = own_fields(old_.fields);
+    for (const std::string& name : amendment.unset) fields_.erase(name);
+    for (auto& [name, value] : schema_.fit(amendment.set)) fields_.insert_or_assign(name, value);
+    if (!options.known_current) find_current();
+  }
+
+  Stored with_same_data() const {
+    if (const auto done = find_done([&](const Record& record) {
+          return record.system.sha1 == old_.system.sha1 && has_fields(record, fields_);
+        })) {
+      return *done;
+    }
+    return client_.store_metadata(old_.system.id, fields_, how(place_of(old_).amended()));
+  }
+
+  Stored with_data(Reader& source, const Amendment& amendment) {
+    if (old_.find(options_.path_field) == nullptr) {
+      require_items(schema_, "tell that other data replaces a record with no path");
+    }
+    for (const std::string& name : {options_.sha256_field, options_.mtime_field}) {
+      if (!amendment.set.contains(name)) fields_.erase(name);
+    }
+    StoreOptions storing = how(place_of(old_).replaced());
+    if (schema_.find(options_.sha256_field) != nullptr)
+      storing.sha256_field = options_.sha256_field;
+
+    return store_unless(call_, source, fields_, storing, [&](const Sha1& data) {
+      return find_done([&](Record record) {
+        Metadata wanted = fields_;
+        for (const std::string& name : {options_.sha256_field, options_.mtime_field}) {
+          if (!wanted.contains(name)) record.fields.erase(name);
+        }
+        return record.system.sha1 == data && has_fields(record, wanted);
+      });
+    });
+  }
+
+ private:
+  static void check(const Amendment& amendment, const Schema& schema) {
+    const auto check_name = [&](const std::string& name) {
+      if (fields::is_automatic(name)) detail::refuse("{} is filled in automatically", name);
+      return schema.at(name).writable || name.starts_with("system.test.");
+    };
+    for (const auto& [name, value] : amendment.set) check_name(name);
+    schema.fit(amendment.set);
+    for (const std::string& name : amendment.unset) {
+      if (!check_name(name)) detail::refuse("{} is read-only in the schema", name);
+      if (amendment.set.contains(name)) detail::refuse("{} is both set and unset", name);
+    }
+  }
+
+  /// Compared as they are sent, since NaN is not equal to itself.
+  static bool has_fields(const Record& record, const Metadata& wanted) {
+    return detail::wire::write_metadata(own_fields(record.fields)) ==
+           detail::wire::write_metadata(wanted);
+  }
+
+  void read(const ObjectId& id) {
+    try {
+      old_ = client_.retrieve_metadata(id, options_.context);
+    } catch (const Error& error) {
+      if (error.code() != ErrorCode::not_found || !keeps_items(schema_)) throw;
+      refuse_if_withdrawn(id);
+      throw;
+    }
+    if (withdrawal_of(old_)) refuse_if_withdrawn(id);
+  }
+
+  void refuse_if_withdrawn(const ObjectId& id) const {
+    History history;
+    try {
+      history = client_.history(id, options_.context);
+    } catch (const Error& error) {
+      if (error.code() != ErrorCode::not_found) throw;
+    }
+    if (history.withdrawals.empty()) return;
+    const Withdrawal& withdrawal = history.withdrawals.front();
+    call_.fail(ErrorCode::superseded,
+               fmt::format("its item was withdrawn at {}; see {}", to_string(withdrawal.time),
+                           to_string(withdrawal.id)));
+  }
+
+  void find_current() {
+    try {
+      const auto id = keeps_items(schema_) ? current_of_item() : newest_of_path();
+      if (id) current_ = client_.retrieve_metadata(*id, options_.context);
+    } catch (const Error& error) {
+      if (error.code() != ErrorCode::incomplete) throw;
+      ErrorDetail detail = error.detail();
+      detail.remedies.insert(Remedy::accept_partial);
+      call_.fail(error.code(), fmt::format("a later version cannot be ruled out: {}", error.what()),
+                 detail);
+    }
+    if (current_ && withdrawal_of(*current_)) refuse_if_withdrawn(current_->system.id);
+  }
+
+  /// These give nothing if it is the old record itself.
+  std::optional<ObjectId> current_of_item() const {
+    const Place place = place_of(old_);
+    ItemIndex::Claim claim{old_.system.id, place.item};
+    if (old_.find(fields::item) != nullptr) claim.version = place.version;
+    ItemIndex index{session_, options_.context, options_.accept_partial};
+    if (index.are_current({&claim, 1}).front()) return std::nullopt;
+    const std::vector<ItemIndex::Member> members = index.members({place.item})[place.item];
+    for (const ItemIndex::Member& member : members) {
+      if (member.is_withdrawal) return member.id;
+    }
+    if (members.empty() || !place.is_before(members.back().place)) return std::nullopt;
+    return members.back().id;
+  }
+
+  std::optional<ObjectId> newest_of_path() const {
+    const Value* const path = old_.find(options_.path_field);
+    if (path == nullptr || !schema_.at(options_.path_field).queryable) return std::nullopt;
+    Origin newest = place_of(old_).origin;
+    for (const Row& row :
+         client_.query(with_places(field(options_.path_field) == *path, schema_),
+                       {.accept_partial = options_.accept_partial, .context = options_.context})) {
+      if (row.id() != old_.system.id) newest = std::max(newest, place_of(row).origin);
+    }
+    return newest.id != old_.system.id ? std::optional{newest.id} : std::nullopt;
+  }
+
+  /// The current record, if it is what the call asks for. Otherwise the old one must be current.
+  std::optional<Stored> find_done(const std::function<bool(const Record&)>& is_wanted) const {
+    const Record& current = current_ ? *current_ : old_;
+    if (is_wanted(current)) return Stored{current.system, true, true};
+    if (!current_) return std::nullopt;
+    call_.fail(ErrorCode::superseded,
+               fmt::format("it is no longer current; {} is {}",
+                           keeps_items(schema_) ? "its item's current version"
+                                                : "the newest record of its path",
+                           to_string(current.system.id)));
+  }
+
+  /// Read-only fields that the record has are kept, though none may be set.
+  StoreOptions how(const Place& next) const {
+    StoreOptions options{
+        .allow_read_only = true, .progress = options_.progress, .context = options_.context};
+    options.place = next;
+    if (!keeps_items(schema_)) options.after = old_.system.created;
+    return options;
+  }
+
+  const Client& client_;
+  std::shared_ptr<Session> session_;
+  Call& call_;
+  const ItemOptions& options_;
+  Schema schema_;
+  Record old_;
+  std::optional<Record> current_;  // Unset if that is the old record.
+  Metadata fields_;                // Of the next version.
+};
+
+}  // namespace
+
+Stored Client::amend(const ObjectId& id, const Amendment& amendment,
+                     const ItemOptions& options) const {
+  Call call{*session_, "amend " + to_string(id), options.context};
+  return NextVersion{*this, session_, call, id, amendment, options}.with_same_data();
+}
+
+Stored Client::replace(const ObjectId& id, Source source, const Amendment& amendment,
+                       const ItemOptions& options) const {
+  const auto reader = take_stream(source.reader_, "Source");
+  Call call{*session_, "replace the data of " + to_string(id), options.context};
+  return NextVersion{*this, session_, call, id, amendment, options}.with_data(*reader, amendment);
+}
+
+}  // namespace st5800
