@@ -11,6 +11,10 @@ const Flag& journal_flag(FlagSet& command) {
   return command.flag("--journal", "FILE", "What lets a rerun go on (in ~/.local/state/st5800)");
 }
 
+const Flag& remove_withdrawn_flag(FlagSet& command) {
+  return command.flag("--remove-withdrawn", "", "Delete withdrawn items from the copy");
+}
+
 const Flag& where_flag(FlagSet& command) {
   return command.flag("--where", "WHERE", "Only the objects that match; or @FILE");
 }
@@ -22,8 +26,11 @@ std::string read_where_flag(const Flag& where) {
 }
 
 std::string tally(std::string_view verb, const bulk::Summary& summary) {
-  return fmt::format("{} {} ({}), {} unchanged, {} failed", summary.done, verb,
-                     format_bytes(summary.bytes), summary.unchanged, summary.failed);
+  const std::string corrected =
+      summary.corrected > 0 ? fmt::format("{} with corrected fields, ", summary.corrected) : "";
+  return fmt::format("{} {} ({}), {}{} unchanged, {} failed", summary.done - summary.corrected,
+                     verb, format_bytes(summary.bytes), corrected, summary.unchanged,
+                     summary.failed);
 }
 
 BulkRun::BulkRun(const BulkFlags& flags, std::vector<std::string> columns)
@@ -68,6 +75,8 @@ Exit BulkRun::finish(std::string headline, const bulk::Summary& summary,
 
   for (const auto& [number, what] : {std::pair{summary.skipped, "skipped"},
                                      {summary.renamed, "renamed"},
+                                     {summary.withdrawn, "withdrawn"},
+                                     {summary.removed, "withdrawn and removed"},
                                      {summary.duplicates, "with a possible duplicate"},
                                      {summary.unindexed, "not indexed"},
                                      {summary.unreadable, "with unreadable fields"},

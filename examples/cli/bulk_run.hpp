@@ -24,6 +24,7 @@ struct BulkFlags {
 
 const Flag& journal_flag(FlagSet& command);
 
+const Flag& remove_withdrawn_flag(FlagSet& command);
 const Flag& where_flag(FlagSet& command);
 std::string read_where_flag(const Flag& where);
 

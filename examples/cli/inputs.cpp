@@ -40,6 +40,24 @@ Query read_query(const Flag& where, const Flag& params) {
   return Query{read_where(where.text()), {params.values.begin(), params.values.end()}};
 }
 
+const Flag& metadata_flag(FlagSet& command, Occurs occurs) {
+  return command.flag("-m,--meta", "NAME=VALUE", "A field and its value", occurs);
+}
+
+Metadata read_metadata(const Flag& pairs) {
+  Metadata metadata;
+  for (const std::string& pair : pairs.values) {
+    const std::size_t equals = pair.find('=');
+    if (equals == 0 || equals == std::string::npos) refuse("-m takes NAME=VALUE, not '{}'", pair);
+    const std::string name = pair.substr(0, equals);
+    if (fields::is_automatic(name)) refuse("{} is filled in automatically", name);
+    if (!metadata.emplace(name, pair.substr(equals + 1)).second) {
+      refuse("{} is given twice, and a field has one value", name);
+    }
+  }
+  return metadata;
+}
+
 const Flag& until_flag(FlagSet& command) {
   return command.flag("--until", "TIME",
                       "Exit with 6 unless the cell vouches for all stored before TIME");

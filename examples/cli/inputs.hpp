@@ -19,6 +19,10 @@ std::string read_where(const std::string& argument);
 const Flag& param_flag(FlagSet& command);
 Query read_query(const Flag& where, const Flag& params);
 
+/// `-m`. Its values are text, which the SDK converts to each field's type.
+const Flag& metadata_flag(FlagSet& command, Occurs occurs = Occurs::any_number);
+Metadata read_metadata(const Flag& pairs);
+
 const Flag& until_flag(FlagSet& command);
 std::optional<Timestamp> read_until(const Flag& until);
 

@@ -21,6 +21,7 @@
 #include <set>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace st5800::bulk {
 
@@ -67,12 +68,18 @@ struct Summary : Coverage {
   /// The ways out that its notices spoke of, and `gone_cells` if a mirror's target lacks a cell.
   std::set<Remedy> remedies{};
 
+  std::uint64_t corrected = 0;  ///< Of `done`, those that got other fields for the same data.
+  /// Withdrawn items that were passed over, or that the copy still holds.
+  std::uint64_t withdrawn = 0;
+  std::uint64_t removed = 0;  ///< Withdrawn items that this run deleted from the copy.
+
   /// Whether everything was done that the cell vouches for: see complete_until().
   bool whole() const noexcept { return failed == 0 && left == 0 && shortfall.empty() && !stopped; }
 };
 
 /// The cell's name for a field, by its usual or former name: `{"file.path", "doc.where"}`. An empty
 /// name leaves the field out, and `{"file.*", "doc.*"}` or `{"file.*", ""}` covers a namespace.
+/// `{"st5800.*", ""}` lets a copy go without its origins, its order and its withdrawals.
 using FieldMap = std::map<std::string, std::string>;
 
 /// Where journals and reports go unless a place is given: `$XDG_STATE_HOME/st5800`, or
@@ -84,6 +91,9 @@ struct IngestedFile {
   std::string path{};
   std::optional<ObjectId> id{};  ///< Unset in a dry run, for a file that would be stored.
   bool unchanged = false;
+  bool corrected = false;  ///< Its item gets other fields, for data that the cell has.
+  bool withdrawn = false;  ///< It is passed over, and `id` is the withdrawal that says why.
+  std::optional<ObjectId> old_id{};  ///< The OID that a bag from export_bag() gives for it.
 };
 
 struct IngestOptions {
@@ -95,9 +105,16 @@ struct IngestOptions {
   bool dry_run = false;  ///< Check and count, but change neither the cell nor the journal.
   std::function<void(const IngestedFile&)> on_file{};
   RunOptions run{};
+  std::string prefix{};                ///< A folder to put before every path.
+  std::vector<std::string> exclude{};  ///< Shell patterns for files and folders to leave out.
+  Metadata metadata{};                 ///< For every file. A row of the sheet outranks it.
+  /// Other data for a path is its next version, even if nothing shows that it is the same file.
+  bool as_versions = false;
+  bool remove_withdrawn = false;  ///< Delete from the cell what the bag says was withdrawn.
 };
 
-/// Stores each regular file under `tree` that the cell does not have from an earlier run.
+/// Stores each regular file under `tree` that the cell does not have. A file that has changed
+/// becomes the next version of its item, and keeps its fields.
 [[nodiscard]] ST5800_API Summary ingest(const Client& archive, const std::filesystem::path& tree,
                                         const IngestOptions& options = {});
 
@@ -107,7 +124,8 @@ struct ExportOptions {
   RunOptions run{};
   /// The run is not whole unless the cell vouches for all that was stored before this time.
   std::optional<Timestamp> until{};
-  std::optional<Query> query{};  ///< Instead of `where`. The bag records it, with its values.
+  std::optional<Query> query{};   ///< Instead of `where`. The bag records it, with its values.
+  bool remove_withdrawn = false;  ///< Delete from the bag what has been withdrawn since.
 };
 
 /// Writes objects and their records as a BagIt bag. `bag` must be new, empty, or from an earlier
@@ -166,9 +184,11 @@ struct MirrorOptions {
   RunOptions run{};
   /// The run is not whole unless the source vouches for all that was stored before this time.
   std::optional<Timestamp> until{};
+  bool remove_withdrawn = false;  ///< Delete from the target what the source has withdrawn.
 };
 
-/// Copies each object of `source` that `target` does not have yet, with its fields.
+/// Copies each object of `source` that `target` does not have yet, with its fields, its origin and
+/// its place in its item.
 [[nodiscard]] ST5800_API Summary mirror(const Client& source, const Client& target,
                                         const MirrorOptions& options = {});
 

@@ -40,6 +40,9 @@ struct SheetRow {
 class ST5800_API Sheet {
  public:
   std::size_t size() const noexcept { return rows_.size(); }
+  /// The fields that it has a column for.
+  const std::vector<std::string>& fields() const noexcept { return fields_; }
+
   /// Unpacks a row. Throws std::out_of_range past the last.
   SheetRow operator[](std::size_t index) const;
 
@@ -49,6 +52,7 @@ class ST5800_API Sheet {
   void add(const SheetRow& row);
 
   Schema schema_;
+  std::vector<std::string> fields_;
   std::vector<std::string> rows_;
 };
 

@@ -1,6 +1,7 @@
 // put and annotate.
 
 #include "examples/cli/command.hpp"
+#include "examples/cli/inputs.hpp"
 #include "examples/cli/output/console.hpp"
 #include "examples/cli/output/progress.hpp"
 #include "examples/cli/system/files.hpp"
@@ -10,24 +11,6 @@
 
 namespace st5800::cli {
 namespace {
-
-const Flag& metadata_flag(FlagSet& command, Occurs occurs) {
-  return command.flag("-m,--meta", "NAME=VALUE", "A field and its value", occurs);
-}
-
-/// The values are text, which the SDK converts to each field's type.
-Metadata read_metadata(const Flag& pairs) {
-  Metadata metadata;
-  for (const std::string& pair : pairs.values) {
-    const std::size_t equals = pair.find('=');
-    if (equals == 0 || equals == std::string::npos) refuse("-m takes NAME=VALUE, not '{}'", pair);
-    const std::string name = pair.substr(0, equals);
-    if (!metadata.emplace(name, pair.substr(equals + 1)).second) {
-      refuse("{} is given twice, and a field has one value", name);
-    }
-  }
-  return metadata;
-}
 
 Source open_source(const std::string& name) {
   if (!can_block(name)) return Source::file(name);

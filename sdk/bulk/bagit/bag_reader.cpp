@@ -179,6 +179,12 @@ void BagReader::annotate(Tree& payload) const {
   });
 }
 
+void BagReader::each_withdrawal(const std::function<void(const BagRecord&)>& visit) const {
+  std::error_code ignored;
+  if (!provenance_ || !exists(folder_.path() / tag_files::withdrawals, ignored)) return;
+  each_line(tag_files::withdrawals, [&](std::string_view line) { visit(parse_record(line)); });
+}
+
 std::vector<Field> BagReader::fields_in_use() const {
   std::map<std::string, Field> used;
   std::map<std::string, Type> types;
@@ -186,13 +192,15 @@ std::vector<Field> BagReader::fields_in_use() const {
     const Field field = parse_field(line);
     types[field.name] = field.type;
   });
-  each_line(tag_files::records, [&](std::string_view line) {
-    for (const auto& [name, value] : parse_record(line).record.fields) {
+  const auto note = [&](const BagRecord& entry) {
+    for (const auto& [name, value] : entry.record.fields) {
       const Type type = types.try_emplace(name, value.type()).first->second;
       Field& field = used.try_emplace(name, Field{name, type}).first->second;
       field.length = std::max(field.length, length_of(value));
     }
-  });
+  };
+  each_line(tag_files::records, [&](std::string_view line) { note(parse_record(line)); });
+  each_withdrawal(note);
   const auto fields = std::views::values(used);
   return {fields.begin(), fields.end()};
 }

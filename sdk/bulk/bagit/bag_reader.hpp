@@ -27,6 +27,8 @@ class BagReader {
   /// Adds the manifests' digests, and any records, to a tree of the payload.
   void annotate(Tree& payload) const;
 
+  void each_withdrawal(const std::function<void(const BagRecord&)>& visit) const;
+
   /// The part of the bag's schema that its records use, each field as long as its longest value.
   std::vector<Field> fields_in_use() const;
 

@@ -59,7 +59,7 @@ Field parse_field(std::string_view json) {
 std::string to_json(const BagRecord& entry) {
   const SystemRecord& system = entry.record.system;
   Json json{{"id", to_string(system.id)},
-            {"file", std::string{payload_prefix} + entry.file},
+            {"file", entry.file.empty() ? Json() : Json(std::string{payload_prefix} + entry.file)},
             {"size", system.size},
             {"sha1", to_string(system.sha1)},
             {"created", to_string(system.created)}};
@@ -75,9 +75,12 @@ std::string to_json(const BagRecord& entry) {
 
 BagRecord parse_record(std::string_view json) {
   return parse(json, [](const Json& source) {
-    BagRecord entry{.file = text(source, "file")};
-    if (!entry.file.starts_with(payload_prefix)) refuse("{} is not under data/", entry.file);
-    entry.file.erase(0, payload_prefix.size());
+    BagRecord entry;
+    if (!source.at("file").is_null()) {
+      entry.file = text(source, "file");
+      if (!entry.file.starts_with(payload_prefix)) refuse("{} is not under data/", entry.file);
+      entry.file.erase(0, payload_prefix.size());
+    }
     entry.path = source.contains("path_hex") ? unhex(source, "path_hex") : entry.file;
 
     SystemRecord& system = entry.record.system;

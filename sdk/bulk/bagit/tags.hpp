@@ -15,6 +15,8 @@ inline constexpr std::string_view declaration = "bagit.txt";
 inline constexpr std::string_view provenance = "st5800/export.json";
 inline constexpr std::string_view schema = "st5800/schema.jsonl";
 inline constexpr std::string_view records = "st5800/records.jsonl";
+/// Lines as in `records`, which name no file. A bag of format 1 does not have it.
+inline constexpr std::string_view withdrawals = "st5800/withdrawals.jsonl";
 inline constexpr std::string_view failures = "st5800/failures.jsonl";
 /// The directory that is in a bag only while it is being written.
 inline constexpr std::string_view staging = ".st5800-export";
@@ -23,7 +25,7 @@ inline constexpr std::string_view staging = ".st5800-export";
 struct BagRecord {
   AnyRecord record{};
   std::string path{};  ///< The object's own, in its true bytes. Empty if it has none.
-  std::string file{};  ///< Where it is, within `data/`.
+  std::string file{};  ///< Where it is, within `data/`. Empty for a withdrawal.
 };
 
 /// Each is one line, with its line break.

@@ -3,6 +3,8 @@
 #include "sdk/bulk/sheet/text.hpp"
 #include "sdk/support/bytes.hpp"
 
+#include <st5800/items.hpp>
+
 #include <algorithm>
 #include <set>
 #include <string>
@@ -108,6 +110,9 @@ const Field& field_for(std::string_view heading, const Schema& schema) {
     }
   }
   const Field& field = found != nullptr ? *found : exact_field(name, schema);
+  if (fields::is_place(field.name) || fields::is_withdrawal(field.name)) {
+    refuse("{} is filled in automatically; remove the column", field.name);
+  }
   if (!field.writable && !field.name.starts_with("system.test.")) {
     refuse("{} is read-only in the schema; remove the column", field.name);
   }

@@ -7,6 +7,8 @@
 #include "sdk/bulk/sheet/text.hpp"
 #include "sdk/support/formula.hpp"
 
+#include <st5800/items.hpp>
+
 #include <algorithm>
 #include <map>
 #include <set>
@@ -117,6 +119,14 @@ class Reader {
     }
   }
 
+  std::vector<std::string> fields() const {
+    std::vector<std::string> names;
+    for (const Column& column : columns_) {
+      if (column.field != nullptr) names.push_back(column.field->name);
+    }
+    return names;
+  }
+
   const Faults& faults() const noexcept { return faults_; }
 
  private:
@@ -155,10 +165,7 @@ class Reader {
     const std::string& heading = columns_[index].heading;
     if (index == header_.path_column || is_blank(heading)) return;
     // These describe the record that was listed, and a new record gets its own.
-    if (header_.from_query &&
-        (index == 0 || fields::is_system(heading) || heading == fields::store_id)) {
-      return;
-    }
+    if (header_.from_query && (index == 0 || st5800::fields::is_automatic(heading))) return;
     const auto refuse_repeat = [](std::size_t first) {
       refuse("it repeats column {}; remove one of them", column_letters(first));
     };
@@ -292,6 +299,7 @@ Sheet read_sheet(const std::filesystem::path& file, const Schema& schema,
   Sheet rows;
   rows.schema_ = schema;
   sheet::Reader reader{std::move(*header), schema, options};
+  rows.fields_ = reader.fields();
   reader.read(text, [&](const SheetRow& row) { rows.add(row); });
   reader.faults().throw_if_any(file);
   return rows;
