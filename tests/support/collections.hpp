@@ -94,6 +94,18 @@ inline SchemaDesign other_schema() {
                              "other.xml");
 }
 
+/// The built-in schema as release 1.0.0 had it, with no fields that link records into items.
+inline SchemaDesign schema_without_items(bool with_store_id = true) {
+  std::string xml = read_file(source_file("sdk/schema/archive.xml"));
+  const std::size_t first = xml.find(R"(<namespace name="st5800">)");
+  const std::size_t last = xml.find(R"(<namespace name="file">)");
+  xml.replace(first, last - first,
+              with_store_id ? R"(<namespace name="st5800">
+                <field name="store_id" type="binary" length="16" indexed="true"/></namespace>)"
+                            : "");
+  return SchemaDesign{}.with(xml, "archive.xml");
+}
+
 /// Expects a refusal whose message holds `part`, and whose one remedy is `remedy`.
 inline void expect_remedy(Remedy remedy, std::string_view part, const std::function<void()>& call) {
   EXPECT_EQ(expect_error(ErrorCode::invalid_argument, part, call).detail().remedies,
