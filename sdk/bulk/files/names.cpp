@@ -113,6 +113,14 @@ std::string normalised(std::string_view text, bool fold_case) {
   return composer->normalize(unicode, status).toUTF8String(result);
 }
 
+std::string loose_path(std::string_view path) {
+  std::string text = normalised(path);
+  std::ranges::replace(text, '\\', '/');
+  std::vector<std::string_view> names = components(text);
+  std::erase_if(names, [](std::string_view name) { return name.empty() || name == "."; });
+  return fmt::format("{}{}", text.starts_with('/') ? "/" : "", fmt::join(names, "/"));
+}
+
 std::string path_for_cell(std::string_view path, Type type) {
   return for_each_name(path, [&](std::string_view name) {
     const bool plain =

@@ -12,6 +12,9 @@ namespace st5800::bulk {
 /// Unicode's composed form, and if asked with case folded. What is not UTF-8 comes back as it is.
 std::string normalised(std::string_view text, bool fold_case = false);
 
+/// The same for spellings of a path that differ only by `./`, backslashes and Unicode form.
+std::string loose_path(std::string_view path);
+
 /// `path` as a text field of `type` can hold it. In a name that has something else, that and any
 /// `%` become `%XX` for each byte. Other names stay as they are, unless they would be taken for an
 /// escaped one.

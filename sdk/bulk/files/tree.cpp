@@ -3,9 +3,6 @@
 #include "sdk/bulk/files/names.hpp"
 
 #include <fmt/format.h>
-#include <fmt/ranges.h>
-
-#include <algorithm>
 
 namespace st5800::bulk {
 namespace {
@@ -14,14 +11,6 @@ constexpr const char* file_table =
     "CREATE TABLE files (path TEXT UNIQUE, there INTEGER, size INTEGER, sums TEXT, record TEXT,"
     "                    row INTEGER, loose_path TEXT);"
     "CREATE INDEX loose_paths ON files (loose_path) WHERE loose_path <> path";
-
-std::string loose(std::string_view path) {
-  std::string text = normalised(path);
-  std::ranges::replace(text, '\\', '/');
-  std::vector<std::string_view> names = components(text);
-  std::erase_if(names, [](std::string_view name) { return name.empty() || name == "."; });
-  return fmt::format("{}{}", text.starts_with('/') ? "/" : "", fmt::join(names, "/"));
-}
 
 std::optional<Tree::Listed> first_of(Statement& select) {
   if (!select.step()) return std::nullopt;
@@ -61,7 +50,7 @@ void Tree::scan(const Folder& folder, const std::string& start, Run& run) {
 std::vector<std::string> Tree::find(std::string_view spelling) {
   if (const auto exact = get(spelling); exact && exact->exists) return {exact->path};
   std::vector<std::string> paths;
-  for (similar_.with(loose(spelling)); similar_.step();) paths.emplace_back(similar_.text(0));
+  for (similar_.with(loose_path(spelling)); similar_.step();) paths.emplace_back(similar_.text(0));
   return paths;
 }
 
@@ -72,7 +61,8 @@ std::optional<Tree::Listed> Tree::after(std::string_view path) {
 }
 
 void Tree::put(const Listed& file) {
-  put_.with(file.path, file.exists, file.size, file.sums, file.record, file.row, loose(file.path))
+  put_.with(file.path, file.exists, file.size, file.sums, file.record, file.row,
+            loose_path(file.path))
       .step();
 }
 
