@@ -92,10 +92,11 @@ class ST5800_API Client {
   /// version, that record is returned as `found`.
   ///
   /// Where the schema does not keep items, the new record is not linked, and a record is current
-  /// unless a newer one has its path.
+  /// unless a newer one has its path. A change of path is then refused.
   Stored amend(const ObjectId& id, const Amendment& amendment,
                const ItemOptions& options = {}) const;
-  /// The same with other data. The SHA-256 is filled in anew, and the mtime is not kept.
+  /// The same with other data. The SHA-256 is filled in anew, and the mtime is not kept. Where the
+  /// schema does not keep items, a record with no path is refused.
   Stored replace(const ObjectId& id, Source source, const Amendment& amendment = {},
                  const ItemOptions& options = {}) const;
 
@@ -109,7 +110,8 @@ class ST5800_API Client {
 
   /// This hive's OID for each of `ids`, or nothing if it has no such record. Each is an OID of this
   /// hive, one that a record had before it was copied here, or the 56 hex digits that either had
-  /// under Sun's release 1.0. For those the whole hive is listed, once.
+  /// under Sun's release 1.0. For those the whole hive is listed, once, and a copy is found only if
+  /// it has its origin. Throws `incomplete` unless all are found or the hive is whole.
   std::vector<std::optional<ObjectId>> resolve(const std::vector<std::string>& ids,
                                                const Context& context = {}) const;
 

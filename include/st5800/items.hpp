@@ -116,7 +116,7 @@ struct History {
   ObjectId item{};
   /// Oldest first. A withdrawn item has none, unless it is a copy or the withdrawal was cut off.
   std::vector<Version> versions{};
-  std::vector<Withdrawal> withdrawals{};
+  std::vector<Withdrawal> withdrawals{};  ///< Oldest first.
 };
 
 /// How a new version differs from the one before it. Other fields are kept.

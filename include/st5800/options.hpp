@@ -140,6 +140,7 @@ struct ItemOptions {
   bool known_current = false;
 
   /// They go on even if the hive cannot rule out a later version, and so may make a conflict.
+  /// withdraw() never does.
   bool accept_partial = false;
 
   Progress progress{};
@@ -172,6 +173,7 @@ struct QueryOptions {
   /// Applies to the whole life of the results.
   Context context{};
   /// Only records that are the current version of their item. The schema must keep items.
+  /// If the hive cannot rule out a later version, `incomplete` comes before the rows it concerns.
   bool current = false;
 };
 

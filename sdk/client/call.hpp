@@ -30,6 +30,9 @@ class Call {
   /// Counts and logs that the call is trying again, and moves it to a new connection.
   void note_retry(int attempts, std::string_view cause);
 
+  /// Sleeps, though not past the deadline or a stop.
+  void pause(Clock::Duration duration) const;
+
   /// In an attempt: makes one request.
   void send(const Exchange& exchange);
   /// In an attempt: notes how far it got. Getting further than before renews the time to retry.
@@ -65,7 +68,6 @@ class Call {
   [[noreturn]] void fail(ErrorCode code, std::string_view cause, ErrorDetail detail = {}) const;
 
  private:
-  void pause(Clock::Duration duration) const;
   void look_for_moved_cell(CellId cell);
   void require_hive() const;
 

@@ -11,6 +11,8 @@
 #include <st5800/client.hpp>
 
 #include <algorithm>
+#include <set>
+#include <vector>
 
 namespace st5800 {
 
@@ -30,12 +32,15 @@ class NextVersion {
               const ObjectId& id, const Amendment& amendment, const ItemOptions& options)
       : client_{client}, session_{std::move(session)}, call_{call}, options_{options} {
     call.with_schema([&](const Schema& schema) { check(amendment, schema); });
-    schema_ = call.schema();
-    if (!keeps_items(schema_) && !options.known_current) schema_ = client.schema(options.context);
+    if (!keeps_items(call.schema()) && !options.known_current) client.schema(options.context);
     read(id);
+    schema_ = call.schema();
     fields_ = own_fields(old_.fields);
     for (const std::string& name : amendment.unset) fields_.erase(name);
     for (auto& [name, value] : schema_.fit(amendment.set)) fields_.insert_or_assign(name, value);
+    if (const Value* path = old_.find(options.path_field); path && !has_path(fields_, *path)) {
+      require_items(schema_, "tell that a record replaces one with another path");
+    }
     if (!options.known_current) find_current();
   }
 
@@ -45,7 +50,14 @@ class NextVersion {
         })) {
       return *done;
     }
-    return client_.store_metadata(old_.system.id, fields_, how(place_of(old_).amended()));
+    StoreOptions storing = how(place_of(old_).amended());
+    if (!keeps_items(schema_) && has_store_id(schema_) && !old_.find(options_.path_field)) {
+      // Nothing else leads from the old record to one that an earlier call made.
+      storing.store_id = store_id_from("amend " + to_string(old_.system.id) +
+                                       detail::wire::write_metadata(fields_));
+      storing.resume = true;
+    }
+    return client_.store_metadata(old_.system.id, fields_, storing);
   }
 
   Stored with_data(Reader& source, const Amendment& amendment) {
@@ -56,8 +68,7 @@ class NextVersion {
       if (!amendment.set.contains(name)) fields_.erase(name);
     }
     StoreOptions storing = how(place_of(old_).replaced());
-    if (schema_.find(options_.sha256_field) != nullptr)
-      storing.sha256_field = options_.sha256_field;
+    if (schema_.find(options_.sha256_field)) storing.sha256_field = options_.sha256_field;
 
     return store_unless(call_, source, fields_, storing, [&](const Sha1& data) {
       return find_done([&](Record record) {
@@ -90,76 +101,95 @@ class NextVersion {
            detail::wire::write_metadata(wanted);
   }
 
+  bool has_path(const Metadata& values, const Value& path) const {
+    const auto found = values.find(options_.path_field);
+    return found != values.end() && found->second == path;
+  }
+
   void read(const ObjectId& id) {
     try {
       old_ = client_.retrieve_metadata(id, options_.context);
     } catch (const Error& error) {
-      if (error.code() != ErrorCode::not_found || !keeps_items(schema_)) throw;
-      refuse_if_withdrawn(id);
+      if (error.code() == ErrorCode::not_found && keeps_items(call_.schema())) {
+        ItemIndex index{session_, call_, true};
+        if (const auto item = index.item_that_knows(id)) members_unless_withdrawn(index, *item);
+      }
       throw;
     }
-    if (withdrawal_of(old_)) refuse_if_withdrawn(id);
+    if (withdrawal_of(old_)) refuse_as_withdrawn(id);
   }
 
-  void refuse_if_withdrawn(const ObjectId& id) const {
-    History history;
-    try {
-      history = client_.history(id, options_.context);
-    } catch (const Error& error) {
-      if (error.code() != ErrorCode::not_found) throw;
+  [[noreturn]] void refuse_as_withdrawn(const ObjectId& withdrawal) const {
+    call_.fail(ErrorCode::superseded, "its item was withdrawn; see " + to_string(withdrawal));
+  }
+
+  std::vector<ItemIndex::Member> members_unless_withdrawn(ItemIndex& index,
+                                                          const ObjectId& item) const {
+    std::vector<ItemIndex::Member> members = index.members({item})[item];
+    for (const ItemIndex::Member& member : members) {
+      if (member.is_withdrawal) refuse_as_withdrawn(member.id);
     }
-    if (history.withdrawals.empty()) return;
-    const Withdrawal& withdrawal = history.withdrawals.front();
-    call_.fail(ErrorCode::superseded,
-               fmt::format("its item was withdrawn at {}; see {}", to_string(withdrawal.time),
-                           to_string(withdrawal.id)));
+    return members;
   }
 
   void find_current() {
+    const bool linked = keeps_items(schema_);
+    std::vector<ObjectId> later;
     try {
-      const auto id = keeps_items(schema_) ? current_of_item() : newest_of_path();
-      if (id) current_ = client_.retrieve_metadata(*id, options_.context);
+      later = linked ? later_in_item() : later_with_path();
     } catch (const Error& error) {
       if (error.code() != ErrorCode::incomplete) throw;
       ErrorDetail detail = error.detail();
       detail.remedies.insert(Remedy::accept_partial);
-      call_.fail(error.code(), fmt::format("a later version cannot be ruled out: {}", error.what()),
-                 detail);
+      throw Error{error.code(), error.what(), std::move(detail)};
     }
-    if (current_ && withdrawal_of(*current_)) refuse_if_withdrawn(current_->system.id);
+    // One may have been deleted meanwhile, and a query takes no account of trailing blanks.
+    for (; !later.empty() && !current_; later.pop_back()) {
+      auto record = find_record(client_, later.back(), options_.context);
+      if (record && (linked || record->fields.empty() ||
+                     has_path(record->fields, *old_.find(options_.path_field)))) {
+        current_ = std::move(record);
+      }
+    }
   }
 
-  /// These give nothing if it is the old record itself.
-  std::optional<ObjectId> current_of_item() const {
+  /// These give the records that come after the old one, in order.
+  std::vector<ObjectId> later_in_item() const {
     const Place place = place_of(old_);
     ItemIndex::Claim claim{old_.system.id, place.item};
     if (old_.find(fields::item) != nullptr) claim.version = place.version;
-    ItemIndex index{session_, options_.context, options_.accept_partial};
-    if (index.are_current({&claim, 1}).front()) return std::nullopt;
-    const std::vector<ItemIndex::Member> members = index.members({place.item})[place.item];
-    for (const ItemIndex::Member& member : members) {
-      if (member.is_withdrawal) return member.id;
+    ItemIndex index{session_, call_, options_.accept_partial};
+    if (index.are_current({&claim, 1}).front()) return {};
+    std::vector<ObjectId> later;
+    for (const ItemIndex::Member& member : members_unless_withdrawn(index, place.item)) {
+      if (place.is_before(member.place)) later.push_back(member.id);
     }
-    if (members.empty() || !place.is_before(members.back().place)) return std::nullopt;
-    return members.back().id;
+    return later;
   }
 
-  std::optional<ObjectId> newest_of_path() const {
+  std::vector<ObjectId> later_with_path() const {
     const Value* const path = old_.find(options_.path_field);
-    if (path == nullptr || !schema_.at(options_.path_field).queryable) return std::nullopt;
-    Origin newest = place_of(old_).origin;
-    for (const Row& row :
-         client_.query(with_places(field(options_.path_field) == *path, schema_),
-                       {.accept_partial = options_.accept_partial, .context = options_.context})) {
-      if (row.id() != old_.system.id) newest = std::max(newest, place_of(row).origin);
+    if (path == nullptr || !schema_.at(options_.path_field).queryable) return {};
+    std::set<Origin> origins;
+    ItemIndex{session_, call_, options_.accept_partial}.each_row(
+        with_places(field(options_.path_field) == *path, schema_),
+        [&](const Row& row) { origins.insert(place_of(row).origin); });
+    std::vector<ObjectId> later;
+    for (const Origin& origin : origins) {
+      if (origin.id != old_.system.id && origin > place_of(old_).origin) later.push_back(origin.id);
     }
-    return newest.id != old_.system.id ? std::optional{newest.id} : std::nullopt;
+    return later;
   }
 
   /// The current record, if it is what the call asks for. Otherwise the old one must be current.
   std::optional<Stored> find_done(const std::function<bool(const Record&)>& is_wanted) const {
     const Record& current = current_ ? *current_ : old_;
-    if (is_wanted(current)) return Stored{current.system, true, true};
+    if (is_wanted(current)) {
+      const bool indexed =
+          current_ || options_.known_current ||
+          client_.check_indexed(old_.system.id, options_.context) != IndexState::not_indexed;
+      return Stored{current.system, indexed, true};
+    }
     if (!current_) return std::nullopt;
     call_.fail(ErrorCode::superseded,
                fmt::format("it is no longer current; {} is {}",

@@ -9,6 +9,9 @@
 #include <st5800/client.hpp>
 
 #include <algorithm>
+#include <map>
+#include <set>
+#include <utility>
 
 namespace st5800 {
 
@@ -16,29 +19,26 @@ using namespace detail::client;
 
 namespace {
 
-/// The item that knows `id`, which is no record of this hive.
-std::optional<ObjectId> item_that_knows(const Client& client, const ObjectId& id,
-                                        const Context& context) {
-  const Schema schema = client.schema(context);
-  // The last reads every withdrawal, so it is asked only if it must be.
-  for (const Condition& knows :
-       {field(fields::origin_id) == to_link(id) || field(fields::item) == to_link(id),
-        field(fields::removed).like('%' + to_string(id) + '%')}) {
-    Results rows = client.query(with_places(knows, schema), {.context = context});
-    if (const Row* const row = rows.next()) return place_of(*row).item;
-  }
-  return std::nullopt;
+/// The index knows the links of a record whose fields cannot be read.
+ItemIndex::Member member_of(const Record& record, ItemIndex& index) {
+  const auto indexed = record.fields.empty() ? index.find(record.system.id) : std::nullopt;
+  return indexed.value_or(
+      ItemIndex::Member{record.system.id, place_of(record), withdrawal_of(record).has_value()});
 }
 
-void mark_versions(History& history) {
+void sort_and_mark(History& history) {
+  std::ranges::sort(history.withdrawals, {}, [](const Withdrawal& each) {
+    return std::pair{each.time, each.id};
+  });
   std::vector<Version>& versions = history.versions;
+  std::ranges::sort(versions, {}, [](const Version& each) { return each.record.system.id; });
   std::ranges::stable_sort(versions, &Place::is_before, &Version::place);
-  for (std::size_t i = 0; i < versions.size(); ++i) {
-    const Place& place = versions[i].place;
-    versions[i].current = history.withdrawals.empty() && !place.is_before(versions.back().place);
-    if (i == 0 || versions[i - 1].place.version != place.version) continue;
-    if (versions[i - 1].place.origin == place.origin) continue;
-    versions[i - 1].conflict = versions[i].conflict = true;
+  for (Version& version : versions) {
+    const auto peers = std::ranges::equal_range(versions, version.place.version, {},
+                                                [](auto& each) { return each.place.version; });
+    version.conflict = peers.front().place.origin != peers.back().place.origin;
+    version.current =
+        history.withdrawals.empty() && !version.place.is_before(versions.back().place);
   }
 }
 
@@ -70,7 +70,7 @@ void record_withdrawal(const Client& client, History& history, const Metadata& w
                                  "withdrawal, so nothing is deleted; try again later",
                                  to_string(history.item));
       }
-      history.withdrawals.push_back(withdrawal_of({stored, values}).value());
+      history.withdrawals.push_back(withdrawal_of({{.id = stored.id}, values}).value());
       history.withdrawals.back().item = history.item;
     }
   }
@@ -82,26 +82,33 @@ History Client::history(const ObjectId& id, const Context& context) const {
   Call call{*session_, "list the versions of " + to_string(id), context};
   if (!keeps_items(call.schema())) require_items(schema(context), "tell an item's versions");
 
-  // It is read by its OID too, since the index may not have it yet.
+  ItemIndex index{session_, call, false};
   const std::optional<Record> given = find_record(*this, id, context);
-  const auto item = given ? place_of(*given).item : item_that_knows(*this, id, context);
+  const auto item = given ? member_of(*given, index).place.item : index.item_that_knows(id);
   if (!item) call.fail(ErrorCode::not_found, "there is no such object");
 
+  // The index lacks a record that is too new for it, and one whose delete failed halfway. So any
+  // that is named here, or by a withdrawal, is also asked for.
+  std::vector<ObjectId> ids = index.ids_in(*item);
+  ids.insert(ids.end(), {id, *item});
   History history{.item = *item};
-  const auto add = [&](const Record& record, const Place& place) {
-    if (const auto withdrawal = withdrawal_of(record)) {
-      history.withdrawals.push_back(*withdrawal);
-    } else {
-      history.versions.push_back({record, place});
+  for (std::set<ObjectId> asked; !ids.empty();) {
+    const ObjectId next = ids.back();
+    ids.pop_back();
+    if (!next.is_record() || !asked.insert(next).second) continue;
+    const auto record = next == id ? given : find_record(*this, next, context);
+    if (!record) continue;
+    const ItemIndex::Member member = member_of(*record, index);
+    if (member.place.item != *item) continue;
+    if (!member.is_withdrawal) {
+      history.versions.push_back({*record, member.place});
+      continue;
     }
-  };
-  if (given) add(*given, place_of(*given));
-  auto members = ItemIndex{session_, context, false}.members({*item});
-  for (const ItemIndex::Member& member : members[*item]) {
-    if (member.id == id) continue;
-    if (const auto record = find_record(*this, member.id, context)) add(*record, member.place);
+    const Withdrawal& withdrawal = history.withdrawals.emplace_back(withdrawal_of(*record).value_or(
+        Withdrawal{.id = next, .item = *item, .time = record->system.created}));
+    ids.insert(ids.end(), withdrawal.ids.begin(), withdrawal.ids.end());
   }
-  mark_versions(history);
+  sort_and_mark(history);
   return history;
 }
 
@@ -124,7 +131,7 @@ Withdrawn Client::withdraw(const ObjectId& id, std::string_view reason,
                   [&](auto& each) { return deleted.contains(each.record.system.id); });
     record_withdrawal(*this, item, words, options);
     if (item.withdrawals.empty()) call.fail(ErrorCode::not_found, "there is no such object");
-    result.withdrawal = std::ranges::min(item.withdrawals, {}, &Withdrawal::time);
+    result.withdrawal = item.withdrawals.front();
     if (item.versions.empty()) return result;
 
     // The given one goes last, so that the query which found it finds it until all are gone.
@@ -134,10 +141,10 @@ Withdrawn Client::withdraw(const ObjectId& id, std::string_view reason,
       deleted.insert(version.record.system.id);
       try {
         remove(version.record.system.id, context);
+        result.deleted.push_back(std::move(version.record));
       } catch (const Error& error) {
         if (error.code() != ErrorCode::not_found) throw;
       }
-      result.deleted.push_back(std::move(version.record));
     }
   }
 }

@@ -11,8 +11,14 @@ namespace {
 
 Condition links_to(std::string_view name, const std::ranges::range auto& ids) {
   std::vector<Value> links;
+  links.reserve(std::ranges::size(ids));
   for (const ObjectId& id : ids) links.push_back(to_link(id));
   return field(name).in(std::move(links));
+}
+
+Condition may_be_in(const std::set<ObjectId>& items) {
+  return links_to(fields::item, items) || links_to(fields::origin_id, items) ||
+         field(fields::object_id).in(items);
 }
 
 /// The highest of an item's linked records.
@@ -25,26 +31,49 @@ struct Top {
 }  // namespace
 
 void ItemIndex::each_row(const Query& query, const std::function<void(const Row&)>& visit) {
-  Fetcher rows{session_, query, options_};
+  Fetcher rows{session_, query, {.accept_partial = true, .context = call_.context()}};
   while (rows.has_next()) visit(rows.take());
-  const auto time = rows.shortfall().empty() ? rows.integrity_time() : 0;
+  std::optional<std::int64_t> time = rows.integrity_time();
+  if (const std::string why = rows.shortfall(); !why.empty()) {
+    const std::string cause = "a later version cannot be ruled out: " + why;
+    ErrorDetail detail;
+    if (!rows.missing_cells().empty()) detail.remedies = {Remedy::gone_cells};
+    if (!accept_partial_) call_.fail(ErrorCode::incomplete, cause, std::move(detail));
+    shortfall_ = cause;
+    time = 0;
+  }
   if (time) integrity_time_ = std::min(*time, integrity_time_.value_or(*time));
+}
+
+void ItemIndex::each_member(const Condition& condition,
+                            const std::function<void(const Member&)>& visit) {
+  const Query query = with_places(condition, session_->cached_schema().value());
+  each_row(query.select({std::string{fields::withdrawn}}), [&](const Row& row) {
+    visit({row.id(), place_of(row), row.find(fields::withdrawn) != nullptr});
+  });
 }
 
 std::map<ObjectId, std::vector<ItemIndex::Member>> ItemIndex::members(
     const std::set<ObjectId>& items) {
-  const Query query{links_to(fields::item, items) || links_to(fields::origin_id, items) ||
-                    field(fields::object_id).in(items)};
   std::map<ObjectId, std::vector<Member>> found;
-  each_row(with_places(query, session_->cached_schema().value())
-               .select({std::string{fields::withdrawn}}),
-           [&](const Row& row) {
-             const Member member{row.id(), place_of(row), row.find(fields::withdrawn) != nullptr};
-             if (items.contains(member.place.item)) found[member.place.item].push_back(member);
-           });
+  each_member(may_be_in(items), [&](const Member& member) {
+    if (items.contains(member.place.item)) found[member.place.item].push_back(member);
+  });
   for (auto& [item, records] : found) {
     std::ranges::stable_sort(records, &Place::is_before, &Member::place);
   }
+  return found;
+}
+
+std::vector<ObjectId> ItemIndex::ids_in(const ObjectId& item) {
+  std::vector<ObjectId> ids;
+  each_row(may_be_in({item}), [&](const Row& row) { ids.push_back(row.id()); });
+  return ids;
+}
+
+std::optional<ItemIndex::Member> ItemIndex::find(const ObjectId& id) {
+  std::optional<Member> found;
+  each_member(field(fields::object_id) == id, [&](const Member& member) { found = member; });
   return found;
 }
 
@@ -64,20 +93,21 @@ std::vector<bool> ItemIndex::are_current(std::span<const Claim> claims) {
              if (!is_new && next.version == top->second.version) top->second.id.reset();
              if (next.version > top->second.version) top->second = next;
            });
-  if (tops.empty()) return std::vector(claims.size(), true);
-  each_row(Query{links_to(item, std::views::keys(tops)) && field(fields::withdrawn).is_not_null()}
-               .require({item}),
-           [&](const Row& row) { tops[item_of(row)].withdrawn = true; });
+  if (!tops.empty()) {
+    each_row(Query{links_to(item, std::views::keys(tops)) && field(fields::withdrawn).is_not_null()}
+                 .require({item}),
+             [&](const Row& row) { tops[item_of(row)].withdrawn = true; });
+  }
 
   // A tie is settled by origins, and a first version has no links by which to be found above.
   const auto verdict = [&](const Claim& claim) -> std::optional<bool> {
-    const auto found = tops.find(claim.item);
-    if (found == tops.end()) return true;
-    const Top& top = found->second;
     const std::int64_t version = claim.version.value_or(1);
+    const auto found = tops.find(claim.item);
+    const Top top = found != tops.end() ? found->second : Top{version, claim.id};
     if (top.withdrawn || top.version > version) return false;
-    if (top.version < version || (top.id == claim.id && version > 1)) return true;
-    return std::nullopt;
+    if (top.version == version && top.id != claim.id) return std::nullopt;
+    if (claim.version && version <= 1) return std::nullopt;
+    return true;
   };
   std::set<ObjectId> unsettled;
   for (const Claim& claim : claims) {
@@ -96,6 +126,18 @@ std::vector<bool> ItemIndex::are_current(std::span<const Claim> claims) {
     current.push_back(plain ? *plain : wins(claim));
   }
   return current;
+}
+
+std::optional<ObjectId> ItemIndex::item_that_knows(const ObjectId& id) {
+  std::optional<ObjectId> item;
+  // The last reads every withdrawal, so it is asked only if it must be.
+  for (const Condition& knows :
+       {field(fields::origin_id) == to_link(id), field(fields::item) == to_link(id),
+        field(fields::removed).like('%' + to_string(id) + '%')}) {
+    each_member(knows, [&](const Member& member) { item = item.value_or(member.place.item); });
+    if (item) break;
+  }
+  return item;
 }
 
 }  // namespace st5800::detail::client

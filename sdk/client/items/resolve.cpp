@@ -3,12 +3,12 @@
 #include "sdk/client/items/place.hpp"
 #include "sdk/client/items/records.hpp"
 #include "sdk/support/bytes.hpp"
-#include "sdk/support/errors.hpp"
 
 #include <st5800/client.hpp>
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 namespace st5800 {
 
@@ -51,22 +51,24 @@ class Resolver {
         return Value{Bytes{copy.begin(), copy.end()}};
       });
     }
-    for (const auto& [id, index] : by_id_) {  // The index may not have it yet.
-      if (!found_[index] && id.is_record() && find_record(client_, id, context_))
-        found_[index] = id;
-    }
     if (!by_tail_.empty()) match_tails(schema);
-
-    if (shortfall_.empty() || std::ranges::all_of(found_, &std::optional<ObjectId>::has_value))
-      return found_;
-    throw detail::make_error(ErrorCode::incomplete, "cannot resolve every OID: {}", shortfall_);
+    if (!all_found()) match_unindexed();
+    if (shortfall_.empty() || all_found()) return found_;
+    ErrorDetail detail;
+    if (cell_is_missing_) detail.remedies = {Remedy::gone_cells};
+    throw Error{ErrorCode::incomplete, "cannot resolve every OID: " + shortfall_, detail};
   }
 
  private:
+  bool all_found() const {
+    return std::ranges::all_of(found_, &std::optional<ObjectId>::has_value);
+  }
+
   void each_row(const Query& query, const std::function<void(const Row&)>& visit) {
     Results rows = client_.query(query, {.accept_partial = true, .context = context_});
     for (const Row& row : rows) visit(row);
     if (!rows.complete()) shortfall_ = rows.shortfall();
+    cell_is_missing_ |= !rows.missing_cells().empty();
   }
 
   template <typename Key>
@@ -99,6 +101,15 @@ class Resolver {
     });
   }
 
+  void match_unindexed() {
+    std::set<CellId> cells;
+    for (const CellStatus& cell : client_.cells(context_)) cells.insert(cell.id);
+    for (const auto& [id, index] : by_id_) {
+      if (found_[index] || !id.is_record() || !cells.contains(id.cell())) continue;
+      if (find_record(client_, id, context_)) found_[index] = id;
+    }
+  }
+
   const Client& client_;
   const Context& context_;
   // The places in `found_` of what is asked for.
@@ -106,6 +117,7 @@ class Resolver {
   std::multimap<Bytes, std::size_t> by_tail_;
   std::vector<std::optional<ObjectId>> found_;
   std::string shortfall_;
+  bool cell_is_missing_ = false;
 };
 
 }  // namespace

@@ -58,13 +58,15 @@ Fetcher::Fetcher(std::shared_ptr<Session> session, Query query, QueryOptions opt
     session_->hive.expect(position_.known_cells);
   }
   row_.columns_ = std::make_shared<const std::vector<std::string>>(query_.columns());
-  row_.values_.resize(query_.columns().size());
 
   call_.schema();
   if (options_.current) {
     if (!keeps_items(call_.schema())) call_.retry([&] { call_.fetch_schema(); });
     require_items(call_.schema(), "tell which are current");
-    items_.emplace(session_, options_.context, options_.accept_partial);
+    items_.emplace(session_, call_, options_.accept_partial);
+    options_.page_size = std::min(options_.page_size, ItemIndex::most_at_once);
+    query_ = query_.select(
+        {std::string{fields::origin_id}, std::string{fields::item}, std::string{fields::version}});
   }
   const auto view = session_->hive.view();
   for (const HiveView::Cell& cell : view->cells) plans_.emplace(cell.id, plan_for(cell.id));
@@ -109,7 +111,9 @@ bool Fetcher::has_next() {
 const Row& Fetcher::take() {
   Pager& pager = *ready_.front();
   last_ = row_.id_ = pager.id();
+  row_.values_.resize(query_.columns().size());
   pager.take(column_map_, row_.values_);
+  row_.values_.resize(row_.columns_->size());
   ++rows_given_;
   advance();
   return row_;
@@ -201,6 +205,7 @@ void Fetcher::leave_cell(bool finished) {
 }
 
 std::string Fetcher::shortfall() const {
+  if (items_ && !items_->shortfall().empty()) return items_->shortfall();
   std::string why = missing_cells_.empty() ? "" : describe_missing(missing_cells_);
   if (position_.integrity_time.value_or(1) > 0) return why;
   return why + (why.empty() ? "" : "; and ") +

@@ -40,7 +40,7 @@ class Fetcher {
   void advance();
 
   std::shared_ptr<Session> session_;
-  Query query_;
+  Query query_;  // The caller's columns, and then any that tell which rows are current.
   QueryOptions options_;
   Call call_;
   std::map<CellId, query::Plan> plans_;

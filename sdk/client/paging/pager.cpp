@@ -22,7 +22,7 @@ bool Pager::refill(Call& call, std::size_t most_rows) {
     Cursor cursor = cursor_;
     fetch(call, cursor, {}, paging_->plan.direct, most_rows, rows.page);
     if (!rows.page.ids.empty()) fetch_separate(call, rows);
-    if (!rows.page.ids.empty() && paging_->items != nullptr) leave_out_superseded(call, rows);
+    if (!rows.page.ids.empty() && paging_->items != nullptr) leave_out_superseded(rows);
     cursor_ = std::move(cursor);
     rows_ = std::move(rows);
     skip_left_out();
@@ -121,18 +121,29 @@ void Pager::fetch_separate(Call& call, Rows& rows) const {
   }
 }
 
-void Pager::leave_out_superseded(Call& call, Rows& rows) const {
+/// `name` is one of the plan's columns.
+std::optional<Value> Pager::value_at(const Rows& rows, std::size_t row,
+                                     std::string_view name) const {
+  const auto& [pieces, direct, separate] = paging_->plan;
+  if (const auto found = std::ranges::find(direct, name); found != direct.end()) {
+    return rows.page.values[row * direct.size() + (found - direct.begin())];
+  }
+  return rows.separate.at(std::ranges::find(separate, name) - separate.begin())[row];
+}
+
+void Pager::leave_out_superseded(Rows& rows) const {
   const std::vector<ObjectId>& ids = rows.page.ids;
-  const auto origins = fetch_column(call, ids, std::string{fields::origin_id});
-  const auto items = fetch_column(call, ids, std::string{fields::item});
-  const auto versions = fetch_column(call, ids, std::string{fields::version});
-  const auto link = [](const std::optional<Value>& value, const ObjectId& otherwise) {
-    return value ? from_link(&*value).value_or(otherwise) : otherwise;
-  };
   std::vector<ItemIndex::Claim> claims;
   for (std::size_t row = 0; row < ids.size(); ++row) {
-    claims.push_back({ids[row], link(items[row], link(origins[row], ids[row]))});
-    if (const auto& version = versions[row]) claims.back().version = version->as<std::int64_t>();
+    const auto link = [&](std::string_view name) {
+      const std::optional<Value> value = value_at(rows, row, name);
+      return value ? from_link(&*value) : std::nullopt;
+    };
+    const ObjectId origin = link(fields::origin_id).value_or(ids[row]);
+    claims.push_back({ids[row], link(fields::item).value_or(origin)});
+    if (const auto version = value_at(rows, row, fields::version)) {
+      claims.back().version = version->as<std::int64_t>();
+    }
   }
 
   const std::vector<bool> current = paging_->items->are_current(claims);

@@ -10,6 +10,7 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <string_view>
 #include <vector>
 
 namespace st5800::detail::client {
@@ -68,7 +69,8 @@ class Pager {
   std::vector<std::optional<Value>> fetch_column(Call& call, std::span<const ObjectId> ids,
                                                  const std::string& name) const;
   void fetch_separate(Call& call, Rows& rows) const;
-  void leave_out_superseded(Call& call, Rows& rows) const;
+  std::optional<Value> value_at(const Rows& rows, std::size_t row, std::string_view name) const;
+  void leave_out_superseded(Rows& rows) const;
   void skip_left_out() noexcept;
 
   Paging* paging_;

@@ -108,7 +108,7 @@ class Store {
       discard_damaged_copy();
       discard_early_copy();
       if (must_look_ && look_before_sending()) return;
-    } while (!send());
+    } while (early_ || !send());
   }
 
   /// False to go round again at once: in another cell, or after a damaged copy.
@@ -184,7 +184,7 @@ class Store {
                                        "is behind that; check the clocks of the hive",
                                        to_string(*options_.after)));
     }
-    call_.session().options.clock->sleep_for(wait, call_.context().stop);
+    call_.pause(wait);
   }
 
   void discard(const ObjectId& id) {
@@ -200,6 +200,11 @@ class Store {
     const Duplicates found = look();
     const auto ours = std::ranges::find_if(found.records, [&](auto& r) { return is_copy(r); });
     const bool adopt = store_id_ && ours != found.records.end();
+    if (adopt && lost_replies_ != 0 && options_.after >= ours->system.created) {
+      early_ = ours->system;
+      ++own_records_;
+      return false;
+    }
     if (adopt) {
       static_cast<SystemRecord&>(stored_) = ours->system;
       stored_.indexed = false;  // Being found by one field does not prove it.
@@ -308,6 +313,7 @@ class Store {
   /// Says what a store that is giving up may leave behind.
   void explain(Failure& last) const {
     if (damaged_) last.note += "; a damaged copy is left as " + to_string(*damaged_);
+    if (early_) last.note += "; a copy that was made too early is left as " + to_string(early_->id);
     if (lost_replies_ == 0) return;
     last.detail.may_have_stored = true;
     last.note += fmt::format("; it may have been stored, since {} attempt{} got no clear answer",

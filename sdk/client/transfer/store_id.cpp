@@ -1,11 +1,10 @@
-#include "sdk/support/digest.hpp"
+#include "sdk/client/transfer/transfer.hpp"
 
 #include <st5800/error.hpp>
 #include <st5800/options.hpp>
 
 #include <unistd.h>
 
-#include <algorithm>
 #include <cerrno>
 
 namespace st5800 {
@@ -21,10 +20,7 @@ StoreId random_store_id() {
 }
 
 StoreId store_id_of_copy(const ObjectId& original) {
-  const auto digest = detail::Sha256Hasher::of("mirror " + to_string(original));
-  StoreId id{};
-  std::copy_n(digest.begin(), id.size(), id.begin());
-  return id;
+  return detail::client::store_id_from("mirror " + to_string(original));
 }
 
 }  // namespace st5800

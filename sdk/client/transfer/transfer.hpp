@@ -2,10 +2,20 @@
 
 #include "sdk/client/call.hpp"
 #include "sdk/client/io/streams.hpp"
+#include "sdk/support/digest.hpp"
 
 #include <st5800/client.hpp>
 
+#include <algorithm>
+
 namespace st5800::detail::client {
+
+/// The same for the same `words`, in any process.
+inline StoreId store_id_from(std::string_view words) {
+  StoreId id{};
+  std::copy_n(Sha256Hasher::of(words).begin(), id.size(), id.begin());
+  return id;
+}
 
 Stored store(Call& call, Reader& source, Metadata metadata, const StoreOptions& options);
 
