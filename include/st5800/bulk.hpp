@@ -129,11 +129,14 @@ struct ExportOptions {
 };
 
 /// Writes objects and their records as a BagIt bag. `bag` must be new, empty, or from an earlier
-/// export of the same objects, which is then checked, repaired and added to.
+/// export of the same objects, which is then checked, repaired and added to. Either way, only
+/// current versions end up with plain names.
 [[nodiscard]] ST5800_API Summary export_bag(const Client& archive, const std::filesystem::path& bag,
                                             const ExportOptions& options = {});
 
-enum class Verdict { good, corrupt, missing, not_checked, not_in_bag };
+/// The last two need a bag. An object `differs` if its data is as in the bag, but its fields are
+/// not, or it is the current version in only one of the two.
+enum class Verdict { good, corrupt, missing, not_checked, not_in_bag, differs };
 
 using st5800::to_string;  // Or the next would hide the others.
 /// Such as "not checked".
@@ -145,14 +148,14 @@ struct Finding {
   Verdict verdict = Verdict::not_checked;
   std::string detail{};
   Timestamp checked{};                ///< By this machine's clock.
-  std::optional<ObjectId> twin_of{};  ///< An older record with the same `st5800.store_id`.
+  std::optional<ObjectId> twin_of{};  ///< An older record with its store id, data and fields.
   std::string raw_record{};           ///< The record's bytes, if its fields cannot be read.
 };
 
 struct VerifyOptions {
   std::string where{};              ///< Empty: what `bag` was exported with, or else every object.
   std::filesystem::path bag{};      ///< A bag that should hold just what the cell does.
-  FieldMap fields{};                ///< Where the cell keeps `file.path` and `file.sha256`.
+  FieldMap fields{};                ///< The cell's names for the `file.*` fields, and the bag's.
   std::filesystem::path journal{};  ///< Empty: one in state_directory().
   std::filesystem::path report{};   ///< A new file. Empty: a dated one in state_directory().
   /// Read everything. False resumes an unfinished run: what that found good is not read again, and

@@ -4,8 +4,12 @@
 #include "sdk/bulk/bagit/bag_reader.hpp"
 #include "sdk/bulk/bagit/bag_writer.hpp"
 #include "sdk/bulk/bagit/lines.hpp"
+#include "sdk/bulk/export/listing.hpp"
+#include "sdk/bulk/export/moves.hpp"
+#include "sdk/bulk/export/naming.hpp"
+#include "sdk/bulk/export/objects.hpp"
+#include "sdk/bulk/export/payload.hpp"
 #include "sdk/bulk/files/field_map.hpp"
-#include "sdk/bulk/hive/inventory.hpp"
 #include "sdk/bulk/hive/records.hpp"
 #include "sdk/bulk/journal/journal.hpp"
 #include "sdk/bulk/run/errors.hpp"
@@ -17,11 +21,14 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// `record` is null until it is fetched, `file` until a name is chosen, and `sums` until the file
-// has been written. No row says that a file is there: each run reads the file to find out.
-constexpr const char* table = R"(
-  CREATE TABLE IF NOT EXISTS objects (
-    id TEXT UNIQUE, created INTEGER, size INTEGER, record TEXT, file TEXT, sums TEXT, error TEXT))";
+// `leaving` has the versions of withdrawn items, and, with no item, the withdrawals that the cell
+// has deleted. `needed` has the withdrawals that cover an object, but that the query did not list.
+constexpr const char* sorting_tables = R"(
+  CREATE TEMP TABLE leaving (id TEXT PRIMARY KEY, item TEXT, name TEXT) WITHOUT ROWID;
+  CREATE TEMP TABLE needed (id TEXT PRIMARY KEY) WITHOUT ROWID)";
+
+// It is null, and so is its opposite, for a record that could not be fetched.
+constexpr std::string_view is_withdrawal = R"(instr(record, '"st5800.withdrawn":'))";
 
 Folder make_folder(const fs::path& path) {
   std::error_code error;
@@ -39,15 +46,7 @@ Selection recordable(Selection selection) {
   refuse("the query has too many values for a bag to record; export it in parts");
 }
 
-void set_mtime(const File& file, Timestamp mtime) {
-  const auto seconds = std::chrono::floor<std::chrono::seconds>(mtime);
-  const std::array<timespec, 2> times{
-      {{0, UTIME_OMIT},
-       {seconds.time_since_epoch().count(), (mtime - seconds).count() * 1'000'000}}};
-  ::futimens(file.descriptor(), times.data());  // The record has it, if the file system cannot.
-}
-
-/// A bag may be the last copy of its objects, so a later export never takes one out or renames it.
+/// A bag may be the last copy of its objects, so a later export takes one out only on request.
 class Export {
  public:
   Export(const Client& archive, const fs::path& path, const ExportOptions& options)
@@ -56,8 +55,7 @@ class Export {
         selection_{recordable(selection_of(options.where, options.query))},
         schema_{archive.schema(options.run.context)},
         file_fields_{schema_, options.fields},
-        inventory_{archive, with_sizes(options.query ? *options.query : to_query(selection_)),
-                   options.until, options.run.context},
+        listing_{archive, options.query ? *options.query : to_query(selection_), options},
         cell_{address_of(archive, options.run.context)},
         bag_{make_folder(path)},
         run_{options.run, {archive}, summary_} {}
@@ -65,13 +63,17 @@ class Export {
   Summary run() {
     try {
       open_staging();
-      list();
+      moves().finish();
+      hive_ = listing_.read(*journal_, schema_, bag_.path(), summary_);
       schema_ = archive_.schema(run_.context());  // It may have grown for an object just listed.
     } catch (const Error&) {
       tidy_if_untouched();
       throw;
     }
-    fetch_records();
+    forget_unread_if_withdrawn();
+    // One that was unreadable is read again, in case the fault was on the way.
+    fetch_records(R"((record IS NULL OR record LIKE '%"raw_hex":%'))");
+    if (!run_.stopped()) sort_out();
     if (!run_.stopped()) {
       choose_names();
       fetch_files();
@@ -80,6 +82,7 @@ class Export {
       tidy_if_untouched();
       return summary_;
     }
+    rename_files();
     report_strays();
     write_tags();
     close_staging();
@@ -88,6 +91,7 @@ class Export {
 
  private:
   const Database& database() const { return journal_->database(); }
+  Moves moves() const { return {bag_, *staging_, *journal_, options_.run}; }
 
   /// The files that are there were chosen, named and dated by the earlier options.
   void check_options(const Selection& selection, const FieldMap& fields) const {
@@ -113,6 +117,7 @@ class Export {
     const bool unfinished = bag_.has(tag_files::staging) && !bag_.has(tag_files::declaration);
     if (finished && finished->provenance()) {
       check_options(finished->provenance()->selection, finished->provenance()->fields);
+      earlier_ = finished->provenance();
       close_staging();
     } else if (!entries.empty() && !unfinished) {
       refuse("{} is neither empty nor a bag that st5800 exported; give a new directory",
@@ -122,10 +127,11 @@ class Export {
     staging_.emplace(bag_.make_directory(tag_files::staging));
     for (const std::string& name : staging_->list("")) {
       const bool is_link = fs::is_symlink(staging_->path() / name);
-      if (is_link || !name.starts_with("journal.db")) staging_->remove(name);
+      const bool is_needed = name.starts_with("journal.db") || name == Moves::held;
+      if (is_link || !is_needed) staging_->remove(name);
     }
     journal_.emplace(staging_->path() / "journal.db", "export");
-    database().execute(table);
+    database().execute(objects_table);
     // A run that listed nothing, such as one whose query the cell refused, binds no later one.
     if (const auto fields = journal_->setting("fields");
         fields && count(database(), "SELECT count(*) FROM objects") != 0) {
@@ -145,6 +151,11 @@ class Export {
   void close_staging() {
     journal_.reset();
     std::error_code error;
+    const fs::path held = bag_.path() / tag_files::staging / Moves::held;
+    if (fs::is_directory(held, error) && !fs::is_empty(held, error)) {
+      refuse("{} has files that an export was renaming; remove the bag's {}, and export again",
+             held.string(), tag_files::declaration);
+    }
     fs::remove_all(bag_.path() / tag_files::staging, error);
     if (error)
       run_.notice(fmt::format("cannot remove {}: {}", tag_files::staging, error.message()));
@@ -175,33 +186,18 @@ class Export {
       const SystemRecord system = parse_record(file->record).record.system;
       insert.with(to_string(system.id), system.size, file->record, file->path, file->sums).step();
     }
+    finished.each_withdrawal([&](const BagRecord& entry) {
+      insert.with(to_string(entry.record.system.id), 0, to_json(entry), nullptr, nullptr).step();
+    });
   }
 
-  void list() {
-    const KnownHive earlier = journal_->hive("hive", "SELECT id FROM objects", "");
-    HiveMemory& hive = inventory_.hive();
-    hive.expect_if_it_may_be(earlier);
-    journal_->durably([&] {
-      const std::uint64_t known = count(database(), "SELECT count(*) FROM objects");
-      std::uint64_t met_again = 0;
-      Statement insert = database().prepare("INSERT OR IGNORE INTO objects (id) VALUES (?)");
-      const auto add = [&](const Row& row) { insert.with(to_string(row.id())).step(); };
-      hive_ = inventory_.read(summary_, [&](const Row& row) {
-        add(row);
-        met_again += sqlite3_changes(database().handle()) == 0 ? 1 : 0;
-      });
-      // Any object of the bag proves the hive, even one that has moved and lost the samples.
-      if (met_again != 0 && hive.expect(earlier)) hive_ = inventory_.read(summary_, add);
-      journal_->set("hive", hive_);
-      if (known == met_again) return;
-      if (met_again == 0 && !hive.recognises(earlier)) {
-        refuse("{} holds objects of another cell, or that are all gone; give a new directory",
-               bag_.path().string());
-      }
-      run_.notice(
-          fmt::format("objects that stay in the bag though the cell no longer lists them: {}",
-                      known - met_again));
-    });
+  void each_object(std::string_view condition, const std::function<void(const BagRecord&)>& visit) {
+    Statement rows =
+        database().prepare(fmt::format("SELECT id, record, file FROM objects WHERE {}", condition));
+    while (rows.step()) {
+      throw_if_ended(run_.context());
+      visit(record_in(rows.text(0), rows.text(1), rows.text(2)));
+    }
   }
 
   /// Submits an item for each row that meets `condition`. It holds no cursor open meanwhile, which
@@ -242,11 +238,19 @@ class Export {
                      to_string(id), id.cell());
   }
 
-  void fetch_records() {
+  /// An earlier run may have listed what can now be read no more.
+  void forget_unread_if_withdrawn() {
+    Statement forget = database().prepare("DELETE FROM objects WHERE id = ?");
+    each_object("record IS NULL", [&](const BagRecord& entry) {
+      const ObjectId& id = entry.record.system.id;
+      if (listing_.has(id) || listing_.withdrawals().covering(entry.record).empty()) return;
+      forget.with(to_string(id)).step();
+    });
+  }
+
+  void fetch_records(std::string_view wanted) {
     Statement update =
         database().prepare("UPDATE objects SET created = ?, size = ?, record = ? WHERE id = ?");
-    // One that was unreadable is read again, in case the fault was on the way.
-    constexpr std::string_view wanted = R"((record IS NULL OR record LIKE '%"raw_hex":%'))";
     run_stage("reading records", wanted, [&](const ObjectId& id, const Statement& row) {
       return [this, id, &update, again = !row.is_null(2)](const Progress&) -> Run::Finish {
         if (again && summary_.missing_cells.contains(id.cell())) return [] {};
@@ -266,83 +270,117 @@ class Export {
     });
   }
 
-  /// Newest first, so that of a file's versions it is the latest that keeps the name.
+  /// Brings the bag's withdrawals up to date, and has `naming_` name all that is to be payload.
+  void sort_out() {
+    database().execute(sorting_tables);
+    Withdrawals& withdrawals = listing_.withdrawals();
+    journal_->durably([&] {
+      Statement leave = database().prepare("INSERT INTO leaving VALUES (?, nullif(?, ''), ?)");
+      Statement need = database().prepare("INSERT OR IGNORE INTO needed VALUES (?)");
+      each_object(is_withdrawal, [&](const BagRecord& entry) {
+        const ObjectId& id = entry.record.system.id;
+        if (!listing_.is_gone(id)) return withdrawals.add(entry.record);
+        leave.with(to_string(id), "", "").step();
+      });
+      std::uint64_t unlisted = 0;
+      each_object(fmt::format("NOT {}", is_withdrawal), [&](const BagRecord& entry) {
+        const std::set<ObjectId> covering = withdrawals.covering(entry.record);
+        const std::string id = to_string(entry.record.system.id);
+        if (covering.empty()) {
+          unlisted += listing_.has(entry.record.system.id) ? 0 : 1;
+          return naming_.add(entry, listing_.standing_of(entry));
+        }
+        for (const ObjectId& each : covering) need.with(to_string(each)).step();
+        leave.with(id, to_string(place_of(entry.record).item), entry.path.empty() ? id : entry.path)
+            .step();
+        if (entry.file.empty() || options_.remove_withdrawn) return;
+        naming_.add(entry, {.gone = true, .superseded = true});
+      });
+      database().execute(
+          "DELETE FROM needed WHERE id IN (SELECT id FROM objects);"
+          "INSERT INTO objects (id) SELECT id FROM needed");
+      if (unlisted == 0) return;
+      run_.notice(fmt::format(
+          "objects that stay in the bag though the cell no longer lists them: {}", unlisted));
+    });
+    if (count(database(), "SELECT count(*) FROM needed") != 0) fetch_records("id IN needed");
+  }
+
+  /// A new object goes straight to its name, unless a file that is yet to be renamed is in the way.
   void choose_names() {
-    BagNames names{bag_.has(".ST5800-EXPORT")};  // Only a file system that folds case finds it.
+    const bool fold_case = bag_.has(".ST5800-EXPORT");  // Only such a file system finds it.
+    naming_.decide(fold_case, run_.context());
+    BagNames names{fold_case};
     Statement taken = database().prepare("SELECT file FROM objects WHERE file IS NOT NULL");
     while (taken.step()) names.reserve(std::string{taken.text(0)});
     journal_->durably([&] {
-      Statement unnamed = database().prepare(
-          "SELECT id, record FROM objects WHERE file IS NULL AND record IS NOT NULL "
-          "ORDER BY created DESC, id");
       Statement update = database().prepare("UPDATE objects SET file = ? WHERE id = ?");
-      while (unnamed.step()) {
+      for (Statement rows = database().prepare("SELECT id FROM objects WHERE file IS NULL");
+           rows.step();) {
         throw_if_ended(run_.context());
-        const BagRecord entry = parse_record(unnamed.text(1));
-        update.with(names.choose(entry.path, entry.record.system.id), unnamed.text(0)).step();
+        const auto name = naming_.of(rows.text(0));
+        if (!name) continue;
+        const ObjectId id = ObjectId::parse(rows.text(0));
+        update.with(names.choose(name->file, id, id, false), rows.text(0)).step();
       }
     });
   }
 
   void fetch_files() {
     Statement update = database().prepare("UPDATE objects SET sums = ? WHERE id = ?");
+    Statement leaving = database().prepare("SELECT 1 FROM leaving WHERE id = ?");
     run_stage("exporting", "file IS NOT NULL", [&](const ObjectId& id, const Statement& row) {
-      return [this, id, &update, json = std::string{row.text(2)}, written = !row.is_null(4),
+      const bool written = !row.is_null(4);
+      const bool stays = naming_.of(row.text(0)).has_value();
+      // What is not fetched is still looked for, since a killed run may have written it.
+      const bool wanted = stays && (written || !leaving.with(row.text(0)).step());
+      leaving.reset();
+      return [=, this, &update, json = std::string{row.text(2)},
               name = "data/" + std::string{row.text(3)}](const Progress& progress) -> Run::Finish {
         const AnyRecord record = parse_record(json).record;
-        const std::optional<Sums> present = examine(name, record.system);
-        if (!present && !written) check_vacant(name);
+        const std::optional<Sums> present = examine(bag_, name, record.system, run_.context());
+        if (!present && !wanted) return [] {};
+        if (!present && !written) check_vacant(bag_, name);
         const std::string sums = pack(present ? *present : download(name, record, progress));
-        return [this, id, &update, sums, size = record.system.size, fresh = !present] {
+        return [=, this, &update, size = record.system.size, fresh = !present] {
           update.with(sums, to_string(id)).step();
-          ++(fresh ? summary_.done : summary_.unchanged);
+          if (stays) ++(fresh ? summary_.done : summary_.unchanged);
           summary_.bytes += fresh ? size : 0;
         };
       };
     });
   }
 
-  /// The digests of the file, if it is there and is the object's data.
-  std::optional<Sums> examine(const std::string& name, const SystemRecord& system) const {
-    if (::faccessat(bag_.descriptor(), name.c_str(), F_OK, 0) != 0) return std::nullopt;
-    Algorithms algorithms = bag_algorithms();
-    algorithms.insert("sha1");
-    try {
-      Sums sums = sums_of(bag_.open(name), algorithms, run_.context());
-      if (sums.extract("sha1").mapped() == to_string(system.sha1)) return sums;
-    } catch (const Error& error) {
-      if (error.code() != ErrorCode::io || lacks_descriptors(error)) throw;
-    }
-    return std::nullopt;
-  }
-
-  /// An empty file is no loss, and is what a power cut leaves of one of ours.
-  void check_vacant(const std::string& name) const {
-    struct stat status {};
-    if (::fstatat(bag_.descriptor(), name.c_str(), &status, AT_SYMLINK_NOFOLLOW) != 0) return;
-    if (status.st_size == 0) return;
-    throw Error{ErrorCode::io, "something else has this name; move it out of the bag"};
-  }
-
   Sums download(const std::string& name, const Record& record, const Progress& progress) const {
     check_reach(record.system.id);
-    const std::string id = to_string(record.system.id);
-    detail::DraftFile draft{staging_->create(id), staging_->descriptor(), id};
-    Digests digests{bag_algorithms()};
-    const auto write = [&](std::string_view data) {
-      draft.file().write(data);
-      digests.add(data);
-    };
-    const auto restart = [&] {
-      draft.file().clear();
-      digests = Digests{bag_algorithms()};
-    };
-    archive_.retrieve(record.system, Sink::callback(write, restart),
-                      {.progress = progress, .context = run_.context()});
-    if (const auto mtime = file_fields_.mtime(record.fields)) set_mtime(draft.file(), *mtime);
+    Download data{
+        archive_, record.system, *staging_, {.progress = progress, .context = run_.context()}};
+    if (const auto mtime = file_fields_.mtime(record.fields)) data.set_mtime(*mtime);
     bag_.remove(tag_files::declaration);
-    bag_.publish(draft, name);
-    return digests.finish();
+    bag_.publish(data.draft, name);
+    return data.sums;
+  }
+
+  void rename_files() {
+    report_withdrawn();
+    moves().make([&](std::string_view id) { return naming_.of(id).value_or(Naming::Name{}).file; });
+    database().execute("DELETE FROM objects WHERE sums IS NULL AND id IN (SELECT id FROM leaving)");
+  }
+
+  void report_withdrawn() {
+    Statement items = database().prepare(
+        "SELECT max(name), count(sums) FROM leaving JOIN objects USING (id) "
+        "WHERE item IS NOT NULL GROUP BY item ORDER BY 1");
+    while (items.step()) {
+      const bool is_held = items.integer(1) != 0;
+      const bool goes = is_held && options_.remove_withdrawn;
+      ++(goes ? summary_.removed : summary_.withdrawn);
+      const std::string_view outcome = goes      ? "is removed from the bag"
+                                       : is_held ? "the bag still holds it"
+                                                 : "is left out of the bag";
+      run_.notice(fmt::format("{} was withdrawn, and {}", items.text(0), outcome),
+                  is_held && !goes ? std::optional{Remedy::remove_withdrawn} : std::nullopt);
+    }
   }
 
   /// They are not ours to delete, but the bag does not validate with them.
@@ -373,18 +411,31 @@ class Export {
     return coverage;
   }
 
+  /// Whether the bag already says all that this run would about where it is from and how whole.
+  bool is_as_before(const Provenance& now) const {
+    const auto is_complete = [](const Provenance& export_run) {
+      return export_run.whole && export_run.coverage.began && !export_run.coverage.complete_until();
+    };
+    return earlier_ && is_complete(*earlier_) && is_complete(now) && !options_.until &&
+           earlier_->cell == now.cell && write_hive(earlier_->hive) == write_hive(now.hive);
+  }
+
   void write_tags() {
     BagWriter writer{bag_, *staging_};
+    std::uint64_t older = 0;
     Statement rows =
-        database().prepare("SELECT id, record, file, sums, error FROM objects ORDER BY file");
+        database().prepare("SELECT id, record, file, sums, error FROM objects ORDER BY file, id");
     while (rows.step()) {
       throw_if_ended(run_.context());
+      const BagRecord entry = record_in(rows.text(0), rows.text(1), rows.text(2));
+      if (withdrawal_of(entry.record)) {
+        writer.add_withdrawal(entry);
+        continue;
+      }
       if (rows.is_null(3) || !rows.is_null(4)) {
         writer.add_failure(rows.text(0), rows.is_null(4) ? "it was not tried" : rows.text(4));
       }
       if (rows.is_null(3)) continue;
-      BagRecord entry = parse_record(rows.text(1));
-      entry.file = rows.text(2);
       writer.add(entry, unpack(rows.text(3)));
       if (const auto& raw = entry.record.unreadable) {
         ++summary_.unreadable;
@@ -393,16 +444,25 @@ class Export {
       }
       if (entry.path.empty() || entry.path == entry.file) continue;
       ++summary_.renamed;
-      run_.notice(fmt::format("{} is written as data/{}", entry.path, entry.file));
+      if (naming_.of(rows.text(0)).value().is_older) {
+        ++older;
+      } else {
+        run_.notice(fmt::format("{} is written as data/{}", entry.path, entry.file));
+      }
+    }
+    if (older != 0) {
+      run_.notice(
+          fmt::format("versions that are not current, and so have marked names: {}", older));
     }
     const Coverage coverage = coverage_of_bag();
-    writer.finish({.cell = cell_,
-                   .selection = selection_,
-                   .fields = options_.fields,
-                   .coverage = coverage,
-                   .whole = summary_.failed + summary_.left == 0 && coverage.index_complete,
-                   .hive = hive_},
-                  schema_);
+    const Provenance provenance{
+        .cell = cell_,
+        .selection = selection_,
+        .fields = options_.fields,
+        .coverage = coverage,
+        .whole = summary_.failed + summary_.left == 0 && coverage.index_complete,
+        .hive = hive_};
+    writer.finish(provenance, schema_, is_as_before(provenance));
   }
 
   const Client& archive_;
@@ -410,10 +470,12 @@ class Export {
   Selection selection_;
   Schema schema_;
   FileFields file_fields_;
-  Inventory inventory_;
+  Listing listing_;
+  Naming naming_;
   std::string cell_;
   KnownHive hive_;
   Folder bag_;
+  std::optional<Provenance> earlier_;  // If the run found a finished bag.
   std::optional<Folder> staging_;
   Summary summary_;
   std::optional<Journal> journal_;

@@ -9,17 +9,21 @@
 #include "sdk/bulk/journal/journal.hpp"
 #include "sdk/bulk/journal/report.hpp"
 #include "sdk/bulk/run/errors.hpp"
+#include "sdk/bulk/verify/comparison.hpp"
 
 namespace st5800::bulk {
 namespace {
 
 namespace fs = std::filesystem;
 
-// What an unfinished run has found. Only its good verdicts are ever used.
+// What an unfinished run has found. Only its good verdicts are ever used. A check that has no line
+// in `records` has a bare store id where the others have a twin key.
 constexpr const char* journal_table = R"(
   CREATE TABLE IF NOT EXISTS checks (
     id TEXT PRIMARY KEY, verdict INTEGER, detail TEXT, checked INTEGER, path TEXT, sums TEXT,
-    store_id TEXT, created INTEGER) WITHOUT ROWID)";
+    store_id TEXT, created INTEGER) WITHOUT ROWID;
+  CREATE TABLE IF NOT EXISTS records (id TEXT PRIMARY KEY, record TEXT))";
+constexpr const char* clear_journal = "DELETE FROM checks; DELETE FROM records";
 
 // `objects` is what there is to check. `findings` is the report: a row for each of them, and for
 // each file of the bag that is damaged or matches none. `earlier` marks an earlier run's verdict.
@@ -28,17 +32,13 @@ constexpr const char* scratch_tables = R"(
   CREATE TABLE raw_records (id TEXT PRIMARY KEY, document TEXT);
   CREATE TABLE findings (
     id TEXT UNIQUE, verdict INTEGER, detail TEXT, checked INTEGER, path TEXT, sums TEXT,
-    store_id TEXT, created INTEGER, earlier INTEGER DEFAULT 0, in_bag INTEGER DEFAULT 0))";
+    twin_key TEXT, created INTEGER, earlier INTEGER DEFAULT 0))";
 
-/// The id and the true path that the bag has for one of its files.
-Check identify(const Tree::Listed& file) {
-  if (file.record.empty()) return {.path = file.path};
-  const BagRecord entry = parse_record(file.record);
-  return {.id = to_string(entry.record.system.id), .path = entry.path};
-}
+constexpr const char* not_reached = "the run did not get to it";
 
 struct Reading : Check {
-  std::optional<Unreadable> unreadable{};
+  std::optional<AnyRecord> record{};  ///< Unset until it is read.
+  bool is_earlier = false;            ///< An unfinished run found its data good.
 };
 
 class Verify {
@@ -47,12 +47,14 @@ class Verify {
       : archive_{archive},
         options_{options},
         selection_{selection_of(options.where, options.query)},
-        file_fields_{archive.schema(options.run.context), options.fields},
+        schema_{archive.schema(options.run.context)},
         cell_{address_of(archive, options.run.context)},
         run_{options.run, {archive}, result_} {}
 
   Verification run() {
     if (!options_.bag.empty()) read_bag();
+    fields_.emplace(schema_, options_.fields, bag_ ? &*bag_ : nullptr);
+    if (bag_) comparison_.emplace(*bag_, payload_, *fields_, run_);
     choose_report_path();
     const Query query = options_.query ? *options_.query : to_query(selection_);
     inventory_.emplace(archive_, with_sizes(query), options_.until, run_.context());
@@ -61,7 +63,7 @@ class Verify {
     if (!options_.restart) resume();
     check_objects();
     if (bag_) {
-      reconcile();
+      compare();
       check_bag_files();
       if (const auto gap = bag_->incompleteness()) fail({}, *gap);
       if (const auto caveat = bag_->caveat()) run_.notice(*caveat);
@@ -74,11 +76,13 @@ class Verify {
                   .whole = result_.index_complete && result_.left == 0 && !run_.stopped()},
                  result_);
     if (options_.on_finding) each_finding(scratch_, options_.on_finding);
-    if (!run_.stopped()) journal_->database().execute("DELETE FROM checks");
+    if (!run_.stopped()) journal_->database().execute(clear_journal);
     return result_;
   }
 
  private:
+  using Remember = std::function<void(const Reading&)>;
+
   /// Every finding that is neither good nor left untried comes through here.
   void fail(Check check, const Error& error) {
     check.detail = error.what();
@@ -124,7 +128,7 @@ class Verify {
     inventory_->hive().expect_if_it_may_be(journal_->hive("hive", "SELECT id FROM checks", ""));
     if (bag_) inventory_->hive().expect_if_it_may_be(bag_->hive());
     if (options_.restart || journal_->setting("subject") != subject) {
-      journal_->database().execute("DELETE FROM checks");
+      journal_->database().execute(clear_journal);
     }
     journal_->set("subject", subject);
     if (const auto began = count(journal_->database(), "SELECT min(checked) FROM checks")) {
@@ -140,55 +144,72 @@ class Verify {
       insert.with(to_string(row.id()), size_in(row), true).step();
     });
     journal_->durably([&] { journal_->set("hive", hive); });
-    each_file([&](const Tree::Listed& file) {
-      if (file.record.empty()) return;
-      const std::string id = identify(file).id;
-      if (inventory_->hive().has(ObjectId::parse(id).cell())) insert.with(id, 0, false).step();
+    if (!comparison_) return;
+    const std::string shortfall = comparison_->list(archive_, schema_, [&](const ObjectId& id) {
+      if (inventory_->hive().has(id.cell())) insert.with(to_string(id), 0, false).step();
     });
+    if (!result_.index_complete || shortfall.empty()) return;
+    result_.index_complete = false;
+    result_.shortfall = shortfall;
   }
 
-  void each_file(const std::function<void(const Tree::Listed&)>& visit) {
-    for (auto file = payload_.after(""); file; file = payload_.after(file->path)) visit(*file);
+  Statement prepare_earlier() const {
+    return journal_->database().prepare(
+        fmt::format("SELECT checks.*, record FROM checks LEFT JOIN records USING (id) "
+                    "WHERE id = ? AND verdict = {}",
+                    static_cast<int>(Verdict::good)));
   }
 
-  /// Takes over what an unfinished run found good, and strikes that from the list.
+  /// Takes over what an unfinished run found good. That is struck from the list, unless its record
+  /// must be read again.
   void resume() {
-    Statement earlier =
-        journal_->database().prepare("SELECT * FROM checks WHERE id = ? AND verdict = ?");
+    Statement earlier = prepare_earlier();
+    Statement update = scratch_.prepare("UPDATE objects SET size = 0 WHERE id = ?");
     Statement listed = scratch_.prepare("SELECT id FROM objects WHERE listed");
     while (listed.step()) {
-      if (!earlier.with(listed.text(0), static_cast<int>(Verdict::good)).step()) continue;
-      write_check(add_finding_, read_check(earlier));
+      if (!earlier.with(listed.text(0)).step()) continue;
+      if (earlier.is_null(8)) {
+        update.with(listed.text(0)).step();
+      } else {
+        keep({read_check(earlier), parse_record(earlier.text(8)).record, true});
+      }
     }
-    scratch_.execute(
-        "UPDATE findings SET earlier = 1; DELETE FROM objects WHERE id IN (SELECT id FROM "
-        "findings)");
+    scratch_.execute("DELETE FROM objects WHERE id IN (SELECT id FROM findings)");
   }
 
   void check_objects() {
-    Statement remember =
-        journal_->database().prepare("REPLACE INTO checks VALUES (?, ?, ?, ?, ?, ?, ?, ?)");
+    const Database& journal = journal_->database();
+    Statement add_check = journal.prepare("REPLACE INTO checks VALUES (?, ?, ?, ?, ?, ?, ?, ?)");
+    Statement add_record = journal.prepare("REPLACE INTO records VALUES (?, ?)");
+    const Remember remember = [&](const Reading& check) {
+      write_check(add_check, check);
+      add_record.with(check.id, to_json(BagRecord{check.record.value()})).step();
+    };
     run_.begin("verifying", count(scratch_, "SELECT count(*) FROM objects"),
                count(scratch_, "SELECT sum(size) FROM objects"));
+    Statement earlier = prepare_earlier();
     Statement objects = scratch_.prepare("SELECT id, size, listed FROM objects");
     while (objects.step()) {
-      const std::string id{objects.text(0)};
-      write_check(add_finding_, {.id = id, .detail = "the run did not get to it"});
-      if (!run_.stopped()) submit(id, objects.integer(1), objects.integer(2) != 0, remember);
+      Reading check{{.id = std::string{objects.text(0)}}};
+      const bool listed = objects.integer(2) != 0;
+      write_check(add_finding_, {.id = check.id, .detail = not_reached});
+      if (listed && earlier.with(check.id).step()) check = {read_check(earlier), {}, true};
+      earlier.reset();
+      if (!run_.stopped()) submit(std::move(check), objects.integer(1), listed, remember);
     }
     run_.wait();
   }
 
-  void submit(const std::string& id, std::uint64_t size, bool listed, Statement& remember) {
+  void submit(Reading start, std::uint64_t size, bool listed, const Remember& remember) {
     // The worker fills it in as far as it gets, so that a failure has the path too.
-    const auto check = std::make_shared<Reading>(Reading{{.id = id}});
+    const auto check = std::make_shared<Reading>(std::move(start));
     const auto work = [this, check, size, &remember](const Progress& progress) -> Run::Finish {
       check_object(*check, progress);
       return [this, check, size, &remember] {
         keep_raw_record(*check);
-        write_check(add_finding_, *check);
-        if (!check->unreadable) write_check(remember, *check);  // The journal cannot hold it.
-        ++result_.done;
+        keep(*check);
+        if (!check->record->unreadable) remember(*check);  // The fault may have been on the way.
+        result_.done += check->is_earlier ? 0 : 1;
         result_.bytes += size;
       };
     };
@@ -197,42 +218,53 @@ class Verify {
         scratch_.prepare("DELETE FROM findings WHERE id = ?").with(check->id).step();
         return;  // A copy may be there under another id.
       }
+      check->verdict = Verdict::not_checked;
       if (error.code() == ErrorCode::not_found) check->verdict = Verdict::missing;
       if (error.code() == ErrorCode::integrity) check->verdict = Verdict::corrupt;
       keep_raw_record(*check);
       fail(*check, error);
+      if (comparison_) comparison_->add(*check, check->record);
     };
     run_.submit({.bytes = size,
-                 .cell = ObjectId::parse(id).cell(),
+                 .cell = ObjectId::parse(check->id).cell(),
                  .work = work,
                  .on_failure = on_failure});
   }
 
+  /// Every good finding comes through here.
+  void keep(const Reading& check) {
+    write_check(add_finding_, check);
+    if (check.is_earlier) mark_earlier_.with(check.id).step();
+    if (comparison_) comparison_->add(check, check.record);
+  }
+
   void keep_raw_record(Reading& check) {
-    if (!check.unreadable) return;
+    if (!check.record || !check.record->unreadable) return;
+    const Unreadable& raw = *check.record->unreadable;
     ++result_.unreadable;
-    check.detail = fmt::format("its fields cannot be read ({})", check.unreadable->fault);
-    scratch_.prepare("INSERT INTO raw_records VALUES (?, ?)")
-        .with(check.id, check.unreadable->document)
-        .step();
+    check.detail = fmt::format("its fields cannot be read ({})", raw.fault);
+    scratch_.prepare("INSERT INTO raw_records VALUES (?, ?)").with(check.id, raw.document).step();
     run_.notice(fmt::format("{}: {}; the report has its raw record", check.id, check.detail));
   }
 
   /// Runs on a worker, and throws unless the object is good.
   void check_object(Reading& check, const Progress& progress) const {
-    check.checked = now().time_since_epoch().count();
-    const AnyRecord record = read_record(archive_, ObjectId::parse(check.id), run_.context());
-    check.unreadable = record.unreadable;
-    check.path = file_fields_.path(record.fields);
+    if (!check.is_earlier) check.checked = now().time_since_epoch().count();
+    const AnyRecord& record =
+        check.record.emplace(read_record(archive_, ObjectId::parse(check.id), run_.context()));
+    check.path = fields_->files().path(record.fields);
     check.created = record.system.created.time_since_epoch().count();
-    if (const Value* store_id = record.find(fields::store_id))
-      check.store_id = to_string(*store_id);
-    check.sums = pack(read_data(record, progress));
+    // A store id alone is not enough: a resumed store may have used it again for an edited file.
+    if (const Value* store_id = record.find(fields::store_id)) {
+      check.twin_key = fingerprint(to_string(*store_id) + to_string(record.system.sha1) +
+                                   fingerprint_of(record.fields));
+    }
+    if (!check.is_earlier) check.sums = pack(read_data(record, progress));
     check.verdict = Verdict::good;
   }
 
   Sums read_data(const Record& record, const Progress& progress) const {
-    const std::string expected = file_fields_.sha256(record.fields);
+    const std::string expected = fields_->files().sha256(record.fields);
     Algorithms algorithms = algorithms_;
     if (!expected.empty()) algorithms.insert("sha256");
     Digests digests{algorithms};
@@ -248,62 +280,27 @@ class Verify {
     return sums;
   }
 
-  /// Pairs each file with one object: by id, or else, as after a migration, by path and digests.
-  void reconcile() {
-    scratch_.execute("CREATE INDEX paths ON findings (path, in_bag, sums)");
-    Statement by_id = scratch_.prepare("SELECT * FROM findings WHERE id = ?");
-    Statement pair = scratch_.prepare("UPDATE findings SET in_bag = 1 WHERE id = ?");
-    const auto is_there = [&](const Check& file) { return by_id.with(file.id).step(); };
-    each_file([&](const Tree::Listed& file) {
-      if (!is_there(identify(file))) return;
-      Check object = read_check(by_id);
-      if (object.verdict == Verdict::good && !agree(unpack(object.sums), unpack(file.sums))) {
-        object.verdict = Verdict::corrupt;
-        fail(object, {ErrorCode::integrity, "the bag's manifest has another digest for it"});
-      }
-      pair.with(object.id).step();
-    });
-
+  void compare() {
+    Statement untried = scratch_.prepare("SELECT * FROM findings WHERE detail = ?");
+    for (untried.with(not_reached); untried.step();) comparison_->add(read_check(untried), {});
+    Statement find = scratch_.prepare("SELECT * FROM findings WHERE id = ?");
     const bool saw_all = result_.shortfall.empty() && count(scratch_, Verdict::not_checked) == 0;
-    each_file([&](const Tree::Listed& file) {
-      const Check wanted = identify(file);
-      if (file.sums.empty() || is_there(wanted)) return;
-      if (const auto copy = find_copy(wanted.path, unpack(file.sums))) {
-        pair.with(*copy).step();
-        return;
+    comparison_->finish(saw_all, [&](Check check, const Error& error) {
+      if (find.with(check.id).step()) {
+        const Verdict verdict = check.verdict;
+        check = read_check(find);
+        find.reset();
+        if (std::exchange(check.verdict, verdict) != Verdict::good) return;  // It has failed once.
       }
-      fail({.verdict = saw_all ? Verdict::missing : Verdict::not_checked, .path = wanted.path},
-           make_error(saw_all ? ErrorCode::not_found : ErrorCode::incomplete,
-                      "no object {}matches the bag's data/{}", saw_all ? "" : "that was read ",
-                      file.path));
+      fail(std::move(check), error);
     });
-
-    Statement unpaired = scratch_.prepare(
-        "SELECT * FROM findings WHERE id > ? AND verdict = ? AND NOT in_bag ORDER BY id LIMIT 1");
-    for (Check object; unpaired.with(object.id, static_cast<int>(Verdict::good)).step();) {
-      object = read_check(unpaired);
-      object.verdict = Verdict::not_in_bag;
-      fail(object, {ErrorCode::incomplete, "the bag lacks it"});
-    }
-  }
-
-  std::optional<std::string> find_copy(const std::string& path, const Sums& sums) {
-    Statement candidates = scratch_.prepare(
-        "SELECT id, sums FROM findings WHERE path = ? AND in_bag = 0 AND sums >= ?2 AND sums < ?2 "
-        "|| '~'");
-    // Objects with no path are told apart by their first digest, where the file has that one.
-    const bool has_first = sums.contains(*algorithms_.begin());
-    const std::string first = has_first ? pack({*sums.begin()}) : "";
-    for (candidates.with(path, first); candidates.step();) {
-      if (agree(unpack(candidates.text(1)), sums)) return std::string{candidates.text(0)};
-    }
-    return std::nullopt;
   }
 
   void check_bag_files() {
     run_.begin("reading the bag", payload_.files(), payload_.bytes());
-    each_file([&](const Tree::Listed& file) {
-      if (run_.stopped()) return;
+    for (auto next = payload_.after(""); next && !run_.stopped();
+         next = payload_.after(next->path)) {
+      const Tree::Listed& file = *next;
       const auto work = [this, file](const Progress&) -> Run::Finish {
         BagReader::check_listed(file);
         bag_->check(file, folder_->open("data/" + file.path), {});
@@ -311,30 +308,33 @@ class Verify {
       };
       const auto on_failure = [this, file](const Error& error) {
         const bool damaged = error.code() == ErrorCode::integrity;
-        fail({.verdict = damaged ? Verdict::corrupt : Verdict::not_checked,
-              .path = identify(file).path},
-             prefixed("data/" + file.path, error));
+        fail(
+            {.verdict = damaged ? Verdict::corrupt : Verdict::not_checked, .path = true_path(file)},
+            prefixed("data/" + file.path, error));
       };
       run_.submit({.bytes = file.size, .work = work, .on_failure = on_failure});
-    });
+    }
     run_.wait();
   }
 
   const Client& archive_;
   const VerifyOptions& options_;
   Selection selection_;
-  FileFields file_fields_;
+  Schema schema_;
   std::string cell_;
   Verification result_;
   std::optional<Folder> folder_;
   std::optional<BagReader> bag_;
   Algorithms algorithms_;
   Tree payload_;
+  std::optional<FieldMatcher> fields_;
+  std::optional<Comparison> comparison_;
   std::optional<Inventory> inventory_;
   std::optional<Journal> journal_;
   Database scratch_ = scratch_database(scratch_tables);
   Statement add_finding_ =
-      scratch_.prepare("REPLACE INTO findings VALUES (nullif(?, ''), ?, ?, ?, ?, ?, ?, ?, 0, 0)");
+      scratch_.prepare("REPLACE INTO findings VALUES (nullif(?, ''), ?, ?, ?, ?, ?, ?, ?, 0)");
+  Statement mark_earlier_ = scratch_.prepare("UPDATE findings SET earlier = 1 WHERE id = ?");
   Run run_;
 };
 

@@ -15,6 +15,7 @@ struct ExportCommand : Command {
   const Flag& bag = operand("DIR", "New, empty, or from an earlier export");
   const Flag& where = where_flag(*this);
   const Flag& until = until_flag(*this);
+  const Flag& remove_withdrawn = remove_withdrawn_flag(*this);
   const BulkFlags bulk_flags{*this};
 
   Exit run() const override {
@@ -22,7 +23,8 @@ struct ExportCommand : Command {
     const bulk::ExportOptions options{.where = read_where_flag(where),
                                       .fields = run.fields(),
                                       .run = run.options(),
-                                      .until = read_until(until)};
+                                      .until = read_until(until),
+                                      .remove_withdrawn = remove_withdrawn.given()};
     const bulk::Summary summary = bulk::export_bag(connect(), bag.text(), options);
     return run.finish(tally("exported", summary), summary);
   }

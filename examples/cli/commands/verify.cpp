@@ -30,7 +30,9 @@ struct VerifyCommand : Command {
   std::string headline(const bulk::Verification& result) const {
     std::vector<std::string> counts;
     for (const auto& [verdict, number] : result.counts) {
-      if (verdict == bulk::Verdict::not_in_bag && !bag.given()) continue;
+      const bool needs_bag =
+          verdict == bulk::Verdict::not_in_bag || verdict == bulk::Verdict::differs;
+      if (needs_bag && !bag.given()) continue;
       counts.push_back(fmt::format("{} {}", number, to_string(verdict)));
     }
     if (result.unchanged > 0) {

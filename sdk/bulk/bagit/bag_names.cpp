@@ -5,6 +5,13 @@
 #include "sdk/bulk/files/names.hpp"
 
 namespace st5800::bulk {
+namespace {
+
+std::string file_mark(const ObjectId& origin, int attempt) {
+  return fingerprint(to_string(origin) + std::to_string(attempt)).substr(0, 8);
+}
+
+}  // namespace
 
 BagNames::BagNames(bool fold_case)
     : fold_case_{fold_case},
@@ -20,23 +27,31 @@ void BagNames::reserve(const std::string& name) {
   take(name, false);
 }
 
-std::string BagNames::choose(std::string_view path, const ObjectId& id) {
+std::string BagNames::choose(std::string_view path, const ObjectId& id, const ObjectId& origin,
+                             bool is_older) {
   std::string wanted = path_for_bag(path);
+  const bool needs_mark = is_older && !wanted.empty();
   if (wanted.empty()) wanted = to_string(id);
   const std::vector<std::string_view> parts = components(wanted);
   std::string name;
   for (const std::string_view& part : parts) {
     const bool directory = &part != &parts.back();
-    std::string choice{part};
-    for (int attempt = 1; !take(name + choice, directory); ++attempt) {
+    std::string choice;
+    int attempt = needs_mark && !directory ? 1 : 0;
+    do {
       // A directory's mark is the same for every object, so that its files stay together.
-      const std::string number = std::to_string(attempt);
-      choice = marked(
-          part, directory ? "dir" + number : fingerprint(to_string(id) + number).substr(0, 8));
-    }
+      choice = attempt == 0 ? std::string{part}
+               : directory  ? marked(part, "dir" + std::to_string(attempt))
+                            : marked(part, file_mark(origin, attempt));
+      ++attempt;
+    } while (!take(name + choice, directory));
     name += directory ? choice + '/' : choice;
   }
   return name;
+}
+
+bool BagNames::is_marked(std::string_view name, const ObjectId& origin) {
+  return name.find('~' + file_mark(origin, 1)) != std::string_view::npos;
 }
 
 bool BagNames::take(const std::string& name, bool directory) {

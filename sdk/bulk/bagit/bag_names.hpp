@@ -19,8 +19,12 @@ class BagNames {
 
   /// Takes a name that is in the bag already.
   void reserve(const std::string& name);
-  /// Takes the free name that is nearest to `path`, or to the id if the path is of no use.
-  std::string choose(std::string_view path, const ObjectId& id);
+  /// Takes the free name that is nearest to `path`, or to the id if the path is of no use. A path
+  /// that is taken, or `is_older`, gets a mark made from `origin`, and so the same in every hive.
+  std::string choose(std::string_view path, const ObjectId& id, const ObjectId& origin,
+                     bool is_older);
+
+  static bool is_marked(std::string_view name, const ObjectId& origin);
 
  private:
   /// False if it is taken. A directory may be taken again, as a directory.

@@ -185,13 +185,16 @@ void BagReader::each_withdrawal(const std::function<void(const BagRecord&)>& vis
   each_line(tag_files::withdrawals, [&](std::string_view line) { visit(parse_record(line)); });
 }
 
+std::vector<Field> BagReader::schema() const {
+  std::vector<Field> fields;
+  each_line(tag_files::schema, [&](std::string_view line) { fields.push_back(parse_field(line)); });
+  return fields;
+}
+
 std::vector<Field> BagReader::fields_in_use() const {
   std::map<std::string, Field> used;
   std::map<std::string, Type> types;
-  each_line(tag_files::schema, [&](std::string_view line) {
-    const Field field = parse_field(line);
-    types[field.name] = field.type;
-  });
+  for (const Field& field : schema()) types[field.name] = field.type;
   const auto note = [&](const BagRecord& entry) {
     for (const auto& [name, value] : entry.record.fields) {
       const Type type = types.try_emplace(name, value.type()).first->second;

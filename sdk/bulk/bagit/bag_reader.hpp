@@ -29,6 +29,8 @@ class BagReader {
 
   void each_withdrawal(const std::function<void(const BagRecord&)>& visit) const;
 
+  /// The fields of the cell that it was exported from.
+  std::vector<Field> schema() const;
   /// The part of the bag's schema that its records use, each field as long as its longest value.
   std::vector<Field> fields_in_use() const;
 

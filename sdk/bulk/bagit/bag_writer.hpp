@@ -19,9 +19,11 @@ class BagWriter {
   BagWriter(const Folder& bag, const Folder& staging);
 
   void add(const BagRecord& entry, const Sums& sums);
+  void add_withdrawal(const BagRecord& entry);
   void add_failure(std::string_view id, std::string_view message);
-  /// Returns once the whole bag is on disk.
-  void finish(const Provenance& provenance, const Schema& schema);
+  /// Returns once the whole bag is on disk. With `only_if_changed`, a whole bag is left as it is
+  /// if only its date and its provenance would be new.
+  void finish(const Provenance& provenance, const Schema& schema, bool only_if_changed);
 
  private:
   /// It is open only while it is written to, so a bag needs few descriptors.
@@ -32,6 +34,7 @@ class BagWriter {
 
   void append(std::string_view name, std::string_view text);
   Sums close(std::string_view name);
+  bool is_in_bag(const std::map<std::string, Sums>& tags) const;
   void publish(std::string_view name) const;
 
   const Folder& bag_;

@@ -5,6 +5,7 @@
 #include <dirent.h>
 
 #include <algorithm>
+#include <cstdio>
 #include <memory>
 
 namespace st5800::bulk {
@@ -114,6 +115,24 @@ void Folder::remove(std::string_view name) const {
       errno != ENOENT) {
     throw_errno("remove", path() / name);
   }
+}
+
+bool Folder::remove_if_empty(std::string_view name) const {
+  const Location location = locate(name, false);
+  return ::unlinkat(location.directory.descriptor(), location.leaf.c_str(), AT_REMOVEDIR) == 0;
+}
+
+void Folder::move(std::string_view name, const Folder& to, std::string_view new_name) const {
+  const Location source = locate(name, false);
+  const Location target = to.locate(new_name, true);
+  // Network file systems have no RENAME_NOREPLACE.
+  if (to.has(new_name)) {
+    errno = EEXIST;
+  } else if (::renameat(source.directory.descriptor(), source.leaf.c_str(),
+                        target.directory.descriptor(), target.leaf.c_str()) == 0) {
+    return;
+  }
+  throw_errno("create", to.path() / new_name);
 }
 
 void Folder::each_entry(std::string_view name,

@@ -49,6 +49,10 @@ class Folder {
   void publish(detail::DraftFile& draft, std::string_view name) const;
   /// Removes a file, if it is there.
   void remove(std::string_view name) const;
+  /// Removes a directory that holds nothing, and says whether it did.
+  bool remove_if_empty(std::string_view name) const;
+  /// Makes the directories on the way to `new_name`, and throws if anything has that name.
+  void move(std::string_view name, const Folder& to, std::string_view new_name) const;
 
   /// Gives `visit` everything below `start` that is not a directory, by its name within `start`.
   /// Goes on past what it cannot read, and gives that to `fail`.

@@ -13,13 +13,13 @@ namespace {
 
 constexpr int report_format = 2;
 
-constexpr std::array verdicts{Verdict::good, Verdict::corrupt, Verdict::missing,
-                              Verdict::not_checked, Verdict::not_in_bag};
+constexpr std::array verdicts{Verdict::good,        Verdict::corrupt,    Verdict::missing,
+                              Verdict::not_checked, Verdict::not_in_bag, Verdict::differs};
 
 constexpr const char* report_view = R"(
-  CREATE INDEX store_ids ON findings (store_id, created, id);
+  CREATE INDEX twin_keys ON findings (twin_key, created, id);
   CREATE VIEW report AS SELECT *, nullif((
-    SELECT id FROM findings WHERE store_id = f.store_id AND store_id <> ''
+    SELECT id FROM findings WHERE twin_key = f.twin_key AND twin_key <> ''
     ORDER BY created, id LIMIT 1), id) AS duplicate_of FROM findings AS f)";
 
 std::string finding_json(const Finding& finding) {
@@ -33,15 +33,15 @@ std::string finding_json(const Finding& finding) {
 }  // namespace
 
 std::string_view to_string(Verdict verdict) {
-  constexpr std::array<std::string_view, verdicts.size()> names{"good", "corrupt", "missing",
-                                                                "not checked", "not in bag"};
+  constexpr std::array<std::string_view, verdicts.size()> names{
+      "good", "corrupt", "missing", "not checked", "not in bag", "differs"};
   return names.at(static_cast<std::size_t>(verdict));
 }
 
 void write_check(Statement& insert, const Check& check) {
   insert
       .with(check.id, static_cast<int>(check.verdict), check.detail, check.checked, check.path,
-            check.sums, check.store_id, check.created)
+            check.sums, check.twin_key, check.created)
       .step();
 }
 
@@ -81,7 +81,7 @@ void write_report(const Database& findings, const Provenance& provenance, Verifi
 
 void each_finding(const Database& findings, const std::function<void(const Finding&)>& visit) {
   Statement rows = findings.prepare(
-      "SELECT id, verdict, detail, checked, path, sums, store_id, created, duplicate_of, document "
+      "SELECT id, verdict, detail, checked, path, sums, twin_key, created, duplicate_of, document "
       "FROM report LEFT JOIN raw_records USING (id) ORDER BY verdict, path, id");
   while (rows.step()) {
     const Check check = read_check(rows);

@@ -16,8 +16,8 @@ struct Check {
   std::string detail{};
   std::int64_t checked = now().time_since_epoch().count();
   std::string path{};
-  std::string sums{};  ///< Of its data, by the bag's algorithms.
-  std::string store_id{};
+  std::string sums{};      ///< Of its data, by the bag's algorithms.
+  std::string twin_key{};  ///< Its store id, data and fields. Empty if it has no store id.
   std::int64_t created = 0;
 };
 

@@ -1,0 +1,42 @@
+#pragma once
+
+#include "sdk/bulk/bagit/tags.hpp"
+#include "sdk/bulk/run/database.hpp"
+
+#include <st5800/context.hpp>
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace st5800::bulk {
+
+/// What is known of an object beyond its record.
+struct Standing {
+  bool gone = false;        ///< The hive no longer has it, so it ranks after all that it has.
+  bool superseded = false;  ///< It is not current, even if the bag has no later version.
+};
+
+/// Decides the name that each object is to have in a bag, whatever names earlier runs gave.
+class Naming {
+ public:
+  struct Name {
+    std::string file{};
+    bool is_older = false;  ///< It is superseded, or a later object has the same path.
+  };
+
+  Naming();
+
+  void add(const BagRecord& entry, Standing standing);
+  /// Call it once, when all are added. `fold_case` is as for BagNames.
+  void decide(bool fold_case, const Context& context);
+  /// Nothing for an object that was not added.
+  std::optional<Name> of(std::string_view id);
+
+ private:
+  Database database_;
+  Statement add_;
+  Statement find_;
+};
+
+}  // namespace st5800::bulk

@@ -1,0 +1,56 @@
+#include "sdk/bulk/export/payload.hpp"
+
+#include "sdk/bulk/bagit/bag_writer.hpp"
+#include "sdk/bulk/run/errors.hpp"
+
+#include <array>
+
+namespace st5800::bulk {
+
+std::optional<Sums> examine(const Folder& bag, const std::string& name, const SystemRecord& system,
+                            const Context& context) {
+  if (::faccessat(bag.descriptor(), name.c_str(), F_OK, 0) != 0) return std::nullopt;
+  Algorithms algorithms = bag_algorithms();
+  algorithms.insert("sha1");
+  try {
+    Sums sums = sums_of(bag.open(name), algorithms, context);
+    if (sums.extract("sha1").mapped() == to_string(system.sha1)) return sums;
+  } catch (const Error& error) {
+    if (error.code() != ErrorCode::io || lacks_descriptors(error)) throw;
+  }
+  return std::nullopt;
+}
+
+void check_vacant(const Folder& bag, const std::string& name) {
+  struct stat status {};
+  if (::fstatat(bag.descriptor(), name.c_str(), &status, AT_SYMLINK_NOFOLLOW) != 0) return;
+  if (status.st_size == 0) return;
+  throw Error{ErrorCode::io, "something else has this name; move it out of the bag"};
+}
+
+Download::Download(const Client& archive, const SystemRecord& system, const Folder& staging,
+                   const RetrieveOptions& options)
+    : draft{staging.create(to_string(system.id)), staging.descriptor(), to_string(system.id)} {
+  Digests digests{bag_algorithms()};
+  const auto write = [&](std::string_view data) {
+    draft.file().write(data);
+    digests.add(data);
+  };
+  const auto restart = [&] {
+    draft.file().clear();
+    digests = Digests{bag_algorithms()};
+  };
+  archive.retrieve(system, Sink::callback(write, restart), options);
+  sums = digests.finish();
+}
+
+void Download::set_mtime(Timestamp mtime) {
+  const auto seconds = std::chrono::floor<std::chrono::seconds>(mtime);
+  const std::array<timespec, 2> times{
+      {{0, UTIME_OMIT},
+       {seconds.time_since_epoch().count(), (mtime - seconds).count() * 1'000'000}}};
+  // The record has it, if the file system cannot.
+  ::futimens(draft.file().descriptor(), times.data());
+}
+
+}  // namespace st5800::bulk
