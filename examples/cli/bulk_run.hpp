@@ -40,6 +40,8 @@ class BulkRun {
   bulk::RunOptions options();
   const bulk::FieldMap& fields() const noexcept { return fields_; }
 
+  /// Before the first row.
+  void add_column(std::string name) { columns_.push_back(std::move(name)); }
   void print(const Entries& row);
 
   /// Says `headline`, with whatever else the summary has to tell, and returns the exit code.

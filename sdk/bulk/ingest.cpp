@@ -1,15 +1,15 @@
 #include <st5800/bulk.hpp>
 
-#include "sdk/bulk/bagit/bag_reader.hpp"
 #include "sdk/bulk/files/field_map.hpp"
 #include "sdk/bulk/files/names.hpp"
 #include "sdk/bulk/files/state_directory.hpp"
-#include "sdk/bulk/hive/records.hpp"
+#include "sdk/bulk/intake/restore.hpp"
+#include "sdk/bulk/intake/delivery.hpp"
+#include "sdk/bulk/intake/filer.hpp"
 #include "sdk/bulk/journal/store_log.hpp"
 #include "sdk/bulk/run/errors.hpp"
 
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
 #include <algorithm>
 
@@ -18,8 +18,6 @@ namespace {
 
 namespace fs = std::filesystem;
 using namespace std::chrono_literals;
-
-constexpr std::size_t most_faults_listed = 20;
 
 Timestamp to_timestamp(const timespec& time) {
   return Timestamp{std::chrono::seconds{time.tv_sec} +
@@ -37,12 +35,14 @@ bool is_too_new_to_trust(const struct stat& status) {
   return now() - to_timestamp(status.st_ctim) < 2s;
 }
 
+/// Files that come with a record are copied, as mirror would copy them. All others are filed.
 class Ingest {
  public:
   Ingest(const Client& archive, const fs::path& tree, const IngestOptions& options)
       : archive_{archive},
         options_{options},
         folder_{tree},
+        schema_{archive.schema(options.run.context)},
         run_{options.run, {archive}, summary_} {}
 
   Summary run() {
@@ -51,238 +51,258 @@ class Ingest {
       refuse(Remedy::journal, "the journal {} is inside the tree; give one outside it",
              journal.string());
     }
-    read_source();
-    if (!options_.sheet.empty()) attach_sheet();
+    delivery_.emplace(folder_, options_, schema_, run_);
+    check_fields();
+    delivery_->read();
+    if (map_) restore_.emplace(*delivery_, *map_, options_, run_);
     open_journal(journal);
-    if (const auto gap = bag_ ? bag_->incompleteness() : std::nullopt) run_.fail(*gap);
-    if (const auto caveat = bag_ ? bag_->caveat() : std::nullopt) run_.notice(*caveat);
-
-    run_.begin(options_.dry_run ? "checking" : "storing", tree_.files(), tree_.bytes());
-    for (auto file = tree_.after(""); file && !run_.stopped(); file = tree_.after(file->path)) {
-      submit(*file);
+    if (const BagReader* const bag = delivery_->bag()) {
+      if (const auto gap = bag->incompleteness()) run_.fail(*gap);
+      if (const auto caveat = bag->caveat()) run_.notice(*caveat);
     }
+
+    list_archive();
+    filer_.emplace(archive_, schema_, *file_fields_, *holdings_, options_.as_versions,
+                   run_.context());
+    if (restore_) restore_->run(archive_, *holdings_, *stores_, *filer_);
+    store_files();
     stores_->finish();
     summary_.missing_cells = stores_->hive().missing();
     return summary_;
   }
 
  private:
-  struct Job {
-    Tree::Listed listed{};
-    Metadata given{};  ///< By the bag's record and the sheet.
-  };
-
-  bool restoring() const { return bag_ && bag_->provenance(); }
-
-  void read_source() {
-    schema_ = archive_.schema(run_.context());
-    if (!options_.plain &&
-        (folder_.has(tag_files::declaration) || folder_.has(tag_files::staging))) {
-      bag_.emplace(folder_, run_.context());
-      run_.notice(
-          "this is a BagIt bag, so only its payload is stored; a plain ingest stores every file",
-          Remedy::plain);
-    }
-    if (restoring()) {
-      check_schemas(bag_->fields_in_use(), "the bag's", schema_, options_.fields);
-      file_fields_.emplace(schema_, FieldMap{});
-    } else {
+  void check_fields() {
+    if (!delivery_->is_export()) {
+      if (options_.remove_withdrawn) refuse("only a bag that st5800 exported tells of withdrawals");
       file_fields_.emplace(schema_, options_.fields).require_all();
+      holdings_.emplace(file_fields_->name_of("file.path"), file_fields_->name_of("file.sha256"));
+      return;
     }
-    tree_.scan(folder_, bag_ ? "data" : "", run_);
-    try {
-      if (bag_) bag_->annotate(tree_);
-    } catch (const Error& error) {
-      ErrorDetail detail = error.detail();
-      if (error.code() == ErrorCode::invalid_argument) detail.remedies.insert(Remedy::plain);
-      throw Error{error.code(), error.what(), detail};
-    }
-  }
-
-  void attach_sheet() {
-    rows_ = read_sheet(options_.sheet, schema_, options_.sheet_options);
-    std::vector<std::string> faults;
-    for (std::size_t i = 0; i < rows_.size(); ++i) {
-      const std::string fault = attach_row(i);
-      if (fault.empty()) continue;
-      faults.push_back(
-          fmt::format("row {}, column path: {} {}", rows_[i].row, rows_[i].path, fault));
-    }
-    if (const std::size_t all = faults.size(); all > 0) {
-      faults.resize(std::min(all, most_faults_listed));
-      refuse("{} does not fit {} in {} of its rows:\n{}", options_.sheet.string(),
-             folder_.path().string(), all, fmt::join(faults, "\n"));
-    }
-    if (const std::uint64_t bare = tree_.files() - rows_.size(); bare > 0) {
-      run_.notice(fmt::format("files with no row in the sheet: {}", bare));
-    }
-  }
-
-  /// What is wrong with the row's path. Empty if nothing is.
-  std::string attach_row(std::size_t index) {
-    const std::string spelling = rows_[index].path;
-    std::vector<std::string> found = tree_.find(spelling);
-    for (const std::string& prefix :
-         {std::string{bag_ ? "data/" : ""}, (folder_.path() / (bag_ ? "data/" : "")).string()}) {
-      if (!found.empty() || prefix.empty() || !spelling.starts_with(prefix)) continue;
-      found = tree_.find(spelling.substr(prefix.size()));
-    }
-    if (found.empty()) found = tree_.find(path_from_cell(spelling));
-    if (found.empty()) return "is not a regular file in the tree; paths start from its top";
-    if (found.size() > 1) return fmt::format("could be {}", fmt::join(found, " or "));
-
-    Tree::Listed file = *tree_.get(found.front());
-    if (file.row != 0) return fmt::format("is the file of row {} too", rows_[file.row - 1].row);
-    file.row = index + 1;
-    tree_.put(file);
-    return "";
+    const BagReader& bag = *delivery_->bag();
+    map_.emplace(options_.fields, bag.fields_in_use(), "the bag's", schema_,
+                 mapped(bag.provenance()->fields, "file.path"));
+    file_fields_.emplace(schema_, FieldMap{});
+    holdings_.emplace(map_->target_path, "");
   }
 
   void open_journal(const fs::path& path) {
     journal_.emplace(path, "ingest", options_.dry_run);
     const std::string tree = folder_.path().string();
     // A tree that has moved keeps its journal, since each file is compared with its entry anyway.
-    const std::string owner = journal_->setting("tree").value_or(tree);
-    if (std::error_code ignored; owner != tree && fs::exists(owner, ignored)) {
+    const std::optional<std::string> owner = journal_->setting("tree");
+    if (std::error_code ignored; owner && *owner != tree && fs::exists(*owner, ignored)) {
       refuse(Remedy::journal, "{} is the journal of {}; give this tree its own", path.string(),
-             owner);
+             *owner);
     }
+    if (owner) check_prefix(journal_->setting("prefix").value_or(""));
     journal_->accept();
     journal_->set("tree", tree);
-    if (options_.journal.empty() && !options_.dry_run)
+    journal_->set("prefix", delivery_->prefix());
+    if (options_.journal.empty() && !options_.dry_run) {
       run_.notice("the journal is " + path.string());
-    stores_.emplace(*journal_, archive_, options_.fields, run_);
-  }
-
-  Job prepare(const Tree::Listed& file) {
-    Job job{file, file.row != 0 ? rows_[file.row - 1].metadata : Metadata{}};
-    if (file.record.empty()) return job;
-    const AnyRecord record = parse_record(file.record).record;
-    job.given.merge(mapped(options_.fields, record.fields));
-    if (record.unreadable) {
-      ++summary_.unreadable;
-      run_.notice(fmt::format(
-          "{} is stored without its fields, which cannot be read; the bag's {} has its raw record",
-          file.path, tag_files::records));
     }
-    return job;
+    stores_.emplace(*journal_, archive_, schema_, *holdings_, map_ ? map_->fields : options_.fields,
+                    run_);
   }
 
-  void submit(const Tree::Listed& file) {
-    const auto job = std::make_shared<const Job>(prepare(file));
-    const auto item = [this, job](const Entry& entry) {
-      return Run::Item{.name = job->listed.path,
-                       .bytes = job->listed.size,
-                       .work = [this, job, entry](const Progress& progress) {
-                         return take(*job, entry, progress);
-                       }};
-    };
-    stores_->submit({.key = file.path,
-                     .version = std::to_string(file.size),
-                     .store_id = random_store_id(),
-                     .item = item});
+  /// Another prefix may be for another disk at the same place, but none may have been forgotten.
+  void check_prefix(const std::string& earlier) const {
+    if (earlier == delivery_->prefix() || delivery_->is_export()) return;
+    if (options_.prefix.empty()) {
+      refuse("the last run on this tree had the prefix {}; give that again, or '.' to store its "
+             "files once more with none",
+             earlier);
+    }
+    run_.notice(fmt::format("the last run on this tree had {}; what it stored keeps its paths, and "
+                            "a file under another path is another item",
+                            earlier.empty() ? "no prefix" : "the prefix " + earlier));
+  }
+
+  /// Only as much of it as the files need, if they are few.
+  void list_archive() {
+    std::vector<std::string> paths;
+    std::set<ObjectId> items;
+    bool by_path = delivery_->tree().files() <= Holdings::most_paths;
+    if (by_path && restore_) {
+      restore_->holdings().each([&](const Held& record) {
+        paths.push_back(record.path);
+        items.insert(record.place.item);
+      });
+    }
+    if (by_path) {
+      delivery_->each_file([&](const Tree::Listed& file) {
+        if (!Restore::takes(file)) paths.push_back(path_in_cell(file));
+      });
+    }
+    by_path = by_path && paths.size() <= Holdings::most_paths && std::ranges::count(paths, "") == 0;
+    const Context& context = run_.context();
+    std::string shortfall = by_path ? holdings_->read(archive_, schema_, paths, context)
+                                    : holdings_->read(archive_, schema_, context);
+    if (by_path) holdings_->read_items(archive_, schema_, items, context);
+    stores_->note_listing(shortfall);
+    if (!restore_ && !holdings_->knows_paths(schema_) && holdings_->size() > 0) {
+      run_.notice("no field that can be queried holds the files' paths, so only the journal knows "
+                  "which of them the cell has");
+    }
+  }
+
+  std::string path_in_cell(const Tree::Listed& file) const {
+    Metadata fields = delivery_->given(file).values();
+    fields.merge(file_fields_->describe(delivery_->prefix() + file.path, {}, std::string(64, '0')));
+    return holdings_->path_in(fields);
+  }
+
+  void store_files() {
+    std::uint64_t files = 0;
+    std::uint64_t bytes = 0;
+    delivery_->each_file([&](const Tree::Listed& file) {
+      files += Restore::takes(file) ? 0 : 1;
+      bytes += Restore::takes(file) ? 0 : file.size;
+    });
+    if (restore_ && files == 0) return;
+    run_.begin(options_.dry_run ? "checking" : "storing", files, bytes);
+    delivery_->each_file([&](const Tree::Listed& file) {
+      if (Restore::takes(file)) return;
+      const auto item = [this, file](const Entry& entry) {
+        return Run::Item{.name = file.path,
+                         .bytes = file.size,
+                         .work = [this, file, entry](const Progress& progress) {
+                           return take(file, entry, progress);
+                         }};
+      };
+      stores_->submit({.key = delivery_->prefix() + file.path,
+                       .version = std::to_string(file.size),
+                       .store_id = random_store_id(),
+                       .item = item});
+    });
+    stores_->drain();
+    run_.wait();
   }
 
   /// Runs on a worker.
-  Run::Finish take(const Job& job, Entry entry, const Progress& progress) {
-    const std::string& path = job.listed.path;
-    if (bag_) BagReader::check_listed(job.listed);
-    const File file = folder_.open(bag_ ? "data/" + path : path);
+  Run::Finish take(const Tree::Listed& listed, Entry entry, const Progress& progress) {
+    const File file = delivery_->open(listed);
     const struct stat status = file.status();
-    const std::string stamp = is_too_new_to_trust(status) ? "" : stamp_of(status) + job.listed.sums;
-    const std::string fields = fingerprint_of(job.given);
+    const std::string stamp = is_too_new_to_trust(status) ? "" : stamp_of(status) + listed.sums;
+    const std::optional<Held> held = stores_->confirm(entry);
+    if (held && entry.sha1.empty()) entry.sha1 = to_string(held->system.sha1);
+    const Sums sums = !stamp.empty() && stamp == entry.stamp && !entry.sha1.empty()
+                          ? Sums{{"sha1", entry.sha1}, {"sha256", entry.sha256}}
+                          : read(listed, file, status);
 
-    std::optional<Sums> sums;
-    if (stamp.empty() || stamp != entry.stamp) sums = read(job, file, status);
-    entry.indexed |= options_.dry_run;  // Or confirm() would have it indexed.
-    const bool same_data = !sums || sums->at("sha256") == entry.sha256;
-    const auto held = same_data ? stores_->confirm(entry) : std::nullopt;
-    entry.stamp = stamp;
-    // A run without the sheet does not undo a run with it.
-    const bool same_row = fields.empty() || fields == entry.fields;
-    if (!held || !same_row) entry.fields = fields;
-    if (held && (same_row || is_up_to_date(*held, job, describe(job, status, entry.sha256)))) {
-      return [this, path, entry] {
-        stores_->keep(path, entry);
-        announce(path, entry.id, true);
-      };
+    const std::string path = delivery_->prefix() + listed.path;
+    const Arrival arrival{
+        .size = static_cast<std::uint64_t>(status.st_size),
+        .sha1 = parse_sha1(sums.at("sha1")),
+        .sha256 = sums.at("sha256"),
+        .described = file_fields_->describe(path, to_timestamp(status.st_mtim), sums.at("sha256")),
+        .given = delivery_->given(listed)};
+    check_digest(arrival.given.values(), options_.fields, arrival.sha256);
+    std::vector<Sighting> sightings = entry.elsewhere;
+    if (entry.id || entry.item) sightings.insert(sightings.begin(), entry);
+    const Filing filing = filer_->file(arrival, sightings);
+
+    std::optional<Stored> stored;
+    if (filing.action == Filing::Action::correct || filing.action == Filing::Action::store) {
+      check_fit(filing, arrival);
+      if (!options_.dry_run) stored = send(filing, arrival, file, entry, progress);
     }
 
-    if (!sums) sums = read(job, file, status);
-    entry.sha256 = sums->at("sha256");
-    Metadata metadata = describe(job, status, entry.sha256);
-    const auto size = static_cast<std::uint64_t>(status.st_size);
-    if (options_.dry_run) {
-      return [this, path, size] {
-        ++summary_.done;
-        summary_.bytes += size;
-        announce(path, std::nullopt, false);
-      };
+    // A file that only has a withdrawn item's data stays tied to its own.
+    if (filing.action != Filing::Action::pass_over || !held) {
+      if (filing.match && filing.match->id() != entry.id) entry.indexed = true;
+      if (filing.match) entry.id = filing.match->id();
+      entry.item = filing.current ? std::optional{filing.current->place.item} : std::nullopt;
+      if (!filing.current && stored) entry.item = stored->id;
+      entry.sha1 = sums.at("sha1");
+      entry.sha256 = arrival.sha256;
+      entry.stamp = stamp;
+      entry.marks = filing.action == Filing::Action::pass_over ? "" : arrival.given.marks(entry.marks);
     }
-    const StoreOptions how{.store_id = entry.store_id,
-                           .resume = entry.resume,
-                           .sha1 = parse_sha1(sums->at("sha1")),
-                           .allow_read_only = restoring(),
-                           .progress = progress,
-                           .context = run_.context()};
-    const auto read_at = [&](std::uint64_t offset, std::span<char> buffer) {
-      return file.read_at(offset, buffer);
-    };
-    const Stored stored =
-        held ? archive_.store_metadata(*entry.id, std::move(metadata), how)
-             : archive_.store(Source::callback(size, read_at), std::move(metadata), how);
-    return [this, path, entry, stored] {
-      stores_->record(path, entry, stored);
-      announce(path, stored.id, stored.found);
+    return [this, path, entry, filing, stored, size = arrival.size] {
+      settle(path, entry, filing, stored, size);
     };
   }
 
   /// The SHA-1 ties what is sent later to what is read now.
-  Sums read(const Job& job, const File& file, const struct stat& before) const {
+  Sums read(const Tree::Listed& listed, const File& file, const struct stat& before) const {
     const Algorithms wanted{"sha1", "sha256"};
-    Sums sums =
-        bag_ ? bag_->check(job.listed, file, wanted) : sums_of(file, wanted, run_.context());
+    const BagReader* const bag = delivery_->bag();
+    Sums sums = bag ? bag->check(listed, file, wanted) : sums_of(file, wanted, run_.context());
     if (stamp_of(file.status()) != stamp_of(before)) {
       throw Error{ErrorCode::io, "it changed while it was read; run this again when it is at rest"};
     }
     return sums;
   }
 
-  Metadata describe(const Job& job, const struct stat& status, const std::string& sha256) const {
-    if (job.listed.row != 0) {
-      check_digest(rows_[job.listed.row - 1].metadata, options_.fields, sha256);
-    }
-    Metadata fields = job.given;
-    if (job.listed.record.empty()) {
-      fields.merge(file_fields_->describe(job.listed.path, to_timestamp(status.st_mtim), sha256));
-    }
-    return schema_.fit(std::move(fields), restoring());
+  /// Read-only fields may be kept from the version before, but not set.
+  void check_fit(const Filing& filing, const Arrival& arrival) const {
+    Metadata described = arrival.described;
+    for (const auto& [name, value] : arrival.given.values()) described.erase(name);
+    if (filing.action == Filing::Action::store) schema_.fit(described, delivery_->is_export());
   }
 
-  /// A file that was only touched needs no new record, but a time that was given does.
-  bool is_up_to_date(const Record& held, const Job& job, const Metadata& wanted) const {
-    const bool time_given = file_fields_->without_mtime(job.given).size() != job.given.size();
-    const auto essence = [&](const Metadata& fields) {
-      return fingerprint_of(time_given ? fields : file_fields_->without_mtime(fields));
+  Stored send(const Filing& filing, const Arrival& arrival, const File& file, const Entry& entry,
+              const Progress& progress) const {
+    const auto read_at = [&](std::uint64_t offset, std::span<char> buffer) {
+      return file.read_at(offset, buffer);
     };
-    return essence(held.fields) == essence(wanted);
+    return stores_->send(entry, [&](StoreOptions how) {
+      if (filing.action == Filing::Action::correct) return filer_->correct(filing, how);
+      how.sha1 = arrival.sha1;
+      how.progress = progress;
+      how.place = filing.place;
+      how.after = filing.after;
+      return archive_.store(Source::callback(arrival.size, read_at), filing.fields, how);
+    });
   }
 
-  void announce(const std::string& path, const std::optional<ObjectId>& id, bool unchanged) const {
-    if (options_.on_file) options_.on_file({path_for_cell(path), id, unchanged});
+  void settle(const std::string& path, const Entry& entry, const Filing& filing,
+              const std::optional<Stored>& stored, std::uint64_t size) {
+    filing.tell(path, run_);
+    if (filing.action == Filing::Action::keep) {
+      stores_->keep(path, entry);
+      return announce({.path = path, .id = filing.current.value().id(), .unchanged = true});
+    }
+    if (filing.action == Filing::Action::pass_over) {
+      ++summary_.withdrawn;
+      stores_->remember(path, entry);
+      return announce({.path = path, .id = filing.current.value().id(), .withdrawn = true});
+    }
+    const bool corrects = filing.action == Filing::Action::correct;
+    const bool found = stored && stored->found;
+    if (stored) stores_->record(path, path, entry, *stored);
+    if (!found) {
+      ++summary_.done;
+      summary_.corrected += corrects ? 1 : 0;
+      summary_.bytes += corrects ? 0 : size;
+    }
+    announce({.path = path,
+              .id = stored ? std::optional{stored->id} : std::nullopt,
+              .unchanged = found,
+              .corrected = corrects && !found});
+  }
+
+  void announce(IngestedFile file) const {
+    file.path = path_for_cell(file.path);
+    if (options_.on_file) options_.on_file(file);
   }
 
   const Client& archive_;
   const IngestOptions& options_;
   Folder folder_;
-  Summary summary_;
   Schema schema_;
+  Summary summary_;
+  std::optional<Delivery> delivery_;
   std::optional<FileFields> file_fields_;
-  std::optional<BagReader> bag_;
-  Tree tree_;
-  Sheet rows_;
+  std::optional<Holdings> holdings_;
   std::optional<Journal> journal_;
   std::optional<StoreLog> stores_;
+  std::optional<Filer> filer_;
+  // For a bag that st5800 exported.
+  std::optional<CopyMap> map_;
+  std::optional<Restore> restore_;
   Run run_;
 };
 

@@ -145,7 +145,7 @@ TEST_F(Ingest, FindsAnUnansweredStoreAndNeverTakesAFailedLookForAbsence) {
   write_tree(tree, {{"a", "a"}});
   interrupt_first_store(archive);
   archive.cell.inject({.operation = Operation::query, .count = mock::Fault::always});
-  EXPECT_EQ(ingest(archive).failed, 1);
+  EXPECT_ERROR(unavailable, "query", ingest(archive));
   archive.cell.clear_faults();
   EXPECT_EQ(ingest(archive).unchanged, 1);
   EXPECT_EQ(archive.cell.records().size(), 1);
@@ -166,14 +166,13 @@ TEST_F(Ingest, FinishesWhileTheCellVouchesForNothingAndReportsWhatMayBeADuplicat
   EXPECT_EQ(ingest(archive).unchanged, 2);
 }
 
-TEST_F(Ingest, ReportsADuplicateWhereTheCellCannotTell) {
+TEST_F(Ingest, FindsAnUnansweredStoreWithNoStoreId) {
   Archive other{{.schema = other_schema()}};
   const bulk::FieldMap fields{{"file.*", ""}, {"file.path", "doc.where"}};
   write_tree(tree, {{"a", "a"}});
   interrupt_first_store(other, fields);
-  const std::string first = to_string(other.cell.records().front());
-  EXPECT_EQ(ingest(other, {.fields = fields}).duplicates, 1);
-  EXPECT_TRUE(holds(notices, first + " may be a duplicate"));
+  EXPECT_EQ(ingest(other, {.fields = fields}).unchanged, 1);
+  EXPECT_EQ(other.cell.records().size(), 1);
 }
 
 TEST_F(Ingest, IndexesOnARerunWhatWasLeftUnindexed) {
@@ -231,14 +230,14 @@ TEST_F(Ingest, MakesNoNewRecordForASheetThatChangesNothing) {
   EXPECT_EQ(ingest(archive, {.sheet = sheet}).done, 1);
 }
 
-TEST_F(Ingest, ReportsAnUnansweredStoreThoughTheSheetHasChanged) {
+TEST_F(Ingest, CorrectsAnUnansweredStoreIfTheSheetHasChanged) {
   write_tree(tree, {{"a", "a"}});
   interrupt_first_store(archive);
-  const std::string first = to_string(archive.cell.records().front());
+  const ObjectId first = archive.cell.records().front();
   const fs::path sheet = directory / "sheet.csv";
   write_file(sheet, "path,dc.title\na,Corrected\n");
-  EXPECT_EQ(ingest(archive, {.sheet = sheet}).duplicates, 1);
-  EXPECT_TRUE(holds(notices, first + " may be a duplicate"));
+  EXPECT_EQ(ingest(archive, {.sheet = sheet}).corrected, 1);
+  EXPECT_EQ(archive.client.history(first).versions.size(), 2);
 }
 
 TEST_F(Ingest, RemembersAnUnansweredRecordThroughARunWithoutTheSheet) {

@@ -384,16 +384,15 @@ TEST_F(Mirror, CopiesOnARerunWhatWasIndexedLateAndNothingTwice) {
   EXPECT_EQ(target.contents(), archive.contents());
 }
 
-TEST_F(Mirror, ReportsCopiesThatItsJournalLacksAndReadsEachOnce) {
+TEST_F(Mirror, FindsCopiesThatItsJournalLacksAndReadsEachOnce) {
   const Archive from{{.schema = other_schema()}};
   Archive to{{.schema = other_schema()}};
   for (int i = 0; i < 10; ++i) from.put("same", {{"doc.count", i}});
   to.put("same", {{"doc.count", -1}});
   const bulk::MirrorOptions first{.journal = directory / "first"};
-  EXPECT_EQ(bulk::mirror(from.client, to.client, first).duplicates, 0);
+  EXPECT_EQ(bulk::mirror(from.client, to.client, first).done, 10);
   to.cell.reset_counters();
-  EXPECT_EQ(bulk::mirror(from.client, to.client, {.run = listening()}).duplicates, 10);
-  EXPECT_TRUE(holds(notices, "may be a duplicate"));
+  EXPECT_EQ(bulk::mirror(from.client, to.client, {.run = listening()}).unchanged, 10);
   EXPECT_LT(to.cell.counters().by_operation.at(Operation::retrieve_metadata), 20);
 }
 

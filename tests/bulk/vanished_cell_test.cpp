@@ -193,7 +193,8 @@ TEST_F(VanishedCell, IsNotLookedForAtTheCostOfARun) {
                     .status = 424});
   EXPECT_EQ(bulk::verify(fresh()).counts.at(Verdict::corrupt), 3);
 
-  hive.cell.inject({.effect = Effect::refuse, .cell = 1, .count = mock::Fault::always});
+  hive.cell.clear_faults();
+  hive.cell.inject({.effect = Effect::not_ready, .operation = mock::Operation::retrieve_metadata, .cell = 1, .count = mock::Fault::always});
   write_tree(tree, numbered_files(5));
   EXPECT_EQ(bulk::ingest(fresh(), tree).done, 5);
 }
@@ -327,8 +328,9 @@ TEST_F(VanishedCell, IsNoticedThoughItHeldEveryObject) {
 }
 
 TEST_F(VanishedCell, MayHoldAStoreThatGotNoAnswer) {
-  write_tree(tree, {{"a", "a"}});
-  hive.cell.inject({.effect = Effect::lose_reply, .operation = mock::Operation::store});
+  write_tree(tree, {{"a", "aa"}});
+  for (const CellId cell : {2, 3}) hive.cell.set_capacity(cell, 1);
+  hive.cell.inject({.effect = Effect::lose_reply, .operation = mock::Operation::store, .cell = 1});
   EXPECT_EQ(bulk::ingest(Client{hive.cell.address(), {.retry_for = 0s}}, tree).failed, 1);
   forget_hives();
   vanish();

@@ -48,8 +48,8 @@ std::uint64_t retrieves(const mock::Cell& cell) {
   return cell.counters().by_operation.at(mock::Operation::retrieve);
 }
 
-/// The data and the fields of each record. Every store has a store id of its own, so that is left
-/// out.
+/// The data and the fields of each record. A copy has a store id and an origin of its own, so those
+/// are left out.
 std::multiset<std::string> contents(const mock::Cell& cell) {
   const Client archive{cell.address()};
   std::multiset<std::string> all;
@@ -58,7 +58,7 @@ std::multiset<std::string> contents(const mock::Cell& cell) {
     archive.retrieve(id, Sink::memory(text));
     const Record record = archive.retrieve_metadata(id);
     for (const auto& [name, value] : record.fields) {
-      if (name != fields::store_id) text += '\n' + name + '=' + to_string(value);
+      if (!fields::is_automatic(name)) text += '\n' + name + '=' + to_string(value);
     }
     all.insert(text);
   }

@@ -56,14 +56,14 @@ struct Archive {
     return client.store(Source::memory(data), std::move(fields)).id;
   }
 
-  /// The fields of each record but its store id, by its data.
+  /// The fields of each record but those that the library fills in, by its data.
   std::multimap<std::string, Metadata> contents() const {
     std::multimap<std::string, Metadata> all;
     for (const ObjectId& id : cell.records()) {
       std::string data;
       client.retrieve(id, Sink::memory(data));
       Metadata values = client.retrieve_metadata(id).fields;
-      values.erase(std::string{fields::store_id});
+      std::erase_if(values, [](const auto& field) { return fields::is_automatic(field.first); });
       all.emplace(data, values);
     }
     return all;

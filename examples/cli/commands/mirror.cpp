@@ -15,6 +15,7 @@ struct MirrorCommand : Command {
   const Flag& target = flag("--to", "ADDRESS", "The target hive", Occurs::once);
   const Flag& journal = journal_flag(*this);
   const Flag& until = until_flag(*this);
+  const Flag& remove_withdrawn = remove_withdrawn_flag(*this);
   const BulkFlags bulk_flags{*this};
 
   Exit run() const override {
@@ -26,7 +27,8 @@ struct MirrorCommand : Command {
                                             run.print({from, to});
                                           },
                                       .run = run.options(),
-                                      .until = read_until(until)};
+                                      .until = read_until(until),
+                                      .remove_withdrawn = remove_withdrawn.given()};
     const bulk::Summary summary = bulk::mirror(connect(), connect_to(target.text()), options);
     return run.finish(tally("copied", summary), summary);
   }

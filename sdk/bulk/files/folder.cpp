@@ -162,7 +162,7 @@ std::vector<std::string> Folder::list(std::string_view name) const {
 
 void Folder::walk(const std::string& start, const Context& context,
                   const std::function<void(const std::string&, const struct stat&)>& visit,
-                  const std::function<void(const Error&)>& fail) const {
+                  const std::function<void(const Error&)>& fail, const Skip& skip) const {
   for (std::vector<std::string> pending{""}; !pending.empty();) {
     const std::string here = std::move(pending.back());
     pending.pop_back();
@@ -176,10 +176,10 @@ void Folder::walk(const std::string& start, const Context& context,
         }
         visiting = true;
         throw_if_ended(context);
-        if (S_ISDIR(status.st_mode)) {
-          pending.push_back(join(here, leaf));
-        } else {
-          visit(join(here, leaf), status);
+        const std::string name = join(here, leaf);
+        const bool is_directory = S_ISDIR(status.st_mode);
+        if (!skip || !skip(name, is_directory)) {
+          is_directory ? pending.push_back(name) : visit(name, status);
         }
         visiting = false;
       });

@@ -54,11 +54,13 @@ class Folder {
   /// Makes the directories on the way to `new_name`, and throws if anything has that name.
   void move(std::string_view name, const Folder& to, std::string_view new_name) const;
 
+  using Skip = std::function<bool(const std::string& name, bool is_directory)>;
+
   /// Gives `visit` everything below `start` that is not a directory, by its name within `start`.
   /// Goes on past what it cannot read, and gives that to `fail`.
   void walk(const std::string& start, const Context& context,
             const std::function<void(const std::string&, const struct stat&)>& visit,
-            const std::function<void(const Error&)>& fail) const;
+            const std::function<void(const Error&)>& fail, const Skip& skip = {}) const;
 
  private:
   struct Location {

@@ -35,7 +35,7 @@ Tree::Tree()
           "SELECT path FROM files WHERE path = ?1 AND there "
           "UNION SELECT path FROM files WHERE loose_path = ?1 AND loose_path <> path AND there")} {}
 
-void Tree::scan(const Folder& folder, const std::string& start, Run& run) {
+void Tree::scan(const Folder& folder, const std::string& start, Run& run, const Folder::Skip& skip) {
   const auto visit = [&](const std::string& path, const struct stat& status) {
     if (S_ISREG(status.st_mode)) {
       return put({.path = path, .size = static_cast<std::uint64_t>(status.st_size)});
@@ -44,7 +44,7 @@ void Tree::scan(const Folder& folder, const std::string& start, Run& run) {
     run.notice(fmt::format("skipped {}: it is a {}", path,
                            S_ISLNK(status.st_mode) ? "symbolic link" : "special file"));
   };
-  folder.walk(start, run.context(), visit, [&](const Error& error) { run.fail(error); });
+  folder.walk(start, run.context(), visit, [&](const Error& error) { run.fail(error); }, skip);
 }
 
 std::vector<std::string> Tree::find(std::string_view spelling) {
@@ -64,6 +64,10 @@ void Tree::put(const Listed& file) {
   put_.with(file.path, file.exists, file.size, file.sums, file.record, file.row,
             loose_path(file.path))
       .step();
+}
+
+void Tree::remove(std::string_view path) {
+  database_.prepare("DELETE FROM files WHERE path = ?").with(path).step();
 }
 
 std::uint64_t Tree::files() const { return count(database_, "SELECT count(*) FROM files"); }

@@ -25,7 +25,7 @@ class Tree {
   Tree();
 
   /// Lists what is below `start`. It reports links and special files, and what it cannot read.
-  void scan(const Folder& folder, const std::string& start, Run& run);
+  void scan(const Folder& folder, const std::string& start, Run& run, const Folder::Skip& skip = {});
 
   /// The files that a person or another system may mean by `spelling`: the one of just that name,
   /// or else those that match apart from `./`, backslashes and Unicode form.
@@ -33,6 +33,7 @@ class Tree {
 
   std::optional<Listed> get(std::string_view path);
   void put(const Listed& file);
+  void remove(std::string_view path);
 
   /// The first file after `path` in order of bytes, so "" gives the very first.
   std::optional<Listed> after(std::string_view path);

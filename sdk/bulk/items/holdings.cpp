@@ -50,6 +50,15 @@ std::string digest_in(const Record& record, std::string_view name, std::size_t s
   return bytes && bytes->size() == size ? detail::to_hex(*bytes) : "";
 }
 
+bool fits(const Field& field, const std::string& text) {
+  try {
+    field.fit(text);
+    return true;
+  } catch (const Error&) {
+    return false;
+  }
+}
+
 bool can_select(const Schema& schema, std::string_view name) {
   const Field* const field = schema.find(name);
   return field != nullptr && field->queryable;
@@ -101,18 +110,23 @@ Held Holdings::add(const Record& record) {
             .sha256 = digest_in(record, sha256_field_, 32),
             .store_id = digest_in(record, fields::store_id, StoreId{}.size()),
             .is_withdrawal = withdrawal.has_value()};
-  const std::string id = to_string(held.id());
-  const auto& [origin, item, version, data_time] = held.place;
-
-  const std::lock_guard lock{mutex_};
-  add_.with(id, held.system.size, to_string(held.system.sha1), to_column(held.system.created),
-            to_column(origin.time), to_string(origin.id), to_string(item), version,
-            to_column(data_time), held.path, held.sha256, held.store_id, held.is_withdrawal)
-      .step();
+  add(held);
   if (!withdrawal) return held;
+  const std::string id = to_string(held.id());
+  const std::lock_guard lock{mutex_};
   for (const ObjectId& each : withdrawal->ids) add_removed_.with(to_string(each), id).step();
   for (const Sha1& each : withdrawal->digests) add_removed_.with(to_string(each), id).step();
   return held;
+}
+
+void Holdings::add(const Held& record) {
+  const auto& [id, size, sha1, created] = record.system;
+  const auto& [origin, item, version, data_time] = record.place;
+  const std::lock_guard lock{mutex_};
+  add_.with(to_string(id), size, to_string(sha1), to_column(created), to_column(origin.time),
+            to_string(origin.id), to_string(item), version, to_column(data_time), record.path,
+            record.sha256, record.store_id, record.is_withdrawal)
+      .step();
 }
 
 std::string Holdings::read(const Client& client, const Query& query, const Context& context) {
@@ -128,34 +142,38 @@ std::string Holdings::read(const Client& client, const Schema& schema, const Con
 std::string Holdings::read(const Client& client, const Schema& schema,
                            const std::vector<std::string>& paths, const Context& context) {
   if (paths.size() > most_paths || !knows_paths(schema)) return read(client, schema, context);
-  Condition wanted = field(path_field_).in(paths);
+  std::vector<std::string> possible = paths;
+  std::erase_if(possible, [&](const std::string& path) { return !fits(schema.at(path_field_), path); });
+  Condition wanted = field(path_field_).in(possible);
   if (keeps_items(schema)) wanted = wanted || field(fields::withdrawn).is_not_null();
   const Query by_path = with_columns(wanted, schema);
   if (client.budget(by_path, context).requests == 0) return read(client, schema, context);
   std::string shortfall = read(client, by_path, context);
-  if (!keeps_items(schema)) return shortfall;
 
   // An item's other versions may have other paths.
-  std::set<Value> items;
-  std::set<ObjectId> first_versions;
-  std::set<Value> first_origins;
+  std::set<ObjectId> items;
   each([&](const Held& held) {
-    if (held.is_withdrawal) return;
-    const ObjectId& name = held.place.item;
-    const Bytes link{name.bytes().begin(), name.bytes().end()};
-    items.insert(link);
-    if (!with_origin(name).empty()) return;
-    first_versions.insert(name);
-    first_origins.insert(link);
+    if (!held.is_withdrawal) items.insert(held.place.item);
   });
-  if (items.empty()) return shortfall;
-  const std::string more = read(
-      client,
-      with_columns(field(fields::item).in(items) || field(fields::object_id).in(first_versions) ||
-                       field(fields::origin_id).in(first_origins),
-                   schema),
-      context);
+  const std::string more = read_items(client, schema, items, context);
   return shortfall.empty() ? more : shortfall;
+}
+
+std::string Holdings::read_items(const Client& client, const Schema& schema,
+                                 const std::set<ObjectId>& items, const Context& context) {
+  if (items.empty() || !keeps_items(schema)) return "";
+  std::vector<Value> links;
+  std::vector<Value> first_versions;
+  std::vector<Value> first_origins;
+  for (const ObjectId& name : items) {
+    links.emplace_back(Bytes{name.bytes().begin(), name.bytes().end()});
+    if (!with_origin(name).empty()) continue;
+    first_versions.emplace_back(name);
+    first_origins.push_back(links.back());
+  }
+  const Query query = field(fields::item).in(links) || field(fields::object_id).in(first_versions) ||
+                      field(fields::origin_id).in(first_origins);
+  return read(client, with_columns(query, schema), context);
 }
 
 bool Holdings::knows_paths(const Schema& schema) const {
@@ -189,6 +207,11 @@ std::vector<Held> Holdings::select(std::string_view condition, std::string_view 
 std::uint64_t Holdings::size() const {
   const std::lock_guard lock{mutex_};
   return count(database_, "SELECT count(*) FROM records");
+}
+
+std::uint64_t Holdings::count_withdrawals() const {
+  const std::lock_guard lock{mutex_};
+  return count(database_, "SELECT count(*) FROM records WHERE withdrawal");
 }
 
 std::optional<Held> Holdings::get(const ObjectId& id) const {

@@ -8,6 +8,7 @@
 #include <map>
 #include <mutex>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -53,14 +54,18 @@ class Holdings {
   /// `row` is from `query`, which is from with_columns().
   void add(const Row& row, const Query& query);
   Held add(const Record& record);
+  void add(const Held& record);
 
   /// Lists a whole hive. Returns why the list may lack records, or nothing if it is whole.
   std::string read(const Client& client, const Schema& schema, const Context& context);
   /// The same for at least the items that have had one of `paths`, and every withdrawal.
   std::string read(const Client& client, const Schema& schema,
                    const std::vector<std::string>& paths, const Context& context);
-  /// For more paths than this, that lists the whole hive anyway. A path is seldom indexed, so each
-  /// request for some is a search of them all.
+  /// Adds every record of some items.
+  std::string read_items(const Client& client, const Schema& schema, const std::set<ObjectId>& items,
+                         const Context& context);
+  /// For more paths than this, the whole hive is listed. A path is seldom indexed, so each request
+  /// for some is a search of them all.
   static constexpr std::size_t most_paths = 1000;
 
   /// Whether a hive of this schema can be asked for paths.
@@ -69,6 +74,7 @@ class Holdings {
   std::string path_in(const Metadata& fields) const;
 
   std::uint64_t size() const;
+  std::uint64_t count_withdrawals() const;
   std::optional<Held> get(const ObjectId& id) const;
   HeldItem item(const ObjectId& name) const;
   /// These give the oldest first. No record is at the empty path.

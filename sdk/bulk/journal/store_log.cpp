@@ -23,31 +23,66 @@ constexpr const char* tables = R"(
     pending_store_id BLOB, pending_version TEXT,
     PRIMARY KEY (section, key)) WITHOUT ROWID)";
 
+constexpr const char* columns_since_format_1 = R"(
+  SAVEPOINT columns;
+  ALTER TABLE stores ADD item TEXT;
+  ALTER TABLE stores ADD sha1 TEXT;
+  ALTER TABLE stores ADD run INTEGER DEFAULT 0;
+  RELEASE columns)";
+
+/// From the first five columns.
+Sighting read_sighting(const Statement& row) {
+  const auto id = [&](int column) {
+    return row.text(column).empty() ? std::nullopt : std::optional{ObjectId::parse(row.text(column))};
+  };
+  return {id(0), id(1), std::string{row.text(2)}, std::string{row.text(3)}, std::string{row.text(4)}};
+}
+
 std::string hive_setting(std::int64_t section) { return fmt::format("hive {}", section); }
 
 }  // namespace
 
-void StoreLog::make_tables(const Journal& journal) { journal.database().execute(tables); }
+void StoreLog::make_tables(const Journal& journal) {
+  const Database& database = journal.database();
+  database.execute(tables);
+  if (count(database, "SELECT count(*) FROM pragma_table_info('stores') WHERE name = 'run'") == 0) {
+    database.execute(columns_since_format_1);
+  }
+}
 
-StoreLog::StoreLog(const Journal& journal, const Client& target, const FieldMap& fields, Run& run)
+StoreLog::StoreLog(const Journal& journal, const Client& target, const Schema& schema,
+                   Holdings& holdings, const FieldMap& fields, Run& run)
     : journal_{journal},
       target_{target},
+      schema_{schema},
+      holdings_{holdings},
       run_{run},
       field_map_{line(fields)},
       hive_{target_, run_.context()},
       section_{find_section()},
+      run_number_{static_cast<std::int64_t>(
+          1 + count(journal.database(), "SELECT value FROM settings WHERE name = 'runs'"))},
       select_{journal.database().prepare(
-          "SELECT id, indexed_yet, stamp, sha256, fields, pending_store_id, pending_version "
-          "FROM stores WHERE section = ? AND key = ?")},
+          "SELECT id, item, sha1, sha256, fields, indexed_yet, stamp, pending_store_id, "
+          "pending_version FROM stores WHERE section = ? AND key = ?")},
+      select_elsewhere_{journal.database().prepare(
+          "SELECT id, item, sha1, sha256, fields, "
+          "  address = (SELECT address FROM hives WHERE section = ?1) "
+          "FROM hives CROSS JOIN stores USING (section) "
+          "WHERE key = ?2 AND section <> ?1 AND coalesce(id, item) IS NOT NULL AND run > coalesce("
+          "  (SELECT run FROM stores WHERE section = ?1 AND key = ?2 AND id IS NOT NULL), -1)")},
       intend_{journal.database().prepare(
           "INSERT INTO stores (section, key, pending_store_id, pending_version) "
           "VALUES (?1, ?2, ?3, ?4) "
           "ON CONFLICT DO UPDATE SET pending_store_id = ?3, pending_version = ?4")},
       settle_{journal.database().prepare(
-          "UPDATE stores SET id = ?, indexed_yet = ?, stamp = ?, sha256 = ?, fields = ?, "
-          "pending_store_id = CASE WHEN ? THEN pending_store_id END "
-          "WHERE section = ? AND key = ?")},
+          "INSERT INTO stores (section, key, id, item, sha1, sha256, fields, indexed_yet, stamp, run) "
+          "VALUES (?1, ?2, nullif(?3, ''), nullif(?4, ''), ?5, ?6, ?7, ?8, ?9, ?10) "
+          "ON CONFLICT DO UPDATE SET id = nullif(?3, ''), item = nullif(?4, ''), sha1 = ?5, "
+          "sha256 = ?6, fields = ?7, indexed_yet = ?8, stamp = ?9, run = ?10, "
+          "pending_store_id = CASE WHEN ?11 THEN pending_store_id END")},
       note_field_map_{journal.database().prepare("INSERT OR IGNORE INTO mappings VALUES (?, ?)")} {
+  journal.set("runs", std::to_string(run_number_));
   hive_.refresh();
   save_hive();
   Statement others =
@@ -122,6 +157,15 @@ std::optional<std::int64_t> StoreLog::recognise(const std::string& address) cons
   return std::nullopt;
 }
 
+void StoreLog::note_listing(const std::string& shortfall) {
+  if (shortfall.empty()) return;
+  listing_is_whole_ = false;
+  // finish() tells of a missing cell.
+  if (!hive_.missing().empty()) return;
+  run_.notice("what this journal does not know of may be stored again, since in the target " +
+              shortfall);
+}
+
 void StoreLog::submit(Intent intent) {
   waiting_.push_back(std::move(intent));
   if (waiting_.size() == intents_per_sync) flush();
@@ -149,9 +193,12 @@ void StoreLog::look_at_hive_again() {
   save_hive();
 }
 
-void StoreLog::finish() {
+void StoreLog::drain() {
   flush();
-  run_.wait();
+  run_.drain();
+}
+
+void StoreLog::finish() {
   if (!run_.stopped()) look_at_hive_again();
   if (!hive_.missing().empty()) {
     run_.summary().shortfall += fmt::format(
@@ -175,53 +222,89 @@ void StoreLog::finish() {
       Remedy::verify);
 }
 
+Entry StoreLog::find(const std::string& key) {
+  Entry entry;
+  if (!select_.with(section_, key).step()) return entry;
+  static_cast<Sighting&>(entry) = read_sighting(select_);
+  entry.was_here = entry.id && hive_.has(entry.id->cell());
+  entry.indexed = select_.is_null(5) || select_.integer(5) != 0;
+  entry.stamp = select_.text(6);
+  entry.resume = select_.blob(7).size() == entry.store_id.size();
+  if (entry.resume) std::ranges::copy(select_.blob(7), entry.store_id.begin());
+  entry.pending_version = select_.text(8);
+  select_.reset();
+  return entry;
+}
+
 /// Nothing if the item has to wait for a missing cell.
 std::optional<Entry> StoreLog::intend(const Intent& intent) {
-  Entry entry{.store_id = intent.store_id};
-  if (select_.with(section_, intent.key).step()) {
-    if (!select_.is_null(0)) entry.id = ObjectId::parse(select_.text(0));
-    entry.indexed = select_.integer(1) != 0;
-    entry.stamp = select_.text(2);
-    entry.sha256 = select_.text(3);
-    entry.fields = select_.text(4);
-    entry.resume =
-        select_.blob(5).size() == entry.store_id.size() && select_.text(6) == intent.version;
-    if (entry.resume) std::ranges::copy(select_.blob(5), entry.store_id.begin());
+  Entry entry = find(intent.key);
+  for (const Held& sent : entry.resume ? holdings_.with_store_id(entry.store_id) : std::vector<Held>{}) {
+    entry.resume = false;
+    // A correction may be of another's data, and so says nothing of the file's.
+    if (sent.place.data_time != sent.place.origin.time) continue;
+    static_cast<Sighting&>(entry) = {sent.id(), sent.place.item, to_string(sent.system.sha1),
+                                     sent.sha256, entry.marks, true, true};
+    entry.stamp.clear();
+    write(intent.key, entry, false);
   }
-  select_.reset();
+  entry.resume &= entry.pending_version == intent.version;
+  if (!entry.resume) entry.store_id = intent.store_id;
+
   const std::set<CellId>& missing = hive_.missing();
   if (entry.id && missing.contains(entry.id->cell())) return std::nullopt;
   if (entry.resume && !missing.empty()) return std::nullopt;
   intend_.with(section_, intent.key, std::span<const std::uint8_t>{entry.store_id}, intent.version)
       .step();
+
+  for (select_elsewhere_.with(section_, intent.key); select_elsewhere_.step();) {
+    Sighting& seen = entry.elsewhere.emplace_back(read_sighting(select_elsewhere_));
+    seen.is_own = false;
+    seen.was_here = select_elsewhere_.integer(5) != 0;
+  }
   return entry;
 }
 
-std::optional<Record> StoreLog::confirm(Entry& entry) const {
+std::optional<Held> StoreLog::confirm(Entry& entry) const {
   if (!entry.id) return std::nullopt;
-  std::optional<Record> found = find_record(target_, *entry.id, run_.context());
-  if (found && !entry.indexed) {
+  std::optional<Held> found = holdings_.get(*entry.id);
+  if (const auto record = found ? std::nullopt : find_record(target_, *entry.id, run_.context())) {
+    found = holdings_.add(*record);
+    holdings_.read_items(target_, schema_, {found->place.item}, run_.context());
+  }
+  if (found && !entry.indexed && !journal_.is_dry_run()) {
     entry.indexed = target_.check_indexed(*entry.id, run_.context()) != IndexState::not_indexed;
   }
   return found;
 }
 
-void StoreLog::each_record(
-    const std::function<void(std::string_view, std::string_view)>& visit) const {
-  Statement rows = journal_.database().prepare(
-      "SELECT key, id FROM stores WHERE section = ? AND id IS NOT NULL");
-  for (rows.with(section_); rows.step();) visit(rows.text(0), rows.text(1));
+Stored StoreLog::send(const Entry& entry, const std::function<Stored(StoreOptions)>& store) const {
+  // Without a store id, a look would read every record of the same data, and the listing has
+  // already shown what it could find.
+  const bool can_look = schema_.find(fields::store_id) != nullptr;
+  Stored stored = store({.store_id = entry.store_id,
+                         .resume = entry.resume && can_look,
+                         .allow_read_only = true,
+                         .context = run_.context()});
+  if (entry.resume && !can_look && !listing_is_whole_) ++stored.unsettled_attempts;
+  return stored;
+}
+
+void StoreLog::remember(const std::string& key, const Entry& entry) {
+  // Only a whole listing rules out what an earlier run may have sent.
+  write(key, entry, entry.resume && !listing_is_whole_);
+  if (entry.id && !entry.indexed && !journal_.is_dry_run()) note_unindexed(key, *entry.id);
 }
 
 void StoreLog::keep(const std::string& key, const Entry& entry) {
   ++run_.summary().unchanged;
-  // Nothing has looked for what an earlier run may have sent, so the next store still must.
-  write(key, entry, entry.resume);
+  remember(key, entry);
 }
 
-void StoreLog::record(const std::string& key, Entry entry, const Stored& stored) {
+void StoreLog::record(const std::string& key, const std::string& name, Entry entry,
+                      const Stored& stored) {
   // Told before it is written, since the next run would not know to tell.
-  const std::string prefix = fmt::format("{} is stored as {}", key, to_string(stored.id));
+  const std::string prefix = fmt::format("{} is stored as {}", name, to_string(stored.id));
   for (const ObjectId& other : stored.possible_duplicates) {
     run_.notice(fmt::format("{}, and {} may be a duplicate", prefix, to_string(other)));
   }
@@ -229,30 +312,33 @@ void StoreLog::record(const std::string& key, Entry entry, const Stored& stored)
   if (unsettled) run_.notice(prefix + ", and may have a duplicate that is not indexed yet");
   if (unsettled || !stored.possible_duplicates.empty()) ++run_.summary().duplicates;
   if (unsettled || (entry.resume && !stored.found)) ++repeated_;
-  if (stored.found) {
-    ++run_.summary().unchanged;
-  } else {
-    ++run_.summary().done;
-    run_.summary().bytes += stored.size;
-  }
+  if (!stored.indexed) note_unindexed(name, stored.id);
+
+  if (stored.found) ++run_.summary().unchanged;
   if (entry.id && !hive_.has(entry.id->cell())) ++from_gone_cells_;
-  entry.id = stored.id;
-  entry.indexed = stored.indexed;
+  // A correction of a version with other data leaves the file tied to the version with its own.
+  if (entry.sha1.empty() || entry.sha1 == to_string(stored.sha1)) {
+    entry.id = stored.id;
+    entry.indexed = stored.indexed;
+  }
+  if (hive_.add(stored.id)) save_hive();
   note_field_map_.with(section_, field_map_).step();
   write(key, entry, false);
 }
 
 void StoreLog::write(const std::string& key, const Entry& entry, bool still_pending) {
-  if (hive_.add(*entry.id)) save_hive();
-  const std::string id = to_string(*entry.id);
+  if (entry.id && hive_.has(entry.id->cell())) hive_.add(*entry.id);
+  const auto text = [](const std::optional<ObjectId>& id) { return id ? to_string(*id) : ""; };
   settle_
-      .with(id, entry.indexed, entry.stamp, entry.sha256, entry.fields, still_pending, section_,
-            key)
+      .with(section_, key, text(entry.id), text(entry.item), entry.sha1, entry.sha256, entry.marks,
+            entry.indexed, entry.stamp, run_number_, still_pending)
       .step();
-  if (entry.indexed) return;
+}
+
+void StoreLog::note_unindexed(const std::string& name, const ObjectId& id) {
   ++run_.summary().unindexed;
-  run_.notice(fmt::format(
-      "{} is stored as {}, but queries miss it; run this again later to index it", key, id));
+  run_.notice(fmt::format("{} is stored as {}, but queries miss it; run this again later to index it",
+                          name, to_string(id)));
 }
 
 }  // namespace st5800::bulk

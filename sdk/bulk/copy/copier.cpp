@@ -1,0 +1,328 @@
+#include "sdk/bulk/copy/copier.hpp"
+
+#include "sdk/bulk/files/digests.hpp"
+#include "sdk/bulk/files/field_map.hpp"
+#include "sdk/bulk/copy/withdrawals.hpp"
+#include "sdk/bulk/run/errors.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <thread>
+
+namespace st5800::bulk {
+namespace {
+
+/// As Entry::marks, it marks a copy whose original's fields cannot be read.
+constexpr std::string_view no_fields = "unreadable";
+
+// A task waits for those of earlier rounds. A chain's `floor` is the creation time that its next
+// copy must pass, and it is `broken` once a copy has failed that a rerun may yet make.
+// `doubts` has the data of which the target may hold a copy that could not be read.
+constexpr const char* copier_tables = R"(
+  CREATE TABLE tasks (
+    id TEXT, size INTEGER, round INTEGER, chain INTEGER, item TEXT, version INTEGER, bare TEXT,
+    data_time INTEGER);
+  CREATE TABLE chains (chain INTEGER PRIMARY KEY, floor INTEGER, broken INTEGER);
+  CREATE TABLE doubts (sha1 TEXT PRIMARY KEY))";
+
+Pairs::Content content_of(const Sha1& data, Metadata fields, const std::string& mtime_field) {
+  Pairs::Content content{.exact = to_string(data) + fingerprint_of(fields)};
+  fields.erase(mtime_field);
+  content.without_mtime = to_string(data) + fingerprint_of(fields);
+  return content;
+}
+
+}  // namespace
+
+struct Copier::Task {
+  Held original{};
+  Place place{};
+  std::int64_t chain = 0;
+  std::optional<ObjectId> bare{};  // A copy that has no fields.
+  std::optional<Timestamp> after{};
+};
+
+Copier::Copier(Originals& source, const Client& target, Holdings& holdings, StoreLog& stores,
+               const CopyMap& map, CopyOptions options, Run& run)
+    : source_{source},
+      target_{target},
+      holdings_{holdings},
+      stores_{stores},
+      map_{map},
+      options_{options},
+      run_{run},
+      pairs_{source.holdings(), holdings},
+      plan_{source.holdings(), holdings, pairs_, map},
+      database_{scratch_database(copier_tables)},
+      add_task_{database_.prepare("INSERT INTO tasks VALUES (?, ?, ?, ?, ?, ?, ?, ?)")},
+      chain_{database_.prepare("SELECT floor, broken FROM chains WHERE chain = ?")},
+      update_chain_{database_.prepare(
+          "INSERT INTO chains VALUES (?1, ?2, ?3) "
+          "ON CONFLICT DO UPDATE SET floor = max(floor, ?2), broken = broken OR ?3")},
+      is_in_doubt_{database_.prepare("SELECT 1 FROM doubts WHERE sha1 = ?")},
+      in_order_{!map.keeps_links && !map.without_items},
+      one_by_one_{in_order_ && map.path_is_unknown} {}
+
+void Copier::copy(std::string_view stage) {
+  pair_by_journal();
+  pairs_.add_by_identity();
+  if (!run_.stopped()) read_candidates();
+  if (run_.stopped()) return;
+
+  stores_.at_once([&] { plan_.each_chain([&](const auto& chain) { plan_chain(chain); }); });
+  const std::uint64_t tasks = count(database_, "SELECT count(*) FROM tasks");
+  if (one_by_one_ && tasks > 1) {
+    run_.notice(
+        "records are copied one at a time, oldest first, since only their creation times can keep "
+        "the versions of a path in order, and no field is known to hold paths",
+        Remedy::path_field);
+  }
+  run_.begin(stage, tasks, count(database_, "SELECT sum(size) FROM tasks"));
+  submit_planned();
+  stores_.drain();
+  run_.wait();
+
+  if (!run_.stopped()) carry_withdrawals(source_, target_, plan_, map_, options_, run_);
+}
+
+void Copier::pair_by_journal() {
+  const auto pair = [this](const Held& original, const Entry& entry, const Held& copy) {
+    pairs_.add(original, copy, true, entry.marks == no_fields);
+  };
+  const auto each_entry = [&](const std::function<void(const Held&, const Entry&)>& visit) {
+    source_.holdings().each([&](const Held& original) {
+      throw_if_ended(run_.context());
+      Entry entry = stores_.find(to_string(original.id()));
+      if (const auto key = entry.id ? std::nullopt : source_.former_key(original)) {
+        entry = stores_.find(*key);
+      }
+      if (entry.id && stores_.hive().has(entry.id->cell())) visit(original, entry);
+    });
+  };
+  const auto is_listed = [&](const Entry& entry) {
+    return entry.indexed && holdings_.get(entry.id.value());
+  };
+
+  std::uint64_t unlisted = 0;
+  each_entry([&](const Held& original, const Entry& entry) {
+    if (is_listed(entry)) pair(original, entry, holdings_.get(entry.id.value()).value());
+    unlisted += is_listed(entry) ? 0 : 1;
+  });
+  if (unlisted == 0) return;
+
+  run_.begin("reading the target", unlisted, 0);
+  each_entry([&](const Held& original, const Entry& known) {
+    if (run_.stopped() || pairs_.of(original) || is_listed(known)) return;
+    const auto work = [this, original, known, pair](const Progress&) -> Run::Finish {
+      Entry entry = known;
+      const std::optional<Held> copy = stores_.confirm(entry);
+      return [this, original, entry, copy, pair] {
+        if (!copy) return;
+        pair(original, entry, *copy);
+        stores_.remember(to_string(original.id()), entry);
+      };
+    };
+    run_.submit({.work = work,
+                 .on_failure = [this, original](const Error& error) { doubt(original, error); }});
+  });
+  run_.wait();
+}
+
+void Copier::read_candidates() {
+  const std::uint64_t candidates = pairs_.find_candidates();
+  if (candidates == 0) return;
+  run_.begin("comparing records", candidates, 0);
+  const std::string mtime_field = mapped(map_.fields, "file.mtime");
+  pairs_.each_candidate([&](const Held& held, bool is_copy) {
+    if (run_.stopped()) return;
+    const std::function<AnyRecord()> read =
+        is_copy ? [this, held] { return read_record(target_, held.id(), run_.context()); }
+                : source_.open(held).read;
+    const auto work = [this, held, is_copy, read, mtime_field](const Progress&) -> Run::Finish {
+      const AnyRecord record = read();
+      Pairs::Content content = content_of(
+          held.system.sha1, is_copy ? record.fields : mapped(map_.fields, record.fields), mtime_field);
+      content.unreadable = record.unreadable.has_value();
+      return [this, held, is_copy, content] { pairs_.set_content(held, is_copy, content); };
+    };
+    const auto on_failure = [this, held](const Error& error) {
+      // Neither is a copy of anything. Of an original, the attempt to copy it will tell.
+      if (error.code() == ErrorCode::not_found || error.code() == ErrorCode::integrity) return;
+      doubt(held, error);
+    };
+    run_.submit({.work = work, .on_failure = on_failure});
+  });
+  run_.wait();
+}
+
+/// What has the data of `record` is left, since copying it might store it twice.
+void Copier::doubt(const Held& record, const Error& error) {
+  database_.prepare("REPLACE INTO doubts VALUES (?)").with(to_string(record.system.sha1)).step();
+  run_.fail(error);
+}
+
+void Copier::plan_chain(const std::vector<CopyStep>& chain) {
+  throw_if_ended(run_.context());
+  const std::int64_t number = one_by_one_ ? 0 : ++chains_;
+  const auto raise_floor = [&](const Held& record) {
+    if (!in_order_) return;
+    update_chain_.with(number, record.system.created.time_since_epoch().count(), false).step();
+  };
+  for (const Held& other : holdings_.at_path(chain.back().original.path)) raise_floor(other);
+
+  std::int64_t round = 0;
+  std::optional<ObjectId> last_withdrawn;
+  for (const CopyStep& step : chain) {
+    const Held& original = step.original;
+    if (step.pair) raise_floor(step.pair->copy);
+    if (step.refusal) {
+      run_.fail(prefixed(source_.open(original).name, *step.refusal));
+    } else if (step.pair && !step.pair->is_bare) {
+      keep(original, step.pair->copy);
+    } else if (step.withdrawal) {
+      pass_over(step, std::exchange(last_withdrawn, original.place.item) != original.place.item);
+    } else {
+      if (!step.pair) note_conflict(step);
+      add_task_
+          .with(to_string(original.id()), original.system.size, in_order_ ? round++ : 0, number,
+                to_string(step.place.item), step.place.version,
+                step.pair ? to_string(step.pair->copy.id()) : "",
+                original.place.data_time.time_since_epoch().count())
+          .step();
+    }
+  }
+}
+
+void Copier::keep(const Held& original, const Held& copy) {
+  const std::string key = to_string(original.id());
+  ++run_.summary().unchanged;
+  if (stores_.find(key).id != copy.id()) stores_.remember(key, {{.id = copy.id()}});
+  source_.announce(original, {.copy = copy.id(), .unchanged = true});
+}
+
+void Copier::pass_over(const CopyStep& step, bool is_first_of_item) {
+  const ObjectId withdrawal = step.withdrawal.value().id();
+  if (is_first_of_item) {
+    ++run_.summary().withdrawn;
+    run_.notice(fmt::format("{} is not copied, since it was withdrawn in the {}; see {}",
+                            source_.open(step.original).name,
+                            holdings_.get(withdrawal) ? "target" : "source", to_string(withdrawal)));
+  }
+  source_.announce(step.original, {.copy = withdrawal, .withdrawn = true});
+}
+
+void Copier::note_conflict(const CopyStep& step) {
+  if (!map_.keeps_links) return;
+  const HeldItem item = holdings_.item(step.place.item);
+  const Held* const current = item.current();
+  if (current == nullptr || current->place.version != step.place.version) return;
+  if (current->place.origin == step.place.origin || pairs_.original_of(*current)) return;
+  run_.notice(fmt::format("{} and the target's {} are both version {} of their item; the later one "
+                          "is current, until either is corrected",
+                          source_.open(step.original).name, to_string(current->id()),
+                          step.place.version));
+}
+
+void Copier::submit_planned() {
+  Statement rows = database_.prepare(
+      fmt::format("SELECT id, round, chain, item, version, bare FROM tasks ORDER BY {}",
+                  one_by_one_ ? "data_time, version" : "round, id"));
+  for (std::int64_t round = 0; !run_.stopped() && rows.step();) {
+    if (std::exchange(round, rows.integer(1)) != rows.integer(1) || one_by_one_) stores_.drain();
+    Task task{.original = source_.holdings().get(ObjectId::parse(rows.text(0))).value(),
+              .chain = rows.integer(2)};
+    task.place = task.original.place;
+    task.place.item = ObjectId::parse(rows.text(3));
+    task.place.version = rows.integer(4);
+    if (!rows.text(5).empty()) task.bare = ObjectId::parse(rows.text(5));
+
+    bool must_wait = is_in_doubt_.with(to_string(task.original.system.sha1)).step();
+    if (chain_.with(task.chain).step()) {
+      task.after = Timestamp{std::chrono::milliseconds{chain_.integer(0)}};
+      must_wait |= chain_.integer(1) != 0;
+    }
+    if (must_wait) {
+      break_chain(task);
+    } else {
+      submit(task);
+    }
+  }
+}
+
+/// A later version that was copied now would keep the older one from ever being copied.
+void Copier::break_chain(const Task& task) {
+  if (in_order_ && !one_by_one_) update_chain_.with(task.chain, 0, true).step();
+}
+
+void Copier::submit(const Task& task) {
+  const auto item = [this, task, original = source_.open(task.original)](const Entry& entry) {
+    const auto on_failure = [this, task, name = original.name](const Error& error) {
+      const bool is_final =
+          error.code() == ErrorCode::integrity || error.code() == ErrorCode::not_found;
+      if (!is_final) break_chain(task);
+      run_.fail(prefixed(name, error));
+    };
+    return Run::Item{.bytes = task.original.system.size,
+                     .cell = original.cell,
+                     .work = [this, task, original, entry](
+                                 const Progress& progress) { return copy_one(task, original, entry, progress); },
+                     .on_failure = on_failure};
+  };
+  const ObjectId& id = task.original.id();
+  // With the same store id, the better copy of a bare one could be taken for that.
+  stores_.submit({.key = to_string(id),
+                  .store_id = task.bare ? random_store_id() : store_id_of_copy(id),
+                  .item = item});
+}
+
+Run::Finish Copier::copy_one(const Task& task, const Originals::Original& original, Entry entry,
+                             const Progress& progress) {
+  const Held& held = task.original;
+  const std::string key = to_string(held.id());
+  const AnyRecord record = original.read();
+  entry.marks = record.unreadable ? no_fields : "";
+  // A copy with no fields is made again only if they can be read now.
+  if (task.bare && record.fields.empty()) {
+    entry.id = task.bare;
+    return [this, held, key, entry, record] {
+      stores_.keep(key, entry);
+      source_.announce(held, {entry.id, true, false, record.unreadable});
+    };
+  }
+
+  Metadata fields = mapped(map_.fields, record.fields);
+  const auto send = [&](Source data, const Progress& sent) {
+    if (options_.dry_run) return Stored{record.system};
+    // A cell's clock counts milliseconds, and a store can take less.
+    if (task.after) std::this_thread::sleep_for(std::chrono::milliseconds{1});
+    return stores_.send(entry, [&](StoreOptions how) {
+      how.sha1 = record.system.sha1;
+      how.progress = sent;
+      if (map_.keeps_links) how.place = task.place;
+      how.after = task.after;
+      return target_.store(std::move(data), fields, how);
+    });
+  };
+  Stored stored = original.transfer(record, progress, send);
+  if (task.bare && stored.possible_duplicates.empty()) stored.possible_duplicates = {*task.bare};
+
+  return [this, task, key, entry, stored, fields, name = original.name, raw = record.unreadable] {
+    if (!stored.found) {
+      ++run_.summary().done;
+      run_.summary().bytes += stored.size;
+    }
+    if (options_.dry_run) return source_.announce(task.original, {});
+    stores_.record(key, name, entry, stored);
+    Held copy{.system = stored, .place = task.place, .path = holdings_.path_in(fields)};
+    if (!map_.keeps_links) copy.place = place_of(Record{stored});
+    holdings_.add(copy);
+    pairs_.add(task.original, copy, true);
+    if (in_order_) {
+      update_chain_.with(task.chain, stored.created.time_since_epoch().count(), false).step();
+    }
+    source_.announce(task.original, {stored.id, stored.found, false, raw});
+  };
+}
+
+}  // namespace st5800::bulk

@@ -1,0 +1,152 @@
+#include "sdk/bulk/intake/delivery.hpp"
+
+#include "sdk/bulk/files/field_map.hpp"
+#include "sdk/bulk/files/names.hpp"
+#include "sdk/bulk/run/errors.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
+namespace st5800::bulk {
+namespace {
+
+constexpr std::size_t most_faults_listed = 20;
+
+std::string read_prefix(std::string_view given) {
+  std::string prefix;
+  for (const std::string_view name : components(given)) {
+    if (name == "..") refuse("the prefix {} holds '..'; give a plain folder", given);
+    if (!name.empty() && name != ".") prefix += fmt::format("{}/", name);
+  }
+  return prefix;
+}
+
+Metadata read_for_all(const IngestOptions& options, const Schema& schema) {
+  for (const auto& [name, value] : options.metadata) {
+    if (fields::is_automatic(name)) refuse("{} is filled in automatically", name);
+    if (name == mapped(options.fields, "file.path")) {
+      refuse("{} cannot be the same for every file; give a prefix instead", name);
+    }
+  }
+  return schema.fit(options.metadata);
+}
+
+}  // namespace
+
+Delivery::Delivery(const Folder& folder, const IngestOptions& options, const Schema& schema,
+                   Run& run)
+    : folder_{folder},
+      options_{options},
+      schema_{schema},
+      run_{run},
+      excluded_{options.exclude},
+      prefix_{read_prefix(options.prefix)},
+      for_all_{read_for_all(options, schema)} {
+  if (options.plain || !(folder.has(tag_files::declaration) || folder.has(tag_files::staging))) return;
+  bag_.emplace(folder, run.context());
+  if (is_export() && !prefix_.empty()) {
+    refuse("a bag that st5800 exported is restored under its own paths, so it takes no prefix");
+  }
+  run.notice("this is a BagIt bag, so only its payload is stored; a plain ingest stores every file",
+             Remedy::plain);
+}
+
+void Delivery::read() {
+  // A bag is listed whole, since its manifests speak of every file.
+  tree_.scan(folder_, bag_ ? "data" : "", run_, [&](const std::string& path, bool is_folder) {
+    const bool is_out = !bag_ && excluded_.match(path, is_folder);
+    left_out_ += is_out ? 1 : 0;
+    return is_out;
+  });
+  try {
+    if (bag_) bag_->annotate(tree_);
+  } catch (const Error& error) {
+    ErrorDetail detail = error.detail();
+    if (error.code() == ErrorCode::invalid_argument) detail.remedies.insert(Remedy::plain);
+    throw Error{error.code(), error.what(), detail};
+  }
+  if (bag_ && !options_.exclude.empty()) leave_out_of_bag();
+  if (left_out_ > 0) run_.notice(fmt::format("files and folders left out: {}", left_out_));
+  if (!options_.sheet.empty()) attach_sheet();
+}
+
+/// By its own path too, since an older version's file has another name.
+void Delivery::leave_out_of_bag() {
+  each_file([&](const Tree::Listed& file) {
+    const std::string own = file.record.empty() ? "" : parse_record(file.record).path;
+    if (!excluded_.match(file.path) && !excluded_.match(own)) return;
+    tree_.remove(file.path);
+    ++left_out_;
+  });
+}
+
+void Delivery::attach_sheet() {
+  rows_ = read_sheet(options_.sheet, schema_, options_.sheet_options);
+  sheet_name_ = std::filesystem::absolute(options_.sheet).lexically_normal();
+  std::vector<std::string> faults;
+  std::uint64_t attached = 0;
+  for (std::size_t i = 0; i < rows_.size(); ++i) {
+    const SheetRow row = rows_[i];
+    const auto fault = [&](std::string_view words) {
+      faults.push_back(fmt::format("row {}, column path: {} {}", row.row, row.path, words));
+    };
+    const std::vector<std::string> found = find(row.path);
+    if (found.empty()) {
+      if (excluded_.match(row.path)) continue;
+      fault("is not a regular file in the tree; paths start from its top");
+    } else if (found.size() > 1) {
+      fault(fmt::format("could be {}", fmt::join(found, " or ")));
+    } else if (Tree::Listed file = tree_.get(found.front()).value(); file.row != 0) {
+      fault(fmt::format("is the file of row {} too", rows_[file.row - 1].row));
+    } else {
+      file.row = i + 1;
+      tree_.put(file);
+      ++attached;
+    }
+  }
+  if (const std::size_t all = faults.size(); all > 0) {
+    faults.resize(std::min(all, most_faults_listed));
+    refuse("{} does not fit {} in {} of its rows:\n{}", options_.sheet.string(),
+           folder_.path().string(), all, fmt::join(faults, "\n"));
+  }
+  if (const std::uint64_t bare = tree_.files() - attached; bare > 0) {
+    run_.notice(fmt::format("files with no row in the sheet: {}", bare));
+  }
+}
+
+std::vector<std::string> Delivery::find(const std::string& spelling) {
+  std::vector<std::string> found = tree_.find(spelling);
+  const std::string payload = bag_ ? "data/" : "";
+  for (const std::string& start : {payload, (folder_.path() / payload).string(), prefix_}) {
+    if (!found.empty() || start.empty() || !spelling.starts_with(start)) continue;
+    found = tree_.find(spelling.substr(start.size()));
+  }
+  return found.empty() ? tree_.find(path_from_cell(spelling)) : found;
+}
+
+void Delivery::each_file(const std::function<void(const Tree::Listed&)>& visit) {
+  for (auto file = tree_.after(""); file && !run_.stopped(); file = tree_.after(file->path)) {
+    visit(*file);
+  }
+}
+
+Given Delivery::given(const Tree::Listed& file) const {
+  Given given;
+  for (const auto& [name, value] : for_all_) given.add("", name, value);
+  if (file.row == 0) return given;
+  const Metadata row = rows_[file.row - 1].metadata;
+  for (const std::string& name : rows_.fields()) {
+    if (fields::is_automatic(name)) continue;
+    given.add(sheet_name_, name, row.contains(name) ? std::optional{row.at(name)} : std::nullopt);
+  }
+  return given;
+}
+
+File Delivery::open(const Tree::Listed& file) const {
+  if (bag_) BagReader::check_listed(file);
+  return folder_.open(bag_ ? "data/" + file.path : file.path);
+}
+
+}  // namespace st5800::bulk

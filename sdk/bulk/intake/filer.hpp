@@ -1,0 +1,76 @@
+#pragma once
+
+#include "sdk/bulk/files/field_map.hpp"
+#include "sdk/bulk/intake/given.hpp"
+#include "sdk/bulk/items/holdings.hpp"
+#include "sdk/bulk/journal/store_log.hpp"
+
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace st5800::bulk {
+
+/// A file as it is now.
+struct Arrival {
+  std::uint64_t size = 0;
+  Sha1 sha1{};
+  std::string sha256{};
+  Metadata described{};  ///< Its path, time and so on.
+  Given given{};
+};
+
+/// What to do with a file.
+struct Filing {
+  enum class Action { keep, pass_over, correct, store };
+
+  struct Notice {
+    std::string words{};  ///< They follow the file's name.
+    std::optional<Remedy> remedy{};
+  };
+
+  Action action = Action::store;
+  /// The item's current version, or its withdrawal. Unset for a new item.
+  std::optional<Held> current{};
+  std::optional<Held> match{};  ///< The version that has the file's data.
+
+  // Of the record to be stored.
+  Metadata fields{};
+  std::optional<Place> place{};
+  std::optional<Timestamp> after{};
+
+  std::vector<Notice> notices{};
+
+  void tell(const std::string& name, const Run& run) const {
+    for (const auto& [words, remedy] : notices) run.notice(name + ' ' + words, remedy);
+  }
+};
+
+/// Tells which item a file belongs to, and what it adds to that. The hive says what is there. A
+/// journal adds only what the hive cannot know: which item is this tree's, and what has changed in
+/// the tree. Thread-safe.
+class Filer {
+ public:
+  Filer(const Client& archive, const Schema& schema, const FileFields& file_fields,
+        const Holdings& holdings, bool as_versions, Context context);
+
+  Filing file(const Arrival& arrival, const std::vector<Sighting>& sightings) const;
+
+  /// For a record that is known to be the file's.
+  Filing file(const Held& record, const Given& given) const;
+
+  /// Stores the record of a filing whose action is `correct`.
+  Stored correct(const Filing& filing, StoreOptions how) const;
+
+ private:
+  class Decision;
+
+  const Client& archive_;
+  const FileFields& file_fields_;
+  const Holdings& holdings_;
+  bool keeps_items_;
+  bool as_versions_;
+  Context context_;
+};
+
+}  // namespace st5800::bulk

@@ -1,0 +1,60 @@
+#include "sdk/bulk/intake/given.hpp"
+
+#include "sdk/bulk/files/digests.hpp"
+#include "sdk/support/ascii.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+// A mark is `SOURCE:VALUE `, both in hex.
+namespace st5800::bulk {
+namespace {
+
+constexpr std::size_t mark_digits = 12;
+constexpr int most_earlier_marks = 64;
+
+}  // namespace
+
+void Given::add(std::string_view source, const std::string& name,
+                const std::optional<Value>& value) {
+  if (!value && fields_.contains(name)) return;
+  fields_.insert_or_assign(
+      name, Field{value, fingerprint(fmt::format("{} {}", name, source)).substr(0, mark_digits)});
+}
+
+Metadata Given::values() const {
+  Metadata values;
+  for (const auto& [name, field] : fields_) {
+    if (field.value) values.emplace(name, *field.value);
+  }
+  return values;
+}
+
+std::string Given::digest_of(const Value* value) {
+  return value != nullptr ? fingerprint(to_string(*value)).substr(0, mark_digits) : "-";
+}
+
+std::string_view Given::digest_in(std::string_view marks, const Field& field) {
+  const std::size_t start = marks.find(field.source + ':');
+  if (start == std::string_view::npos) return {};
+  marks.remove_prefix(start + mark_digits + 1);
+  return detail::take_until(marks, ' ');
+}
+
+std::string Given::marks(std::string_view earlier) const {
+  std::string marks;
+  for (const auto& [name, field] : fields_) {
+    marks += fmt::format("{}:{} ", field.source, digest_of(field.value ? &*field.value : nullptr));
+  }
+  for (int kept = 0; !earlier.empty() && kept < most_earlier_marks;) {
+    const std::string_view mark = detail::take_until(earlier, ' ');
+    if (mark.find(':') != mark_digits) continue;
+    if (marks.find(mark.substr(0, mark_digits + 1)) != std::string::npos) continue;
+    marks += fmt::format("{} ", mark);
+    ++kept;
+  }
+  return marks;
+}
+
+}  // namespace st5800::bulk
