@@ -95,6 +95,9 @@ class ST5800_API Client {
   /// unless a newer one has its path. A change of path is then refused.
   Stored amend(const ObjectId& id, const Amendment& amendment,
                const ItemOptions& options = {}) const;
+  /// The same in one request fewer, for a caller that has the record from retrieve_metadata().
+  Stored amend(const Record& record, const Amendment& amendment,
+               const ItemOptions& options = {}) const;
   /// The same with other data. The SHA-256 is filled in anew, and the mtime is not kept. Where the
   /// schema does not keep items, a record with no path is refused.
   Stored replace(const ObjectId& id, Source source, const Amendment& amendment = {},

@@ -136,7 +136,8 @@ struct ItemOptions {
   std::string sha256_field = "file.sha256";
   std::string mtime_field = "file.mtime";
 
-  /// The caller has just found the record to be current, so amend() and replace() do not ask.
+  /// The caller has just found the record to be current, so amend() and replace() do not ask,
+  /// nor look for what an earlier call has made.
   bool known_current = false;
 
   /// They go on even if the hive cannot rule out a later version, and so may make a conflict.

@@ -29,11 +29,12 @@ Metadata own_fields(Metadata values) {
 class NextVersion {
  public:
   NextVersion(const Client& client, std::shared_ptr<Session> session, Call& call,
-              const ObjectId& id, const Amendment& amendment, const ItemOptions& options)
+              const ObjectId& id, const Amendment& amendment, const ItemOptions& options,
+              const Record* known = nullptr)
       : client_{client}, session_{std::move(session)}, call_{call}, options_{options} {
     call.with_schema([&](const Schema& schema) { check(amendment, schema); });
     if (!keeps_items(call.schema()) && !options.known_current) client.schema(options.context);
-    read(id);
+    read(id, known);
     schema_ = call.schema();
     fields_ = own_fields(old_.fields);
     for (const std::string& name : amendment.unset) fields_.erase(name);
@@ -55,7 +56,7 @@ class NextVersion {
       // Nothing else leads from the old record to one that an earlier call made.
       storing.store_id = store_id_from("amend " + to_string(old_.system.id) +
                                        detail::wire::write_metadata(fields_));
-      storing.resume = true;
+      storing.resume = !options_.known_current;
     }
     return client_.store_metadata(old_.system.id, fields_, storing);
   }
@@ -106,9 +107,9 @@ class NextVersion {
     return found != values.end() && found->second == path;
   }
 
-  void read(const ObjectId& id) {
+  void read(const ObjectId& id, const Record* known) {
     try {
-      old_ = client_.retrieve_metadata(id, options_.context);
+      old_ = known != nullptr ? *known : client_.retrieve_metadata(id, options_.context);
     } catch (const Error& error) {
       if (error.code() == ErrorCode::not_found && keeps_items(call_.schema())) {
         ItemIndex index{session_, call_, true};
@@ -223,6 +224,13 @@ Stored Client::amend(const ObjectId& id, const Amendment& amendment,
                      const ItemOptions& options) const {
   Call call{*session_, "amend " + to_string(id), options.context};
   return NextVersion{*this, session_, call, id, amendment, options}.with_same_data();
+}
+
+Stored Client::amend(const Record& record, const Amendment& amendment,
+                     const ItemOptions& options) const {
+  const ObjectId& id = record.system.id;
+  Call call{*session_, "amend " + to_string(id), options.context};
+  return NextVersion{*this, session_, call, id, amendment, options, &record}.with_same_data();
 }
 
 Stored Client::replace(const ObjectId& id, Source source, const Amendment& amendment,
