@@ -37,7 +37,7 @@ Value convert(const Field& field, Value value) {
     try {
       return Value::parse(field.type, *text);
     } catch (const Error& error) {
-      refuse("{}: {}", field.name, error.what());
+      throw Error{error.code(), fmt::format("{}: {}", field.name, error.what()), error.detail()};
     }
   }
   if (const auto* whole = value.get_if<std::int64_t>(); whole && field.type == Type::real) {

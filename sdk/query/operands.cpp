@@ -32,7 +32,7 @@ Value from_text(const std::string& text, const Field& target) {
   try {
     return parse_operand(target.type, text);
   } catch (const Error& error) {
-    refuse("{}: {}", target.name, error.what());
+    throw Error{error.code(), fmt::format("{}: {}", target.name, error.what()), error.detail()};
   }
 }
 

@@ -260,7 +260,7 @@ class Parser {
     try {
       value = literal(token);
     } catch (const Error& error) {
-      refuse_at(token, error.what());
+      refuse_at(token, error.what(), error.detail());
     }
     if (!value) {
       refuse_at(token, fmt::format("{} is not a type; write long, double, string, char, binary, "
