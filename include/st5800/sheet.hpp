@@ -1,6 +1,7 @@
 #pragma once
 
 #include <st5800/export.hpp>
+#include <st5800/object_id.hpp>
 #include <st5800/record.hpp>
 #include <st5800/schema.hpp>
 
@@ -28,12 +29,19 @@ struct SheetOptions {
   std::string time_zone{};
 };
 
+/// What says whom a row is for.
+enum class SheetKey {
+  path,        ///< The column `path`, or else `file.path`.
+  id_or_path,  ///< The column `id` if there is one. `file.path` is then a field like any other.
+};
+
 struct SheetRow {
   std::size_t row = 0;  ///< As a spreadsheet numbers it, from 1.
-  /// Never empty, and different in each row. It is as written, without any `./`. It has not
-  /// been compared with any files, and may be absolute or hold `..`.
+  /// If it is the key, it is never empty, and different in each row. It is as written, without
+  /// any `./`. It has not been compared with any files, and may be absolute or hold `..`.
   std::string path{};
-  Metadata metadata{};  ///< Fitted to the schema. An empty cell leaves its field out.
+  Metadata metadata{};           ///< Fitted to the schema. An empty cell leaves its field out.
+  std::optional<ObjectId> id{};  ///< Set if it is the key, and then different in each row.
 };
 
 /// A sheet's rows, in order. They are kept packed, in about the size of the file.
@@ -48,7 +56,7 @@ class ST5800_API Sheet {
 
  private:
   friend Sheet read_sheet(const std::filesystem::path& file, const Schema& schema,
-                          const SheetOptions& options);
+                          const SheetOptions& options, SheetKey key);
   void add(const SheetRow& row);
 
   Schema schema_;
@@ -56,12 +64,12 @@ class ST5800_API Sheet {
   std::vector<std::string> rows_;
 };
 
-/// Reads a CSV file that has a `path` column and a column for each field to be set.
+/// Reads a CSV file that has a column for its key and a column for each field to be set.
 ///
 /// The whole sheet is checked. If anything in it is wrong or could be read in two ways, this throws
 /// invalid_argument: a first line, then a line for each fault (up to 40) with its row and column.
 /// The file may have up to 256 MiB.
 ST5800_API Sheet read_sheet(const std::filesystem::path& file, const Schema& schema,
-                            const SheetOptions& options = {});
+                            const SheetOptions& options = {}, SheetKey key = SheetKey::path);
 
 }  // namespace st5800::bulk

@@ -15,41 +15,53 @@ namespace {
 using Names = std::set<std::string>;
 
 /// How well a row would do as the header.
-enum class Fit { no_path, path_alone, path_and_unknown, path_and_field };
+enum class Fit { no_key, key_alone, key_and_unknown, key_and_field };
 
 struct Candidate {
-  Fit fit = Fit::no_path;
+  Fit fit = Fit::no_key;
   Header header{};
 };
 
-Candidate weigh(const Line& line, char separator, const Names& fields) {
-  std::vector<std::string> headings;
-  headings.reserve(line.entries.size());
-  for (const Entry& entry : line.entries) headings.push_back(folded(entry.value_or("")));
-  auto path = std::ranges::find(headings, "path");
-  if (path == headings.end()) path = std::ranges::find(headings, "filepath");
-  if (path == headings.end()) return {};
-
-  Candidate candidate{Fit::path_alone,
-                      {separator, line, static_cast<std::size_t>(path - headings.begin())}};
-  headings.erase(path);
-  for (const std::string& heading : headings) {
-    if (heading.empty()) continue;
-    candidate.fit = std::max(
-        candidate.fit, fields.contains(heading) ? Fit::path_and_field : Fit::path_and_unknown);
-  }
-  return candidate;
+std::optional<std::size_t> column_of(const std::vector<std::string>& headings,
+                                     std::string_view name) {
+  const auto found = std::ranges::find(headings, name);
+  if (found == headings.end()) return std::nullopt;
+  return static_cast<std::size_t>(found - headings.begin());
 }
 
-bool is_from_query(std::string_view text, const Header& header, const Schema& schema) {
-  const Field* const own = schema.find("id");
-  if (header.line.entries[0] != "id" || (own != nullptr && own->type == Type::object_id)) {
-    return false;
+Candidate weigh(const Line& line, char separator, const Names& fields, SheetKey key) {
+  std::vector<std::string> headings;
+  headings.reserve(line.entries.size());
+  for (const Entry& entry : line.entries) {
+    // A query writes a field that is called `id` as `.id`.
+    headings.push_back(key != SheetKey::path && entry == ".id" ? *entry
+                                                               : folded(entry.value_or("")));
   }
+  Header header{separator, line, column_of(headings, "path")};
+  if (key == SheetKey::id_or_path) header.id_column = column_of(headings, "id");
+  if (!header.path_column && !header.id_column) {
+    header.path_column = column_of(headings, "filepath");
+    if (!header.path_column) return {};
+  }
+
+  Fit fit = Fit::key_alone;
+  for (std::size_t i = 0; i < headings.size(); ++i) {
+    if (headings[i].empty() || i == header.path_column || i == header.id_column) continue;
+    fit = std::max(fit, fields.contains(headings[i]) ? Fit::key_and_field : Fit::key_and_unknown);
+  }
+  return {fit, std::move(header)};
+}
+
+/// Whether a column has the OIDs of records, and not a field of the schema that is called `id`.
+bool lists_records(std::string_view text, const Header& header, std::size_t column,
+                   const Schema& schema) {
+  const Field* const own = schema.find("id");
+  if (own != nullptr && own->type == Type::object_id) return false;
   bool listed = true;  // A query that matched nothing wrote only the header.
   read_lines(text, header.separator, [&](const Line& line) {
     if (line.row <= header.line.row) return true;
-    const auto bytes = detail::from_hex(line.entries[0].value_or(""));
+    const Entry entry = column < line.entries.size() ? line.entries[column] : Entry{};
+    const auto bytes = detail::from_hex(entry.value_or(""));
     listed = bytes && ObjectId::from_bytes(*bytes);
     return false;
   });
@@ -78,7 +90,7 @@ std::optional<char> take_separator(std::string_view& text) {
 }
 
 std::optional<Header> find_header(std::string_view text, std::optional<char> separator,
-                                  const Schema& schema) {
+                                  const Schema& schema, SheetKey key) {
   Names fields;
   for (const Field& field : schema.fields()) fields.insert(folded(field.name));
 
@@ -86,14 +98,21 @@ std::optional<Header> find_header(std::string_view text, std::optional<char> sep
   for (const char tried : separator ? std::string(1, *separator) : ",;\t|") {
     read_lines(text, tried, [&](const Line& line) {
       if (line.row > max_header_row) return false;
-      Candidate candidate = weigh(line, tried, fields);
+      Candidate candidate = weigh(line, tried, fields, key);
       if (candidate.fit > best.fit) best = std::move(candidate);
-      return best.fit != Fit::path_and_field;
+      return best.fit != Fit::key_and_field;
     });
   }
-  if (best.fit == Fit::no_path) return std::nullopt;
-  best.header.from_query = is_from_query(text, best.header, schema);
-  return best.header;
+  if (best.fit == Fit::no_key) return std::nullopt;
+
+  Header& header = best.header;
+  if (header.id_column && header.path_column && fields.contains("id") &&
+      !lists_records(text, header, *header.id_column, schema)) {
+    header.id_column.reset();
+  }
+  header.from_query = header.id_column ||
+                      (header.line.entries[0] == "id" && lists_records(text, header, 0, schema));
+  return header;
 }
 
 const Field& field_for(std::string_view heading, const Schema& schema) {

@@ -87,8 +87,8 @@ std::string normal_path(std::string_view text) {
 /// Turns the lines under a header into rows, and gathers what is wrong with them.
 class Reader {
  public:
-  Reader(Header header, const Schema& schema, const SheetOptions& options)
-      : header_{std::move(header)}, dates_{options} {
+  Reader(Header header, const Schema& schema, const SheetOptions& options, SheetKey key)
+      : header_{std::move(header)}, key_{key}, dates_{options} {
     std::optional<DecimalMark> customary;
     if (header_.separator == ',') customary = DecimalMark::point;
     if (header_.separator == ';') customary = DecimalMark::comma;
@@ -163,14 +163,16 @@ class Reader {
 
   void bind(std::size_t index, const Schema& schema) {
     const std::string& heading = columns_[index].heading;
-    if (index == header_.path_column || is_blank(heading)) return;
+    if (index == header_.path_column || index == header_.id_column || is_blank(heading)) return;
     // These describe the record that was listed, and a new record gets its own.
-    if (header_.from_query && (index == 0 || st5800::fields::is_automatic(heading))) return;
+    if (header_.from_query && st5800::fields::is_automatic(heading)) return;
+    if (header_.from_query && !header_.id_column && index == 0) return;
     const auto refuse_repeat = [](std::size_t first) {
       refuse("it repeats column {}; remove one of them", column_letters(first));
     };
-    if (folded(heading) == folded(columns_[header_.path_column].heading)) {
-      refuse_repeat(header_.path_column);
+    for (const auto& key : {header_.path_column, header_.id_column}) {
+      if (key && heading != ".id" && folded(heading) == folded(columns_[*key].heading))
+        refuse_repeat(*key);
     }
     const Field& field = field_for(heading, schema);
     const auto first = std::ranges::find(columns_, &field, &Column::field);
@@ -205,11 +207,15 @@ class Reader {
     std::string_view text = entry ? *entry : std::string_view{};
     if (header_.from_query) text = detail::without_formula_guard(text);
 
-    if (index == header_.path_column) {
-      row.path = read_path(text, row.row);
+    if (index == header_.id_column) {
+      row.id = read_id(text, row.row);
+    } else if (index == header_.path_column) {
+      row.path = header_.id_column ? normal_path(text) : read_path(text, row.row);
     } else if (column.field != nullptr) {
       const Type type = column.field->type;
-      const bool may_be_empty = header_.from_query && (is_text(type) || type == Type::binary);
+      // Some programs quote every cell, which must not blank the fields of a record.
+      const bool may_be_empty =
+          key_ == SheetKey::path && header_.from_query && (is_text(type) || type == Type::binary);
       if (may_be_empty ? !entry : is_blank(text)) return;
       row.metadata.emplace(column.field->name, column.field->fit(read_value(column, text)));
     } else if (is_blank(column.heading) && !is_blank(text)) {
@@ -220,11 +226,19 @@ class Reader {
   std::string read_path(std::string_view text, std::size_t row) {
     std::string path = normal_path(text);
     if (path.empty()) refuse("the row has no path; give its file, or remove the row");
-    const auto [first, is_new] = rows_by_path_.emplace(path, row);
+    const auto [first, is_new] = rows_by_key_.emplace(path, row);
     if (!is_new) {
       refuse("{} is also in row {}; keep one row for each file", quote(path), first->second);
     }
     return path;
+  }
+
+  ObjectId read_id(std::string_view text, std::size_t row) {
+    if (is_blank(text)) refuse("the row has no OID; give its record, or remove the row");
+    const ObjectId id = ObjectId::parse(plain(text));
+    const auto [first, is_new] = rows_by_key_.emplace(to_string(id), row);
+    if (!is_new) refuse("this OID is also in row {}; keep one row for each record", first->second);
+    return id;
   }
 
   Value read_value(const Column& column, std::string_view text) const {
@@ -249,10 +263,11 @@ class Reader {
   }
 
   Header header_;
+  SheetKey key_;
   DateReader dates_;
   Faults faults_;
   std::vector<Column> columns_;
-  std::unordered_map<std::string, std::size_t> rows_by_path_;
+  std::unordered_map<std::string, std::size_t> rows_by_key_;
   std::size_t fewest_cells_ = SIZE_MAX;
   std::vector<std::pair<std::size_t, std::size_t>> long_rows_;  ///< Row numbers and widths.
 };
@@ -280,25 +295,27 @@ class Reader {
 namespace st5800::bulk {
 
 Sheet read_sheet(const std::filesystem::path& file, const Schema& schema,
-                 const SheetOptions& options) {
+                 const SheetOptions& options, SheetKey key) {
   const detail::DecodedText whole = sheet::read_text(file, options.encoding);
   std::string_view text = whole.text;
   const std::optional<char> separator = sheet::take_separator(text);
-  std::optional<sheet::Header> header = sheet::find_header(text, separator, schema);
+  std::optional<sheet::Header> header = sheet::find_header(text, separator, schema, key);
   if (whole.stopped) {
     sheet::refuse_undecodable(file, text, header.value_or(sheet::Header{separator.value_or(',')}));
   }
   if (sheet::is_blank(text)) detail::refuse("{} is empty", file.string());
   if (!header) {
+    const bool by_path = key == SheetKey::path;
     detail::refuse(
-        "{} has no header: none of its first {} rows has a cell 'path', between commas, semicolons "
-        "or tabs and outside any unclosed quote. Give that heading to the column of file names",
-        file.string(), sheet::max_header_row);
+        "{} has no header: none of its first {} rows has a cell {}, between commas, semicolons "
+        "or tabs and outside any unclosed quote. Give that heading to the column of {}",
+        file.string(), sheet::max_header_row, by_path ? "'path'" : "'id' or 'path'",
+        by_path ? "file names" : "OIDs or paths");
   }
 
   Sheet rows;
   rows.schema_ = schema;
-  sheet::Reader reader{std::move(*header), schema, options};
+  sheet::Reader reader{std::move(*header), schema, options, key};
   rows.fields_ = reader.fields();
   reader.read(text, [&](const SheetRow& row) { rows.add(row); });
   reader.faults().throw_if_any(file);
