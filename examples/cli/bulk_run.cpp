@@ -15,16 +15,6 @@ const Flag& remove_withdrawn_flag(FlagSet& command) {
   return command.flag("--remove-withdrawn", "", "Delete withdrawn items from the copy");
 }
 
-const Flag& where_flag(FlagSet& command) {
-  return command.flag("--where", "WHERE", "Only the objects that match; or @FILE");
-}
-
-std::string read_where_flag(const Flag& where) {
-  std::string text = read_where(where.text());
-  if (where.given() && text.empty()) refuse("--where is empty; leave it out for all");
-  return text;
-}
-
 std::string tally(std::string_view verb, const bulk::Summary& summary) {
   const std::string corrected =
       summary.corrected > 0 ? fmt::format("{} with corrected fields, ", summary.corrected) : "";
@@ -33,11 +23,18 @@ std::string tally(std::string_view verb, const bulk::Summary& summary) {
                      summary.failed);
 }
 
+void note_records(const std::vector<bulk::Outline>& records) {
+  for (const bulk::Outline& record : records) {
+    note(fmt::format("  {}{}{}", to_string(record.system.id), record.path.empty() ? "" : "  ",
+                     record.path));
+  }
+}
+
 BulkRun::BulkRun(const BulkFlags& flags, std::vector<std::string> columns)
     : format_{output_format()},
       columns_{std::move(columns)},
       jobs_{flags.jobs.number(1, bulk::RunOptions::max_jobs).value_or(bulk::RunOptions{}.jobs)},
-      fields_{flags.fields.pairs("NAME=FIELD")} {}
+      fields_{read_fields(flags.fields)} {}
 
 bulk::RunOptions BulkRun::options() {
   return {.jobs = jobs_,
@@ -81,9 +78,9 @@ Exit BulkRun::finish(std::string headline, const bulk::Summary& summary,
                                      {summary.unindexed, "not indexed"},
                                      {summary.unreadable, "with unreadable fields"},
                                      {summary.left, "not tried"}}) {
-    if (number > 0) headline += fmt::format(", {} {}", number, what);
+    if (number > 0 && !headline.empty()) headline += fmt::format(", {} {}", number, what);
   }
-  note(headline);
+  if (!headline.empty()) note(headline);
   note_coverage(summary);
   advise(summary.remedies);
   if (summary.stopped) {

@@ -3,8 +3,10 @@
 // What the commands for whole collections share.
 
 #include <st5800/bulk.hpp>
+#include <st5800/corrections.hpp>
 
 #include "examples/cli/command.hpp"
+#include "examples/cli/inputs.hpp"
 #include "examples/cli/output/progress.hpp"
 
 #include <optional>
@@ -16,20 +18,19 @@ namespace st5800::cli {
 /// The flags that BulkRun reads. They come last in a command.
 struct BulkFlags {
   FlagSet& command;
-  const Flag& fields =
-      command.flag("--field", "NAME=FIELD", "The cell's field for NAME, or nothing to leave it out",
-                   Occurs::any_number);
+  const Flag& fields = fields_flag(command);
   const Flag& jobs = command.flag("--jobs", "N", "Items at once (16)");
 };
 
 const Flag& journal_flag(FlagSet& command);
 
 const Flag& remove_withdrawn_flag(FlagSet& command);
-const Flag& where_flag(FlagSet& command);
-std::string read_where_flag(const Flag& where);
 
 /// Such as `3 stored (1.5 GiB), 0 unchanged, 0 failed`.
 std::string tally(std::string_view verb, const bulk::Summary& summary);
+
+/// Lists OIDs and paths on standard error.
+void note_records(const std::vector<bulk::Outline>& records);
 
 /// Shows a run's progress, rows, notices and failures, and then its summary.
 class BulkRun {
@@ -45,6 +46,7 @@ class BulkRun {
   void print(const Entries& row);
 
   /// Says `headline`, with whatever else the summary has to tell, and returns the exit code.
+  /// With no headline there is no summary.
   Exit finish(std::string headline, const bulk::Summary& summary,
               std::string_view resume_flag = "");
 

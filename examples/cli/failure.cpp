@@ -32,7 +32,8 @@ std::string_view what_to_type(Remedy remedy) {
     case Remedy::time_zone:
       return "pass --time-zone with UTC, a zone like Europe/Oslo, or an offset like +01:00";
     case Remedy::as_before:
-      return "to repeat the earlier run, give its --where and a --field for each NAME=FIELD of "
+      return "to repeat the earlier run, give its --where and -p, and a --field for each "
+             "NAME=FIELD of "
              "its field map, and no others";
     case Remedy::plain:
       return "--plain takes a bag as any other tree: it stores the tag files, and checks nothing";

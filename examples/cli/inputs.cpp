@@ -4,6 +4,8 @@
 #include "examples/cli/system/files.hpp"
 #include "sdk/support/unicode.hpp"
 
+#include <set>
+
 namespace st5800::cli {
 namespace {
 
@@ -27,6 +29,16 @@ std::string read_text(const std::string& name) {
 
 }  // namespace
 
+std::vector<ObjectId> read_ids(const Flag& oids) {
+  std::vector<ObjectId> ids;
+  std::set<ObjectId> seen;
+  for (const std::string& text : oids.values) {
+    const ObjectId id = ObjectId::parse(text);
+    if (seen.insert(id).second) ids.push_back(id);
+  }
+  return ids;
+}
+
 std::string read_where(const std::string& argument) {
   if (argument == "@") refuse("give the name of a file after @, or @- for standard input");
   return argument.starts_with('@') ? read_text(argument.substr(1)) : argument;
@@ -38,6 +50,30 @@ const Flag& param_flag(FlagSet& command) {
 
 Query read_query(const Flag& where, const Flag& params) {
   return Query{read_where(where.text()), {params.values.begin(), params.values.end()}};
+}
+
+std::optional<Query> WhereFlags::query() const {
+  if (text.given()) return read_query(text, params);
+  if (params.given()) refuse("--param fills a ? in --where, which is not given");
+  return std::nullopt;
+}
+
+std::string WhereFlags::text_alone() const {
+  if (params.given()) return "";
+  std::string clause = read_where(text.text());
+  if (text.given() && clause.empty()) refuse("--where is empty; leave it out for all");
+  return clause;
+}
+
+const Flag& fields_flag(FlagSet& command) {
+  return command.flag("--field", "NAME=FIELD",
+                      "The cell's field for NAME, or nothing to leave it out", Occurs::any_number);
+}
+
+bulk::FieldMap read_fields(const Flag& fields) { return fields.pairs("NAME=FIELD"); }
+
+const Flag& accept_partial_flag(FlagSet& command) {
+  return command.flag("--accept-partial", "", "Go on even if a later version cannot be ruled out");
 }
 
 const Flag& metadata_flag(FlagSet& command, Occurs occurs) {

@@ -47,7 +47,8 @@ TEST_F(Cli, WritesToDevStdoutWithoutReplacingTheFileBehindIt) {
 
 TEST_F(Cli, PrintsARecordInEachFormat) {
   const std::string id = first_line(output(
-      {"put", "-m", "dc.title=a=b, c", "-", "-m", "dc.date=1912-04-10"}, {.input = "hello"}));
+      {"put", "-m", "dc.title=a=b, c", "-", "-m", "dc.date=1912-04-10", "--field", "file.*="},
+      {.input = "hello"}));
   const Timestamp created = client.retrieve_metadata(ObjectId::parse(id)).system.created;
   const std::int64_t millis = created.time_since_epoch().count();
   const std::string sha1 = "aaf4c61ddcc5e8a2dabede0f3b482cd9aea9434d";
@@ -84,7 +85,7 @@ TEST_F(Cli, AnnotatesANewRecordWithTheOldFieldsAndData) {
 }
 
 TEST_F(Cli, RemovesWhatItCanAndSaysHowFarItGot) {
-  const Words ids{store(), store(), store()};
+  const Words ids{store({}, "a"), store({}, "b"), store({}, "c")};
   EXPECT_TRUE(ended(tool({"rm", ids[0], "nonsense"}), 2, "nonsense"));
   EXPECT_EQ(cell.records().size(), 3U);
   EXPECT_EQ(output({"rm", ids[0], ids[1], ids[0]}), "");
@@ -263,8 +264,8 @@ TEST_F(Cli, ChecksASchemaFileAndItsPlannedQueries) {
 
 TEST_F(Cli, HasHelpWithAnExampleForEachCommand) {
   const std::string overview = output({"--help"});
-  for (const std::string name : {"put", "get", "meta", "annotate", "rm", "reindex", "query",
-                                 "explain", "schema", "status"}) {
+  for (const std::string name : {"put", "get", "meta", "annotate", "history", "withdraw", "resolve",
+                                 "rm", "reindex", "query", "explain", "schema", "status"}) {
     EXPECT_TRUE(holds(overview, "\n  " + name + "  "));
     EXPECT_TRUE(holds(output({name, "--help"}), "Examples:\n  st5800 " + name));
   }

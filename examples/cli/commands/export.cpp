@@ -13,17 +13,18 @@ struct ExportCommand : Command {
                 {"st5800 export everything", "st5800 export maps --where \"dc.type = 'map'\""}} {}
 
   const Flag& bag = operand("DIR", "New, empty, or from an earlier export");
-  const Flag& where = where_flag(*this);
+  const WhereFlags where{*this};
   const Flag& until = until_flag(*this);
   const Flag& remove_withdrawn = remove_withdrawn_flag(*this);
   const BulkFlags bulk_flags{*this};
 
   Exit run() const override {
     BulkRun run{bulk_flags, {}};
-    const bulk::ExportOptions options{.where = read_where_flag(where),
+    const bulk::ExportOptions options{.where = where.text_alone(),
                                       .fields = run.fields(),
                                       .run = run.options(),
                                       .until = read_until(until),
+                                      .query = where.bound_query(),
                                       .remove_withdrawn = remove_withdrawn.given()};
     const bulk::Summary summary = bulk::export_bag(connect(), bag.text(), options);
     return run.finish(tally("exported", summary), summary);

@@ -1,6 +1,10 @@
 // rm and reindex.
 
+#include <st5800/corrections.hpp>
+
+#include "examples/cli/bulk_run.hpp"
 #include "examples/cli/command.hpp"
+#include "examples/cli/inputs.hpp"
 #include "examples/cli/output/console.hpp"
 #include "examples/cli/system/interrupt.hpp"
 
@@ -9,17 +13,6 @@
 
 namespace st5800::cli {
 namespace {
-
-/// Each once, in the order given. One bad OID refuses them all, before anything is changed.
-std::vector<ObjectId> read_ids(const Flag& oids) {
-  std::vector<ObjectId> ids;
-  std::set<ObjectId> seen;
-  for (const std::string& text : oids.values) {
-    const ObjectId id = ObjectId::parse(text);
-    if (seen.insert(id).second) ids.push_back(id);
-  }
-  return ids;
-}
 
 /// Goes on past failures. The result is `partial` if some succeeded, or else the first failure's.
 Exit for_each_id(const std::vector<ObjectId>& ids,
@@ -44,6 +37,21 @@ Exit for_each_id(const std::vector<ObjectId>& ids,
   return failures.size() < ids.size() ? Exit::partial : failures.front();
 }
 
+void note_remains(const bulk::Remains& remains) {
+  for (const ObjectId& item : remains.unguarded) {
+    note(fmt::format(
+        "the withdrawal of the item {} is gone, so an ingest or a copy can bring the item back",
+        to_string(item)));
+  }
+  if (remains.records.empty()) return;
+  note("these records remain, and are other versions of what was deleted or have its data:");
+  note_records(remains.records);
+  if (remains.more) note("  and more");
+  note(
+      "hint: `st5800 withdraw OID` deletes every version of an item, and keeps it from coming "
+      "back");
+}
+
 struct RmCommand : Command {
   RmCommand()
       : Command{50,
@@ -53,11 +61,40 @@ struct RmCommand : Command {
                  "st5800 query \"dc.type = 'draft'\" | xargs --no-run-if-empty st5800 rm"}} {}
 
   const Flag& oids = operand("OID", "One or more records", Occurs::at_least_once);
+  const Flag& fields = fields_flag(*this);
 
   Exit run() const override {
     const std::vector<ObjectId> ids = read_ids(oids);
+    const bulk::FieldMap map = read_fields(fields);
     const Client client = connect_for_objects();
-    return for_each_id(ids, [&](const ObjectId& id) { client.remove(id, interruptible()); });
+
+    if (!map.empty())
+      bulk::describe_file(client.schema(interruptible()), "", {}, map);  // Checks it.
+
+    // Not knowing what remains neither stops the deletes nor changes their exit code.
+    std::string unknown;
+    const auto look = [&](const auto& step) {
+      try {
+        if (unknown.empty()) step();
+      } catch (const Error& error) {
+        throw_if_interrupted();
+        unknown = error.what();
+      }
+    };
+    std::vector<bulk::Outline> records;
+    look([&] { records = bulk::outline(client, ids, map, interruptible()); });
+
+    std::set<ObjectId> deleted;
+    const Exit result = for_each_id(ids, [&](const ObjectId& id) {
+      client.remove(id, interruptible());
+      deleted.insert(id);
+    });
+    if (deleted.empty()) return result;
+
+    std::erase_if(records, [&](const auto& record) { return !deleted.contains(record.system.id); });
+    look([&] { note_remains(bulk::find_remains(client, records, map, interruptible())); });
+    if (!unknown.empty()) note("cannot tell whether other versions remain: " + unknown);
+    return result;
   }
 } rm_command;
 

@@ -34,10 +34,13 @@ struct QueryCommand : CommandWithQuery {
 
   const Flag& page_size = flag("--page-size", "N", "Rows in one request, at most (4098)");
   const Flag& limit = flag("--limit", "N", "Stop after this many rows");
+  const Flag& current = flag("--current", "", "Only the current version of each item");
 
   Exit run() const override {
     const Format format = output_format();
-    QueryOptions options{.limit = limit.number<std::uint64_t>(0), .context = interruptible()};
+    QueryOptions options{.limit = limit.number<std::uint64_t>(0),
+                         .context = interruptible(),
+                         .current = current.given()};
     options.page_size =
         page_size.number<std::size_t>(1, ClientOptions{}.max_page_size).value_or(options.page_size);
     const Query query = read_query(where, params).select(columns.values);

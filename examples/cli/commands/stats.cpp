@@ -189,15 +189,12 @@ struct StatsCommand : Command {
                 {"st5800 stats", "st5800 stats --where 'dc.date < ?' -p 1920-01-01 --format csv"}} {
   }
 
-  const Flag& where = flag("--where", "WHERE", "Only what this where clause, or @FILE, matches");
-  const Flag& params = param_flag(*this);
+  const WhereFlags where{*this};
   const Flag& until = until_flag(*this);
 
   Exit run() const override {
     const Format format = output_format();
-    if (params.given() && !where.given())
-      refuse("--param fills a ? in --where, which is not given");
-    const Query query = where.given() ? read_query(where, params) : Query{};
+    const Query query = where.query().value_or(Query{});
     const std::optional<Timestamp> time = read_until(until);
     const Stats stats = collect(connect(), query, time);
     // Figures that lack a whole cell can show the gap. Those that lack unknown objects cannot.

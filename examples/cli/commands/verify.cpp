@@ -16,7 +16,7 @@ struct VerifyCommand : Command {
                 "Read objects back, and report any that are corrupt or missing",
                 {"st5800 verify", "st5800 verify --bag everything --report audit.jsonl"}} {}
 
-  const Flag& where = where_flag(*this);
+  const WhereFlags where{*this};
   const Flag& until = until_flag(*this);
   const Flag& bag = flag("--bag", "DIR", "Compare the cell with this bag, both ways");
   const Flag& report =
@@ -52,7 +52,7 @@ struct VerifyCommand : Command {
       run.print({entry(finding.id), Value{to_string(finding.verdict)}, finding.checked,
                  finding.path, entry(finding.twin_of), printable(finding.detail)});
     };
-    bulk::VerifyOptions options{.where = read_where_flag(where),
+    bulk::VerifyOptions options{.where = where.text_alone(),
                                 .bag = bag.nonempty_text(),
                                 .fields = run.fields(),
                                 .journal = journal.nonempty_text(),
@@ -60,7 +60,8 @@ struct VerifyCommand : Command {
                                 .restart = !resume.given(),
                                 .on_finding = print_finding,
                                 .run = run.options(),
-                                .until = read_until(until)};
+                                .until = read_until(until),
+                                .query = where.bound_query()};
     // Each failure is a row.
     options.run.on_failure = [](const Error& error) { advise(error.detail().remedies); };
     const bulk::Verification result = bulk::verify(connect(), options);
