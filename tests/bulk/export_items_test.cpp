@@ -33,6 +33,19 @@ class ExportItems : public BulkTest {
     return read_tree(other / "bag/data");
   }
 
+  /// Each copy of the bag is what a kill at that moment would leave.
+  std::vector<fs::path> export_and_copy_at_each_move(const Archive& from,
+                                                     bulk::ExportOptions options = {}) {
+    std::vector<fs::path> copies;
+    options.run.on_progress = [&](const bulk::Status& status) {
+      if (status.stage != "renaming") return;
+      copies.push_back(directory / std::to_string(copies.size()));
+      fs::copy(bag, copies.back(), fs::copy_options::recursive);
+    };
+    EXPECT_TRUE(bulk::export_bag(from.client, bag, options).whole());
+    return copies;
+  }
+
   std::string withdrawals() const { return read_file(bag / "st5800/withdrawals.jsonl"); }
 
   bulk::Summary summary;
@@ -89,7 +102,6 @@ TEST_P(ExportVersions, ARunThatFetchesNothingLeavesTheBagAsItIs) {
   EXPECT_EQ(read_tree(bag), before);
 }
 
-// A copy of the directory is what a kill at that moment would leave.
 TEST_P(ExportVersions, AKillAtAnyRenameLosesNothing) {
   const ObjectId deleted = hive.put("only in the bag", at_path("a"));
   const ObjectId file = hive.put("a file", at_path("x"));
@@ -100,13 +112,7 @@ TEST_P(ExportVersions, AKillAtAnyRenameLosesNothing) {
   put_after(hive, file, "takes x for a folder", at_path("x/1"));
   put_after(hive, inner, "takes y for a file", at_path("y"));
 
-  std::vector<fs::path> killed;
-  const auto copy_bag = [&](const bulk::Status& status) {
-    if (status.stage != "renaming") return;
-    killed.push_back(directory / std::to_string(killed.size()));
-    fs::copy(bag, killed.back(), fs::copy_options::recursive);
-  };
-  EXPECT_TRUE(bulk::export_bag(hive.client, bag, {.run = {.on_progress = copy_bag}}).whole());
+  const std::vector<fs::path> killed = export_and_copy_at_each_move(hive);
   const Files expected{{"a", "new"},
                        {marked("a", deleted), "only in the bag"},
                        {marked("x", file), "a file"},
@@ -197,6 +203,22 @@ TEST_F(ExportItems, KeepsAWithdrawnItemUntilItIsToldToRemoveIt) {
   archive.put("back", at_path("d/a"));
   EXPECT_EQ(exported(archive), (Files{{"d/a", "back"}}));
   EXPECT_EQ(withdrawals(), "");
+}
+
+TEST_F(ExportItems, ARemovalThatWasKilledIsFinished) {
+  const ObjectId id = next_version(archive, archive.put("1", at_path("d/a")), "2");
+  archive.put("stays", at_path("b"));
+  exported(archive);
+  archive.client.withdraw(id, "no");
+  const auto killed = export_and_copy_at_each_move(archive, {.remove_withdrawn = true});
+  EXPECT_GT(killed.size(), 2);
+  for (const fs::path& left : killed) {
+    bag = left;
+    // A run that was killed before its first change binds no later one.
+    const bool untouched = fs::exists(bag / "bagit.txt");
+    EXPECT_EQ(exported(archive, {.remove_withdrawn = untouched}), (Files{{"b", "stays"}}));
+    EXPECT_TRUE(bulk::verify(archive.client, {.bag = bag}).whole());
+  }
 }
 
 TEST_F(ExportItems, AQueryGetsOnlyTheWithdrawalsOfItsItems) {

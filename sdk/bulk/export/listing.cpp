@@ -75,7 +75,7 @@ bool Listing::explains_loss(const Database& journal, const KnownHive& earlier) c
   std::uint64_t covered = 0;
   std::uint64_t others = 0;
   for (Statement rows = journal.prepare("SELECT id, record FROM objects"); rows.step();) {
-    const Record record = record_in(rows.text(0), rows.text(1)).record;
+    const AnyRecord record = record_in(rows.text(0), rows.text(1)).record;
     if (!withdrawal_of(record)) ++(withdrawals_.covering(record).empty() ? others : covered);
   }
   const bool same_address = earlier.first_address == inventory_.hive().first_address();
