@@ -99,6 +99,7 @@ struct Withdrawal {
   std::string reason{};
   std::set<ObjectId> ids{};  ///< The OIDs and origins of the versions that were deleted.
   std::set<Sha1> digests{};  ///< Of their data.
+  Metadata kept{};           ///< Of their fields: the path, if they had one.
 };
 
 /// Nothing if `record` is not a withdrawal.

@@ -49,7 +49,8 @@ Listing list_history(const History& history, const std::string& path_field) {
   std::vector<Withdrawal> withdrawals = history.withdrawals;
   std::ranges::stable_sort(withdrawals, {}, &Withdrawal::time);
   for (const Withdrawal& each : withdrawals) {
-    listing.rows.push_back({each.id, Entry{}, false, false, each.time, Entry{}, Entry{},
+    const Entry path = each.kept.contains(path_field) ? each.kept.at(path_field) : Entry{};
+    listing.rows.push_back({each.id, Entry{}, false, false, each.time, Entry{}, path,
                             Value{"withdrawn"}, each.reason, each.time, Entry{}, Entry{}});
   }
   return listing;

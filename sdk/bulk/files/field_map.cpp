@@ -19,12 +19,12 @@
 namespace st5800::bulk {
 namespace {
 
-constexpr std::string_view path_field = "file.path";
-constexpr std::string_view name_field = "file.name";
-constexpr std::string_view mtime_field = "file.mtime";
-constexpr std::string_view type_field = "file.media_type";
-constexpr std::string_view sha256_field = "file.sha256";
-constexpr std::array file_fields{path_field, name_field, mtime_field, type_field, sha256_field};
+constexpr std::string_view file_path = "file.path";
+constexpr std::string_view file_name = "file.name";
+constexpr std::string_view file_mtime = "file.mtime";
+constexpr std::string_view file_type = "file.media_type";
+constexpr std::string_view file_sha256 = "file.sha256";
+constexpr std::array file_fields{file_path, file_name, file_mtime, file_type, file_sha256};
 
 constexpr std::string_view way_out = "map each to a field that the cell has, or leave it out";
 
@@ -55,12 +55,12 @@ void check_map(const FieldMap& map, const std::vector<std::string_view>& names) 
 /// What `field` would have to be to hold `usual_name`. Empty if it can.
 std::string_view unfit(std::string_view usual_name, const Field& field) {
   if (is_automatic(field.name)) return "a field that is not filled in automatically";
-  if (usual_name == mtime_field) {
+  if (usual_name == file_mtime) {
     const bool fits = field.type == Type::timestamp || field.type == Type::integer ||
                       (is_text(field.type) && field.length >= 24);
     return fits ? "" : "a timestamp, a long, or text of 24 characters";
   }
-  if (usual_name == sha256_field) {
+  if (usual_name == file_sha256) {
     const bool fits = (field.type == Type::binary && field.length >= 32) ||
                       (is_text(field.type) && field.length >= 64);
     return fits ? "" : "a binary of 32 bytes, or text of 64 characters";
@@ -141,7 +141,7 @@ std::string fingerprint_of(const Metadata& fields) {
 }
 
 void check_digest(const Metadata& row, const FieldMap& map, std::string_view sha256) {
-  for (const std::string& name : {std::string{sha256_field}, mapped(map, sha256_field)}) {
+  for (const std::string& name : {std::string{file_sha256}, mapped(map, file_sha256)}) {
     const auto found = row.find(name);
     if (found == row.end()) continue;
     const std::string given = to_string(found->second);
@@ -210,35 +210,35 @@ Metadata FileFields::describe(std::string_view path, Timestamp mtime,
                               std::string_view sha256) const {
   const std::string_view name = path.substr(path.rfind('/') + 1);
   Metadata fields;
-  if (const Field* to = field(path_field)) fields.emplace(to->name, path_for_cell(path, to->type));
-  if (const Field* to = field(name_field)) {
+  if (const Field* to = field(file_path)) fields.emplace(to->name, path_for_cell(path, to->type));
+  if (const Field* to = field(file_name)) {
     auto text = icu::UnicodeString::fromUTF8(path_for_cell(name, to->type));
-    if (field(path_field) != nullptr) text.truncate(static_cast<std::int32_t>(to->length));
+    if (field(file_path) != nullptr) text.truncate(static_cast<std::int32_t>(to->length));
     std::string cut;
     fields.emplace(to->name, text.toUTF8String(cut));
   }
-  if (const Field* to = field(mtime_field)) {
+  if (const Field* to = field(file_mtime)) {
     const Value instant = is_text(to->type) ? Value{to_string(mtime)} : Value{mtime};
     fields.emplace(to->name,
                    to->type == Type::integer ? Value{mtime.time_since_epoch().count()} : instant);
   }
-  if (const Field* to = field(type_field)) fields.emplace(to->name, media_type(name));
-  if (const Field* to = field(sha256_field)) fields.emplace(to->name, to->fit(sha256));
+  if (const Field* to = field(file_type)) fields.emplace(to->name, media_type(name));
+  if (const Field* to = field(file_sha256)) fields.emplace(to->name, to->fit(sha256));
   return fields;
 }
 
 Metadata FileFields::without_mtime(Metadata fields) const {
-  if (const Field* const known = field(mtime_field)) fields.erase(known->name);
+  if (const Field* const known = field(file_mtime)) fields.erase(known->name);
   return fields;
 }
 
 std::string FileFields::path(const Metadata& fields) const {
-  const Value* const value = find(fields, path_field);
-  return value != nullptr ? path_from_cell(to_string(*value), field(path_field)->type) : "";
+  const Value* const value = find(fields, file_path);
+  return value != nullptr ? path_from_cell(to_string(*value), field(file_path)->type) : "";
 }
 
 std::optional<Timestamp> FileFields::mtime(const Metadata& fields) const {
-  const Value* const value = find(fields, mtime_field);
+  const Value* const value = find(fields, file_mtime);
   if (value == nullptr) return std::nullopt;
   if (const auto* number = value->get_if<std::int64_t>()) {
     return Timestamp{std::chrono::milliseconds{*number}};
@@ -251,7 +251,7 @@ std::optional<Timestamp> FileFields::mtime(const Metadata& fields) const {
 }
 
 std::string FileFields::sha256(const Metadata& fields) const {
-  const Value* const value = find(fields, sha256_field);
+  const Value* const value = find(fields, file_sha256);
   const auto digest = detail::from_hex(value != nullptr ? to_string(*value) : "");
   return digest && digest->size() == 32 ? detail::to_hex(*digest) : "";
 }

@@ -13,7 +13,7 @@ using detail::sqlite::Statement;
 /// For lists that may not fit in memory. It goes with the process, however that ends.
 inline Database scratch_database(const char* tables) {
   Database database{""};
-  database.execute("PRAGMA journal_mode = OFF; PRAGMA cache_size = -16000; BEGIN");
+  database.execute("PRAGMA journal_mode = OFF; PRAGMA cache_size = -4000; BEGIN");
   database.execute(tables);
   return database;
 }

@@ -102,6 +102,9 @@ std::optional<Withdrawal> withdrawal_of(const Record& record) {
                         .item = place_of(record).item,
                         .time = value_or(time, record.system.created),
                         .reason = value_or<std::string>(record.find(fields::reason), "")};
+  for (const auto& field : record.fields) {
+    if (!fields::is_automatic(field.first)) withdrawal.kept.insert(field);
+  }
   const auto list = value_or<std::string>(record.find(fields::removed), "");
   for (std::string_view rest = list; !rest.empty();) {
     const Bytes word = detail::from_hex(detail::take_until(rest, ' ')).value_or(Bytes{});
