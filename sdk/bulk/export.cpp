@@ -284,10 +284,12 @@ class Export {
       });
       std::uint64_t unlisted = 0;
       each_object(fmt::format("NOT {}", is_withdrawal), [&](const BagRecord& entry) {
-        const std::set<ObjectId> covering = withdrawals.covering(entry.record);
+        const bool is_listed = listing_.has(entry.record.system.id);
+        const std::set<ObjectId> covering =
+            is_listed ? withdrawals.of_item(entry.record) : withdrawals.covering(entry.record);
         const std::string id = to_string(entry.record.system.id);
         if (covering.empty()) {
-          unlisted += listing_.has(entry.record.system.id) ? 0 : 1;
+          unlisted += is_listed ? 0 : 1;
           return naming_.add(entry, listing_.standing_of(entry));
         }
         for (const ObjectId& each : covering) need.with(to_string(each)).step();

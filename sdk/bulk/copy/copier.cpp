@@ -1,8 +1,8 @@
 #include "sdk/bulk/copy/copier.hpp"
 
+#include "sdk/bulk/copy/withdrawals.hpp"
 #include "sdk/bulk/files/digests.hpp"
 #include "sdk/bulk/files/field_map.hpp"
-#include "sdk/bulk/copy/withdrawals.hpp"
 #include "sdk/bulk/run/errors.hpp"
 
 #include <fmt/format.h>
@@ -15,6 +15,8 @@ namespace {
 
 /// As Entry::marks, it marks a copy whose original's fields cannot be read.
 constexpr std::string_view no_fields = "unreadable";
+/// And this a record that was not made from the original, but has its content.
+constexpr std::string_view only_equal = "equal";
 
 // A task waits for those of earlier rounds. A chain's `floor` is the creation time that its next
 // copy must pass, and it is `broken` once a copy has failed that a rerun may yet make.
@@ -67,6 +69,7 @@ Copier::Copier(Originals& source, const Client& target, Holdings& holdings, Stor
 void Copier::copy(std::string_view stage) {
   pair_by_journal();
   pairs_.add_by_identity();
+  recall_equals();
   if (!run_.stopped()) read_candidates();
   if (run_.stopped()) return;
 
@@ -83,12 +86,13 @@ void Copier::copy(std::string_view stage) {
   stores_.drain();
   run_.wait();
 
+  if (!run_.stopped()) announce_repeats();
   if (!run_.stopped()) carry_withdrawals(source_, target_, plan_, map_, options_, run_);
 }
 
 void Copier::pair_by_journal() {
   const auto pair = [this](const Held& original, const Entry& entry, const Held& copy) {
-    pairs_.add(original, copy, true, entry.marks == no_fields);
+    if (entry.marks != only_equal) pairs_.add(original, copy, true, entry.marks == no_fields);
   };
   const auto each_entry = [&](const std::function<void(const Held&, const Entry&)>& visit) {
     source_.holdings().each([&](const Held& original) {
@@ -129,6 +133,16 @@ void Copier::pair_by_journal() {
   run_.wait();
 }
 
+/// Last, since the true original or copy of either may have turned up since.
+void Copier::recall_equals() {
+  source_.holdings().each([&](const Held& original) {
+    throw_if_ended(run_.context());
+    const Entry entry = stores_.find(to_string(original.id()));
+    if (!entry.id || entry.marks != only_equal) return;
+    if (const auto copy = holdings_.get(*entry.id)) pairs_.add(original, *copy, false);
+  });
+}
+
 void Copier::read_candidates() {
   const std::uint64_t candidates = pairs_.find_candidates();
   if (candidates == 0) return;
@@ -141,8 +155,9 @@ void Copier::read_candidates() {
                 : source_.open(held).read;
     const auto work = [this, held, is_copy, read, mtime_field](const Progress&) -> Run::Finish {
       const AnyRecord record = read();
-      Pairs::Content content = content_of(
-          held.system.sha1, is_copy ? record.fields : mapped(map_.fields, record.fields), mtime_field);
+      Pairs::Content content =
+          content_of(held.system.sha1, is_copy ? record.fields : mapped(map_.fields, record.fields),
+                     mtime_field);
       content.unreadable = record.unreadable.has_value();
       return [this, held, is_copy, content] { pairs_.set_content(held, is_copy, content); };
     };
@@ -179,7 +194,7 @@ void Copier::plan_chain(const std::vector<CopyStep>& chain) {
     if (step.refusal) {
       run_.fail(prefixed(source_.open(original).name, *step.refusal));
     } else if (step.pair && !step.pair->is_bare) {
-      keep(original, step.pair->copy);
+      keep(original, *step.pair);
     } else if (step.withdrawal) {
       pass_over(step, std::exchange(last_withdrawn, original.place.item) != original.place.item);
     } else {
@@ -188,17 +203,30 @@ void Copier::plan_chain(const std::vector<CopyStep>& chain) {
           .with(to_string(original.id()), original.system.size, in_order_ ? round++ : 0, number,
                 to_string(step.place.item), step.place.version,
                 step.pair ? to_string(step.pair->copy.id()) : "",
-                original.place.data_time.time_since_epoch().count())
+                step.place.data_time.time_since_epoch().count())
           .step();
     }
   }
 }
 
-void Copier::keep(const Held& original, const Held& copy) {
+void Copier::keep(const Held& original, const Pairs::Pair& pair) {
   const std::string key = to_string(original.id());
+  const ObjectId& copy = pair.copy.id();
   ++run_.summary().unchanged;
-  if (stores_.find(key).id != copy.id()) stores_.remember(key, {{.id = copy.id()}});
-  source_.announce(original, {.copy = copy.id(), .unchanged = true});
+  if (stores_.find(key).id != copy) {
+    stores_.remember(key, {{.id = copy, .marks = std::string{pair.is_known ? "" : only_equal}}});
+  }
+  source_.announce(original, {.copy = copy, .unchanged = true});
+}
+
+void Copier::announce_repeats() {
+  source_.holdings().each([&](const Held& record) {
+    const std::optional<Held> other = plan_.stand_in_for(record);
+    const auto pair = other ? pairs_.of(*other) : std::nullopt;
+    if (!pair) return;
+    ++run_.summary().unchanged;
+    source_.announce(record, {.copy = pair->copy.id(), .unchanged = true});
+  });
 }
 
 void Copier::pass_over(const CopyStep& step, bool is_first_of_item) {
@@ -207,7 +235,8 @@ void Copier::pass_over(const CopyStep& step, bool is_first_of_item) {
     ++run_.summary().withdrawn;
     run_.notice(fmt::format("{} is not copied, since it was withdrawn in the {}; see {}",
                             source_.open(step.original).name,
-                            holdings_.get(withdrawal) ? "target" : "source", to_string(withdrawal)));
+                            holdings_.get(withdrawal) ? "target" : "source",
+                            to_string(withdrawal)));
   }
   source_.announce(step.original, {.copy = withdrawal, .withdrawn = true});
 }
@@ -218,15 +247,15 @@ void Copier::note_conflict(const CopyStep& step) {
   const Held* const current = item.current();
   if (current == nullptr || current->place.version != step.place.version) return;
   if (current->place.origin == step.place.origin || pairs_.original_of(*current)) return;
-  run_.notice(fmt::format("{} and the target's {} are both version {} of their item; the later one "
-                          "is current, until either is corrected",
-                          source_.open(step.original).name, to_string(current->id()),
-                          step.place.version));
+  run_.notice(
+      fmt::format("{} and the target's {} are both version {} of their item; the later one "
+                  "is current, until either is corrected",
+                  source_.open(step.original).name, to_string(current->id()), step.place.version));
 }
 
 void Copier::submit_planned() {
   Statement rows = database_.prepare(
-      fmt::format("SELECT id, round, chain, item, version, bare FROM tasks ORDER BY {}",
+      fmt::format("SELECT id, round, chain, item, version, bare, data_time FROM tasks ORDER BY {}",
                   one_by_one_ ? "data_time, version" : "round, id"));
   for (std::int64_t round = 0; !run_.stopped() && rows.step();) {
     if (std::exchange(round, rows.integer(1)) != rows.integer(1) || one_by_one_) stores_.drain();
@@ -235,6 +264,7 @@ void Copier::submit_planned() {
     task.place = task.original.place;
     task.place.item = ObjectId::parse(rows.text(3));
     task.place.version = rows.integer(4);
+    task.place.data_time = Timestamp{std::chrono::milliseconds{rows.integer(6)}};
     if (!rows.text(5).empty()) task.bare = ObjectId::parse(rows.text(5));
 
     bool must_wait = is_in_doubt_.with(to_string(task.original.system.sha1)).step();
@@ -263,11 +293,12 @@ void Copier::submit(const Task& task) {
       if (!is_final) break_chain(task);
       run_.fail(prefixed(name, error));
     };
-    return Run::Item{.bytes = task.original.system.size,
-                     .cell = original.cell,
-                     .work = [this, task, original, entry](
-                                 const Progress& progress) { return copy_one(task, original, entry, progress); },
-                     .on_failure = on_failure};
+    return Run::Item{
+        .bytes = task.original.system.size,
+        .cell = original.cell,
+        .work = [this, task, original, entry](
+                    const Progress& progress) { return copy_one(task, original, entry, progress); },
+        .on_failure = on_failure};
   };
   const ObjectId& id = task.original.id();
   // With the same store id, the better copy of a bare one could be taken for that.

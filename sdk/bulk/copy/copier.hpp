@@ -26,11 +26,13 @@ class Copier {
   struct Task;
 
   void pair_by_journal();
+  void recall_equals();
   void read_candidates();
   void doubt(const Held& record, const Error& error);
 
   void plan_chain(const std::vector<CopyStep>& chain);
-  void keep(const Held& original, const Held& copy);
+  void keep(const Held& original, const Pairs::Pair& pair);
+  void announce_repeats();
   void pass_over(const CopyStep& step, bool is_first_of_item);
   void note_conflict(const CopyStep& step);
 

@@ -17,6 +17,29 @@ CopyStep* last_of(std::span<CopyStep> chain) {
   return last != chain.rend() ? &*last : nullptr;
 }
 
+/// Whether an item that is not withdrawn has the data of `version` at its path.
+bool has_live_data(const Holdings& holdings, const Held& version) {
+  return std::ranges::any_of(holdings.at_path(version.path), [&](const Held& record) {
+    return !record.is_withdrawal && record.system.sha1 == version.system.sha1 &&
+           !holdings.item(record.place.item).is_withdrawn();
+  });
+}
+
+/// Whether `one` would leave the name to `other`, were each the last of its item.
+bool gives_way(const Place& one, const Place& other) {
+  return Held{.place = one}.ranks_below(Held{.place = other});
+}
+
+/// Moves `place` as little as it takes to be after `other`, if `by` is 1, or before it, if -1.
+void move_past(Place& place, const Place& other, int by) {
+  if (by > 0 ? gives_way(other, place) : gives_way(place, other)) return;
+  if (place.item == other.item) {
+    place.version = other.version + by;
+  } else {
+    place.data_time = other.data_time + std::chrono::milliseconds{by};
+  }
+}
+
 }  // namespace
 
 void CopyPlan::each_chain(const std::function<void(const std::vector<CopyStep>&)>& visit) {
@@ -35,8 +58,8 @@ void CopyPlan::each_chain(const std::function<void(const std::vector<CopyStep>&)
         .step();
   });
 
-  Statement rows =
-      chains.prepare("SELECT item, chain FROM items ORDER BY chain, data_time, origin_time, origin");
+  Statement rows = chains.prepare(
+      "SELECT item, chain FROM items ORDER BY chain, data_time, origin_time, origin");
   for (bool more = rows.step(); more;) {
     const std::string chain{rows.text(1)};
     std::vector<ObjectId> items;
@@ -49,27 +72,102 @@ void CopyPlan::each_chain(const std::function<void(const std::vector<CopyStep>&)
 
 std::vector<CopyStep> CopyPlan::plan(const std::vector<ObjectId>& names) {
   std::vector<HeldItem> items;
-  std::vector<Held> records;
+  items.reserve(names.size());
   for (const ObjectId& name : names) {
-    const HeldItem& item = items.emplace_back(source_.item(name));
-    records.insert(records.end(), item.versions.begin(), item.versions.end());
+    std::erase_if(items.emplace_back(source_.item(name)).versions,
+                  [&](const Held& version) { return stand_in_for(version).has_value(); });
   }
-  pairs_.add_by_content(records, map_.keeps_links);
+  pair(items);
 
   std::vector<CopyStep> chain;
-  chain.reserve(records.size());
   for (const HeldItem& item : items) {
     for (const Held& version : item.versions) chain.push_back({version, pairs_.of(version)});
     const std::span steps = std::span{chain}.last(item.versions.size());
     const auto withdrawal =
         item.is_withdrawn() ? item.withdrawals.front() : withdrawal_in_target(steps);
-    for (CopyStep& step : steps) step.withdrawal = withdrawal;
+    for (CopyStep& step : steps) {
+      step.withdrawal = withdrawal || step.pair ? withdrawal : withdrawal_of_data(step.original);
+    }
     place(steps);
   }
   if (map_.without_items) return chain;
-  if (!map_.keeps_links) refuse_what_would_displace(chain);
+  if (map_.keeps_links) {
+    settle_name(chain);
+  } else {
+    refuse_what_would_displace(chain);
+  }
   refuse_if_out_of_order(chain);
   return chain;
+}
+
+std::optional<Held> CopyPlan::stand_in_for(const Held& record) const {
+  if (record.is_withdrawal || pairs_.of(record)) return std::nullopt;
+  std::vector<Held> same = source_.with_origin(record.place.origin.id);
+  std::erase_if(same, [&](const Held& other) {
+    return other.place.item != record.place.item || other.system.sha1 != record.system.sha1;
+  });
+  const auto paired =
+      std::ranges::find_if(same, [&](const Held& each) { return pairs_.of(each).has_value(); });
+  const Held& chosen = paired != same.end() ? *paired : same.back();
+  return chosen.id() != record.id() ? std::optional{chosen} : std::nullopt;
+}
+
+/// Records with one content are the same record in whatever order each hive has them, unless that
+/// leaves the hives at odds over which is current.
+void CopyPlan::pair(const std::vector<HeldItem>& items) {
+  std::vector<Held> live;
+  std::vector<Held> withdrawn;
+  for (const HeldItem& item : items) {
+    std::ranges::copy(item.versions, std::back_inserter(item.is_withdrawn() ? withdrawn : live));
+  }
+  const std::string& path = items.back().versions.back().path;
+  const std::vector<Held> before = current_in_target(path);
+  if (!live.empty() && !before.empty()) pairs_.add_if_equal(live.back(), before.back());
+  pairs_.add_by_content(live);
+  pairs_.add_by_content(withdrawn);
+
+  for (const HeldItem& item : items) {
+    const auto pair = item.is_withdrawn() ? std::nullopt : pairs_.of(item.versions.back());
+    if (!pair) continue;
+    const Held current = target_.item(pair->copy.place.item).versions.back();
+    const std::optional<Held> original = pairs_.original_of(current);
+    if (original && original->place.item == item.versions.back().place.item) {
+      untangle(item.versions.back(), current);
+    }
+  }
+  const std::vector<Held> rivals = current_in_target(path);
+  if (!live.empty() && !rivals.empty()) untangle(live.back(), rivals.back());
+}
+
+/// If each of two current versions is paired with an older one of the other hive, a file or a field
+/// has gone back to what it was. The one that did so is a version in its own right.
+void CopyPlan::untangle(const Held& last, const Held& current) {
+  const std::optional<Pairs::Pair> pair = pairs_.of(last);
+  const std::optional<Held> older = pairs_.original_of(current);
+  if (!pair || !older || older->id() == last.id()) return;
+  const bool older_is_known = pairs_.of(*older).value().is_known;
+  if (!pair->is_known && (older_is_known || current.place.origin < last.place.origin)) {
+    pairs_.remove(last);
+  } else if (!older_is_known) {
+    pairs_.remove(*older);
+  }
+}
+
+/// Of each item at a path that this run will not withdraw. The last has the name.
+std::vector<Held> CopyPlan::current_in_target(const std::string& path) const {
+  std::set<ObjectId> seen;
+  for (const Held& record : source_.at_path(path)) {
+    if (!record.is_withdrawal || !map_.keeps_links) continue;
+    for (const HeldItem& item : covered_by(record).items) seen.insert(item.versions[0].place.item);
+  }
+  std::vector<Held> all;
+  for (const Held& record : target_.at_path(path)) {
+    if (!seen.insert(record.place.item).second) continue;
+    const HeldItem item = target_.item(record.place.item);
+    if (item.current() != nullptr && item.current()->path == path) all.push_back(*item.current());
+  }
+  std::ranges::sort(all, &Held::ranks_below);
+  return all;
 }
 
 /// The target may know the item by another name and other numbers, if it got some version by
@@ -90,10 +188,33 @@ void CopyPlan::place(std::span<CopyStep> item) const {
   anchor = nullptr;
   for (auto step = item.rbegin(); step != item.rend(); ++step) {
     if (step->pair) anchor = &*step;
-    if (anchor == nullptr || anchor->original.place.version == step->original.place.version) continue;
+    if (anchor == nullptr || anchor->original.place.version == step->original.place.version)
+      continue;
     const Place& there = anchor->pair.value().copy.place;
     if (there.item != step->place.item) continue;
     step->place.version = std::min(step->place.version, there.version - 1);
+  }
+}
+
+/// Hives that got the same versions in different ways have given them different places, so a copy's
+/// own says little of its rank in the target. The name goes to the source's current version if that
+/// follows the target's, and otherwise stays where it is.
+void CopyPlan::settle_name(std::span<CopyStep> chain) const {
+  const auto has_moved = [](const CopyStep& step) {
+    return step.pair && step.pair->copy.place != step.original.place;
+  };
+  CopyStep* const last = last_of(chain);
+  if (last == nullptr || std::ranges::none_of(chain, has_moved)) return;
+  const std::vector<Held> rivals = current_in_target(last->original.path);
+  if (rivals.empty()) return;
+
+  const Place* named = &rivals.back().place;
+  if (is_to_copy(*last) && (pairs_.original_of(rivals.back()) || gives_way(*named, last->place))) {
+    for (const Held& rival : rivals) move_past(last->place, rival.place, 1);
+    named = &last->place;
+  }
+  for (CopyStep& step : chain) {
+    if (is_to_copy(step) && &step.place != named) move_past(step.place, *named, -1);
   }
 }
 
@@ -111,12 +232,20 @@ std::optional<Held> CopyPlan::withdrawal_in_target(std::span<const CopyStep> ite
 
   for (const CopyStep& step : item) {
     const Held& version = step.original;
-    for (const Held& withdrawal : target_.withdrawals_of(version.place.origin.id)) return withdrawal;
-    // If the source has that withdrawal too, it has kept this record knowingly.
-    for (const Held& withdrawal : target_.withdrawals_of(version.system.sha1)) {
-      if (version.path.empty() || withdrawal.path != version.path) continue;
-      if (source_.with_origin(withdrawal.place.origin.id).empty()) return withdrawal;
-    }
+    for (const Held& withdrawal : target_.withdrawals_of(version.place.origin.id))
+      return withdrawal;
+    // If the source has that withdrawal too, it has kept this item knowingly.
+    const std::optional<Held> withdrawal = withdrawal_of_data(version);
+    if (withdrawal && source_.with_origin(withdrawal->place.origin.id).empty()) return withdrawal;
+  }
+  return std::nullopt;
+}
+
+/// Data that was withdrawn from a path comes back in no item, unless one there still has it.
+std::optional<Held> CopyPlan::withdrawal_of_data(const Held& version) const {
+  for (const Held& withdrawal : target_.withdrawals_of(version.system.sha1)) {
+    if (version.path.empty() || withdrawal.path != version.path) continue;
+    if (!has_live_data(target_, version)) return withdrawal;
   }
   return std::nullopt;
 }
@@ -146,22 +275,24 @@ void CopyPlan::refuse_what_would_displace(std::span<CopyStep> chain) const {
 /// Copies that were made in any order, and with no origins, have only their new creation times.
 void CopyPlan::refuse_if_out_of_order(std::span<CopyStep> chain) const {
   CopyStep* const last = last_of(chain);
-  if (last == nullptr || !last->pair || !last->pair->is_known || last->original.path.empty()) return;
+  if (last == nullptr || !last->pair || !last->pair->is_known || last->original.path.empty())
+    return;
+  const std::vector<Held> rivals = current_in_target(last->original.path);
+  if (rivals.empty()) return;
   const Held& current = last->pair->copy;
-  for (const CopyStep& step : chain) {
-    if (step.withdrawal || !step.pair || !step.pair->is_known) continue;
-    const Held& older = step.pair->copy;
-    if (older.place.origin == step.original.place.origin || !current.ranks_below(older)) continue;
-    if (older.place.item == current.place.item) continue;
-    last->refusal = Error{
-        ErrorCode::superseded,
-        fmt::format("its copy {} was made before {}, the copy of an older version of {}, so the "
-                    "target takes that for the current one; remove the {} from the target, and run "
-                    "this again",
-                    to_string(current.id()), to_string(older.id()), last->original.path,
-                    map_.keeps_links ? "second" : "first"),
-        {.remedies = {Remedy::without_items}}};
-  }
+  const Held& older = rivals.back();
+  const std::optional<Held> original = pairs_.original_of(older);
+  if (!original || older.place.item == current.place.item) return;
+  if (older.place.origin == original->place.origin || !pairs_.of(*original).value().is_known)
+    return;
+  last->refusal = Error{
+      ErrorCode::superseded,
+      fmt::format("its copy {} was made before {}, the copy of an older version of {}, so the "
+                  "target takes that for the current one; remove the {} from the target, and run "
+                  "this again",
+                  to_string(current.id()), to_string(older.id()), last->original.path,
+                  map_.keeps_links ? "second" : "first"),
+      {.remedies = {Remedy::without_items}}};
 }
 
 Covered CopyPlan::covered_by(const Held& withdrawal) const {
@@ -186,13 +317,20 @@ Covered CopyPlan::covered_by(const Held& withdrawal) const {
     const std::optional<Held> original = pairs_.original_of(copy);
     return original && !source_.item(original->place.item).is_withdrawn();
   };
+  const auto is_stray = [&](const Held& version) {
+    return listed.digests.contains(version.system.sha1) && !lives_in_source(version) &&
+           !has_live_data(source_, version);
+  };
   Covered covered;
   for (const Held& copy : target_.with_origin(withdrawal.place.origin.id)) covered.copy = copy.id();
   for (const ObjectId& name : names) {
     HeldItem item = target_.item(name);
     if (item.versions.empty()) continue;
-    if (name != listed.item && std::ranges::any_of(item.versions, lives_in_source)) continue;
-    covered.items.push_back(std::move(item));
+    if (name != listed.item && std::ranges::any_of(item.versions, lives_in_source)) {
+      std::ranges::copy_if(item.versions, std::back_inserter(covered.strays), is_stray);
+    } else {
+      covered.items.push_back(std::move(item));
+    }
   }
   return covered;
 }

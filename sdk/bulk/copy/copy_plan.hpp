@@ -25,6 +25,8 @@ struct CopyStep {
 /// Items of the target that one withdrawal of the source is about.
 struct Covered {
   std::vector<HeldItem> items{};
+  /// Versions with its data in other items, which stay since the source has more of them.
+  std::vector<Held> strays{};
   std::optional<ObjectId> copy{};  ///< Of the withdrawal, under whichever item's name.
 };
 
@@ -38,13 +40,22 @@ class CopyPlan {
   /// are in order of rank, so copying them in turn gives creation times the same order.
   void each_chain(const std::function<void(const std::vector<CopyStep>&)>& visit);
 
+  /// A source may have one record twice, as where a bag has kept one that was deleted and restored.
+  /// Only one of them is in a chain, and this gives that for the other.
+  std::optional<Held> stand_in_for(const Held& record) const;
+
   /// Call it after each_chain(), which completes the pairs.
   Covered covered_by(const Held& withdrawal) const;
 
  private:
   std::vector<CopyStep> plan(const std::vector<ObjectId>& items);
+  void pair(const std::vector<HeldItem>& items);
+  void untangle(const Held& last, const Held& current);
+  std::vector<Held> current_in_target(const std::string& path) const;
   void place(std::span<CopyStep> item) const;
+  void settle_name(std::span<CopyStep> chain) const;
   std::optional<Held> withdrawal_in_target(std::span<const CopyStep> item) const;
+  std::optional<Held> withdrawal_of_data(const Held& version) const;
   void refuse_what_would_displace(std::span<CopyStep> chain) const;
   void refuse_if_out_of_order(std::span<CopyStep> chain) const;
 

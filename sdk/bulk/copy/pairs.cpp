@@ -27,9 +27,10 @@ Pairs::Pairs(const Holdings& source, const Holdings& target)
       by_original_{database_.prepare("SELECT copy, known, bare FROM pairs WHERE original = ?")},
       by_copy_{database_.prepare("SELECT original FROM pairs WHERE copy = ?")},
       add_{database_.prepare("INSERT OR IGNORE INTO pairs VALUES (?, ?, ?, ?)")},
+      remove_{database_.prepare("DELETE FROM pairs WHERE original = ?")},
       take_{database_.prepare("DELETE FROM contents WHERE id = ? AND is_copy = 1")},
       content_{database_.prepare(
-          "SELECT exact, loose, unreadable FROM contents WHERE id = ? AND is_copy = 0")},
+          "SELECT exact, loose, unreadable FROM contents WHERE id = ? AND is_copy = ?")},
       set_content_{database_.prepare("REPLACE INTO contents VALUES (?, ?, ?, ?, ?, ?, ?)")},
       exact_{database_.prepare(
           "SELECT id FROM contents WHERE exact = ? AND is_copy = 1 ORDER BY data_time, version")},
@@ -47,11 +48,25 @@ std::optional<Held> Pairs::original_of(const Held& copy) const {
   return source_.get(ObjectId::parse(by_copy_.text(0)));
 }
 
-void Pairs::add(const Held& original, const Held& copy, bool is_known, bool is_bare) {
+bool Pairs::add(const Held& original, const Held& copy, bool is_known, bool is_bare) {
   if (original.system.sha1 != copy.system.sha1 || original.is_withdrawal != copy.is_withdrawal) {
-    return;
+    return false;
   }
+  if (!is_known && outlives(original, copy)) return false;
   add_.with(to_string(original.id()), to_string(copy.id()), is_known, is_bare).step();
+  if (sqlite3_changes(database_.handle()) == 0) return false;
+  if (!is_known) take_.with(to_string(copy.id())).step();
+  return true;
+}
+
+void Pairs::remove(const Held& original) { remove_.with(to_string(original.id())).step(); }
+
+bool Pairs::outlives(const Held& original, const Held& copy) const {
+  const auto is_in_source = [&](const Held& withdrawal) {
+    return !source_.with_origin(withdrawal.place.origin.id).empty();
+  };
+  return std::ranges::any_of(target_.item(copy.place.item).withdrawals, is_in_source) &&
+         !source_.item(original.place.item).is_withdrawn();
 }
 
 void Pairs::add_by_identity() {
@@ -104,37 +119,26 @@ void Pairs::set_content(const Held& record, bool is_copy, const Content& content
       .step();
 }
 
-void Pairs::add_by_content(std::span<const Held> records, bool target_keeps_items) {
+void Pairs::add_if_equal(const Held& original, const Held& copy) {
+  if (!content_.with(to_string(copy.id()), true).step()) return;
+  const std::string wanted{content_.text(0)};
+  if (!content_.with(to_string(original.id()), false).step()) return;
+  if (content_.text(0) == wanted) add(original, copy, false, content_.integer(2) != 0);
+}
+
+void Pairs::add_by_content(std::span<const Held> records) {
   for (const bool is_exact : {true, false}) {
-    for (std::size_t i = 0; i < records.size(); ++i) {
-      const Held& original = records[i];
-      if (!content_.with(to_string(original.id())).step() || of(original)) continue;
+    for (const Held& original : records) {
+      if (!content_.with(to_string(original.id()), false).step() || of(original)) continue;
       const bool unreadable = content_.integer(2) != 0;
       Statement& equal = (is_exact ? exact_ : loose_).with(content_.text(is_exact ? 0 : 1));
       while (equal.step()) {
         const Held copy = target_.get(ObjectId::parse(equal.text(0))).value();
-        if (!keeps_order(records.first(i), original, copy, is_exact, target_keeps_items)) continue;
-        equal.reset();
-        add(original, copy, false, unreadable);
-        take_.with(to_string(copy.id())).step();
-        break;
+        if (add(original, copy, false, unreadable)) break;
       }
+      equal.reset();
     }
   }
-}
-
-bool Pairs::keeps_order(std::span<const Held> older, const Held& original, const Held& copy,
-                        bool is_exact, bool target_keeps_items) const {
-  if (original.place.item == copy.place.item && copy.place.version < original.place.version) {
-    return is_exact && target_.item(copy.place.item).versions.back().id() == copy.id();
-  }
-  return std::ranges::none_of(older, [&](const Held& other) {
-    const std::optional<Pair> pair = of(other);
-    if (!pair || !copy.ranks_below(pair->copy)) return false;
-    // A further copy is of use only if it would get ahead.
-    return !target_keeps_items || other.place.item == original.place.item ||
-           pair->copy.ranks_below(original);
-  });
 }
 
 }  // namespace st5800::bulk

@@ -32,8 +32,10 @@ class Pairs {
   std::optional<Pair> of(const Held& original) const;
   std::optional<Held> original_of(const Held& copy) const;
 
-  /// Nothing happens if either has a partner, or their data differs.
-  void add(const Held& original, const Held& copy, bool is_known, bool is_bare = false);
+  /// Returns false if either has a partner, or their data differs. Nor is a record taken for a
+  /// withdrawn one by its content, if the source has that withdrawal and has kept the record.
+  bool add(const Held& original, const Held& copy, bool is_known, bool is_bare = false);
+  void remove(const Held& original);
 
   /// Pairs those whose origins or store ids show them to be the same record.
   void add_by_identity();
@@ -44,13 +46,14 @@ class Pairs {
   void each_candidate(const std::function<void(const Held&, bool is_copy)>& visit);
   void set_content(const Held& record, bool is_copy, const Content& content);
 
-  /// Pairs what it can of the records of one path, which come in order of rank. It leaves one that
-  /// would fall behind an older one, as where a file went back to its earlier data.
-  void add_by_content(std::span<const Held> records, bool target_keeps_items);
+  /// Pairs two whose contents are the same, if they have no partners.
+  void add_if_equal(const Held& original, const Held& copy);
+  /// Pairs what it can of the records of one path. Of several with one content, the first gets the
+  /// oldest copy.
+  void add_by_content(std::span<const Held> records);
 
  private:
-  bool keeps_order(std::span<const Held> older, const Held& original, const Held& copy,
-                   bool is_exact, bool target_keeps_items) const;
+  bool outlives(const Held& original, const Held& copy) const;
 
   const Holdings& source_;
   const Holdings& target_;
@@ -58,6 +61,7 @@ class Pairs {
   mutable Statement by_original_;
   mutable Statement by_copy_;
   Statement add_;
+  Statement remove_;
   Statement take_;
   Statement content_;
   Statement set_content_;

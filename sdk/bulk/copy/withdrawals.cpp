@@ -35,14 +35,17 @@ class Carry {
     }
     if (!options_.remove_withdrawn || options_.dry_run) return;
     for (const HeldItem& item : covered_.items) remove(item);
+    for (const Held& stray : covered_.strays) remove(stray);
   }
 
   void report() const {
     Summary& summary = run_.summary();
-    for (const HeldItem& item : covered_.items) {
-      const Held& last = item.versions.back();
-      const std::string name =
-          last.path.empty() ? to_string(last.id()) : fmt::format("{} ({})", last.path, to_string(last.id()));
+    std::vector<Held> held = covered_.strays;
+    for (const HeldItem& item : covered_.items) held.push_back(item.versions.back());
+    for (const Held& last : held) {
+      const std::string name = last.path.empty()
+                                   ? to_string(last.id())
+                                   : fmt::format("{} ({})", last.path, to_string(last.id()));
       if (options_.remove_withdrawn) {
         ++summary.removed;
         run_.notice(fmt::format("{} was withdrawn, and {} removed from the target", name,
@@ -97,10 +100,12 @@ class Carry {
                        {.path_field = map_.target_path, .context = run_.context()});
       return;
     }
-    for (const Held& version : item.versions) {
-      if (find_record(target_, version.id(), run_.context())) {
-        target_.remove(version.id(), run_.context());
-      }
+    for (const Held& version : item.versions) remove(version);
+  }
+
+  void remove(const Held& version) {
+    if (find_record(target_, version.id(), run_.context())) {
+      target_.remove(version.id(), run_.context());
     }
   }
 
@@ -127,14 +132,19 @@ void carry_withdrawals(Originals& source, const Client& target, const CopyPlan& 
   // An item may have several, and is dealt with by the first.
   const Database seen = scratch_database("CREATE TABLE items (item TEXT PRIMARY KEY)");
   Statement claim = seen.prepare("INSERT OR IGNORE INTO items VALUES (?)");
-  const auto is_claimed = [&](const HeldItem& item) {
-    claim.with(to_string(item.versions.back().place.item)).step();
+  const auto is_claimed = [&](const std::string& name) {
+    claim.with(name).step();
     return sqlite3_changes(seen.handle()) == 0;
   };
   source.holdings().each([&](const Held& withdrawal) {
     if (!withdrawal.is_withdrawal || run.stopped()) return;
     Covered covered = plan.covered_by(withdrawal);
-    std::erase_if(covered.items, is_claimed);
+    std::erase_if(covered.items, [&](const HeldItem& item) {
+      return is_claimed(to_string(item.versions.back().place.item));
+    });
+    std::erase_if(covered.strays, [&](const Held& stray) {
+      return is_claimed("version " + to_string(stray.id()));
+    });
     const auto carry =
         std::make_shared<Carry>(source, target, map, options, run, withdrawal, std::move(covered));
     run.submit({.name = "the withdrawal " + to_string(withdrawal.id()),

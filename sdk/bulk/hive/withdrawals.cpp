@@ -25,11 +25,17 @@ std::set<ObjectId> Withdrawals::with_origin(const ObjectId& origin) const {
   return ids;
 }
 
+std::set<ObjectId> Withdrawals::of_item(const Record& record) const {
+  if (empty_) return {};
+  std::set<ObjectId> ids;
+  for (const Held& held : held_.item(place_of(record).item).withdrawals) ids.insert(held.id());
+  return ids;
+}
+
 std::set<ObjectId> Withdrawals::covering(const Record& record) const {
   if (empty_) return {};
   const Place place = place_of(record);
-  std::set<ObjectId> ids;
-  for (const Held& held : held_.item(place.item).withdrawals) ids.insert(held.id());
+  std::set<ObjectId> ids = of_item(record);
   for (const ObjectId& name : std::set{record.system.id, place.origin.id, place.item}) {
     for (const Held& held : held_.withdrawals_of(name)) ids.insert(held.id());
   }

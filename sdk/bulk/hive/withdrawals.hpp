@@ -19,6 +19,8 @@ class Withdrawals {
   std::set<ObjectId> with_origin(const ObjectId& origin) const;
   /// Those that are of the record's item, or that list the record, its origin or its first version.
   std::set<ObjectId> covering(const Record& record) const;
+  /// Only those of its item, which alone keep a record of the hive from being current.
+  std::set<ObjectId> of_item(const Record& record) const;
 
  private:
   Holdings held_{"", ""};

@@ -125,6 +125,12 @@ class Filer::Decision {
       if (record) follow(item_of(*record));
       if (seen.item) follow(item_named(*seen.item));
 
+      if (!seen.sha1.empty() && !path_.empty()) {
+        for (const Held& withdrawal : holdings_.withdrawals_of(parse_sha1(seen.sha1))) {
+          if (withdrawal.path == path_) withdrawal_ = withdrawal;
+        }
+      }
+
       // Unlinked records of one path and one data are one file, corrected or copied.
       std::optional<Held> same_data;
       for (const Held& other : candidates()) {
@@ -133,11 +139,18 @@ class Filer::Decision {
         keep_higher(same_data, other);
       }
       if (!record) record = same_data;
+      if (record && item_of(*record).is_withdrawn()) continue;
       if (record && (!now.are_of(*record) || is_changed(seen, now))) {
         keep_higher(left_behind_, *record);
       }
     }
-    if (base_) withdrawal_.reset();
+    if (!base_) return;
+    // It may have been corrected by a record that has no link to it.
+    const Sha1 data = base_->system.sha1;
+    for (const Held& other : at_path_) {
+      if (!other.is_withdrawal && other.system.sha1 == data) follow(item_of(other));
+    }
+    withdrawal_.reset();
   }
 
   static bool is_changed(const Sighting& seen, const DataDigests& now) {
@@ -217,7 +230,8 @@ class Filer::Decision {
     filing_.place = place;
     if (!filer_.keeps_items_ && !at_path_.empty()) filing_.after = at_path_.back().system.created;
     if (lost_) {
-      say(fmt::format("is stored again, since the cell no longer has its record {}; only a "
+      say(
+          fmt::format("is stored again, since the cell no longer has its record {}; only a "
                       "withdrawal keeps a file out",
                       to_string(*lost_)));
     }
@@ -226,8 +240,9 @@ class Filer::Decision {
 
   const Metadata& own_fields(const Held& record) {
     if (!fields_.contains(record.id())) {
-      fields_.emplace(record.id(),
-                      mapped({}, read_record(filer_.archive_, record.id(), filer_.context_).fields));
+      fields_.emplace(
+          record.id(),
+          mapped({}, read_record(filer_.archive_, record.id(), filer_.context_).fields));
     }
     return fields_.at(record.id());
   }
@@ -292,7 +307,8 @@ class Filer::Decision {
   bool was_given_here(const Given::Field& field) const {
     if (sightings_.empty() || !sightings_.front().is_own) return false;
     const bool base_is_correction = base_->place.data_time != base_->place.origin.time;
-    return (!lost_ || base_is_correction) && !Given::digest_in(sightings_.front().marks, field).empty();
+    return (!lost_ || base_is_correction) &&
+           !Given::digest_in(sightings_.front().marks, field).empty();
   }
 
   void apply(const std::vector<std::string>& changes) {

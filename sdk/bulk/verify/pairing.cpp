@@ -150,7 +150,10 @@ void Pairing::pair(const std::function<void(const Side&, const Side&, By)>& visi
 }
 
 void Pairing::each_lone_file(const std::function<void(const Side&)>& visit) const {
-  Statement rows = database_.prepare("SELECT * FROM sides WHERE is_file AND NOT paired");
+  // An age ends with the origin, and two files with one origin are one record.
+  Statement rows = database_.prepare(
+      "SELECT * FROM sides WHERE is_file AND NOT paired AND substr(age, 33) NOT IN "
+      "(SELECT substr(age, 33) FROM sides WHERE is_file AND paired AND age <> '')");
   while (rows.step()) visit(read_side(rows));
 }
 
