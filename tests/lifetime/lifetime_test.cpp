@@ -454,7 +454,7 @@ class Lifetime {
         .operation = work.contains(words[0]) ? pick(work.at(words[0])) : Operation::store,
         .skip = pick(std::array{0, 0, 0, 1, 2})};
     if (one_in(3)) fault = {.effect = fault.effect, .skip = static_cast<int>(random_() % 16)};
-    const Outcome outcome = site_.run_until(faulty, fault, hive, words);
+    Outcome outcome = site_.run_until(faulty, fault, hive, words);
     const bool restores = words[0] == "ingest" && words[1] != tree_;
     if (outcome.signal == SIGKILL) ++tally_["kill: " + (restores ? "restore" : words[0])];
     return outcome;

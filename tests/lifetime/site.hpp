@@ -82,7 +82,7 @@ class Site {
       std::this_thread::sleep_for(std::chrono::milliseconds{1});
     }
     process.signal(SIGKILL);
-    const Outcome outcome = process.wait();
+    Outcome outcome = process.wait();
     faulty.cell.clear_faults();
     if (outcome.signal != SIGKILL) return noted(outcome);
     note(fmt::format("  killed at {} of {} request {} to {}", to_string(fault.effect),

@@ -345,8 +345,9 @@ Run::Finish Copier::copy_one(const Task& task, const Originals::Original& origin
     }
     if (options_.dry_run) return source_.announce(task.original, {});
     stores_.record(key, name, entry, stored);
-    Held copy{.system = stored, .place = task.place, .path = holdings_.path_in(fields)};
-    if (!map_.keeps_links) copy.place = place_of(Record{stored});
+    const SystemRecord& system = stored;
+    Held copy{.system = system, .place = task.place, .path = holdings_.path_in(fields)};
+    if (!map_.keeps_links) copy.place = place_of(Record{system});
     holdings_.add(copy);
     pairs_.add(task.original, copy, true);
     if (in_order_) {

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <ranges>
 #include <set>
 
 namespace st5800::bulk {
@@ -186,13 +187,13 @@ void CopyPlan::place(std::span<CopyStep> item) const {
     step.place.version += there.version - anchor->original.place.version;
   }
   anchor = nullptr;
-  for (auto step = item.rbegin(); step != item.rend(); ++step) {
-    if (step->pair) anchor = &*step;
-    if (anchor == nullptr || anchor->original.place.version == step->original.place.version)
+  for (CopyStep& step : std::views::reverse(item)) {
+    if (step.pair) anchor = &step;
+    if (anchor == nullptr || anchor->original.place.version == step.original.place.version)
       continue;
     const Place& there = anchor->pair.value().copy.place;
-    if (there.item != step->place.item) continue;
-    step->place.version = std::min(step->place.version, there.version - 1);
+    if (there.item != step.place.item) continue;
+    step.place.version = std::min(step.place.version, there.version - 1);
   }
 }
 
@@ -235,7 +236,7 @@ std::optional<Held> CopyPlan::withdrawal_in_target(std::span<const CopyStep> ite
     for (const Held& withdrawal : target_.withdrawals_of(version.place.origin.id))
       return withdrawal;
     // If the source has that withdrawal too, it has kept this item knowingly.
-    const std::optional<Held> withdrawal = withdrawal_of_data(version);
+    std::optional<Held> withdrawal = withdrawal_of_data(version);
     if (withdrawal && source_.with_origin(withdrawal->place.origin.id).empty()) return withdrawal;
   }
   return std::nullopt;

@@ -48,7 +48,7 @@ class CopyPlan {
   Covered covered_by(const Held& withdrawal) const;
 
  private:
-  std::vector<CopyStep> plan(const std::vector<ObjectId>& items);
+  std::vector<CopyStep> plan(const std::vector<ObjectId>& names);
   void pair(const std::vector<HeldItem>& items);
   void untangle(const Held& last, const Held& current);
   std::vector<Held> current_in_target(const std::string& path) const;

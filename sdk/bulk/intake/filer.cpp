@@ -339,10 +339,10 @@ class Filer::Decision {
   Filing filing_;
 };
 
-Filer::Filer(const Client& archive, const Schema& schema, const FileFields& file_fields,
+Filer::Filer(const Client& archive, const Schema& schema, const FileFields& describer,
              const Holdings& holdings, bool as_versions, Context context)
     : archive_{archive},
-      file_fields_{file_fields},
+      file_fields_{describer},
       holdings_{holdings},
       keeps_items_{keeps_items(schema)},
       as_versions_{as_versions},

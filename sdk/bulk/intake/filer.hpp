@@ -5,6 +5,8 @@
 #include "sdk/bulk/items/holdings.hpp"
 #include "sdk/bulk/journal/store_log.hpp"
 
+#include <fmt/format.h>
+
 #include <optional>
 #include <string>
 #include <vector>
@@ -42,7 +44,8 @@ struct Filing {
   std::vector<Notice> notices{};
 
   void tell(const std::string& name, const Run& run) const {
-    for (const auto& [words, remedy] : notices) run.notice(name + ' ' + words, remedy);
+    for (const auto& [words, remedy] : notices)
+      run.notice(fmt::format("{} {}", name, words), remedy);
   }
 };
 
@@ -51,7 +54,7 @@ struct Filing {
 /// the tree. Thread-safe.
 class Filer {
  public:
-  Filer(const Client& archive, const Schema& schema, const FileFields& file_fields,
+  Filer(const Client& archive, const Schema& schema, const FileFields& describer,
         const Holdings& holdings, bool as_versions, Context context);
 
   Filing file(const Arrival& arrival, const std::vector<Sighting>& sightings) const;
