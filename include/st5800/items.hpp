@@ -90,6 +90,11 @@ ST5800_API Place place_of(const Record& record);
 ST5800_API Query with_places(const Query& query, const Schema& schema);
 ST5800_API Place place_of(const Row& row);
 
+/// The records that name one of `items` as theirs. A first version names none.
+ST5800_API Condition linked_to(const std::set<ObjectId>& items);
+/// The records that have one of `origins`, be they copies or not.
+ST5800_API Condition originating_in(const std::set<ObjectId>& origins);
+
 /// The empty record that stays when an item is withdrawn. An item has several if it had several
 /// paths, or more versions than one can list.
 struct Withdrawal {

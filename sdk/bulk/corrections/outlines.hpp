@@ -21,10 +21,6 @@ Query with_outlines(const Query& query, const Schema& schema, const std::string&
 
 Outline outline_of(const Held& held);
 
-/// The records that name one of `items` as theirs.
-Condition linked_to(const std::set<ObjectId>& items);
-/// The records that have one of `origins`, be they copies or not.
-Condition originating_in(const std::set<ObjectId>& origins);
 /// The records whose data has one of `digests`.
 Condition holding(const std::set<Sha1>& digests);
 

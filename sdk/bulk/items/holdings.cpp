@@ -143,7 +143,8 @@ std::string Holdings::read(const Client& client, const Schema& schema,
                            const std::vector<std::string>& paths, const Context& context) {
   if (paths.size() > most_paths || !knows_paths(schema)) return read(client, schema, context);
   std::vector<std::string> possible = paths;
-  std::erase_if(possible, [&](const std::string& path) { return !fits(schema.at(path_field_), path); });
+  std::erase_if(possible,
+                [&](const std::string& path) { return !fits(schema.at(path_field_), path); });
   Condition wanted = field(path_field_).in(possible);
   if (keeps_items(schema)) wanted = wanted || field(fields::withdrawn).is_not_null();
   const Query by_path = with_columns(wanted, schema);
@@ -162,18 +163,10 @@ std::string Holdings::read(const Client& client, const Schema& schema,
 std::string Holdings::read_items(const Client& client, const Schema& schema,
                                  const std::set<ObjectId>& items, const Context& context) {
   if (items.empty() || !keeps_items(schema)) return "";
-  std::vector<Value> links;
-  std::vector<Value> first_versions;
-  std::vector<Value> first_origins;
-  for (const ObjectId& name : items) {
-    links.emplace_back(Bytes{name.bytes().begin(), name.bytes().end()});
-    if (!with_origin(name).empty()) continue;
-    first_versions.emplace_back(name);
-    first_origins.push_back(links.back());
-  }
-  const Query query = field(fields::item).in(links) || field(fields::object_id).in(first_versions) ||
-                      field(fields::origin_id).in(first_origins);
-  return read(client, with_columns(query, schema), context);
+  std::set<ObjectId> lacking_first = items;
+  std::erase_if(lacking_first, [&](const ObjectId& name) { return !with_origin(name).empty(); });
+  return read(client, with_columns(linked_to(items) || originating_in(lacking_first), schema),
+              context);
 }
 
 bool Holdings::knows_paths(const Schema& schema) const {

@@ -9,16 +9,8 @@
 namespace st5800::detail::client {
 namespace {
 
-Condition links_to(std::string_view name, const std::ranges::range auto& ids) {
-  std::vector<Value> links;
-  links.reserve(std::ranges::size(ids));
-  for (const ObjectId& id : ids) links.push_back(to_link(id));
-  return field(name).in(std::move(links));
-}
-
 Condition may_be_in(const std::set<ObjectId>& items) {
-  return links_to(fields::item, items) || links_to(fields::origin_id, items) ||
-         field(fields::object_id).in(items);
+  return linked_to(items) || originating_in(items);
 }
 
 /// The highest of an item's linked records.
@@ -86,7 +78,7 @@ std::vector<bool> ItemIndex::are_current(std::span<const Claim> claims) {
   const auto item_of = [&](const Row& row) {
     return from_link(row.find(item)).value_or(ObjectId{});
   };
-  each_row(Query{links_to(item, items)}.require({item, std::string{fields::version}}),
+  each_row(Query{linked_to(items)}.require({item, std::string{fields::version}}),
            [&](const Row& row) {
              const Top next{row.get<std::int64_t>(fields::version), row.id()};
              const auto [top, is_new] = tops.try_emplace(item_of(row), next);
@@ -94,9 +86,11 @@ std::vector<bool> ItemIndex::are_current(std::span<const Claim> claims) {
              if (next.version > top->second.version) top->second = next;
            });
   if (!tops.empty()) {
-    each_row(Query{links_to(item, std::views::keys(tops)) && field(fields::withdrawn).is_not_null()}
-                 .require({item}),
-             [&](const Row& row) { tops[item_of(row)].withdrawn = true; });
+    const auto names = std::views::keys(tops);
+    each_row(
+        Query{linked_to({names.begin(), names.end()}) && field(fields::withdrawn).is_not_null()}
+            .require({item}),
+        [&](const Row& row) { tops[item_of(row)].withdrawn = true; });
   }
 
   // A tie is settled by origins, and a first version has no links by which to be found above.

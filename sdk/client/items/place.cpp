@@ -48,6 +48,13 @@ Place read_place(const Origin& own, const auto& source) {
   return place;
 }
 
+Condition has_link(std::string_view name, const std::set<ObjectId>& ids) {
+  std::vector<Value> links;
+  links.reserve(ids.size());
+  for (const ObjectId& id : ids) links.push_back(detail::client::to_link(id));
+  return field(name).in(std::move(links));
+}
+
 }  // namespace
 
 bool keeps_items(const Schema& schema) {
@@ -93,6 +100,12 @@ Place place_of(const Row& row) {
   const std::chrono::milliseconds created{row.get<std::int64_t>(fields::object_ctime)};
   const Origin own{Timestamp{created}, row.id()};
   return row.has_column(fields::item) ? read_place(own, row) : read_place(own, Record{});
+}
+
+Condition linked_to(const std::set<ObjectId>& items) { return has_link(fields::item, items); }
+
+Condition originating_in(const std::set<ObjectId>& origins) {
+  return field(fields::object_id).in(origins) || has_link(fields::origin_id, origins);
 }
 
 std::optional<Withdrawal> withdrawal_of(const Record& record) {
