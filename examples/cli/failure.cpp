@@ -49,16 +49,18 @@ std::string_view what_to_type(Remedy remedy) {
       return "--accept-partial goes on all the same, and may make a conflict";
     case Remedy::prefix:
       return "--prefix PATH keeps the paths of different trees apart, and --as-versions makes a "
-             "file the next version of what has its path; `st5800 rm` what was stored first";
+             "file the next version of what has its path; to use either now, first `st5800 rm` "
+             "what this run stored";
     case Remedy::amend:
-      return "`st5800 annotate` sets or unsets a field whatever it held before";
+      return "`st5800 annotate` sets or unsets a field whatever it held before, and `st5800 put "
+             "FILE --replace OID` makes a file current";
     case Remedy::remove_withdrawn:
       return "--remove-withdrawn deletes withdrawn items from the copy";
     case Remedy::without_items:
       return "--field 'st5800.*=' copies records without their order and withdrawals";
     case Remedy::path_field:
-      return "name the source's field for paths with --field file.path=FIELD, or say that it has "
-             "none with --field file.path=";
+      return "name the source's field for paths with --field file.path=FIELD, or pass "
+             "--field 'st5800.*=' if order does not matter";
   }
   return "";
 }

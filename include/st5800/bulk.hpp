@@ -188,6 +188,7 @@ struct MirrorOptions {
   /// The run is not whole unless the source vouches for all that was stored before this time.
   std::optional<Timestamp> until{};
   bool remove_withdrawn = false;  ///< Delete from the target what the source has withdrawn.
+  bool dry_run = false;  ///< Check and count, but change neither the target nor the journal.
 };
 
 /// Copies each object of `source` that `target` does not have yet, with its fields, its origin and

@@ -3,9 +3,9 @@
 #include "sdk/bulk/files/field_map.hpp"
 #include "sdk/bulk/files/names.hpp"
 #include "sdk/bulk/files/state_directory.hpp"
-#include "sdk/bulk/intake/restore.hpp"
 #include "sdk/bulk/intake/delivery.hpp"
 #include "sdk/bulk/intake/filer.hpp"
+#include "sdk/bulk/intake/restore.hpp"
 #include "sdk/bulk/journal/store_log.hpp"
 #include "sdk/bulk/run/errors.hpp"
 
@@ -18,6 +18,8 @@ namespace {
 
 namespace fs = std::filesystem;
 using namespace std::chrono_literals;
+
+constexpr std::uint64_t most_notices_of_a_kind = 20;
 
 Timestamp to_timestamp(const timespec& time) {
   return Timestamp{std::chrono::seconds{time.tv_sec} +
@@ -62,7 +64,10 @@ class Ingest {
     }
 
     list_archive();
-    filer_.emplace(archive_, schema_, *file_fields_, *holdings_, options_.as_versions,
+    const auto is_in_tree = [this](const std::string& path) {
+      return delivery_->has(path_from_cell(path));
+    };
+    filer_.emplace(archive_, schema_, *file_fields_, *holdings_, options_.as_versions, is_in_tree,
                    run_.context());
     if (restore_) restore_->run(archive_, *holdings_, *stores_, *filer_);
     store_files();
@@ -110,13 +115,15 @@ class Ingest {
   void check_prefix(const std::string& earlier) const {
     if (earlier == delivery_->prefix() || delivery_->is_export()) return;
     if (options_.prefix.empty()) {
-      refuse("the last run on this tree had the prefix {}; give that again, or '.' to store its "
-             "files once more with none",
-             earlier);
+      refuse(
+          "the last run on this tree had the prefix {}; give that again, or '.' to store its "
+          "files once more with none",
+          earlier);
     }
-    run_.notice(fmt::format("the last run on this tree had {}; what it stored keeps its paths, and "
-                            "a file under another path is another item",
-                            earlier.empty() ? "no prefix" : "the prefix " + earlier));
+    run_.notice(
+        fmt::format("the last run on this tree had {}; what it stored keeps its paths, and "
+                    "a file under another path is another item",
+                    earlier.empty() ? "no prefix" : "the prefix " + earlier));
   }
 
   /// Only as much of it as the files need, if they are few.
@@ -142,8 +149,9 @@ class Ingest {
     if (by_path) holdings_->read_items(archive_, schema_, items, context);
     stores_->note_listing(shortfall);
     if (!restore_ && !holdings_->knows_paths(schema_) && holdings_->size() > 0) {
-      run_.notice("no field that can be queried holds the files' paths, so only the journal knows "
-                  "which of them the cell has");
+      run_.notice(
+          "no field that can be queried holds the files' paths, so only the journal knows "
+          "which of them the cell has");
     }
   }
 
@@ -178,6 +186,13 @@ class Ingest {
     });
     stores_->drain();
     run_.wait();
+    for (const auto& [remedy, number] : notices_) {
+      if (number <= most_notices_of_a_kind) continue;
+      run_.notice(fmt::format("further files that {}: {}",
+                              remedy == Remedy::prefix ? "nothing ties to what has their path"
+                                                       : "differ from their current version",
+                              number - most_notices_of_a_kind));
+    }
   }
 
   /// Runs on a worker.
@@ -218,7 +233,8 @@ class Ingest {
       entry.sha1 = sums.at("sha1");
       entry.sha256 = arrival.sha256;
       entry.stamp = stamp;
-      entry.marks = filing.action == Filing::Action::pass_over ? "" : arrival.given.marks(entry.marks);
+      entry.marks =
+          filing.action == Filing::Action::pass_over ? "" : arrival.given.marks(entry.marks);
     }
     return [this, path, entry, filing, stored, size = arrival.size] {
       settle(path, entry, filing, stored, size);
@@ -260,7 +276,11 @@ class Ingest {
 
   void settle(const std::string& path, const Entry& entry, const Filing& filing,
               const std::optional<Stored>& stored, std::uint64_t size) {
-    filing.tell(path, run_);
+    for (const auto& [words, remedy] : filing.notices) {
+      if (!remedy || ++notices_[*remedy] <= most_notices_of_a_kind) {
+        run_.notice(fmt::format("{} {}", path, words), remedy);
+      }
+    }
     if (filing.action == Filing::Action::keep) {
       stores_->keep(path, entry);
       return announce({.path = path, .id = filing.current.value().id(), .unchanged = true});
@@ -300,6 +320,7 @@ class Ingest {
   std::optional<Journal> journal_;
   std::optional<StoreLog> stores_;
   std::optional<Filer> filer_;
+  std::map<Remedy, std::uint64_t> notices_;
   // For a bag that st5800 exported.
   std::optional<CopyMap> map_;
   std::optional<Restore> restore_;

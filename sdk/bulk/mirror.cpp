@@ -1,9 +1,9 @@
 #include <st5800/bulk.hpp>
 
+#include "sdk/bulk/copy/copier.hpp"
 #include "sdk/bulk/files/state_directory.hpp"
 #include "sdk/bulk/hive/inventory.hpp"
 #include "sdk/bulk/hive/records.hpp"
-#include "sdk/bulk/copy/copier.hpp"
 #include "sdk/bulk/run/errors.hpp"
 #include "sdk/support/file.hpp"
 
@@ -33,15 +33,16 @@ class Mirror : public Originals {
   Summary run() {
     const auto path = find_journal();
     raw_records_ = std::filesystem::absolute(path) += ".records";
-    journal_.emplace(path, "mirror");
-    if (options_.journal.empty()) run_.notice("the journal is " + path.string());
+    journal_.emplace(path, "mirror", options_.dry_run);
+    if (options_.journal.empty() && !options_.dry_run)
+      run_.notice("the journal is " + path.string());
     list();
 
     stores_.emplace(*journal_, target_, to_, copies_, map_.fields, run_);
     stores_->note_listing(copies_.read(target_, to_, run_.context()));
     copier_.emplace(*this, target_, copies_, *stores_, map_,
-                    CopyOptions{.remove_withdrawn = options_.remove_withdrawn}, run_);
-    copier_->copy("copying");
+                    CopyOptions{options_.dry_run, options_.remove_withdrawn}, run_);
+    copier_->copy(options_.dry_run ? "checking" : "copying");
     stores_->finish();
     if (!stores_->hive().missing().empty()) summary_.remedies.insert(Remedy::gone_cells);
     return summary_;
@@ -113,7 +114,7 @@ class Mirror : public Originals {
 
   AnyRecord read(const ObjectId& id) const {
     AnyRecord record = read_record(source_, id, run_.context());
-    if (record.unreadable) {
+    if (record.unreadable && !options_.dry_run) {
       make_parents(raw_record_of(id));
       detail::replace_file(raw_record_of(id), record.unreadable->document);
     }
@@ -127,6 +128,7 @@ class Mirror : public Originals {
 
   /// The data is fetched whole first, so that only what matches its digest is sent on.
   Stored transfer(const Record& record, const Progress& progress, const Send& send) const {
+    if (options_.dry_run) return Stored{record.system};
     const std::uint64_t size = record.system.size;
     const RetrieveOptions reading{
         .progress = [&](std::uint64_t done, auto) { progress(done / 2, size); },
@@ -153,7 +155,9 @@ class Mirror : public Originals {
           "{} is copied without its fields, which cannot be read ({}); its raw record is {}",
           to_string(record.id()), outcome.unreadable->fault, raw_record_of(record.id()).string()));
     }
-    if (options_.on_copy && !outcome.withdrawn) options_.on_copy(record.id(), outcome.copy.value());
+    if (options_.on_copy && outcome.copy && !outcome.withdrawn) {
+      options_.on_copy(record.id(), *outcome.copy);
+    }
   }
 
   const Client& source_;

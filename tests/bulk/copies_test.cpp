@@ -32,7 +32,10 @@ class Copies : public BulkTest, public ::testing::WithParamInterface<bool> {
 
   /// Makes an item at the path `a`, and returns its last version.
   static ObjectId item(const Archive& in, const Texts& versions) {
-    ObjectId id = in.client.store(Source::memory(versions[0]), {{"file.path", "a"}}, {.sha256_field = "file.sha256"}).id;
+    ObjectId id = in.client
+                      .store(Source::memory(versions[0]), {{"file.path", "a"}},
+                             {.sha256_field = "file.sha256"})
+                      .id;
     for (std::size_t i = 1; i < versions.size(); ++i) {
       id = in.client.replace(id, Source::memory(versions[i])).id;
     }
@@ -93,7 +96,7 @@ TEST_P(Copies, ShowAConflictAndSettleItAlike) {
   archive.client.replace(first, Source::memory("here"));
   other.client.replace(other.cell.records()[0], Source::memory("there"));
   copy(archive, other);
-  EXPECT_TRUE(holds(notices, "are both version 2"));
+  EXPECT_TRUE(holds(notices, "were made apart"));
   copy(other, archive);
   EXPECT_EQ(archive.client.history(first).versions.back().place,
             other.client.history(first).versions.back().place);
@@ -107,7 +110,11 @@ TEST_P(Copies, WithoutLinksAreMadeOldestFirstAndNeverOutOfOrder) {
   EXPECT_EQ(in_order(plain), versions);
   EXPECT_EQ(copy(plain, archive).unchanged, 8);
 
-  plain.client.remove(plain.client.query(Query{"system.object_hash = ?", {"da4b9237bacccdf19c0760cab7aec4a8359010b0"}}).next()->id());
+  plain.client.remove(
+      plain.client
+          .query(Query{"system.object_hash = ?", {"da4b9237bacccdf19c0760cab7aec4a8359010b0"}})
+          .next()
+          ->id());
   EXPECT_EQ(copy(archive, plain).failed, 1);
   EXPECT_TRUE(holds(failures, "the target has the later version"));
   EXPECT_EQ(copy(archive, plain, {{"st5800.*", ""}}).done, 1);
@@ -153,6 +160,56 @@ TEST_P(Copies, OfAWithdrawnItemAreToldOfAndRemovedOnlyOnRequest) {
   EXPECT_EQ(archive.cell.records().size(), 1);
 }
 
+TEST_P(Copies, OfAWithdrawalTakeNoOtherDataFromAnItemThatOnlyLooksLikeIt) {
+  archive.client.withdraw(item(archive, {"template"}), "unused");
+  item(other, {"template", "notes"});
+  EXPECT_EQ(copy(archive, other).withdrawn, 1);
+  EXPECT_EQ(current(other), 1);
+  EXPECT_EQ(copy(archive, other, {}, true).removed, 1);
+  EXPECT_EQ(in_order(other), Texts{"notes"});
+}
+
+TEST_P(Copies, DoNotBringBackAWithdrawnRecordThatHasNoPath) {
+  const Archive plain{unlinked()};
+  const ObjectId id = archive.put("secret");
+  copy(archive, plain);
+  archive.client.withdraw(id, "law");
+  EXPECT_EQ(copy(plain, archive).withdrawn, 1);
+  EXPECT_EQ(in_order(archive), Texts{});
+  copy(archive, plain);
+  EXPECT_TRUE(holds(notices, "have data that was withdrawn"));
+}
+
+TEST_P(Copies, TellOfAForkOfAnyLength) {
+  const ObjectId first = item(archive, {"draft"});
+  copy(archive, other);
+  ObjectId there = other.cell.records()[0];
+  for (const char* title : {"A", "B"})
+    there = other.client.amend(there, {{{"dc.title", title}}}).id;
+  archive.client.replace(first, Source::memory("final"));
+  copy(archive, other);
+  EXPECT_TRUE(holds(
+      notices, "the second is current, and lacks the changes of the other, which has other data"));
+}
+
+TEST_P(Copies, OfAFormerPathFailWhereTheyWouldBeAFileOfTheirOwn) {
+  const Archive plain{unlinked()};
+  archive.client.amend(item(archive, {"1"}), {{{"file.path", "b"}}});
+  EXPECT_EQ(copy(archive, plain).failed, 1);
+  EXPECT_EQ(plain.fields_of("1").at("file.path"), Value{"b"});
+}
+
+TEST_P(Copies, KeepTheOrderOfPathsThatAreInAnotherFieldThanTheUsual) {
+  const Archive from{unlinked()};
+  const Texts versions{"1", "2", "3", "4", "5", "6"};
+  for (const std::string& data : versions) from.put(data, {{"dc.source", "a"}});
+  for (const bulk::FieldMap& fields : {bulk::FieldMap{}, {{"file.path", "dc.source"}}}) {
+    const Archive to{unlinked()};
+    EXPECT_EQ(copy(from, to, fields).remedies.contains(Remedy::path_field), fields.empty());
+    EXPECT_EQ(in_order(to), versions);
+  }
+}
+
 TEST_P(Copies, OfAWithdrawalFailWhereItCannotBeKept) {
   const Archive plain{unlinked()};
   const ObjectId last = item(archive, {"1", "2"});
@@ -186,7 +243,46 @@ TEST_F(UnlinkedCopies, InTheWrongOrderAreReportedUntilTheyAreMended) {
   EXPECT_EQ(read_file(bag / "data/a"), "new");
 }
 
+using DryMirror = BulkTest;
+
+TEST_F(DryMirror, ChangesNeitherTheTargetNorTheJournal) {
+  const Archive target;
+  const ObjectId id = archive.put("1", {{"file.path", "a"}});
+  EXPECT_TRUE(bulk::mirror(archive.client, target.client).whole());
+  archive.client.withdraw(id, "law");
+  archive.put("2");
+  const Files state = read_tree(directory / "state");
+  const bulk::Summary summary =
+      bulk::mirror(archive.client, target.client, {.remove_withdrawn = true, .dry_run = true});
+  EXPECT_EQ(summary.done, 2);
+  EXPECT_EQ(summary.removed, 1);
+  EXPECT_EQ(target.cell.records().size(), 1);
+  EXPECT_TRUE(read_tree(directory / "state") == state);
+}
+
 using Restored = BulkTest;
+
+TEST_F(Restored, AVersionThatItsCellDeletedIsSaidToBeCurrentAgain) {
+  const ObjectId first = archive.put("good", {{"file.path", "a"}});
+  const ObjectId second = archive.client.replace(first, Source::memory("wrong")).id;
+  export_bag(archive);
+  EXPECT_EQ(bulk::ingest(archive.client, bag, {.run = listening()}).unchanged, 2);
+  EXPECT_EQ(notices.find("will be current"), std::string::npos);
+  archive.client.remove(second);
+  export_bag(archive);
+  EXPECT_EQ(bulk::ingest(archive.client, bag, {.run = listening()}).done, 1);
+  EXPECT_TRUE(holds(notices, "is later than data/a, and was deleted"));
+}
+
+TEST_F(Restored, GivenFieldsAddNoVersionToAWithdrawnItem) {
+  const ObjectId id = archive.put("1", {{"file.path", "a"}});
+  export_bag(archive);
+  const Archive target;
+  EXPECT_TRUE(bulk::mirror(archive.client, target.client).whole());
+  archive.client.withdraw(id, "law");
+  EXPECT_TRUE(bulk::mirror(archive.client, target.client).whole());
+  EXPECT_EQ(bulk::ingest(target.client, bag, {.metadata = {{"dc.title", "New"}}}).done, 0);
+}
 
 TEST_F(Restored, RecordsGiveTheirOldIdsAndTakeGivenFieldsAsCorrections) {
   const ObjectId original = archive.put("1", {{"file.path", "a"}, {"dc.title", "Harbour"}});

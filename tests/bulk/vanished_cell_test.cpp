@@ -121,11 +121,11 @@ TEST_P(KnownCell, HasNoFileStoredAgainUntilItIsGone) {
   const bulk::Summary summary = bulk::ingest(fresh(), tree, {.journal = journal});
   EXPECT_TRUE(holds(summary.shortfall, "cell 1 has vanished"));
   EXPECT_EQ(summary.missing_cells, Cells{1});
-  EXPECT_EQ(summary.done, 1);
-  EXPECT_EQ(summary.left, lost);
+  EXPECT_EQ(summary.done, 0);
+  EXPECT_EQ(summary.left, lost + 1);
   EXPECT_EQ(summary.failed, 0);
 
-  EXPECT_EQ(bulk::ingest(fresh({1}), tree, {.journal = journal}).done, lost);
+  EXPECT_EQ(bulk::ingest(fresh({1}), tree, {.journal = journal}).done, lost + 1);
   forget_hives();
   EXPECT_EQ(bulk::ingest(fresh(), tree, {.journal = journal}).unchanged, 61);
 }
@@ -148,6 +148,7 @@ TEST_P(KnownCell, OfATargetHasNothingCopiedAgain) {
   const bulk::Summary summary = bulk::mirror(archive.client, fresh(), {.journal = journal});
   EXPECT_TRUE(holds(summary.shortfall, "cell 1 has vanished"));
   EXPECT_EQ(summary.done, 0);
+  EXPECT_EQ(bulk::mirror(archive.client, fresh(), {.journal = directory / "other"}).done, 0);
   hive.cell.clear_faults();
   EXPECT_EQ(bulk::mirror(archive.client, fresh(), {.journal = journal}).unchanged, 60);
 }
@@ -194,7 +195,10 @@ TEST_F(VanishedCell, IsNotLookedForAtTheCostOfARun) {
   EXPECT_EQ(bulk::verify(fresh()).counts.at(Verdict::corrupt), 3);
 
   hive.cell.clear_faults();
-  hive.cell.inject({.effect = Effect::not_ready, .operation = mock::Operation::retrieve_metadata, .cell = 1, .count = mock::Fault::always});
+  hive.cell.inject({.effect = Effect::not_ready,
+                    .operation = mock::Operation::retrieve_metadata,
+                    .cell = 1,
+                    .count = mock::Fault::always});
   write_tree(tree, numbered_files(5));
   EXPECT_EQ(bulk::ingest(fresh(), tree).done, 5);
 }

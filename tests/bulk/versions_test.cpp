@@ -92,6 +92,37 @@ TEST_P(Versions, ACorrectionOutlivesTheUsualSheet) {
   EXPECT_EQ(named(hive).at("dc.type"), Value{"map"});
 }
 
+TEST_P(Versions, ACorrectionStandsWhenTheRecordBeforeItIsDeleted) {
+  edit("1");
+  const std::string usual = "path,dc.title\na,Harbor\n";
+  run_with(usual);
+  const ObjectId first = named(hive).system.id;
+  hive.client.amend(first, {{{"dc.title", "Harbour"}}});
+  hive.client.remove(first);
+  EXPECT_EQ(run_with(usual).unchanged, 1);
+  EXPECT_EQ(title(), "Harbour");
+}
+
+TEST_P(Versions, ACorrectionStandsInAHiveThatHasTheItemFields) {
+  edit("1");
+  const std::string usual = "path,dc.title\na,Harbor\n";
+  run_with(usual);
+  hive.client.amend(named(hive).system.id, {{{"dc.title", "Harbour"}}});
+  edit("2");
+  run_with(usual);
+  EXPECT_TRUE(bulk::mirror(hive.client, archive.client).whole());
+  lose_journals();
+  EXPECT_EQ(ingest(archive, {.sheet = directory / "usual.csv"}).unchanged, 1);
+}
+
+TEST_P(Versions, TheSameFileOfAnotherTreeChangesNoFieldInSilence) {
+  edit("blank");
+  run({.metadata = {{"dc.source", "box 1"}}});
+  tree = directory / "box2";
+  edit("blank");
+  EXPECT_EQ(run({.metadata = {{"dc.source", "box 2"}}}).remedies, std::set{Remedy::prefix});
+}
+
 TEST_P(Versions, ACellThatIsChangedBackOrClearedInItsOwnSheetCounts) {
   edit("1");
   run_with("path,dc.title\na,One\n");
@@ -260,6 +291,35 @@ TEST_F(Renamed, AnItemKeepsItsCorrectedPathThroughAnEdit) {
   ASSERT_EQ(history.versions.size(), 3);
   EXPECT_EQ(history.versions.back().place.version, 4);
   EXPECT_EQ(history.versions.back().record.at("file.path"), Value{"b"});
+}
+
+TEST_F(Renamed, ItemsGoWithTheirFiles) {
+  write_tree(tree, {{"p1", "one"}, {"p2", "two"}});
+  ingest(archive);
+  for (const auto& [from, to] : {std::pair{"p2", "p3"}, {"p1", "p2"}}) {
+    const ObjectId id =
+        archive.client.query(field("file.path") == from, {.current = true}).next()->id();
+    archive.client.amend(id, {{{"file.path", to}}});
+    fs::rename(tree / from, tree / to);
+  }
+  EXPECT_EQ(ingest(archive).unchanged, 2);
+  write_tree(tree, {{"p1", "cover"}, {"p2", "one, cleaned"}});
+  EXPECT_EQ(ingest(archive).done, 2);
+  EXPECT_EQ(archive.fields_of("cover").at("file.path"), Value{"p1"});
+  EXPECT_EQ(archive.fields_of("one, cleaned").at("file.path"), Value{"p2"});
+  EXPECT_EQ(std::ranges::distance(archive.client.query({}, {.current = true})), 3);
+}
+
+TEST_F(Renamed, AWithdrawnItemIsKnownUnderItsFormerPath) {
+  write_file(tree / "a", "1");
+  ingest(archive);
+  const ObjectId first = archive.cell.records()[0];
+  archive.client.amend(first, {{{"file.path", "b"}}});
+  write_file(tree / "a", "2");
+  ingest(archive);
+  archive.client.withdraw(first, "law");
+  fs::remove_all(directory / "state");
+  EXPECT_EQ(ingest(archive).withdrawn, 1);
 }
 
 TEST_F(Renamed, AnUnlinkedCorrectionIsWhatAnEditFollows) {

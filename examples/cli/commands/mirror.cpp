@@ -16,6 +16,7 @@ struct MirrorCommand : Command {
   const Flag& journal = journal_flag(*this);
   const Flag& until = until_flag(*this);
   const Flag& remove_withdrawn = remove_withdrawn_flag(*this);
+  const Flag& dry_run = flag("--dry-run", "", "Check and count, but change nothing");
   const BulkFlags bulk_flags{*this};
 
   Exit run() const override {
@@ -28,9 +29,10 @@ struct MirrorCommand : Command {
                                           },
                                       .run = run.options(),
                                       .until = read_until(until),
-                                      .remove_withdrawn = remove_withdrawn.given()};
+                                      .remove_withdrawn = remove_withdrawn.given(),
+                                      .dry_run = dry_run.given()};
     const bulk::Summary summary = bulk::mirror(connect(), connect_to(target.text()), options);
-    return run.finish(tally("copied", summary), summary);
+    return run.finish(tally(dry_run.given() ? "to copy" : "copied", summary), summary);
   }
 } mirror_command;
 

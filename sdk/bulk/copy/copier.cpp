@@ -18,6 +18,9 @@ constexpr std::string_view no_fields = "unreadable";
 /// And this a record that was not made from the original, but has its content.
 constexpr std::string_view only_equal = "equal";
 
+/// The chain whose tasks come last, and each after the one before.
+constexpr std::int64_t one_by_one = 0;
+
 // A task waits for those of earlier rounds. A chain's `floor` is the creation time that its next
 // copy must pass, and it is `broken` once a copy has failed that a rerun may yet make.
 // `doubts` has the data of which the target may hold a copy that could not be read.
@@ -63,8 +66,7 @@ Copier::Copier(Originals& source, const Client& target, Holdings& holdings, Stor
           "INSERT INTO chains VALUES (?1, ?2, ?3) "
           "ON CONFLICT DO UPDATE SET floor = max(floor, ?2), broken = broken OR ?3")},
       is_in_doubt_{database_.prepare("SELECT 1 FROM doubts WHERE sha1 = ?")},
-      in_order_{!map.keeps_links && !map.without_items},
-      one_by_one_{in_order_ && map.path_is_unknown} {}
+      in_order_{!map.keeps_links && !map.without_items} {}
 
 void Copier::copy(std::string_view stage) {
   pair_by_journal();
@@ -75,10 +77,10 @@ void Copier::copy(std::string_view stage) {
 
   stores_.at_once([&] { plan_.each_chain([&](const auto& chain) { plan_chain(chain); }); });
   const std::uint64_t tasks = count(database_, "SELECT count(*) FROM tasks");
-  if (one_by_one_ && tasks > 1) {
+  if (count(database_, "SELECT count(*) FROM tasks WHERE chain = 0") > 1) {
     run_.notice(
-        "records are copied one at a time, oldest first, since only their creation times can keep "
-        "the versions of a path in order, and no field is known to hold paths",
+        "records with no path are copied one at a time, oldest first, since another field may hold "
+        "their paths, and only creation times can keep the versions of those in order",
         Remedy::path_field);
   }
   run_.begin(stage, tasks, count(database_, "SELECT sum(size) FROM tasks"));
@@ -179,7 +181,9 @@ void Copier::doubt(const Held& record, const Error& error) {
 
 void Copier::plan_chain(const std::vector<CopyStep>& chain) {
   throw_if_ended(run_.context());
-  const std::int64_t number = one_by_one_ ? 0 : ++chains_;
+  // Records with no known path may all be versions of one.
+  const bool in_turn = in_order_ && map_.may_have_other_paths && chain.back().original.path.empty();
+  const std::int64_t number = in_turn ? one_by_one : ++chains_;
   const auto raise_floor = [&](const Held& record) {
     if (!in_order_) return;
     update_chain_.with(number, record.system.created.time_since_epoch().count(), false).step();
@@ -188,9 +192,14 @@ void Copier::plan_chain(const std::vector<CopyStep>& chain) {
 
   std::int64_t round = 0;
   std::optional<ObjectId> last_withdrawn;
+  const CopyStep* first_of_item = chain.data();
   for (const CopyStep& step : chain) {
     const Held& original = step.original;
     if (step.pair) raise_floor(step.pair->copy);
+    if (&step == &chain.back() || (&step + 1)->original.place.item != original.place.item) {
+      note_conflict({std::exchange(first_of_item, &step + 1), &step + 1});
+      note_if_only_target_withdrew(step);
+    }
     if (step.refusal) {
       run_.fail(prefixed(source_.open(original).name, *step.refusal));
     } else if (step.pair && !step.pair->is_bare) {
@@ -198,7 +207,6 @@ void Copier::plan_chain(const std::vector<CopyStep>& chain) {
     } else if (step.withdrawal) {
       pass_over(step, std::exchange(last_withdrawn, original.place.item) != original.place.item);
     } else {
-      if (!step.pair) note_conflict(step);
       add_task_
           .with(to_string(original.id()), original.system.size, in_order_ ? round++ : 0, number,
                 to_string(step.place.item), step.place.version,
@@ -241,24 +249,43 @@ void Copier::pass_over(const CopyStep& step, bool is_first_of_item) {
   source_.announce(step.original, {.copy = withdrawal, .withdrawn = true});
 }
 
-void Copier::note_conflict(const CopyStep& step) {
-  if (!map_.keeps_links) return;
-  const HeldItem item = holdings_.item(step.place.item);
-  const Held* const current = item.current();
-  if (current == nullptr || current->place.version != step.place.version) return;
-  if (current->place.origin == step.place.origin || pairs_.original_of(*current)) return;
+void Copier::note_if_only_target_withdrew(const CopyStep& step) {
+  if (!step.pair || !step.withdrawal || !holdings_.get(step.withdrawal->id())) return;
+  ++run_.summary().withdrawn;
+  run_.notice(fmt::format("{} is in the target, but was withdrawn there; see {}",
+                          source_.open(step.original).name, to_string(step.withdrawal->id())));
+}
+
+/// `item` is the steps of one item.
+void Copier::note_conflict(std::span<const CopyStep> item) {
+  const CopyStep& last = item.back();
+  if (!map_.keeps_links || last.withdrawal) return;
+  const auto first = std::ranges::find_if(item, [](const CopyStep& step) { return !step.pair; });
+  if (first == item.end()) return;
+  const HeldItem there = holdings_.item(last.place.item);
+  const Held* const current = there.current();
+  if (current == nullptr || current->place.version < first->place.version) return;
+  if (pairs_.original_of(*current) || last.pair) return;
+
+  const bool wins = current->place.is_before(last.place);
+
   run_.notice(
-      fmt::format("{} and the target's {} are both version {} of their item; the later one "
-                  "is current, until either is corrected",
-                  source_.open(step.original).name, to_string(current->id()), step.place.version));
+      fmt::format(
+          "{} and the target's {} are versions of one item that were made apart; the {} is "
+          "current, "
+          "and lacks the changes of the other{}",
+          source_.open(last.original).name, to_string(current->id()), wins ? "first" : "second",
+          current->system.sha1 != last.original.system.sha1 ? ", which has other data" : ""),
+      Remedy::amend);
 }
 
 void Copier::submit_planned() {
   Statement rows = database_.prepare(
-      fmt::format("SELECT id, round, chain, item, version, bare, data_time FROM tasks ORDER BY {}",
-                  one_by_one_ ? "data_time, version" : "round, id"));
+      "SELECT id, round, chain, item, version, bare, data_time FROM tasks "
+      "ORDER BY chain = 0, iif(chain = 0, data_time, round), iif(chain = 0, version, id)");
   for (std::int64_t round = 0; !run_.stopped() && rows.step();) {
-    if (std::exchange(round, rows.integer(1)) != rows.integer(1) || one_by_one_) stores_.drain();
+    const bool is_next_round = std::exchange(round, rows.integer(1)) != rows.integer(1);
+    if (is_next_round || rows.integer(2) == one_by_one) stores_.drain();
     Task task{.original = source_.holdings().get(ObjectId::parse(rows.text(0))).value(),
               .chain = rows.integer(2)};
     task.place = task.original.place;
@@ -282,7 +309,7 @@ void Copier::submit_planned() {
 
 /// A later version that was copied now would keep the older one from ever being copied.
 void Copier::break_chain(const Task& task) {
-  if (in_order_ && !one_by_one_) update_chain_.with(task.chain, 0, true).step();
+  if (in_order_ && task.chain != one_by_one) update_chain_.with(task.chain, 0, true).step();
 }
 
 void Copier::submit(const Task& task) {

@@ -4,6 +4,7 @@
 #include "sdk/bulk/copy/originals.hpp"
 #include "sdk/bulk/journal/store_log.hpp"
 
+#include <span>
 #include <string_view>
 #include <vector>
 
@@ -34,7 +35,8 @@ class Copier {
   void keep(const Held& original, const Pairs::Pair& pair);
   void announce_repeats();
   void pass_over(const CopyStep& step, bool is_first_of_item);
-  void note_conflict(const CopyStep& step);
+  void note_if_only_target_withdrew(const CopyStep& step);
+  void note_conflict(std::span<const CopyStep> item);
 
   void submit_planned();
   void break_chain(const Task& task);
@@ -58,8 +60,7 @@ class Copier {
   Statement update_chain_;
   Statement is_in_doubt_;
   std::int64_t chains_ = 0;
-  bool in_order_;    // The target has only creation times to order a chain by.
-  bool one_by_one_;  // And any two records may be of one chain.
+  bool in_order_;  // The target has only creation times to order a chain by.
 };
 
 }  // namespace st5800::bulk

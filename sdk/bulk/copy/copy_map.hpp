@@ -22,8 +22,8 @@ struct CopyMap {
   // Empty where there is none.
   std::string source_path;
   std::string target_path;
-  /// Some field of the source may hold paths, and nothing says which.
-  bool path_is_unknown = false;
+  /// Nothing rules out that some records have their paths in another field.
+  bool may_have_other_paths = false;
 };
 
 }  // namespace st5800::bulk

@@ -20,10 +20,9 @@ CopyStep* last_of(std::span<CopyStep> chain) {
 
 /// Whether an item that is not withdrawn has the data of `version` at its path.
 bool has_live_data(const Holdings& holdings, const Held& version) {
-  return std::ranges::any_of(holdings.at_path(version.path), [&](const Held& record) {
-    return !record.is_withdrawal && record.system.sha1 == version.system.sha1 &&
-           !holdings.item(record.place.item).is_withdrawn();
-  });
+  return std::ranges::any_of(
+      holdings.with_data(version.system.sha1, version.path),
+      [&](const Held& record) { return !holdings.item(record.place.item).is_withdrawn(); });
 }
 
 /// Whether `one` would leave the name to `other`, were each the last of its item.
@@ -90,6 +89,7 @@ std::vector<CopyStep> CopyPlan::plan(const std::vector<ObjectId>& names) {
       step.withdrawal = withdrawal || step.pair ? withdrawal : withdrawal_of_data(step.original);
     }
     place(steps);
+    if (!map_.keeps_links && !map_.without_items) refuse_former_paths(steps);
   }
   if (map_.without_items) return chain;
   if (map_.keeps_links) {
@@ -245,10 +245,28 @@ std::optional<Held> CopyPlan::withdrawal_in_target(std::span<const CopyStep> ite
 /// Data that was withdrawn from a path comes back in no item, unless one there still has it.
 std::optional<Held> CopyPlan::withdrawal_of_data(const Held& version) const {
   for (const Held& withdrawal : target_.withdrawals_of(version.system.sha1)) {
-    if (version.path.empty() || withdrawal.path != version.path) continue;
+    if (withdrawal.path != version.path) continue;
+    // Data alone says less. It may be that of a record which was kept when another was withdrawn.
+    if (version.path.empty() &&
+        (version.system.size == 0 || source_.get(withdrawal.place.origin.id))) {
+      continue;
+    }
     if (!has_live_data(target_, version)) return withdrawal;
   }
   return std::nullopt;
+}
+
+void CopyPlan::refuse_former_paths(std::span<CopyStep> item) {
+  for (CopyStep& step : item) {
+    const std::string& path = item.back().original.path;
+    if (step.withdrawal || step.original.path == path) continue;
+    step.refusal = Error{
+        ErrorCode::superseded,
+        fmt::format("its item has moved from '{}' to '{}', and with no fields to link them the "
+                    "target {} it for a file of its own",
+                    step.original.path, path, step.pair ? "takes its copy of" : "would take"),
+        {.remedies = {Remedy::item_fields, Remedy::without_items}}};
+  }
 }
 
 /// Without links the newest record of a path is its current one, and a copy is always the newest.
@@ -310,9 +328,29 @@ Covered CopyPlan::covered_by(const Held& withdrawal) const {
   for (const Held& version : source_.item(listed.item).versions) {
     if (const auto pair = pairs_.of(version)) add({pair->copy});
   }
-  for (const Held& record : target_.at_path(withdrawal.path)) {
-    if (!record.is_withdrawal && listed.digests.contains(record.system.sha1)) add({record});
+  Covered covered;
+  // Items that have nothing in common with the withdrawn one but some data at its path.
+  std::set<ObjectId> guessed;
+  for (const Sha1& digest : listed.digests) {
+    for (const Held& record : target_.with_data(digest, withdrawal.path)) {
+      if (record.system.size == 0 || names.contains(record.place.item)) continue;
+      if (!record.path.empty()) {
+        guessed.insert(record.place.item);
+      } else if (!has_live_data(source_, record) &&
+                 !target_.item(record.place.item).is_withdrawn()) {
+        covered.alike.push_back(record.id());
+      }
+    }
   }
+  names.insert(guessed.begin(), guessed.end());
+  // With those under its other paths.
+  std::set<Sha1> all_data;
+  for (const Held& each : source_.item(listed.item).withdrawals) {
+    all_data.merge(source_.withdrawal(each).digests);
+  }
+  const auto has_other_data = [&](const Held& version) {
+    return !all_data.contains(version.system.sha1);
+  };
 
   const auto lives_in_source = [&](const Held& copy) {
     const std::optional<Held> original = pairs_.original_of(copy);
@@ -322,12 +360,14 @@ Covered CopyPlan::covered_by(const Held& withdrawal) const {
     return listed.digests.contains(version.system.sha1) && !lives_in_source(version) &&
            !has_live_data(source_, version);
   };
-  Covered covered;
   for (const Held& copy : target_.with_origin(withdrawal.place.origin.id)) covered.copy = copy.id();
   for (const ObjectId& name : names) {
     HeldItem item = target_.item(name);
     if (item.versions.empty()) continue;
-    if (name != listed.item && std::ranges::any_of(item.versions, lives_in_source)) {
+    // A guess hides and deletes no data but what was withdrawn, and is made only on arrival.
+    const bool is_apart = guessed.contains(name) && !item.is_withdrawn() &&
+                          (covered.copy || std::ranges::any_of(item.versions, has_other_data));
+    if (is_apart || (name != listed.item && std::ranges::any_of(item.versions, lives_in_source))) {
       std::ranges::copy_if(item.versions, std::back_inserter(covered.strays), is_stray);
     } else {
       covered.items.push_back(std::move(item));

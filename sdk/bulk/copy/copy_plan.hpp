@@ -25,8 +25,9 @@ struct CopyStep {
 /// Items of the target that one withdrawal of the source is about.
 struct Covered {
   std::vector<HeldItem> items{};
-  /// Versions with its data in other items, which stay since the source has more of them.
+  /// Versions with its data in other items, which stay since they have more than that.
   std::vector<Held> strays{};
+  std::vector<ObjectId> alike{};   ///< Records with its data, and no path to tell more by.
   std::optional<ObjectId> copy{};  ///< Of the withdrawal, under whichever item's name.
 };
 
@@ -56,6 +57,7 @@ class CopyPlan {
   void settle_name(std::span<CopyStep> chain) const;
   std::optional<Held> withdrawal_in_target(std::span<const CopyStep> item) const;
   std::optional<Held> withdrawal_of_data(const Held& version) const;
+  static void refuse_former_paths(std::span<CopyStep> item);
   void refuse_what_would_displace(std::span<CopyStep> chain) const;
   void refuse_if_out_of_order(std::span<CopyStep> chain) const;
 

@@ -56,6 +56,12 @@ class Carry {
                     Remedy::remove_withdrawn);
       }
     }
+    if (!covered_.alike.empty()) {
+      run_.notice(fmt::format(
+          "records of the target with no path have data that was withdrawn by {}, "
+          "and are left as they are: {}, such as {}",
+          to_string(withdrawal_.id()), covered_.alike.size(), to_string(covered_.alike.front())));
+    }
     if (map_.keeps_links) {
       ++(is_new_ ? summary.done : summary.unchanged);
       source_.announce(withdrawal_, {.copy = copy_, .unchanged = !is_new_});

@@ -35,7 +35,8 @@ Tree::Tree()
           "SELECT path FROM files WHERE path = ?1 AND there "
           "UNION SELECT path FROM files WHERE loose_path = ?1 AND loose_path <> path AND there")} {}
 
-void Tree::scan(const Folder& folder, const std::string& start, Run& run, const Folder::Skip& skip) {
+void Tree::scan(const Folder& folder, const std::string& start, Run& run,
+                const Folder::Skip& skip) {
   const auto visit = [&](const std::string& path, const struct stat& status) {
     if (S_ISREG(status.st_mode)) {
       return put({.path = path, .size = static_cast<std::uint64_t>(status.st_size)});
@@ -44,7 +45,8 @@ void Tree::scan(const Folder& folder, const std::string& start, Run& run, const 
     run.notice(fmt::format("skipped {}: it is a {}", path,
                            S_ISLNK(status.st_mode) ? "symbolic link" : "special file"));
   };
-  folder.walk(start, run.context(), visit, [&](const Error& error) { run.fail(error); }, skip);
+  folder.walk(
+      start, run.context(), visit, [&](const Error& error) { run.fail(error); }, skip);
 }
 
 std::vector<std::string> Tree::find(std::string_view spelling) {

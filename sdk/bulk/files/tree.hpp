@@ -25,7 +25,8 @@ class Tree {
   Tree();
 
   /// Lists what is below `start`. It reports links and special files, and what it cannot read.
-  void scan(const Folder& folder, const std::string& start, Run& run, const Folder::Skip& skip = {});
+  void scan(const Folder& folder, const std::string& start, Run& run,
+            const Folder::Skip& skip = {});
 
   /// The files that a person or another system may mean by `spelling`: the one of just that name,
   /// or else those that match apart from `./`, backslashes and Unicode form.

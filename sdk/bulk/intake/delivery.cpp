@@ -4,8 +4,10 @@
 #include "sdk/bulk/files/names.hpp"
 #include "sdk/bulk/run/errors.hpp"
 
+#include <fcntl.h>
 #include <fmt/format.h>
 #include <fmt/ranges.h>
+#include <unistd.h>
 
 #include <algorithm>
 
@@ -44,11 +46,13 @@ Delivery::Delivery(const Folder& folder, const IngestOptions& options, const Sch
       excluded_{options.exclude},
       prefix_{read_prefix(options.prefix)},
       for_all_{read_for_all(options, schema)} {
-  if (options.plain || !(folder.has(tag_files::declaration) || folder.has(tag_files::staging))) return;
+  if (options.plain || !(folder.has(tag_files::declaration) || folder.has(tag_files::staging)))
+    return;
   bag_.emplace(folder, run.context());
   if (is_export() && !prefix_.empty()) {
     refuse("a bag that st5800 exported is restored under its own paths, so it takes no prefix");
   }
+  if (is_export()) return;
   run.notice("this is a BagIt bag, so only its payload is stored; a plain ingest stores every file",
              Remedy::plain);
 }
@@ -142,6 +146,14 @@ Given Delivery::given(const Tree::Listed& file) const {
     given.add(sheet_name_, name, row.contains(name) ? std::optional{row.at(name)} : std::nullopt);
   }
   return given;
+}
+
+bool Delivery::has(std::string_view path) const {
+  if (!path.starts_with(prefix_)) return false;
+  const std::string name = fmt::format("{}{}", bag_ ? "data/" : "", path.substr(prefix_.size()));
+  const std::vector<std::string_view> names = components(name);
+  if (names.front().empty() || std::ranges::count(names, "..") != 0) return false;
+  return ::faccessat(folder_.descriptor(), name.c_str(), F_OK, AT_SYMLINK_NOFOLLOW) == 0;
 }
 
 File Delivery::open(const Tree::Listed& file) const {

@@ -23,6 +23,10 @@ struct DataDigests {
     if (by_sha256 && sha256 != record.sha256) return false;
     return sha1.empty() ? by_sha256 : sha1 == to_string(record.system.sha1);
   }
+
+  bool are_of_any(const std::vector<Held>& records) const {
+    return std::ranges::any_of(records, [this](const Held& record) { return are_of(record); });
+  }
 };
 
 void keep_higher(std::optional<Held>& highest, const Held& record) {
@@ -35,13 +39,23 @@ void keep_higher(std::optional<Held>& highest, const Held& record) {
 class Filer::Decision {
  public:
   Decision(const Filer& filer, const std::string& path, const Given& given,
-           const std::vector<Sighting>& sightings)
+           std::vector<Sighting> sightings)
       : filer_{filer},
         holdings_{filer.holdings_},
         path_{path},
         given_{given},
-        sightings_{sightings},
-        at_path_{holdings_.at_path(path)} {}
+        sightings_{std::move(sightings)},
+        at_path_{holdings_.at_path(path)} {
+    // An item whose path was corrected belongs to the file that has that path, if there is one.
+    std::erase_if(sightings_, [&](const Sighting& seen) {
+      const std::optional<Held> record = seen.id ? holdings_.get(*seen.id) : std::nullopt;
+      const std::optional<ObjectId> item = record ? record->place.item : seen.item;
+      return item && is_of_another_file(*item);
+    });
+    std::erase_if(at_path_, [&](const Held& record) {
+      return filer.keeps_items_ && is_of_another_file(record.place.item);
+    });
+  }
 
   Filing of_file(const Arrival& arrival) {
     const DataDigests data{to_string(arrival.sha1), arrival.sha256};
@@ -58,7 +72,9 @@ class Filer::Decision {
     // Data that the tree has gone back to is a new version, though an old one has it too.
     if (match && !(left_behind_ && match->ranks_below(*left_behind_))) {
       note_if_older(*match);
-      return of_record(*match);
+      of_record(*match);
+      if (sightings_.empty()) note_if_overwritten();
+      return filing_;
     }
 
     if (!match) find_withdrawal_of(arrival);
@@ -69,6 +85,7 @@ class Filer::Decision {
   }
 
   Filing of_record(const Held& match) {
+    if (item_of(match).is_withdrawn()) return pass_over(item_of(match).withdrawals.front());
     filing_.match = match;
     base_ = filing_.current = item_of(match).versions.back();
     const std::vector<std::string> changes = find_changes();
@@ -90,6 +107,13 @@ class Filer::Decision {
   }
 
  private:
+  bool is_of_another_file(const ObjectId& name) const {
+    const HeldItem item = holdings_.item(name);
+    const Held* const current = item.current();
+    return current != nullptr && !current->path.empty() && !path_.empty() &&
+           current->path != path_ && filer_.is_in_tree_(current->path);
+  }
+
   const HeldItem& item_named(const ObjectId& name) {
     if (!items_.contains(name)) items_.emplace(name, holdings_.item(name));
     return items_.at(name);
@@ -163,17 +187,30 @@ class Filer::Decision {
   }
 
   void note_if_older(const Held& match) {
-    if (!sightings_.empty() && sightings_.front().is_own && !left_behind_) return;
-    const bool by_path = !filer_.keeps_items_ && !at_path_.empty();
+    // Without links, the newest record of the path may be another tree's.
+    const bool by_path = !filer_.keeps_items_ && !at_path_.empty() && sightings_.empty();
     const Held& current = by_path ? at_path_.back() : item_of(match).versions.back();
     if (current.system.sha1 == match.system.sha1) return;
     say(fmt::format("is in the cell as an older version; the current one, {}, has other data",
-                    to_string(current.id())));
+                    to_string(current.id())),
+        Remedy::amend);
+  }
+
+  /// Two trees may have the same file at one path, and each its own fields for it.
+  void note_if_overwritten() {
+    if (filing_.action != Filing::Action::correct || filer_.as_versions_) return;
+    if (std::ranges::includes(filing_.fields, own_fields(*base_))) return;
+    say(fmt::format("changes fields of {}, which has its path and data, though nothing shows that "
+                    "it came from this tree",
+                    to_string(base_->id())),
+        Remedy::prefix);
   }
 
   void find_withdrawal_of(const Arrival& arrival) {
     for (const Held& withdrawal : holdings_.withdrawals_of(arrival.sha1)) {
-      if (withdrawal.path == path_ && !path_.empty()) withdrawal_ = withdrawal;
+      for (const Held& other : item_of(withdrawal).withdrawals) {
+        if (other.path == path_ && !path_.empty()) withdrawal_ = withdrawal;
+      }
       if (arrival.size == 0) continue;
       if (withdrawal.path.empty()) withdrawal_ = withdrawal;
       withdrawn_elsewhere_ = withdrawal.id();
@@ -183,21 +220,27 @@ class Filer::Decision {
   /// For a file that nothing ties to what has its path.
   void choose_base() {
     if (at_path_.empty()) return;
-    if (!filer_.as_versions_) {
-      return say(fmt::format("becomes an item of its own, since nothing shows that {}, which has "
-                             "its path and other data, came from this tree",
-                             to_string(at_path_.back().id())),
-                 Remedy::prefix);
+    if (filer_.as_versions_) {
+      for (const Held& record : at_path_) follow(item_of(record));
+    } else if (const Held& last = at_path_.back(); last.is_withdrawal) {
+      say(fmt::format("is stored, though other data was withdrawn from its path; see {}",
+                      to_string(last.id())));
+    } else {
+      say(fmt::format("becomes an item of its own, since nothing shows that {}, which has its path "
+                      "and other data, came from this tree",
+                      to_string(last.id())),
+          Remedy::prefix);
     }
-    for (const Held& record : at_path_) follow(item_of(record));
   }
 
   Filing pass_over(const Held& withdrawal) {
+    std::vector<std::string> ids;
+    for (const Held& each : item_of(withdrawal).withdrawals) ids.push_back(to_string(each.id()));
     return {.action = Filing::Action::pass_over,
             .current = withdrawal,
             .notices = {{fmt::format("is skipped, since it was withdrawn; to store it again, first "
                                      "remove the withdrawal {}",
-                                     to_string(withdrawal.id()))}}};
+                                     fmt::join(ids, " and "))}}};
   }
 
   Filing of_new_data(const Arrival& arrival) {
@@ -252,11 +295,9 @@ class Filer::Decision {
     std::vector<Held> records = item_of(*base_).versions;
     records.pop_back();
     std::ranges::reverse(records);
-    const std::vector<Held>& own = item_of(*base_).versions;
+    // Other items of the path may be earlier versions that were stored with no links.
     for (const Held& other : std::views::reverse(at_path_)) {
-      const auto has_data = [&](const Held& each) { return each.system.sha1 == other.system.sha1; };
-      if (other.place.item == base_->place.item || other.is_withdrawal) continue;
-      if (!filer_.keeps_items_ || std::ranges::any_of(own, has_data)) records.push_back(other);
+      if (other.place.item != base_->place.item && !other.is_withdrawal) records.push_back(other);
     }
     return records;
   }
@@ -273,7 +314,7 @@ class Filer::Decision {
       for (const Sighting& seen : sightings_) before.emplace(Given::digest_in(seen.marks, field));
       before.erase("");
       before.erase(now);
-      if (before.empty() && was_given_here(field)) continue;
+      if (before.empty() && was_given_before(field)) continue;
 
       const auto held_by = [&, &key = name](const Held& record) {
         const Metadata& values = own_fields(record);
@@ -303,12 +344,14 @@ class Filer::Decision {
     return changes;
   }
 
-  /// Whether the last run on this hive dealt with the field, and what it made still counts.
-  bool was_given_here(const Given::Field& field) const {
-    if (sightings_.empty() || !sightings_.front().is_own) return false;
-    const bool base_is_correction = base_->place.data_time != base_->place.origin.time;
-    return (!lost_ || base_is_correction) &&
-           !Given::digest_in(sightings_.front().marks, field).empty();
+  /// Whether an earlier run dealt with the field, in a record that the base is or comes from.
+  bool was_given_before(const Given::Field& field) {
+    const std::vector<Held>& versions = item_of(*base_).versions;
+    return std::ranges::any_of(sightings_, [&](const Sighting& seen) {
+      if (Given::digest_in(seen.marks, field).empty()) return false;
+      if (!seen.is_own) return seen.id == base_->place.item && base_->place.version > 1;
+      return !lost_ || DataDigests{seen.sha1, seen.sha256}.are_of_any(versions);
+    });
   }
 
   void apply(const std::vector<std::string>& changes) {
@@ -326,7 +369,7 @@ class Filer::Decision {
   const Holdings& holdings_;
   const std::string& path_;
   const Given& given_;
-  const std::vector<Sighting>& sightings_;
+  std::vector<Sighting> sightings_;
   std::vector<Held> at_path_;
   std::map<ObjectId, HeldItem> items_;
   std::map<ObjectId, Metadata> fields_;
@@ -340,12 +383,13 @@ class Filer::Decision {
 };
 
 Filer::Filer(const Client& archive, const Schema& schema, const FileFields& describer,
-             const Holdings& holdings, bool as_versions, Context context)
+             const Holdings& holdings, bool as_versions, InTree is_in_tree, Context context)
     : archive_{archive},
       file_fields_{describer},
       holdings_{holdings},
       keeps_items_{keeps_items(schema)},
       as_versions_{as_versions},
+      is_in_tree_{std::move(is_in_tree)},
       context_{std::move(context)} {}
 
 Filing Filer::file(const Arrival& arrival, const std::vector<Sighting>& sightings) const {

@@ -5,8 +5,7 @@
 #include "sdk/bulk/items/holdings.hpp"
 #include "sdk/bulk/journal/store_log.hpp"
 
-#include <fmt/format.h>
-
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -42,11 +41,6 @@ struct Filing {
   std::optional<Timestamp> after{};
 
   std::vector<Notice> notices{};
-
-  void tell(const std::string& name, const Run& run) const {
-    for (const auto& [words, remedy] : notices)
-      run.notice(fmt::format("{} {}", name, words), remedy);
-  }
 };
 
 /// Tells which item a file belongs to, and what it adds to that. The hive says what is there. A
@@ -54,8 +48,11 @@ struct Filing {
 /// the tree. Thread-safe.
 class Filer {
  public:
+  /// Whether the tree has a file for a path, as the cell spells it.
+  using InTree = std::function<bool(const std::string&)>;
+
   Filer(const Client& archive, const Schema& schema, const FileFields& describer,
-        const Holdings& holdings, bool as_versions, Context context);
+        const Holdings& holdings, bool as_versions, InTree is_in_tree, Context context);
 
   Filing file(const Arrival& arrival, const std::vector<Sighting>& sightings) const;
 
@@ -73,6 +70,7 @@ class Filer {
   const Holdings& holdings_;
   bool keeps_items_;
   bool as_versions_;
+  InTree is_in_tree_;
   Context context_;
 };
 

@@ -11,7 +11,8 @@ Restore::Restore(Delivery& delivery, const CopyMap& map, const IngestOptions& op
       options_{options},
       run_{run},
       holdings_{map.source_path, ""},
-      database_{scratch_database("CREATE TABLE files (id TEXT PRIMARY KEY, path TEXT, record TEXT)")},
+      database_{
+          scratch_database("CREATE TABLE files (id TEXT PRIMARY KEY, path TEXT, record TEXT)")},
       find_{database_.prepare("SELECT path, record FROM files WHERE id = ?")} {
   Statement insert = database_.prepare("INSERT OR IGNORE INTO files VALUES (?, ?, ?)");
   const auto add = [&](const Record& record, const std::string& path, const std::string& line) {
@@ -31,6 +32,27 @@ Restore::Restore(Delivery& delivery, const CopyMap& map, const IngestOptions& op
   });
   delivery.bag()->each_withdrawal(
       [&](const BagRecord& entry) { add(entry.record, "", to_json(entry)); });
+  note_deleted_versions();
+}
+
+/// A bag keeps a version that its cell has deleted, and gives the name to the one before.
+void Restore::note_deleted_versions() {
+  holdings_.each([&](const Held& record) {
+    if (record.is_withdrawal || record.path.empty()) return;
+    const HeldItem item = holdings_.item(record.place.item);
+    if (item.is_withdrawn() || path_for_cell(file_of(record).path) != record.path) return;
+    const Held later = item.versions.back().id() != record.id()
+                           ? item.versions.back()
+                           : holdings_.at_path(record.path).back();
+    if (!record.ranks_below(later) || holdings_.item(later.place.item).is_withdrawn()) return;
+    if (later.place.item != record.place.item &&
+        later.path != holdings_.item(later.place.item).versions.back().path)
+      return;
+    run_.notice(
+        fmt::format("the bag's data/{} is later than data/{}, and was deleted from the cell that "
+                    "it came from; it is restored too, and will be current",
+                    file_of(later).path, file_of(record).path));
+  });
 }
 
 void Restore::run(const Client& archive, Holdings& copies, StoreLog& stores, const Filer& filer) {
@@ -74,11 +96,12 @@ std::optional<std::string> Restore::former_key(const Held& record) { return file
 
 void Restore::announce(const Held& record, const Outcome& outcome) {
   if (!options_.on_file) return;
-  options_.on_file({.path = record.is_withdrawal ? record.path : path_for_cell(file_of(record).path),
-                    .id = outcome.copy,
-                    .unchanged = outcome.unchanged,
-                    .withdrawn = outcome.withdrawn || record.is_withdrawal,
-                    .old_id = record.id()});
+  options_.on_file(
+      {.path = record.is_withdrawal ? record.path : path_for_cell(file_of(record).path),
+       .id = outcome.copy,
+       .unchanged = outcome.unchanged,
+       .withdrawn = outcome.withdrawn || record.is_withdrawal,
+       .old_id = record.id()});
 }
 
 /// The copies are the bag's own records, so the fields that are given besides correct them.
@@ -126,7 +149,7 @@ Run::Finish Restore::correct(const Filer& filer, const Tree::Listed& file, const
     id = filer.correct(filing, {.allow_read_only = true, .context = run_.context()}).id;
   }
   return [this, file, filing, corrects, id] {
-    filing.tell(file.path, run_);
+    for (const auto& [words, remedy] : filing.notices) run_.notice(fmt::format("{} {}", file.path, words), remedy);
     if (!corrects) return;
     ++run_.summary().done;
     ++run_.summary().corrected;

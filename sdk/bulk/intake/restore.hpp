@@ -27,6 +27,7 @@ class Restore : public Originals {
   void run(const Client& archive, Holdings& copies, StoreLog& stores, const Filer& filer);
 
  private:
+  void note_deleted_versions();
   /// Its path is empty for a withdrawal.
   Tree::Listed file_of(const Held& record);
 

@@ -23,7 +23,7 @@ constexpr const char* holdings_tables = R"(
 // Made for the first lookup, which is far quicker than keeping them up while a hive is listed.
 constexpr const char* holdings_indexes = R"(
   CREATE INDEX items ON records (item);
-  CREATE INDEX paths ON records (path);
+  CREATE INDEX paths ON records (path, sha1);
   CREATE INDEX origins ON records (origin);
   CREATE INDEX store_ids ON records (store_id))";
 
@@ -132,7 +132,14 @@ void Holdings::add(const Held& record) {
 std::string Holdings::read(const Client& client, const Query& query, const Context& context) {
   Results rows = client.query(query, {.accept_partial = true, .context = context});
   for (const Row& row : rows) add(row, query);
+  const std::lock_guard lock{mutex_};
+  integrity_time_ = std::min(integrity_time_, rows.integrity_time().value_or(Timestamp::max()));
   return rows.shortfall();
+}
+
+bool Holdings::is_vouched_until(Timestamp time) const {
+  const std::lock_guard lock{mutex_};
+  return integrity_time_ >= time;
 }
 
 std::string Holdings::read(const Client& client, const Schema& schema, const Context& context) {
@@ -180,7 +187,8 @@ std::string Holdings::path_in(const Metadata& fields) const {
   return path;
 }
 
-std::vector<Held> Holdings::select(std::string_view condition, std::string_view value) const {
+std::vector<Held> Holdings::select(std::string_view condition, std::string_view value,
+                                   std::optional<std::string_view> second) const {
   const std::lock_guard lock{mutex_};
   if (selects_.empty()) database_.execute(holdings_indexes);
   if (!selects_.contains(condition)) {
@@ -191,9 +199,9 @@ std::vector<Held> Holdings::select(std::string_view condition, std::string_view 
                                                               condition, order)));
   }
   std::vector<Held> found;
-  for (Statement& rows = selects_.at(condition).with(value); rows.step();) {
-    found.push_back(read_held(rows));
-  }
+  Statement& rows = selects_.at(condition).with(value);
+  if (second) rows.bind(2, *second);
+  while (rows.step()) found.push_back(read_held(rows));
   return found;
 }
 
@@ -223,6 +231,10 @@ HeldItem Holdings::item(const ObjectId& name) const {
 
 std::vector<Held> Holdings::at_path(const std::string& path) const {
   return path.empty() ? std::vector<Held>{} : select("path = ?", path);
+}
+
+std::vector<Held> Holdings::with_data(const Sha1& data, const std::string& path) const {
+  return select("path = ? AND sha1 = ? AND NOT withdrawal", path, to_string(data));
 }
 
 std::vector<Held> Holdings::with_origin(const ObjectId& origin) const {

@@ -62,11 +62,14 @@ class Holdings {
   std::string read(const Client& client, const Schema& schema,
                    const std::vector<std::string>& paths, const Context& context);
   /// Adds every record of some items.
-  std::string read_items(const Client& client, const Schema& schema, const std::set<ObjectId>& items,
-                         const Context& context);
+  std::string read_items(const Client& client, const Schema& schema,
+                         const std::set<ObjectId>& items, const Context& context);
   /// For more paths than this, the whole hive is listed. A path is seldom indexed, so each request
   /// for some is a search of them all.
   static constexpr std::size_t most_paths = 1000;
+
+  /// Whether every answer so far vouches for all that was stored before `time`.
+  bool is_vouched_until(Timestamp time) const;
 
   /// Whether a hive of this schema can be asked for paths.
   bool knows_paths(const Schema& schema) const;
@@ -79,6 +82,8 @@ class Holdings {
   HeldItem item(const ObjectId& name) const;
   /// These give the oldest first. No record is at the empty path.
   std::vector<Held> at_path(const std::string& path) const;
+  /// `path` may be empty here.
+  std::vector<Held> with_data(const Sha1& data, const std::string& path) const;
   std::vector<Held> with_origin(const ObjectId& origin) const;
   std::vector<Held> with_store_id(const StoreId& id) const;
 
@@ -92,11 +97,13 @@ class Holdings {
 
  private:
   std::string read(const Client& client, const Query& query, const Context& context);
-  std::vector<Held> select(std::string_view condition, std::string_view value) const;
+  std::vector<Held> select(std::string_view condition, std::string_view value,
+                           std::optional<std::string_view> second = {}) const;
 
   std::string path_field_;
   std::string sha256_field_;
   mutable std::mutex mutex_;
+  Timestamp integrity_time_ = Timestamp::max();
   Database database_;
   Statement add_;
   Statement add_removed_;

@@ -33,9 +33,11 @@ constexpr const char* columns_since_format_1 = R"(
 /// From the first five columns.
 Sighting read_sighting(const Statement& row) {
   const auto id = [&](int column) {
-    return row.text(column).empty() ? std::nullopt : std::optional{ObjectId::parse(row.text(column))};
+    return row.text(column).empty() ? std::nullopt
+                                    : std::optional{ObjectId::parse(row.text(column))};
   };
-  return {id(0), id(1), std::string{row.text(2)}, std::string{row.text(3)}, std::string{row.text(4)}};
+  return {id(0), id(1), std::string{row.text(2)}, std::string{row.text(3)},
+          std::string{row.text(4)}};
 }
 
 std::string hive_setting(std::int64_t section) { return fmt::format("hive {}", section); }
@@ -54,6 +56,7 @@ StoreLog::StoreLog(const Journal& journal, const Client& target, const Schema& s
                    Holdings& holdings, const FieldMap& fields, Run& run)
     : journal_{journal},
       target_{target},
+      began_{target.date(run.context())},
       schema_{schema},
       holdings_{holdings},
       run_{run},
@@ -76,7 +79,8 @@ StoreLog::StoreLog(const Journal& journal, const Client& target, const Schema& s
           "VALUES (?1, ?2, ?3, ?4) "
           "ON CONFLICT DO UPDATE SET pending_store_id = ?3, pending_version = ?4")},
       settle_{journal.database().prepare(
-          "INSERT INTO stores (section, key, id, item, sha1, sha256, fields, indexed_yet, stamp, run) "
+          "INSERT INTO stores (section, key, id, item, sha1, sha256, fields, indexed_yet, stamp, "
+          "run) "
           "VALUES (?1, ?2, nullif(?3, ''), nullif(?4, ''), ?5, ?6, ?7, ?8, ?9, ?10) "
           "ON CONFLICT DO UPDATE SET id = nullif(?3, ''), item = nullif(?4, ''), sha1 = ?5, "
           "sha256 = ?6, fields = ?7, indexed_yet = ?8, stamp = ?9, run = ?10, "
@@ -239,12 +243,14 @@ Entry StoreLog::find(const std::string& key) {
 /// Nothing if the item has to wait for a missing cell.
 std::optional<Entry> StoreLog::intend(const Intent& intent) {
   Entry entry = find(intent.key);
-  for (const Held& sent : entry.resume ? holdings_.with_store_id(entry.store_id) : std::vector<Held>{}) {
+  for (const Held& sent :
+       entry.resume ? holdings_.with_store_id(entry.store_id) : std::vector<Held>{}) {
     entry.resume = false;
     // A correction may be of another's data, and so says nothing of the file's.
     if (sent.place.data_time != sent.place.origin.time) continue;
-    static_cast<Sighting&>(entry) = {sent.id(), sent.place.item, to_string(sent.system.sha1),
-                                     sent.sha256, entry.marks, true, true};
+    static_cast<Sighting&>(entry) = {sent.id(),   sent.place.item, to_string(sent.system.sha1),
+                                     sent.sha256, entry.marks,     true,
+                                     true};
     entry.stamp.clear();
     write(intent.key, entry, false);
   }
@@ -253,7 +259,8 @@ std::optional<Entry> StoreLog::intend(const Intent& intent) {
 
   const std::set<CellId>& missing = hive_.missing();
   if (entry.id && missing.contains(entry.id->cell())) return std::nullopt;
-  if (entry.resume && !missing.empty()) return std::nullopt;
+  // What the journal has no record of may be there too.
+  if ((entry.resume || !entry.id) && !missing.empty()) return std::nullopt;
   intend_.with(section_, intent.key, std::span<const std::uint8_t>{entry.store_id}, intent.version)
       .step();
 
@@ -311,7 +318,8 @@ void StoreLog::record(const std::string& key, const std::string& name, Entry ent
   const bool unsettled = stored.unsettled_attempts > 0;
   if (unsettled) run_.notice(prefix + ", and may have a duplicate that is not indexed yet");
   if (unsettled || !stored.possible_duplicates.empty()) ++run_.summary().duplicates;
-  if (unsettled || (entry.resume && !stored.found)) ++repeated_;
+  const bool may_be_unindexed = entry.resume && !holdings_.is_vouched_until(began_);
+  if (unsettled || (may_be_unindexed && !stored.found)) ++repeated_;
   if (!stored.indexed) note_unindexed(name, stored.id);
 
   if (stored.found) ++run_.summary().unchanged;
@@ -337,8 +345,9 @@ void StoreLog::write(const std::string& key, const Entry& entry, bool still_pend
 
 void StoreLog::note_unindexed(const std::string& name, const ObjectId& id) {
   ++run_.summary().unindexed;
-  run_.notice(fmt::format("{} is stored as {}, but queries miss it; run this again later to index it",
-                          name, to_string(id)));
+  run_.notice(
+      fmt::format("{} is stored as {}, but queries miss it; run this again later to index it", name,
+                  to_string(id)));
 }
 
 }  // namespace st5800::bulk

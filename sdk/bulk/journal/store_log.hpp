@@ -27,8 +27,8 @@ struct Entry : Sighting {
   bool indexed = true;
   std::string stamp{};  ///< While a file has this stamp, it need not be read again.
 
-  StoreId store_id{};   ///< For its next store.
-  bool resume = false;  ///< An earlier run may have sent that store.
+  StoreId store_id{};             ///< For its next store.
+  bool resume = false;            ///< An earlier run may have sent that store.
   std::string pending_version{};  ///< The Intent::version of that store.
 
   /// In other hives, since it was last seen in this one.
@@ -101,6 +101,7 @@ class StoreLog {
 
   const Journal& journal_;
   Client target_;
+  Timestamp began_;  // By the target's clock.
   Schema schema_;
   Holdings& holdings_;
   Run& run_;
