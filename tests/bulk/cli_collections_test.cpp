@@ -151,9 +151,15 @@ TEST_F(Collections, SaysWhatToTypeForEachWayOut) {
 
   cell.inject({.effect = Effect::not_ready, .operation = Operation::store});
   EXPECT_NE(tool({"ingest", "tree", "--retry-for", "0"}).exit_code, 0);
+  cell.inject({.effect = Effect::rebuild_index, .count = mock::Fault::always});
   EXPECT_TRUE(ended(tool({"ingest", "tree"}), 0, "`st5800 verify`"));
+  cell.clear_faults();
   EXPECT_EQ(tool({"export", "bag", "--where", "file.path = 'a'"}).exit_code, 0);
   EXPECT_TRUE(ended(tool({"export", "bag"}), 2, "--where"));
+  std::filesystem::remove(directory / "bag/st5800/export.json");
+  for (const char* name : {"sha256", "sha512"}) {
+    std::filesystem::remove(directory / ("bag/tagmanifest-" + std::string{name} + ".txt"));
+  }
   EXPECT_TRUE(ended(tool({"ingest", "bag"}), 0, "--plain"));
   EXPECT_TRUE(ended(tool({"mirror", "--to", cell.address()}), 2, "--to"));
 

@@ -102,7 +102,7 @@ class Carry {
 
   void remove(const HeldItem& item) {
     if (item.is_withdrawn() || map_.keeps_links) {
-      target_.withdraw(item.versions.back().id(), withdrawal_of(record()).value().reason,
+      target_.withdraw(item.versions.back().place.item, withdrawal_of(record()).value().reason,
                        {.path_field = map_.target_path, .context = run_.context()});
       return;
     }
@@ -110,8 +110,11 @@ class Carry {
   }
 
   void remove(const Held& version) {
-    if (find_record(target_, version.id(), run_.context())) {
+    try {
       target_.remove(version.id(), run_.context());
+    } catch (const Error& error) {
+      // Another withdrawal may be about it too.
+      if (error.code() != ErrorCode::not_found) throw;
     }
   }
 

@@ -314,7 +314,8 @@ class Filer::Decision {
       for (const Sighting& seen : sightings_) before.emplace(Given::digest_in(seen.marks, field));
       before.erase("");
       before.erase(now);
-      if (before.empty() && was_given_before(field)) continue;
+      const bool is_old = before.empty() && was_given_before(field);
+      if (is_old && !lost_) continue;
 
       const auto held_by = [&, &key = name](const Held& record) {
         const Metadata& values = own_fields(record);
@@ -330,7 +331,7 @@ class Filer::Decision {
         if (latest == now || before.contains(latest)) break;
         latest = held_by(record);
       }
-      (latest == now ? corrected : changes).push_back(name);
+      (latest == now || is_old ? corrected : changes).push_back(name);
     }
     if (!corrected.empty()) {
       say(fmt::format("keeps its corrected {}, since what is given is an earlier version's",
@@ -349,7 +350,8 @@ class Filer::Decision {
     const std::vector<Held>& versions = item_of(*base_).versions;
     return std::ranges::any_of(sightings_, [&](const Sighting& seen) {
       if (Given::digest_in(seen.marks, field).empty()) return false;
-      if (!seen.is_own) return seen.id == base_->place.item && base_->place.version > 1;
+      if (seen.id == base_->place.item && base_->place.version > 1) return true;
+      if (!seen.is_own && !(seen.was_here && lost_)) return false;
       return !lost_ || DataDigests{seen.sha1, seen.sha256}.are_of_any(versions);
     });
   }

@@ -149,7 +149,8 @@ Run::Finish Restore::correct(const Filer& filer, const Tree::Listed& file, const
     id = filer.correct(filing, {.allow_read_only = true, .context = run_.context()}).id;
   }
   return [this, file, filing, corrects, id] {
-    for (const auto& [words, remedy] : filing.notices) run_.notice(fmt::format("{} {}", file.path, words), remedy);
+    for (const auto& [words, remedy] : filing.notices)
+      run_.notice(fmt::format("{} {}", file.path, words), remedy);
     if (!corrects) return;
     ++run_.summary().done;
     ++run_.summary().corrected;
