@@ -243,6 +243,24 @@ TEST_F(UnlinkedCopies, InTheWrongOrderAreReportedUntilTheyAreMended) {
   EXPECT_EQ(read_file(bag / "data/a"), "new");
 }
 
+TEST_F(UnlinkedCopies, ThatOnlyTheirTimesTellFromAFileGoneBackAreReportedToo) {
+  const Archive target;
+  const auto put = [](const Archive& into, const std::string& data) {
+    const Timestamp mtime{std::chrono::milliseconds{data.size()}};
+    return into.put(data, {{"file.path", "a"}, {"file.mtime", mtime}});
+  };
+  put(archive, "old");
+  put(archive, "newer");
+  put(target, "newer");
+  const ObjectId misplaced = put(target, "old");
+  for (int run = 0; run < 2; ++run)
+    EXPECT_EQ(bulk::mirror(archive.client, target.client).failed, 1);
+  target.client.remove(misplaced);
+  EXPECT_EQ(bulk::mirror(archive.client, target.client).done, 1);
+  EXPECT_TRUE(export_bag(target).whole());
+  EXPECT_EQ(read_file(bag / "data/a"), "newer");
+}
+
 using DryMirror = BulkTest;
 
 TEST_F(DryMirror, ChangesNeitherTheTargetNorTheJournal) {

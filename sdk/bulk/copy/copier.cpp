@@ -191,6 +191,8 @@ void Copier::plan_chain(const std::vector<CopyStep>& chain) {
   for (const Held& other : holdings_.at_path(chain.back().original.path)) raise_floor(other);
 
   std::int64_t round = 0;
+  const bool is_settled =
+      std::ranges::none_of(chain, [](const CopyStep& step) { return step.refusal.has_value(); });
   std::optional<ObjectId> last_withdrawn;
   const CopyStep* first_of_item = chain.data();
   for (const CopyStep& step : chain) {
@@ -203,7 +205,7 @@ void Copier::plan_chain(const std::vector<CopyStep>& chain) {
     if (step.refusal) {
       run_.fail(prefixed(source_.open(original).name, *step.refusal));
     } else if (step.pair && !step.pair->is_bare) {
-      keep(original, *step.pair);
+      keep(original, *step.pair, is_settled);
     } else if (step.withdrawal) {
       pass_over(step, std::exchange(last_withdrawn, original.place.item) != original.place.item);
     } else {
@@ -217,11 +219,12 @@ void Copier::plan_chain(const std::vector<CopyStep>& chain) {
   }
 }
 
-void Copier::keep(const Held& original, const Pairs::Pair& pair) {
+/// In a chain that is not settled, the next run must compare the contents again.
+void Copier::keep(const Held& original, const Pairs::Pair& pair, bool is_settled) {
   const std::string key = to_string(original.id());
   const ObjectId& copy = pair.copy.id();
   ++run_.summary().unchanged;
-  if (stores_.find(key).id != copy) {
+  if ((is_settled || pair.is_known) && stores_.find(key).id != copy) {
     stores_.remember(key, {{.id = copy, .marks = std::string{pair.is_known ? "" : only_equal}}});
   }
   source_.announce(original, {.copy = copy, .unchanged = true});

@@ -32,7 +32,7 @@ class Copier {
   void doubt(const Held& record, const Error& error);
 
   void plan_chain(const std::vector<CopyStep>& chain);
-  void keep(const Held& original, const Pairs::Pair& pair);
+  void keep(const Held& original, const Pairs::Pair& pair, bool is_settled);
   void announce_repeats();
   void pass_over(const CopyStep& step, bool is_first_of_item);
   void note_if_only_target_withdrew(const CopyStep& step);

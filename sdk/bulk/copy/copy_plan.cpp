@@ -25,6 +25,9 @@ bool has_live_data(const Holdings& holdings, const Held& version) {
       [&](const Held& record) { return !holdings.item(record.place.item).is_withdrawn(); });
 }
 
+/// Whether the pair shows which of a path's records the copy is, and not only what it holds.
+bool is_certain(const Pairs::Pair& pair) { return pair.is_known || pair.has_same_mtime; }
+
 /// Whether `one` would leave the name to `other`, were each the last of its item.
 bool gives_way(const Place& one, const Place& other) {
   return Held{.place = one}.ranks_below(Held{.place = other});
@@ -146,7 +149,11 @@ void CopyPlan::untangle(const Held& last, const Held& current) {
   const std::optional<Pairs::Pair> pair = pairs_.of(last);
   const std::optional<Held> older = pairs_.original_of(current);
   if (!pair || !older || older->id() == last.id()) return;
-  const bool older_is_known = pairs_.of(*older).value().is_known;
+  const Pairs::Pair other = pairs_.of(*older).value();
+  const bool are_two_files =
+      last.system.sha1 != older->system.sha1 && current.place.item != pair->copy.place.item;
+  if (are_two_files && is_certain(*pair) && is_certain(other)) return;
+  const bool older_is_known = other.is_known;
   if (!pair->is_known && (older_is_known || current.place.origin < last.place.origin)) {
     pairs_.remove(last);
   } else if (!older_is_known) {
@@ -294,7 +301,7 @@ void CopyPlan::refuse_what_would_displace(std::span<CopyStep> chain) const {
 /// Copies that were made in any order, and with no origins, have only their new creation times.
 void CopyPlan::refuse_if_out_of_order(std::span<CopyStep> chain) const {
   CopyStep* const last = last_of(chain);
-  if (last == nullptr || !last->pair || !last->pair->is_known || last->original.path.empty())
+  if (last == nullptr || !last->pair || !is_certain(*last->pair) || last->original.path.empty())
     return;
   const std::vector<Held> rivals = current_in_target(last->original.path);
   if (rivals.empty()) return;
@@ -302,8 +309,10 @@ void CopyPlan::refuse_if_out_of_order(std::span<CopyStep> chain) const {
   const Held& older = rivals.back();
   const std::optional<Held> original = pairs_.original_of(older);
   if (!original || older.place.item == current.place.item) return;
-  if (older.place.origin == original->place.origin || !pairs_.of(*original).value().is_known)
-    return;
+  const Pairs::Pair other = pairs_.of(*original).value();
+  if (older.place.origin == original->place.origin || !is_certain(other)) return;
+  const bool are_known = last->pair->is_known && other.is_known;
+  if (!are_known && older.system.sha1 == current.system.sha1) return;
   last->refusal = Error{
       ErrorCode::superseded,
       fmt::format("its copy {} was made before {}, the copy of an older version of {}, so the "

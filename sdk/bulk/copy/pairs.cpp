@@ -9,7 +9,8 @@ namespace {
 
 // A copy leaves `contents` once it has a partner, so many equal records still take linear time.
 constexpr const char* pair_tables = R"(
-  CREATE TABLE pairs (original TEXT PRIMARY KEY, copy TEXT UNIQUE, known INTEGER, bare INTEGER);
+  CREATE TABLE pairs (original TEXT PRIMARY KEY, copy TEXT UNIQUE, known INTEGER, bare INTEGER,
+    same_mtime INTEGER);
   CREATE TABLE candidates (sha1 TEXT, is_copy INTEGER, id TEXT, PRIMARY KEY (sha1, is_copy, id))
     WITHOUT ROWID;
   CREATE TABLE contents (
@@ -24,10 +25,12 @@ Pairs::Pairs(const Holdings& source, const Holdings& target)
     : source_{source},
       target_{target},
       database_{scratch_database(pair_tables)},
-      by_original_{database_.prepare("SELECT copy, known, bare FROM pairs WHERE original = ?")},
+      by_original_{
+          database_.prepare("SELECT copy, known, bare, same_mtime FROM pairs WHERE original = ?")},
       by_copy_{database_.prepare("SELECT original FROM pairs WHERE copy = ?")},
-      add_{database_.prepare("INSERT OR IGNORE INTO pairs VALUES (?, ?, ?, ?)")},
+      add_{database_.prepare("INSERT OR IGNORE INTO pairs VALUES (?, ?, ?, ?, 0)")},
       remove_{database_.prepare("DELETE FROM pairs WHERE original = ?")},
+      mark_{database_.prepare("UPDATE pairs SET same_mtime = 1 WHERE original = ?")},
       take_{database_.prepare("DELETE FROM contents WHERE id = ? AND is_copy = 1")},
       content_{database_.prepare(
           "SELECT exact, loose, unreadable FROM contents WHERE id = ? AND is_copy = ?")},
@@ -40,7 +43,8 @@ Pairs::Pairs(const Holdings& source, const Holdings& target)
 std::optional<Pairs::Pair> Pairs::of(const Held& original) const {
   if (!by_original_.with(to_string(original.id())).step()) return std::nullopt;
   return Pair{target_.get(ObjectId::parse(by_original_.text(0))).value(),
-              by_original_.integer(1) != 0, by_original_.integer(2) != 0};
+              by_original_.integer(1) != 0, by_original_.integer(2) != 0,
+              by_original_.integer(3) != 0};
 }
 
 std::optional<Held> Pairs::original_of(const Held& copy) const {
@@ -131,10 +135,13 @@ void Pairs::add_by_content(std::span<const Held> records) {
     for (const Held& original : records) {
       if (!content_.with(to_string(original.id()), false).step() || of(original)) continue;
       const bool unreadable = content_.integer(2) != 0;
+      const bool has_mtime = is_exact && content_.text(0) != content_.text(1);
       Statement& equal = (is_exact ? exact_ : loose_).with(content_.text(is_exact ? 0 : 1));
       while (equal.step()) {
         const Held copy = target_.get(ObjectId::parse(equal.text(0))).value();
-        if (add(original, copy, false, unreadable)) break;
+        if (!add(original, copy, false, unreadable)) continue;
+        if (has_mtime) mark_.with(to_string(original.id())).step();
+        break;
       }
       equal.reset();
     }

@@ -18,6 +18,8 @@ class Pairs {
     /// It was made from the original, or that from it. Otherwise they only have the same content.
     bool is_known = false;
     bool is_bare = false;  ///< It has no fields, since the original's could not be read.
+    /// They have one content, and that has an mtime. So it is not a file that went back.
+    bool has_same_mtime = false;
   };
 
   /// What a record holds, apart from its links.
@@ -62,6 +64,7 @@ class Pairs {
   mutable Statement by_copy_;
   Statement add_;
   Statement remove_;
+  Statement mark_;
   Statement take_;
   Statement content_;
   Statement set_content_;
