@@ -64,10 +64,10 @@ class Ingest {
     }
 
     list_archive();
-    const auto is_in_tree = [this](const std::string& path) {
-      return delivery_->has(path_from_cell(path));
+    const auto sha1_in_tree = [this](const std::string& path) {
+      return delivery_->sha1_at(path_from_cell(path));
     };
-    filer_.emplace(archive_, schema_, *file_fields_, *holdings_, options_.as_versions, is_in_tree,
+    filer_.emplace(archive_, schema_, *file_fields_, *holdings_, options_.as_versions, sha1_in_tree,
                    run_.context());
     if (restore_) restore_->run(archive_, *holdings_, *stores_, *filer_);
     store_files();
@@ -280,6 +280,10 @@ class Ingest {
       if (!remedy || ++notices_[*remedy] <= most_notices_of_a_kind) {
         run_.notice(fmt::format("{} {}", path, words), remedy);
       }
+    }
+    for (const std::string& former : filing.former_paths) {
+      if (path_from_cell(former) != path)
+        stores_->untie(path_from_cell(former), filing.current.value().place.item);
     }
     if (filing.action == Filing::Action::keep) {
       stores_->keep(path, entry);

@@ -165,8 +165,12 @@ TEST_P(Copies, OfAWithdrawalTakeNoOtherDataFromAnItemThatOnlyLooksLikeIt) {
   item(other, {"template", "notes"});
   EXPECT_EQ(copy(archive, other).withdrawn, 1);
   EXPECT_EQ(current(other), 1);
+  const fs::path kept = directory / "kept";
+  EXPECT_TRUE(bulk::export_bag(other.client, kept).whole());
   EXPECT_EQ(copy(archive, other, {}, true).removed, 1);
   EXPECT_EQ(in_order(other), Texts{"notes"});
+  EXPECT_TRUE(bulk::export_bag(other.client, kept, {.remove_withdrawn = true}).whole());
+  EXPECT_EQ(read_tree(kept / "data"), (Files{{"a", "notes"}}));
 }
 
 TEST_P(Copies, DoNotBringBackAWithdrawnRecordThatHasNoPath) {
@@ -178,6 +182,17 @@ TEST_P(Copies, DoNotBringBackAWithdrawnRecordThatHasNoPath) {
   EXPECT_EQ(in_order(archive), Texts{});
   copy(archive, plain);
   EXPECT_TRUE(holds(notices, "have data that was withdrawn"));
+}
+
+TEST_P(Copies, PassOnARecordThatWasStoredAfterItsDataWasWithdrawn) {
+  const Archive third;
+  archive.client.withdraw(archive.put("x", {{"dc.title", "Wrong"}}), "wrong");
+  for (int round = 0; round < 2; ++round) {
+    copy(archive, other);
+    copy(other, third);
+    if (round == 0) archive.put("x", {{"dc.title", "Right"}});
+  }
+  EXPECT_EQ(in_order(third), Texts{"x"});
 }
 
 TEST_P(Copies, TellOfAForkOfAnyLength) {

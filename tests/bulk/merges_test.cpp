@@ -26,7 +26,7 @@ class Merges : public BulkTest {
   }
 
   bulk::Summary mirror(const Archive& from, const Archive& to) {
-    const bulk::Summary summary = bulk::mirror(from.client, to.client, {.run = listening()});
+    bulk::Summary summary = bulk::mirror(from.client, to.client, {.run = listening()});
     EXPECT_TRUE(summary.whole()) << failures;
     return summary;
   }

@@ -20,7 +20,7 @@ class Versions : public BulkTest, public ::testing::WithParamInterface<bool> {
 
   bulk::Summary run(bulk::IngestOptions options = {}) {
     notices.clear();
-    const bulk::Summary summary = ingest(hive, std::move(options));
+    bulk::Summary summary = ingest(hive, std::move(options));
     EXPECT_TRUE(summary.whole()) << failures;
     return summary;
   }
@@ -101,6 +101,15 @@ TEST_P(Versions, ACorrectionStandsWhenTheRecordBeforeItIsDeleted) {
   hive.client.remove(first);
   EXPECT_EQ(run_with(usual).unchanged, 1);
   EXPECT_EQ(title(), "Harbour");
+}
+
+TEST_P(Versions, ASheetsCorrectionThatWasDeletedIsMadeAgainAndSaid) {
+  edit("1");
+  run_with("path,dc.title\na,One\n");
+  run_with("path,dc.title\na,Two\n");
+  hive.client.remove(named(hive).system.id);
+  EXPECT_EQ(run_with("path,dc.title\na,Two\n").corrected, 1);
+  EXPECT_TRUE(holds(notices, "is stored again"));
 }
 
 TEST_P(Versions, ACorrectionStandsInAHiveThatHasTheItemFields) {
@@ -275,7 +284,13 @@ TEST_F(Withdrawn, ItsDataUnderAnotherPathIsStoredAndSaid) {
   EXPECT_TRUE(holds(notices, "c is skipped"));
 }
 
-using Renamed = BulkTest;
+class Renamed : public BulkTest {
+ protected:
+  void rename(const std::string& from, const std::string& to) const {
+    const auto row = archive.client.query(field("file.path") == from, {.current = true}).next();
+    archive.client.amend(row->id(), {{{"file.path", to}}});
+  }
+};
 
 TEST_F(Renamed, AnItemKeepsItsCorrectedPathThroughAnEdit) {
   write_file(tree / "a", "1");
@@ -297,9 +312,7 @@ TEST_F(Renamed, ItemsGoWithTheirFiles) {
   write_tree(tree, {{"p1", "one"}, {"p2", "two"}});
   ingest(archive);
   for (const auto& [from, to] : {std::pair{"p2", "p3"}, {"p1", "p2"}}) {
-    const ObjectId id =
-        archive.client.query(field("file.path") == from, {.current = true}).next()->id();
-    archive.client.amend(id, {{{"file.path", to}}});
+    rename(from, to);
     fs::rename(tree / from, tree / to);
   }
   EXPECT_EQ(ingest(archive).unchanged, 2);
@@ -308,6 +321,37 @@ TEST_F(Renamed, ItemsGoWithTheirFiles) {
   EXPECT_EQ(archive.fields_of("cover").at("file.path"), Value{"p1"});
   EXPECT_EQ(archive.fields_of("one, cleaned").at("file.path"), Value{"p2"});
   EXPECT_EQ(std::ranges::distance(archive.client.query({}, {.current = true})), 3);
+}
+
+TEST_F(Renamed, ItemsStayWithFilesThatStay) {
+  write_tree(tree, {{"1", "one"}, {"2", "two"}});
+  ingest(archive);
+  rename("2", "3");
+  rename("1", "2");
+  EXPECT_EQ(ingest(archive).unchanged, 2);
+  write_file(tree / "1", "one, cleaned");
+  EXPECT_EQ(ingest(archive).done, 1);
+  EXPECT_EQ(archive.fields_of("one, cleaned").at("file.path"), Value{"2"});
+}
+
+TEST_F(Renamed, ByASheetIsACorrection) {
+  write_file(tree / "a", "1");
+  ingest(archive);
+  write_file(directory / "sheet.csv", "path,file.path\na,letters/a\n");
+  EXPECT_EQ(ingest(archive, {.sheet = directory / "sheet.csv"}).corrected, 1);
+  EXPECT_EQ(ingest(archive, {.sheet = directory / "sheet.csv"}).unchanged, 1);
+}
+
+TEST_F(Renamed, AnItemLeavesItsFormerPathForGood) {
+  write_file(tree / "a", "1");
+  ingest(archive);
+  rename("a", "b");
+  fs::rename(tree / "a", tree / "b");
+  ingest(archive);
+  fs::remove(tree / "b");
+  write_file(tree / "a", "unrelated");
+  ingest(archive);
+  EXPECT_EQ(archive.fields_of("unrelated").at("file.path"), Value{"a"});
 }
 
 TEST_F(Renamed, AWithdrawnItemIsKnownUnderItsFormerPath) {

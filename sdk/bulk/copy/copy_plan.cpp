@@ -253,11 +253,13 @@ std::optional<Held> CopyPlan::withdrawal_in_target(std::span<const CopyStep> ite
 std::optional<Held> CopyPlan::withdrawal_of_data(const Held& version) const {
   for (const Held& withdrawal : target_.withdrawals_of(version.system.sha1)) {
     if (withdrawal.path != version.path) continue;
-    // Data alone says less. It may be that of a record which was kept when another was withdrawn.
-    if (version.path.empty() &&
-        (version.system.size == 0 || source_.get(withdrawal.place.origin.id))) {
-      continue;
-    }
+    // Data alone says less. The source may have kept the record when it withdrew another, or have
+    // got it since.
+    const Origin& withdrawn = withdrawal.place.origin;
+    const bool is_known_to_source =
+        source_.get(withdrawn.id) ||
+        (withdrawn < version.place.origin && !source_.with_origin(withdrawn.id).empty());
+    if (version.path.empty() && (version.system.size == 0 || is_known_to_source)) continue;
     if (!has_live_data(target_, version)) return withdrawal;
   }
   return std::nullopt;
@@ -373,9 +375,11 @@ Covered CopyPlan::covered_by(const Held& withdrawal) const {
   for (const ObjectId& name : names) {
     HeldItem item = target_.item(name);
     if (item.versions.empty()) continue;
-    // A guess hides and deletes no data but what was withdrawn, and is made only on arrival.
+    // A guess hides and deletes no data but what was withdrawn, and is not made in the hive
+    // that withdrew the item, which has kept the rest knowingly.
     const bool is_apart = guessed.contains(name) && !item.is_withdrawn() &&
-                          (covered.copy || std::ranges::any_of(item.versions, has_other_data));
+                          (target_.get(withdrawal.place.origin.id) ||
+                           std::ranges::any_of(item.versions, has_other_data));
     if (is_apart || (name != listed.item && std::ranges::any_of(item.versions, lives_in_source))) {
       std::ranges::copy_if(item.versions, std::back_inserter(covered.strays), is_stray);
     } else {

@@ -2,6 +2,7 @@
 
 #include "sdk/bulk/bagit/bag_names.hpp"
 #include "sdk/bulk/export/objects.hpp"
+#include "sdk/bulk/files/field_map.hpp"
 #include "sdk/bulk/run/errors.hpp"
 
 #include <algorithm>
@@ -13,6 +14,7 @@ Listing::Listing(const Client& archive, const Query& query, const ExportOptions&
       query_{query},
       context_{options.run.context},
       inventory_{archive, with_sizes(query), options.until, context_},
+      withdrawals_{mapped(options.fields, "file.path")},
       listed_{scratch_database(
           "CREATE TABLE listed (id TEXT PRIMARY KEY, current INTEGER) WITHOUT ROWID")},
       find_{listed_.prepare("SELECT current FROM listed WHERE id = ?")},

@@ -39,6 +39,11 @@ std::set<ObjectId> Withdrawals::covering(const Record& record) const {
   for (const ObjectId& name : std::set{record.system.id, place.origin.id, place.item}) {
     for (const Held& held : held_.withdrawals_of(name)) ids.insert(held.id());
   }
+  const std::string path = held_.path_in(record.fields);
+  if (path.empty() || record.system.size == 0) return ids;
+  for (const Held& held : held_.withdrawals_of(record.system.sha1)) {
+    if (held.path == path) ids.insert(held.id());
+  }
   return ids;
 }
 

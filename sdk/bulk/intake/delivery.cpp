@@ -4,10 +4,8 @@
 #include "sdk/bulk/files/names.hpp"
 #include "sdk/bulk/run/errors.hpp"
 
-#include <fcntl.h>
 #include <fmt/format.h>
 #include <fmt/ranges.h>
-#include <unistd.h>
 
 #include <algorithm>
 
@@ -148,12 +146,17 @@ Given Delivery::given(const Tree::Listed& file) const {
   return given;
 }
 
-bool Delivery::has(std::string_view path) const {
-  if (!path.starts_with(prefix_)) return false;
-  const std::string name = fmt::format("{}{}", bag_ ? "data/" : "", path.substr(prefix_.size()));
-  const std::vector<std::string_view> names = components(name);
-  if (names.front().empty() || std::ranges::count(names, "..") != 0) return false;
-  return ::faccessat(folder_.descriptor(), name.c_str(), F_OK, AT_SYMLINK_NOFOLLOW) == 0;
+std::string Delivery::sha1_at(std::string_view path) const {
+  if (!path.starts_with(prefix_) || excluded_.match(path.substr(prefix_.size()))) return "";
+  try {
+    const File file =
+        folder_.open(fmt::format("{}{}", bag_ ? "data/" : "", path.substr(prefix_.size())));
+    return sums_of(file, {"sha1"}, run_.context()).at("sha1");
+  } catch (const Error& error) {
+    throw_if_ended(run_.context());
+    if (lacks_descriptors(error)) throw;
+    return "";
+  }
 }
 
 File Delivery::open(const Tree::Listed& file) const {

@@ -38,8 +38,8 @@ class Delivery {
   /// These may be called from any thread.
   Given given(const Tree::Listed& file) const;
   File open(const Tree::Listed& file) const;
-  /// Whether it has something at a path that includes the prefix.
-  bool has(std::string_view path) const;
+  /// Of its file at a path that includes the prefix, in hex. Empty if it has none that can be read.
+  std::string sha1_at(std::string_view path) const;
 
  private:
   void attach_sheet();

@@ -10,7 +10,6 @@
 #include <ranges>
 
 namespace st5800::bulk {
-namespace {
 
 /// In hex. Either may be unknown.
 struct DataDigests {
@@ -29,6 +28,8 @@ struct DataDigests {
   }
 };
 
+namespace {
+
 void keep_higher(std::optional<Held>& highest, const Held& record) {
   if (!highest || highest->ranks_below(record)) highest = record;
 }
@@ -45,20 +46,15 @@ class Filer::Decision {
         path_{path},
         given_{given},
         sightings_{std::move(sightings)},
-        at_path_{holdings_.at_path(path)} {
-    // An item whose path was corrected belongs to the file that has that path, if there is one.
-    std::erase_if(sightings_, [&](const Sighting& seen) {
-      const std::optional<Held> record = seen.id ? holdings_.get(*seen.id) : std::nullopt;
-      const std::optional<ObjectId> item = record ? record->place.item : seen.item;
-      return item && is_of_another_file(*item);
-    });
-    std::erase_if(at_path_, [&](const Held& record) {
-      return filer.keeps_items_ && is_of_another_file(record.place.item);
-    });
-  }
+        at_path_{holdings_.at_path(path)} {}
 
   Filing of_file(const Arrival& arrival) {
     const DataDigests data{to_string(arrival.sha1), arrival.sha256};
+    std::erase_if(sightings_, [&](const Sighting& seen) {
+      const std::optional<Held> record = seen.id ? holdings_.get(*seen.id) : std::nullopt;
+      const std::optional<ObjectId> item = record ? record->place.item : seen.item;
+      return item && is_of_another_file(*item, data);
+    });
     recall(data);
     if (withdrawal_ && !base_) return pass_over(*withdrawal_);
 
@@ -79,7 +75,7 @@ class Filer::Decision {
 
     if (!match) find_withdrawal_of(arrival);
     if (!match && withdrawal_) return pass_over(*withdrawal_);
-    if (!base_) choose_base();
+    if (!base_) choose_base(data);
     if (!base_ && withdrawal_) return pass_over(*withdrawal_);
     return of_new_data(arrival);
   }
@@ -88,6 +84,9 @@ class Filer::Decision {
     if (item_of(match).is_withdrawn()) return pass_over(item_of(match).withdrawals.front());
     filing_.match = match;
     base_ = filing_.current = item_of(match).versions.back();
+    for (const Held& version : item_of(match).versions) {
+      if (base_->path == path_ && version.path != path_) filing_.former_paths.insert(version.path);
+    }
     const std::vector<std::string> changes = find_changes();
     if (changes.empty()) {
       filing_.action = Filing::Action::keep;
@@ -107,11 +106,20 @@ class Filer::Decision {
   }
 
  private:
-  bool is_of_another_file(const ObjectId& name) const {
+  /// Whether an item whose path was corrected has gone there with its file, and left this path to
+  /// another. If the files have stayed where they were, it is still this one's.
+  bool is_of_another_file(const ObjectId& name, const DataDigests& data) const {
     const HeldItem item = holdings_.item(name);
     const Held* const current = item.current();
-    return current != nullptr && !current->path.empty() && !path_.empty() &&
-           current->path != path_ && filer_.is_in_tree_(current->path);
+    if (current == nullptr || current->path.empty() || path_.empty() || current->path == path_) {
+      return false;
+    }
+    if (data.are_of_any(item.versions)) return false;
+    const auto has_moved_here = [&](const Held& record) {
+      return data.are_of(record) && holdings_.item(record.place.item).versions.back().path == path_;
+    };
+    return std::ranges::any_of(at_path_, has_moved_here) ||
+           DataDigests{filer_.sha1_in_tree_(current->path), ""}.are_of_any(item.versions);
   }
 
   const HeldItem& item_named(const ObjectId& name) {
@@ -218,10 +226,12 @@ class Filer::Decision {
   }
 
   /// For a file that nothing ties to what has its path.
-  void choose_base() {
+  void choose_base(const DataDigests& data) {
     if (at_path_.empty()) return;
     if (filer_.as_versions_) {
-      for (const Held& record : at_path_) follow(item_of(record));
+      for (const Held& record : at_path_) {
+        if (!is_of_another_file(record.place.item, data)) follow(item_of(record));
+      }
     } else if (const Held& last = at_path_.back(); last.is_withdrawal) {
       say(fmt::format("is stored, though other data was withdrawn from its path; see {}",
                       to_string(last.id())));
@@ -307,6 +317,7 @@ class Filer::Decision {
   std::vector<std::string> find_changes() {
     std::vector<std::string> changes;
     std::vector<std::string> corrected;
+    std::vector<std::string> deleted;
     std::vector<std::string> left;
     for (const auto& [name, field] : given_.fields()) {
       const std::string now = Given::digest_of(field.value ? &*field.value : nullptr);
@@ -331,11 +342,17 @@ class Filer::Decision {
         if (latest == now || before.contains(latest)) break;
         latest = held_by(record);
       }
-      (latest == now || is_old ? corrected : changes).push_back(name);
+      if (latest == now) corrected.push_back(name);
+      if (latest != now) (is_old ? deleted : changes).push_back(name);
     }
     if (!corrected.empty()) {
       say(fmt::format("keeps its corrected {}, since what is given is an earlier version's",
                       fmt::join(corrected, ", ")),
+          Remedy::amend);
+    }
+    if (!deleted.empty()) {
+      say(fmt::format("keeps its {}, since the record that got what is given was deleted",
+                      fmt::join(deleted, ", ")),
           Remedy::amend);
     }
     if (!left.empty()) {
@@ -351,6 +368,8 @@ class Filer::Decision {
     return std::ranges::any_of(sightings_, [&](const Sighting& seen) {
       if (Given::digest_in(seen.marks, field).empty()) return false;
       if (seen.id == base_->place.item && base_->place.version > 1) return true;
+      // The base is where the item began, so a record that is gone came after it.
+      if (lost_ && seen.item == base_->place.origin.id && seen.id != seen.item) return false;
       if (!seen.is_own && !(seen.was_here && lost_)) return false;
       return !lost_ || DataDigests{seen.sha1, seen.sha256}.are_of_any(versions);
     });
@@ -385,13 +404,13 @@ class Filer::Decision {
 };
 
 Filer::Filer(const Client& archive, const Schema& schema, const FileFields& describer,
-             const Holdings& holdings, bool as_versions, InTree is_in_tree, Context context)
+             const Holdings& holdings, bool as_versions, Sha1InTree sha1_in_tree, Context context)
     : archive_{archive},
       file_fields_{describer},
       holdings_{holdings},
       keeps_items_{keeps_items(schema)},
       as_versions_{as_versions},
-      is_in_tree_{std::move(is_in_tree)},
+      sha1_in_tree_{std::move(sha1_in_tree)},
       context_{std::move(context)} {}
 
 Filing Filer::file(const Arrival& arrival, const std::vector<Sighting>& sightings) const {

@@ -7,6 +7,7 @@
 
 #include <functional>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -35,6 +36,9 @@ struct Filing {
   std::optional<Held> current{};
   std::optional<Held> match{};  ///< The version that has the file's data.
 
+  /// That its item had before it came to this file's.
+  std::set<std::string> former_paths{};
+
   // Of the record to be stored.
   Metadata fields{};
   std::optional<Place> place{};
@@ -48,11 +52,11 @@ struct Filing {
 /// the tree. Thread-safe.
 class Filer {
  public:
-  /// Whether the tree has a file for a path, as the cell spells it.
-  using InTree = std::function<bool(const std::string&)>;
+  /// Of the tree's file for a path as the cell spells it, in hex. Empty if there is none.
+  using Sha1InTree = std::function<std::string(const std::string&)>;
 
   Filer(const Client& archive, const Schema& schema, const FileFields& describer,
-        const Holdings& holdings, bool as_versions, InTree is_in_tree, Context context);
+        const Holdings& holdings, bool as_versions, Sha1InTree sha1_in_tree, Context context);
 
   Filing file(const Arrival& arrival, const std::vector<Sighting>& sightings) const;
 
@@ -70,7 +74,7 @@ class Filer {
   const Holdings& holdings_;
   bool keeps_items_;
   bool as_versions_;
-  InTree is_in_tree_;
+  Sha1InTree sha1_in_tree_;
   Context context_;
 };
 

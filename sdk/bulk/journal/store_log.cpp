@@ -334,6 +334,16 @@ void StoreLog::record(const std::string& key, const std::string& name, Entry ent
   write(key, entry, false);
 }
 
+void StoreLog::untie(const std::string& key, const ObjectId& item) const {
+  journal_.database()
+      .prepare(
+          "UPDATE stores SET id = NULL, item = NULL, sha1 = '', sha256 = '', fields = '', stamp = "
+          "'' "
+          "WHERE section IN (SELECT section FROM hives) AND key = ? AND item = ?")
+      .with(key, to_string(item))
+      .step();
+}
+
 void StoreLog::write(const std::string& key, const Entry& entry, bool still_pending) {
   if (entry.id && hive_.has(entry.id->cell())) hive_.add(*entry.id);
   const auto text = [](const std::optional<ObjectId>& id) { return id ? to_string(*id) : ""; };

@@ -85,6 +85,8 @@ class StoreLog {
   void remember(const std::string& key, const Entry& entry);
   void keep(const std::string& key, const Entry& entry);
   void record(const std::string& key, const std::string& name, Entry entry, const Stored& stored);
+  /// Forgets that `key` was of `item`, if it was.
+  void untie(const std::string& key, const ObjectId& item) const;
   /// Lets many calls of those share one write.
   void at_once(const std::function<void()>& calls) const { journal_.durably(calls); }
 
