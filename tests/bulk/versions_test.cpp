@@ -246,6 +246,18 @@ TEST_P(Versions, ResumingDoesNotReadEveryRecordOfTheSameData) {
   EXPECT_LT(hive.cell.counters().by_operation.at(Operation::retrieve_metadata), 60);
 }
 
+using Boxes = BulkTest;
+
+TEST_F(Boxes, EachGetsAFieldThatTheOtherHasAlready) {
+  for (const Metadata& given : {Metadata{}, Metadata{{"dc.rights", "open"}}}) {
+    for (const char* box : {"one", "two"}) {
+      tree = directory / box;
+      write_file(tree / "001", box);
+      EXPECT_EQ(ingest(archive, {.metadata = given}).done, 1);
+    }
+  }
+}
+
 using Withdrawn = BulkTest;
 
 TEST_F(Withdrawn, AFileStaysOutUntilItsWithdrawalIsRemoved) {

@@ -108,6 +108,15 @@ class CopyRules {
         });
         if (!lists(stone, leaf) || is_offered) continue;
         require(!remove_withdrawn_, "a withdrawn item is removed on request");
+        // By its data alone, an item is known only if that is its current data, and in another hive
+        // than the one that made the withdrawal.
+        const auto is_original = [&](const Stone& each) {
+          return is_copy(each) && each.id == each.origin;
+        };
+        const bool is_named =
+            stone.ids.contains(leaf.place.origin.id) || stone.item == leaf.place.item;
+        if (!is_named && (!lists(stone, after_.head_of(leaf)) || any(after_.stones, is_original)))
+          continue;
         require(!after_.linked || after_.is_withdrawn(leaf), "a withdrawn item is not current");
       }
     }

@@ -343,7 +343,8 @@ class Lifetime {
       Shelf held{shelf.linked, shelf.history(), shelf.stones};
       for (const Leaf& leaf : hive.bag[path].not_in(held)) {
         const auto lists = [&](const Stone& stone) {
-          return stone.ids.contains(leaf.place.origin.id) || stone.ids.contains(leaf.place.item);
+          return stone.ids.contains(leaf.place.origin.id) || stone.ids.contains(leaf.place.item) ||
+                 stone.digests.contains(leaf.sha1);
         };
         if (removes && (held.is_withdrawn(leaf) || any(held.stones, lists))) {
           ++tally_["export: removed"];

@@ -359,9 +359,6 @@ Covered CopyPlan::covered_by(const Held& withdrawal) const {
   for (const Held& each : source_.item(listed.item).withdrawals) {
     all_data.merge(source_.withdrawal(each).digests);
   }
-  const auto has_other_data = [&](const Held& version) {
-    return !all_data.contains(version.system.sha1);
-  };
 
   const auto lives_in_source = [&](const Held& copy) {
     const std::optional<Held> original = pairs_.original_of(copy);
@@ -375,11 +372,11 @@ Covered CopyPlan::covered_by(const Held& withdrawal) const {
   for (const ObjectId& name : names) {
     HeldItem item = target_.item(name);
     if (item.versions.empty()) continue;
-    // A guess hides and deletes no data but what was withdrawn, and is not made in the hive
-    // that withdrew the item, which has kept the rest knowingly.
+    // An item that has gone on to other data may only have begun alike. And the hive that made the
+    // withdrawal has kept the rest knowingly.
     const bool is_apart = guessed.contains(name) && !item.is_withdrawn() &&
                           (target_.get(withdrawal.place.origin.id) ||
-                           std::ranges::any_of(item.versions, has_other_data));
+                           !all_data.contains(item.versions.back().system.sha1));
     if (is_apart || (name != listed.item && std::ranges::any_of(item.versions, lives_in_source))) {
       std::ranges::copy_if(item.versions, std::back_inserter(covered.strays), is_stray);
     } else {

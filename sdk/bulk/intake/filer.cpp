@@ -301,13 +301,20 @@ class Filer::Decision {
   }
 
   /// The records that the base may have corrected, newest first.
-  std::vector<Held> before_base() {
+  std::vector<Held> before_base(bool base_has_value) {
     std::vector<Held> records = item_of(*base_).versions;
     records.pop_back();
     std::ranges::reverse(records);
     // Other items of the path may be earlier versions that were stored with no links.
+    const std::vector<Held>& own = item_of(*base_).versions;
     for (const Held& other : std::views::reverse(at_path_)) {
-      if (other.place.item != base_->place.item && !other.is_withdrawal) records.push_back(other);
+      if (other.place.item == base_->place.item || item_of(other).is_withdrawn()) continue;
+      const bool may_be_replaced =
+          base_has_value && other.place.version == 1 && other.ranks_below(own.front());
+      if (!filer_.keeps_items_ || may_be_replaced ||
+          DataDigests{to_string(other.system.sha1), ""}.are_of_any(own)) {
+        records.push_back(other);
+      }
     }
     return records;
   }
@@ -338,7 +345,7 @@ class Filer::Decision {
         continue;
       }
       std::string latest = held_by(*base_);
-      for (const Held& record : before_base()) {
+      for (const Held& record : before_base(held_by(*base_) != Given::digest_of(nullptr))) {
         if (latest == now || before.contains(latest)) break;
         latest = held_by(record);
       }
