@@ -239,14 +239,13 @@ std::optional<Held> CopyPlan::withdrawal_in_target(std::span<const CopyStep> ite
   if (is_there) return std::nullopt;
 
   for (const CopyStep& step : item) {
-    const Held& version = step.original;
-    for (const Held& withdrawal : target_.withdrawals_of(version.place.origin.id))
-      return withdrawal;
-    // If the source has that withdrawal too, it has kept this item knowingly.
-    std::optional<Held> withdrawal = withdrawal_of_data(version);
-    if (withdrawal && source_.with_origin(withdrawal->place.origin.id).empty()) return withdrawal;
+    const std::vector<Held> listing = target_.withdrawals_of(step.original.place.origin.id);
+    if (!listing.empty()) return listing.front();
   }
-  return std::nullopt;
+  // If the source has that withdrawal too, it has kept this item knowingly.
+  std::optional<Held> withdrawal = withdrawal_of_data(item.back().original);
+  if (withdrawal && !source_.with_origin(withdrawal->place.origin.id).empty()) withdrawal.reset();
+  return withdrawal;
 }
 
 /// Data that was withdrawn from a path comes back in no item, unless one there still has it.
