@@ -69,8 +69,10 @@ bool Pairs::outlives(const Held& original, const Held& copy) const {
   const auto is_in_source = [&](const Held& withdrawal) {
     return !source_.with_origin(withdrawal.place.origin.id).empty();
   };
-  return std::ranges::any_of(target_.item(copy.place.item).withdrawals, is_in_source) &&
-         !source_.item(original.place.item).is_withdrawn();
+  const bool is_withdrawn =
+      source_.item(copy.place.item).is_withdrawn() ||
+      std::ranges::any_of(target_.item(copy.place.item).withdrawals, is_in_source);
+  return is_withdrawn && !source_.item(original.place.item).is_withdrawn();
 }
 
 void Pairs::add_by_identity() {

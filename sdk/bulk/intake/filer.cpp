@@ -56,7 +56,6 @@ class Filer::Decision {
       return item && is_of_another_file(*item, data);
     });
     recall(data);
-    if (withdrawal_ && !base_) return pass_over(*withdrawal_);
 
     std::optional<Held> match;
     for (const Held& record : candidates()) {
