@@ -65,6 +65,9 @@ class IngestRules {
   /// The visit, with what the journal may have learnt from it.
   Visit noted(const Shelf& after) const {
     Visit visit = now_;
+    if (const auto named = before_.named(); named && now_.as_versions) {
+      visit.items.insert(named->place.item);
+    }
     for (const Leaf& leaf : after.leaves) {
       if (leaf.data == now_.data) visit.items.insert(leaf.place.item);
     }
