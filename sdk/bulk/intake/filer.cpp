@@ -1,5 +1,6 @@
 #include "sdk/bulk/intake/filer.hpp"
 
+#include "sdk/bulk/files/digests.hpp"
 #include "sdk/bulk/hive/records.hpp"
 #include "sdk/bulk/run/errors.hpp"
 
