@@ -52,6 +52,8 @@ struct CellFlags : detail::FlagSet {
       flag("--fault", "FAULT", "Inject EFFECT[,NAME=VALUE]...", Occurs::any_number);
   const Flag& threads_per_node =
       flag("--threads-per-node", "N", "Connections before a node runs out of threads (no limit)");
+  const Flag& node_rate =
+      flag("--node-rate", "BYTES", "What each node moves in a second (no limit)");
   const Flag& byte_limit = flag("--byte-limit", "N|none", "Bytes of values in a query (8000)");
   const Flag& query_memory =
       flag("--query-memory", "BYTES", "Memory for one page of results (16777216)");
@@ -70,7 +72,8 @@ mock::Options read_options(const CellFlags& flags) {
                         .threads_per_node = flags.threads_per_node.as(whole<int>),
                         .capacity = flags.capacity.as(whole<std::uint64_t>),
                         .seed = flags.seed.as(whole<std::uint64_t>),
-                        .allowed_hosts = flags.allowed_hosts.values};
+                        .allowed_hosts = flags.allowed_hosts.values,
+                        .node_rate = flags.node_rate.as(whole<std::uint64_t>)};
   if (flags.host.given()) options.host = flags.host.nonempty_text();
   options.nodes = flags.nodes.as(whole<int>).value_or(options.nodes);
   options.cells = flags.cells.as(whole<int>).value_or(options.cells);

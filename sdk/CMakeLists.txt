@@ -45,7 +45,7 @@ target_include_directories(st5800_support SYSTEM PRIVATE ${UTFCPP_INCLUDE_DIR})
 add_library(st5800_internals STATIC EXCLUDE_FROM_ALL ${objects})
 target_link_libraries(st5800_internals PRIVATE EXPAT::EXPAT OpenSSL::Crypto spdlog::spdlog)
 
-st5800_objects(api "${api_sources}")
+st5800_objects(api "${api_sources}" OpenSSL::Crypto)
 file(GLOB sources CONFIGURE_DEPENDS transport/*.cpp)
 st5800_objects(transport "${sources}" CURL::libcurl)
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS client/*.cpp)

@@ -19,7 +19,7 @@ namespace st5800::cli {
 struct BulkFlags {
   FlagSet& command;
   const Flag& fields = fields_flag(command);
-  const Flag& jobs = command.flag("--jobs", "N", "Items at once (16)");
+  const Flag& jobs = command.flag("--jobs", "N", "Items at once, at most (as many as help)");
 };
 
 const Flag& journal_flag(FlagSet& command);

@@ -35,11 +35,10 @@ struct Status {
 };
 
 struct RunOptions {
-  static constexpr int max_jobs = 400;
+  static constexpr int max_jobs = 6400;
 
-  /// Items at once, or fewer if the process is short of descriptors or threads. The governor may
-  /// let fewer still through to the cell.
-  int jobs = 16;
+  /// The most items at once. Below it, a run finds its own number: see docs/concurrency.md.
+  int jobs = max_jobs;
   std::function<void(const Status&)> on_progress{};
   /// For each item that fails. The message names it.
   std::function<void(const Error&)> on_failure{};

@@ -53,6 +53,13 @@ struct CellStatus {
   std::string own_address{};         ///< As the cell gives it, which is a key for `address_map`.
 };
 
+/// What a client knows of its hive at one moment.
+struct HiveStatus {
+  std::optional<Schema> schema{};    ///< Unset if no call has needed it yet.
+  std::vector<CellStatus> cells{};   ///< In order of id.
+  std::set<CellId> missing_cells{};  ///< See Client::missing_cells().
+};
+
 /// Totals for one Client and its copies.
 struct Counters {
   std::uint64_t attempts = 0;  ///< Requests begun.
@@ -166,6 +173,9 @@ class ST5800_API Client {
   /// among ClientOptions::gone_cells. A hive leaves out a cell that is disabled. While there are
   /// any, queries are `incomplete` and their objects `unavailable`.
   std::set<CellId> missing_cells(const Context& context = {}) const;
+  /// The same and the schema with no request, unless the client has had no reply yet. The cells are
+  /// as of the last reply, since each brings any news of them.
+  HiveStatus last_known(const Context& context = {}) const;
   /// Tells this client and its copies of cells that an earlier run saw.
   void expect_cells(const std::set<CellId>& cells) const;
 

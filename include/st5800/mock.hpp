@@ -168,6 +168,10 @@ struct Options {
   /// addresses, `localhost`, `host`, this machine's name and, unless `host` is a loopback address,
   /// any name without a dot, such as a container's.
   std::vector<std::string> allowed_hosts{};
+
+  /// Bytes of bodies that a node moves in a second of real time, over all its connections and in
+  /// both directions. Unset: no limit.
+  std::optional<std::uint64_t> node_rate{};
 };
 
 /// A running cell, or a hive of them. It listens from construction to destruction. Thread-safe.

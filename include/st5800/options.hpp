@@ -2,6 +2,7 @@
 
 #include <st5800/clock.hpp>
 #include <st5800/context.hpp>
+#include <st5800/error.hpp>
 #include <st5800/export.hpp>
 #include <st5800/items.hpp>
 #include <st5800/object_id.hpp>
@@ -44,6 +45,24 @@ enum class LogLevel {
   warning,  ///< Each retry.
 };
 
+/// One request to a cell, once it has ended. A call makes several if it retries, pages or splits.
+struct AttemptReport {
+  /// `schema`, `date`, `store`, `store_metadata`, `retrieve`, `retrieve_metadata`, `remove`,
+  /// `check_indexed` or `query`. It is a literal, so it may be kept.
+  std::string_view operation{};
+  std::string address{};         ///< The URL of the cell.
+  std::string node{};            ///< As the reply names it. Empty if none that can be trusted does.
+  std::uint64_t bytes_sent = 0;  ///< These count the bodies.
+  std::uint64_t bytes_received = 0;
+  std::chrono::nanoseconds time_queued{};  ///< Spent waiting for the governor.
+  /// From then to the end of the reply, with any time in a source or sink.
+  std::chrono::nanoseconds latency{};
+  /// Unset if the reply was whole and successful. Otherwise what the call throws if it stops here:
+  /// `cancelled` also for a request that is no longer needed, and `io` if a source or sink threw.
+  std::optional<ErrorCode> error{};
+  int http_status = 0;  ///< 0 if there was no reply.
+};
+
 struct ClientOptions {
   /// Nodes in each cell, which the protocol does not tell. Unset, it is the number of different
   /// nodes that have answered so far. Clients of one cell share the lowest figure that any gives.
@@ -82,6 +101,9 @@ struct ClientOptions {
   std::shared_ptr<Clock> clock{};
   /// Fixes the jitter of retries and the choice among cells, so that a test can be replayed.
   std::optional<std::uint64_t> seed{};
+
+  /// Gets each attempt, on the thread of the call that made it. A std::exception is ignored.
+  std::function<void(const AttemptReport&)> on_attempt{};
 };
 
 /// Called as data moves. `done` falls back if a transfer has to start again.

@@ -2,6 +2,7 @@
 
 /// The whole SDK. Start at Client.
 
+#include <st5800/async.hpp>
 #include <st5800/client.hpp>
 #include <st5800/condition.hpp>
 #include <st5800/error.hpp>

@@ -25,6 +25,7 @@ Options checked(Options options) {
   require("port", options.port, 0, last_port + 1 - options.cells);
   require("nodes", options.nodes, 1, 128);
   require("threads per node", options.threads_per_node.value_or(1), 1, 1'000'000);
+  if (options.node_rate == 0U) detail::refuse("the rate of a node must be 1 or more, not 0");
   require("index lag in ms", options.index_lag.count(), 0, longest.count());
   require("overload timeout in ms", options.overload_timeout.count(), 0, longest.count());
   for (const std::string& name : options.allowed_hosts) {

@@ -222,6 +222,21 @@ void LoadBalancer::exempt(Connection& connection) {
   set_state(connection, Connection::State::administering);
 }
 
+void LoadBalancer::pace(Connection& connection, std::size_t bytes) {
+  if (!options_.node_rate) return;
+  using std::chrono::steady_clock;
+  const std::chrono::duration<double> takes{static_cast<double>(bytes) /
+                                            static_cast<double>(*options_.node_rate)};
+  std::unique_lock lock{mutex_};
+  const steady_clock::time_point now = steady_clock::now();
+  steady_clock::time_point& until = nodes_[connection.node_].busy_until;
+  // A pause overshoots, so the node may catch up a little.
+  until = std::max(until, now - 10ms) + std::chrono::ceil<steady_clock::duration>(takes);
+  const auto wait = std::chrono::ceil<std::chrono::milliseconds>(until - now);
+  lock.unlock();
+  connection.socket_.pause(wait);
+}
+
 bool LoadBalancer::out_of_threads(const Connection& connection) const {
   if (!options_.threads_per_node) return false;
   const std::scoped_lock lock{mutex_};

@@ -48,6 +48,7 @@ class LoadBalancer {
     bool up = true;
     int connections = 0;
     int requests = 0;
+    std::chrono::steady_clock::time_point busy_until{};  ///< With the bytes that it has moved.
   };
 
   /// Takes the port. Connections wait until start().
@@ -77,6 +78,9 @@ class LoadBalancer {
   void depart(Connection& connection);
   /// Until its next ordinary request, the connection is no load, and is not reset with the others.
   void exempt(Connection& connection);
+
+  /// Waits for as long as the connection's node takes to move `bytes`, after those before them.
+  void pace(Connection& connection, std::size_t bytes);
 
   bool out_of_threads(const Connection& connection) const;
   std::vector<Node> nodes() const;

@@ -55,7 +55,10 @@ void Call::read_body(const Request::Receiver& receive) const {
   const bool quirks = hive.options().quirks;
   // A cell's web server takes a form's body for parameters, and leaves the handler nothing.
   if (quirks && request.header("Content-Type") == "application/x-www-form-urlencoded") return;
-  const BodyEnd end = request.read_body(receive);
+  const BodyEnd end = request.read_body([&](std::string_view data) {
+    cell.balancer.pace(connection, data.size());
+    receive(data);
+  });
   if (end == BodyEnd::whole || (quirks && end == BodyEnd::closed && request.chunked())) return;
   throw Failure{400, "java.io.IOException: Premature EOF"};
 }

@@ -213,6 +213,7 @@ void send_answer(Call& call, const Answer& answer) {
       if (fault.effect == Effect::trickle_reply && writer.trickles()) return false;
       return reaches(piece, fault, call.operation(), size);
     };
+    call.cell.balancer.pace(call.connection, data.size());
     std::size_t added = 0;
     for (const Fault& fault : call.fire(Stage::reply, within)) {
       const std::size_t at = std::clamp(fault.offset, piece.first, piece.end) - piece.first;

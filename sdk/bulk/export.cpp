@@ -202,11 +202,17 @@ class Export {
       return count(database(), fmt::format("SELECT {} FROM objects WHERE {}", what, condition));
     };
     run_.begin(stage, total("count(*)"), total("sum(size)"));
-    Statement next = database().prepare(fmt::format(
-        "SELECT id, size, record, file, sums FROM objects WHERE id > ? AND {} ORDER BY id LIMIT 1",
-        condition));
-    for (std::string id; !run_.stopped() && next.with(id).step();) {
-      id = next.text(0);
+    database().execute(
+        fmt::format(
+            "CREATE TEMP TABLE IF NOT EXISTS turns (id); DELETE FROM turns; INSERT INTO turns "
+            "SELECT id FROM objects WHERE {} ORDER BY {}",
+            condition, cells_in_turn)
+            .c_str());
+    Statement next = database().prepare(
+        "SELECT id, size, record, file, sums FROM turns JOIN objects USING (id) WHERE turns.rowid "
+        "= ?");
+    for (std::int64_t turn = 1; !run_.stopped() && next.with(turn).step(); ++turn) {
+      const std::string id{next.text(0)};
       const ObjectId object = ObjectId::parse(id);
       Run::Item item{.bytes = static_cast<std::uint64_t>(next.integer(1)),
                      .cell = object.cell(),

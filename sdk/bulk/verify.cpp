@@ -198,7 +198,8 @@ class Verify {
     run_.begin("verifying", count(scratch_, "SELECT count(*) FROM objects"),
                count(scratch_, "SELECT sum(size) FROM objects"));
     Statement earlier = prepare_earlier();
-    Statement objects = scratch_.prepare("SELECT id, size, listed FROM objects");
+    Statement objects = scratch_.prepare(
+        fmt::format("SELECT id, size, listed FROM objects ORDER BY {}", cells_in_turn));
     while (objects.step()) {
       Reading check{{.id = std::string{objects.text(0)}}};
       const bool listed = objects.integer(2) != 0;

@@ -3,6 +3,7 @@
 #include "sdk/support/text.hpp"
 
 #include <algorithm>
+#include <deque>
 
 namespace st5800::detail::client {
 namespace {
@@ -66,6 +67,33 @@ void Call::retry(const std::function<void()>& attempt,
   }
 }
 
+std::unique_ptr<Task> Call::part(std::function<void(Call&)> work) const {
+  return std::make_unique<Task>(context_, [this, work = std::move(work)](const Context& context) {
+    Call call{session_, action_, context};
+    work(call);
+  });
+}
+
+bool Call::is_worth_repeating(const std::exception_ptr& failure) const {
+  try {
+    std::rethrow_exception(failure);
+  } catch (const Error& error) {
+    return error.code() == ErrorCode::unavailable && session_.options.retry_for.count() > 0;
+  }
+}
+
+void Call::at_once(std::size_t count, std::size_t most,
+                   const std::function<void(Call&, std::size_t)>& work) const {
+  std::deque<std::unique_ptr<Task>> parts;
+  for (std::size_t next = 0; next < count || !parts.empty(); parts.pop_front()) {
+    for (; next < count && parts.size() < most; ++next) {
+      parts.push_back(part([&work, next](Call& call) { work(call, next); }));
+      if (parts.size() > 1) start(*parts.back());  // This thread does the first.
+    }
+    parts.front()->wait();
+  }
+}
+
 void Call::note_retry(int attempts, std::string_view cause) {
   ++session_.retries;
   session_.log(LogLevel::warning,
@@ -108,6 +136,7 @@ void Call::look_for_moved_cell(CellId cell) {
 Schema Call::fetch_schema() {
   Schema schema;
   send({.request = wire::schema_request(),
+        .wants_descriptor = true,
         .decode = [&](std::string_view data) { schema = wire::read_schema(data); }});
   require_hive();
   session_.cache_schema(schema);

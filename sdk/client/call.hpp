@@ -3,8 +3,11 @@
 #include "sdk/client/exchange.hpp"
 #include "sdk/model/schema_miss.hpp"
 #include "sdk/support/errors.hpp"
+#include "sdk/support/task.hpp"
 
+#include <exception>
 #include <functional>
+#include <memory>
 #include <optional>
 #include <string>
 
@@ -26,6 +29,24 @@ class Call {
   /// The attempt itself must see to it that a repeat is safe. `explain` may amend the last failure.
   void retry(const std::function<void()>& attempt,
              const std::function<void(Failure& last)>& explain = {});
+
+  /// Throws if the context has ended.
+  void check_context() {
+    retry([] {});
+  }
+
+  /// `work` as a part of this call, with a retry loop of its own. It is not started.
+  std::unique_ptr<Task> part(std::function<void(Call&)> work) const;
+  /// False inside a source or sink, where the thread holds a slot that others may be waiting for.
+  static bool may_wait() noexcept { return !transport::Lease::is_held(); }
+  /// Starts a part, unless this thread could not wait for it.
+  static bool start(Task& part) { return may_wait() && part.start(); }
+  /// Whether a part that failed before it was needed is to be done again. It has spent its time to
+  /// retry while nobody was waiting, and the outage may be over.
+  bool is_worth_repeating(const std::exception_ptr& failure) const;
+  /// Runs `count` parts, `most` at once. Throws the error of the first in order that fails.
+  void at_once(std::size_t count, std::size_t most,
+               const std::function<void(Call&, std::size_t index)>& work) const;
 
   /// Counts and logs that the call is trying again, and moves it to a new connection.
   void note_retry(int attempts, std::string_view cause);

@@ -10,6 +10,25 @@ namespace st5800 {
 
 using namespace detail::client;
 
+namespace {
+
+std::vector<CellStatus> statuses_of(const HiveView& view) {
+  std::vector<CellStatus> cells;
+  cells.reserve(view.cells.size());
+  for (const HiveView::Cell& cell : view.cells) {
+    cells.push_back({.id = cell.id,
+                     .address = cell.route->url,
+                     .used_capacity = cell.used_capacity,
+                     .total_capacity = cell.total_capacity,
+                     .nodes_seen = cell.route->pool.nodes_seen(),
+                     .request_limit = cell.route->pool.limit(),
+                     .own_address = cell.address});
+  }
+  return cells;
+}
+
+}  // namespace
+
 Client::Client(std::string_view address, ClientOptions options)
     : session_{std::make_shared<Session>(address, std::move(options))} {}
 
@@ -137,18 +156,18 @@ Timestamp Client::date(const Context& context) const {
 std::vector<CellStatus> Client::cells(const Context& context) const {
   Call call{*session_, "list the hive's cells", context};
   call.retry([&] { call.fetch_descriptor(); });
+  return statuses_of(*session_->hive.view());
+}
+
+HiveStatus Client::last_known(const Context& context) const {
+  // The next call is likely to need the schema, and its reply names the cells too.
+  if (session_->hive.view()->cells.empty())
+    Call{*session_, "list the hive's cells", context}.schema();
+  // In this order, so that a cell which another thread finds meanwhile is not missed.
+  std::set<CellId> missing = session_->hive.known();
   const auto view = session_->hive.view();
-  std::vector<CellStatus> cells;
-  for (const HiveView::Cell& cell : view->cells) {
-    cells.push_back({.id = cell.id,
-                     .address = cell.route->url,
-                     .used_capacity = cell.used_capacity,
-                     .total_capacity = cell.total_capacity,
-                     .nodes_seen = cell.route->pool.nodes_seen(),
-                     .request_limit = cell.route->pool.limit(),
-                     .own_address = cell.address});
-  }
-  return cells;
+  for (const HiveView::Cell& cell : view->cells) missing.erase(cell.id);
+  return {session_->cached_schema(), statuses_of(*view), std::move(missing)};
 }
 
 std::set<CellId> Client::missing_cells(const Context& context) const {

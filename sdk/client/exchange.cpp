@@ -81,6 +81,21 @@ class Attempt final : transport::Handler {
 
   /// False if nothing was sent for want of descriptors, and fewer requests at once may cure that.
   bool run(RetryState& retry_state) {
+    try {
+      const bool was_sent = exchange(retry_state);
+      report(was_sent ? std::nullopt : std::optional{ErrorCode::unavailable});
+      return was_sent;
+    } catch (const Failure& failure) {
+      report(failure.code);
+      throw;
+    } catch (const std::exception&) {
+      report(ErrorCode::io);
+      throw;
+    }
+  }
+
+ private:
+  bool exchange(RetryState& retry_state) {
     if (!transfer(retry_state)) return false;
     try {
       if (!failure_) learn_descriptor();
@@ -99,7 +114,25 @@ class Attempt final : transport::Handler {
     return true;
   }
 
- private:
+  void report(std::optional<ErrorCode> error) {
+    const auto began = std::exchange(began_, std::nullopt);
+    if (!began) return;
+    session_.report({.operation = exchange_.request.operation,
+                     .address = route_.url,
+                     .node = is_trusted() ? reply_.node() : "",
+                     .bytes_sent = sent_.bytes,
+                     .bytes_received = bytes_received_,
+                     .time_queued = time_queued_,
+                     .latency = std::chrono::steady_clock::now() - *began,
+                     .error = error,
+                     .http_status = reply_.status()});
+  }
+
+  /// The head of most errors quotes the caller's data unescaped, so nothing in it is trusted.
+  bool is_trusted() const {
+    return reply_.from_cell() && (reply_.status() == 200 || reply_.status() == 404);
+  }
+
   const Route& route() const {
     if (!exchange_.cell) return session_.hive.entry();
     if (const HiveView::Cell* cell = view_->find(*exchange_.cell)) return *cell->route;
@@ -112,7 +145,8 @@ class Attempt final : transport::Handler {
   /// The slot is held for this long only.
   bool transfer(RetryState& retry_state) {
     transport::Lease lease{route_.pool, context_};
-    session_.nanoseconds_queued += lease.time_queued().count();
+    time_queued_ = lease.time_queued();
+    session_.nanoseconds_queued += time_queued_.count();
     check(context_);
     if (!lease) {
       throw Failure::final(ErrorCode::busy,
@@ -120,6 +154,7 @@ class Attempt final : transport::Handler {
                            "source, sink or progress callback cannot wait for one");
     }
     ++session_.attempts;
+    if (session_.options.on_attempt) began_ = std::chrono::steady_clock::now();
     // A busy node closes a connection after 2 s of idleness.
     const std::chrono::milliseconds reusable = exchange_.stores ? 1s : 1min;
     const bool fresh = std::exchange(retry_state.new_connection, false);
@@ -133,8 +168,7 @@ class Attempt final : transport::Handler {
       retry_state.patience = std::min(2 * retry_state.patience, most_patience);
     }
     if (!failure_) failure_ = judge();
-    // The head of most errors quotes the caller's data unescaped, so nothing in it is trusted.
-    const bool trusted = reply_.from_cell() && (reply_.status() == 200 || reply_.status() == 404);
+    const bool trusted = is_trusted();
     if (trusted) lease.answered_by(reply_.node());
     if (trusted && reply_.closes_connection() && !reply_.node().empty()) {
       lease.overloaded();
@@ -192,6 +226,7 @@ class Attempt final : transport::Handler {
 
   bool on_body(std::string_view bytes) override {
     session_.bytes_received += bytes.size();
+    bytes_received_ += bytes.size();
     const std::string_view data = reply_.take_body(bytes);
     data_bytes_ += data.size();
     if (data_bytes_ > exchange_.most_bytes) {
@@ -314,6 +349,9 @@ class Attempt final : transport::Handler {
   std::shared_ptr<const HiveView> view_;  // Keeps the route alive.
   const Route& route_;
 
+  std::chrono::nanoseconds time_queued_{};
+  std::optional<std::chrono::steady_clock::time_point> began_;  // Set if it is to be reported.
+  std::uint64_t bytes_received_ = 0;
   std::string_view unsent_body_;
   transport::Sent sent_;
   transport::Result result_;

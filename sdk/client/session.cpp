@@ -2,6 +2,7 @@
 
 #include "sdk/support/errors.hpp"
 #include "sdk/support/file.hpp"
+#include "sdk/support/task.hpp"
 
 #include <spdlog/logger.h>
 
@@ -42,6 +43,17 @@ spdlog::level::level_enum to_spdlog(LogLevel level) {
   return level == LogLevel::debug ? spdlog::level::debug : spdlog::level::warn;
 }
 
+/// A callback that fails must not make a store that has happened look like one that has not.
+void tell_application(std::function<void()> callback) {
+  Task::on_owner([callback = std::move(callback)] {
+    try {
+      callback();
+    } catch (const std::exception&) {
+      return;
+    }
+  });
+}
+
 }  // namespace
 
 Session::Session(std::string_view address, ClientOptions given)
@@ -66,13 +78,16 @@ bool Session::logs(LogLevel level) const {
          (options.logger && options.logger->should_log(to_spdlog(level)));
 }
 
-void Session::log(LogLevel level, std::string_view line) const {
-  if (options.logger) options.logger->log(to_spdlog(level), "{}", line);
-  try {
+void Session::log(LogLevel level, std::string line) const {
+  if (!logs(level)) return;
+  tell_application([this, level, line = std::move(line)] {
+    if (options.logger) options.logger->log(to_spdlog(level), "{}", line);
     if (options.log && level >= options.log_level) options.log(level, line);
-  } catch (const std::exception&) {
-    return;  // A log that fails must not make a store that has happened look like one that has not.
-  }
+  });
+}
+
+void Session::report(AttemptReport attempt) const {
+  tell_application([this, attempt = std::move(attempt)] { options.on_attempt(attempt); });
 }
 
 }  // namespace st5800::detail::client

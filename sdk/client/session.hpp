@@ -24,7 +24,9 @@ class Session {
 
   /// Ask first, to spare the making of a line that nobody wants.
   bool logs(LogLevel level) const;
-  void log(LogLevel level, std::string_view line) const;
+  /// These call the application on the thread that made the call, which may be later.
+  void log(LogLevel level, std::string line) const;
+  void report(AttemptReport attempt) const;
 
   const ClientOptions options;  ///< With `clock` always set.
   const transport::Settings settings;
@@ -36,6 +38,9 @@ class Session {
   std::atomic<std::uint64_t> bytes_sent = 0;
   std::atomic<std::uint64_t> bytes_received = 0;
   std::atomic<std::int64_t> nanoseconds_queued = 0;
+
+  /// How many retrieves hold ranges in memory.
+  std::atomic<int> ranged_downloads = 0;
 
  private:
   mutable ForkSafeMutex mutex_;

@@ -3,7 +3,10 @@
 #include <st5800/query.hpp>
 
 #include <cstddef>
+#include <map>
+#include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -48,6 +51,11 @@ struct Plan {
 /// Checks `query` against `schema`, and fits it to `byte_limit`. OIDs of cells other than `cell`
 /// are never sent. Throws SchemaMiss or another invalid_argument.
 Plan make_plan(const Query& query, const Schema& schema, std::size_t byte_limit, CellId cell);
+
+/// The same for several cells. They share one plan unless the query has OIDs.
+std::map<CellId, std::shared_ptr<const Plan>> make_plans(const Query& query, const Schema& schema,
+                                                         std::size_t byte_limit,
+                                                         const std::set<CellId>& cells);
 
 /// Conditions to add to a piece. The plan leaves room for `after` alone, or for all three if it
 /// has separate columns. It leaves none for a cookie as well.

@@ -164,6 +164,8 @@ Lease::~Lease() {
   --leases_held;
 }
 
+bool Lease::is_held() noexcept { return leases_held != 0; }
+
 Connection& Lease::connect(const Settings& settings, std::chrono::milliseconds max_idle) {
   Traffic& traffic = *pool_.traffic;
   const std::lock_guard lock{traffic.mutex};

@@ -49,6 +49,9 @@ class Lease {
   Lease(const Lease&) = delete;
   Lease& operator=(const Lease&) = delete;
 
+  /// Whether this thread holds one.
+  static bool is_held() noexcept;
+
   explicit operator bool() const noexcept { return slot_.has_value(); }
   std::chrono::nanoseconds time_queued() const noexcept { return time_queued_; }
 

@@ -11,24 +11,29 @@ std::string version_header(Descriptor::Version held) {
 }
 
 Request schema_request() {
-  return {.target = "/get-configuration?metadata-type=extended", .bare_errors = true};
+  return {.operation = "schema",
+          .target = "/get-configuration?metadata-type=extended",
+          .bare_errors = true};
 }
 
-Request date_request() { return {.target = "/get-date"}; }
+Request date_request() { return {.operation = "date", .target = "/get-date"}; }
 
 Request store_request(const Metadata& metadata) {
-  Request request{.body = write_metadata(metadata)};
+  Request request{.operation = "store", .body = write_metadata(metadata)};
   request.target =
       "/store-both?metadata-type=extended&metadata-length=" + std::to_string(request.body->size());
   return request;
 }
 
 Request store_metadata_request(const ObjectId& id, const Metadata& metadata) {
-  return {.target = "/store-metadata?metadata-type=extended&id=" + to_string(id),
+  return {.operation = "store_metadata",
+          .target = "/store-metadata?metadata-type=extended&id=" + to_string(id),
           .body = write_metadata(metadata)};
 }
 
-Request retrieve_request(const ObjectId& id) { return {.target = "/retrieve?id=" + to_string(id)}; }
+Request retrieve_request(const ObjectId& id) {
+  return {.operation = "retrieve", .target = "/retrieve?id=" + to_string(id)};
+}
 
 Request range_request(const ObjectId& id, std::uint64_t first, std::uint64_t last) {
   Request request = retrieve_request(id);
@@ -37,15 +42,19 @@ Request range_request(const ObjectId& id, std::uint64_t first, std::uint64_t las
 }
 
 Request retrieve_metadata_request(const ObjectId& id) {
-  return {.target = "/retrieve-metadata?id=" + to_string(id)};
+  return {.operation = "retrieve_metadata", .target = "/retrieve-metadata?id=" + to_string(id)};
 }
 
 Request delete_request(const ObjectId& id) {
-  return {.target = "/delete?id=" + to_string(id), .body = "", .bare_errors = true};
+  return {.operation = "remove",
+          .target = "/delete?id=" + to_string(id),
+          .body = "",
+          .bare_errors = true};
 }
 
 Request check_indexed_request(const ObjectId& id) {
-  return {.target = "/check-indexed?metadata-type=extended&id=" + to_string(id),
+  return {.operation = "check_indexed",
+          .target = "/check-indexed?metadata-type=extended&id=" + to_string(id),
           .bare_errors = true};
 }
 
@@ -53,6 +62,7 @@ Request page_request(const Statement& statement, std::string_view cookie, std::s
                      std::string_view cache) {
   // Binary results, since their framing shows a cut.
   return {
+      .operation = "query",
       .target = fmt::format("/{}?metadata-type={}&maxresults={}&binary=true",
                             statement.select.empty() ? "query" : "query-select", cache, rows),
       .header = fmt::format("query-body-content: {}-in-body", cookie.empty() ? "xml" : "cookie"),

@@ -13,6 +13,7 @@ namespace st5800::detail::wire {
 
 /// What tells one request from another.
 struct Request {
+  std::string_view operation{};       ///< As AttemptReport names it.
   std::string target{};               ///< The path and its parameters.
   std::string header{};               ///< One more header line, or none.
   std::optional<std::string> body{};  ///< Set for a POST.

@@ -106,8 +106,16 @@ class Caller {
     } else if (target.find(replies.small_id) != std::string_view::npos) {
       socket_.write(replies.small_data);
     } else {
+      // The SDK's ranges are whole blocks.
+      std::uint64_t first = 0;
+      std::uint64_t end = large_size;
+      if (const char* range = has("\nrange: bytes=")) {
+        char* dash = nullptr;
+        first = std::strtoull(range + 14, &dash, 10);
+        end = std::min<std::uint64_t>(end, std::strtoull(dash + 1, nullptr, 10) + 1);
+      }
       socket_.write(head());
-      for (std::uint64_t sent = 0; sent < large_size; sent += block().size()) {
+      for (std::uint64_t sent = first; sent < end; sent += block().size()) {
         socket_.write(replies.block_chunk);
       }
       socket_.write(whole_trailer);

@@ -143,7 +143,11 @@ TEST_F(CliFailure, SaysWhenItRetriesAndGivesUpWhenToldTo) {
 
   cell.inject({.effect = Effect::not_ready, .count = Fault::always});
   EXPECT_TRUE(ended(tool({"status", "--retry-for", "0.1"}), 4, "attempts"));
-  EXPECT_TRUE(ended(tool({"rm", ids[0], ids[1], "--retry-for", "0"}), 4, "skipped " + ids[1]));
+  // Those that are not under way when the first fails are not tried.
+  Words many{"rm", "--retry-for", "0"};
+  for (int i = 0; i < 401; ++i)
+    many.push_back(ids[0].substr(0, 10) + std::to_string(1000 + i) + ids[0].substr(14));
+  EXPECT_TRUE(ended(tool(many), 4, "skipped " + many.back()));
 }
 
 TEST_F(CliFailure, NamesThePossibleDuplicateOfAStoreWhoseReplyWasLost) {

@@ -154,11 +154,14 @@ TEST(Hive, IsIncompleteWithoutAKnownCellUntilItIsBackOrGone) {
 TEST(Hive, APositionKeepsItsPlaceInACellThatVanishes) {
   Rig rig{{.cells = 3}};
   const auto ids = rig.fill(45);
+  rig.cell.inject({.effect = Effect::vanish,
+                   .operation = mock::Operation::query,
+                   .cell = 2,
+                   .skip = 1,
+                   .count = mock::Fault::always});
   Results results = rig.archive.query({}, {.page_size = 2});
-  std::vector<ObjectId> got;
-  while (std::ssize(got) < count_in(1, ids) + 2) got.push_back(results.next()->id());
-  rig.cell.inject({.effect = Effect::vanish, .cell = 2, .count = mock::Fault::always});
-  std::ranges::copy(read_until_incomplete(results, "cell 2"), std::back_inserter(got));
+  std::vector<ObjectId> got = read_until_incomplete(results, "cell 2");
+  EXPECT_EQ(count_in(2, got), 2);
   EXPECT_EQ(count_in(3, got), count_in(3, ids));
 
   const QueryOptions resume{.resume_from = results.position()};

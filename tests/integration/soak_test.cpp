@@ -4,8 +4,11 @@
 #include "mock-server/hive/faults.hpp"
 #include "sdk/support/digest.hpp"
 #include "sdk/support/file.hpp"
+#include "tests/support/assertions.hpp"
 #include "tests/support/helpers.hpp"
 
+#include <st5800/async.hpp>
+#include <st5800/bulk.hpp>
 #include <st5800/client.hpp>
 #include <st5800/mock.hpp>
 
@@ -13,6 +16,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <future>
 #include <iostream>
 #include <list>
 #include <map>
@@ -45,9 +49,11 @@ struct Weather {
 /// One user's objects, told from those of others by `dc.creator`, and what the cell should hold.
 class User {
  public:
-  User(mock::Cell& cell, const Client& archive, std::uint64_t seed, Weather& weather)
+  User(mock::Cell& cell, const Client& archive, AsyncClient& async, std::uint64_t seed,
+       Weather& weather)
       : cell_{cell},
         archive_{archive},
+        async_{async},
         name_{std::to_string(seed)},
         random_{seed},
         weather_{weather} {}
@@ -55,6 +61,8 @@ class User {
   void step() {
     try {
       const std::uint64_t choice = objects_.empty() ? 0 : below(21);
+      // With no end to a user's objects, each query of a long soak would take longer than the last.
+      if (choice < 8 && objects_.size() >= most_objects) return remove();
       if (choice < 6) return store();
       if (choice < 8) return annotate();
       if (choice < 12) return retrieve(pick());
@@ -84,12 +92,28 @@ class User {
   int twins = 0;
 
  private:
+  static constexpr std::size_t most_objects = 12;
+
   struct Object {
     std::uint64_t data_seed;
     Metadata fields;
   };
 
   std::uint64_t below(std::uint64_t limit) { return random_() % limit; }
+
+  /// One call in four goes through the queue that all users share, by future or by callback.
+  template <typename Work>
+  auto either_way(Work work) {
+    if (below(4) != 0) return work(archive_, Context{});
+    const auto future = async_.submit(work);
+    if (below(2) == 0) {
+      const auto called = std::make_shared<std::promise<void>>();
+      future.then([called](const auto& /*same*/) { called->set_value(); });
+      called->get_future().wait();
+      EXPECT_TRUE(future.ready());
+    }
+    return future.get();
+  }
 
   ObjectId pick() {
     return std::next(objects_.begin(), static_cast<std::ptrdiff_t>(below(objects_.size())))->first;
@@ -159,7 +183,11 @@ class User {
     const Object object{random_(), new_fields()};
     const std::string data = data_of(object.data_seed);
     try {
-      add(object, [&] { return archive_.store(Source::memory(data), object.fields); });
+      add(object, [&] {
+        return either_way([&](const Client& client, const Context& context) {
+          return client.store(Source::memory(data), object.fields, {.context = context});
+        });
+      });
     } catch (const Error& error) {
       if (!weather_.faulty || error.code() != ErrorCode::integrity || data.size() <= flipped_byte)
         throw;
@@ -186,7 +214,9 @@ class User {
     std::string data;
     persist([&] {
       data.clear();
-      archive_.retrieve(object, Sink::memory(data), options);
+      either_way([&](const Client& client, const Context& /*context*/) {
+        client.retrieve(object, Sink::memory(data), options);
+      });
     });
     return data;
   }
@@ -233,12 +263,17 @@ class User {
       const Value* uid = record.find("filesystem.uid");
       if (date && *date >= since) expected[id] = uid ? std::optional{*uid} : std::nullopt;
     }
-    const auto query = Query{field("dc.creator") == name_ && field("dc.date") >= since}
+    // Sometimes with two branches, the second of which adds no row.
+    Condition wanted = field("dc.date") >= since;
+    if (below(8) == 0) wanted = wanted || field("dc.title") == "none";
+    const auto query = Query{field("dc.creator") == name_ && wanted}
                            .require({"dc.identifier"})
                            .select({"filesystem.uid"});
     std::map<ObjectId, std::optional<Value>> found;
-    const std::size_t page_size = 1 + below(40);
+    const std::size_t page_size = 1 + below(2 * most_objects);
     try {
+      if (below(8) == 0)
+        attempt([&] { archive_.query(query, {.page_size = 1, .accept_partial = true}).next(); });
       persist([&] {
         found.clear();
         for (const Row& row : archive_.query(query, {.page_size = page_size})) {
@@ -260,7 +295,8 @@ class User {
     try {
       persist([&] {
         ++calls;
-        archive_.remove(id);
+        either_way(
+            [&](const Client& client, const Context& context) { client.remove(id, context); });
       });
     } catch (const Error& error) {
       // A call that failed may have done the work.
@@ -272,6 +308,7 @@ class User {
 
   mock::Cell& cell_;
   Client archive_;
+  AsyncClient& async_;
   std::string name_;
   std::mt19937_64 random_;
   Weather& weather_;
@@ -294,8 +331,10 @@ TEST(Model, RandomOperationsAgreeWithAnInMemoryModel) {
     mock::Cell cell{{.cells = cells, .quirks = true, .seed = 1}};
     Weather calm;
     const Client archive{cell.address(), {.retry_for = 0s, .seed = 1}};
+    AsyncClient async{archive};
     std::list<User> users;
-    for (std::uint64_t seed = 1; seed <= 3; ++seed) users.emplace_back(cell, archive, seed, calm);
+    for (std::uint64_t seed = 1; seed <= 3; ++seed)
+      users.emplace_back(cell, archive, async, seed, calm);
     for (int i = 0; i < 200; ++i) std::ranges::for_each(users, &User::step);
     audit(cell, users);
   }
@@ -339,6 +378,68 @@ std::vector<mock::Fault> standing_faults() {
       {.effect = Effect::rebuild_index, .probability = 0.05},
   };
 }
+
+/// Objects that never change: one that is fetched as ranges, and many for a bulk run to verify.
+class Shelf {
+ public:
+  explicit Shelf(const Client& archive) : archive_{archive} {
+    large_ = archive.store(Source::memory(data_));
+    for (int i = 0; i < 60; ++i) {
+      small_.push_back(archive.store(Source::memory(pattern(i)), {{"dc.creator", "shelf"}}).id);
+    }
+  }
+
+  void keep_checking(const std::stop_token& stop) {
+    do {
+      for (const auto check : {&Shelf::download, &Shelf::verify}) {
+        try {
+          (this->*check)();
+        } catch (const Error& error) {
+          EXPECT_EQ(error.code(), ErrorCode::unavailable) << error.what();
+        }
+      }
+    } while (!stop.stop_requested());
+  }
+
+  void clear() const {
+    archive_.remove(large_.id);
+    for (const ObjectId& id : small_) archive_.remove(id);
+  }
+
+  int downloads = 0;
+  int runs = 0;
+
+ private:
+  void download() {
+    std::string got;
+    try {
+      archive_.retrieve(large_, Sink::memory(got));
+    } catch (const Error& error) {
+      std::string flipped = data_;
+      flipped[flipped_byte] ^= 1;
+      if (!holds(error.what(), to_string(Sha1Hasher::of(flipped)))) throw;
+      return;
+    }
+    EXPECT_TRUE(got == data_);
+    ++downloads;
+  }
+
+  void verify() {
+    const TempDir directory;
+    const bulk::Verification result = bulk::verify(archive_, {.where = "dc.creator = 'shelf'",
+                                                              .journal = directory / "journal",
+                                                              .report = directory / "report"});
+    EXPECT_EQ(result.counts.at(bulk::Verdict::corrupt), 0U);
+    EXPECT_EQ(result.counts.at(bulk::Verdict::missing), 0U);
+    EXPECT_TRUE(!result.whole() || result.done == small_.size()) << result.done;
+    ++runs;
+  }
+
+  Client archive_;
+  std::string data_ = pattern(24 << 20);
+  SystemRecord large_;
+  std::vector<ObjectId> small_;
+};
 
 using Injected = std::vector<std::pair<mock::Fault, mock::FaultId>>;
 
@@ -393,27 +494,38 @@ TEST(Soak, NothingIsLostAlteredMissedOrSilentlyDuplicatedUnderFaults) {
   const std::uint64_t operations = std::max(fewest, setting("ST5800_SOAK_OPERATIONS", fewest));
   const std::uint64_t seed = setting("ST5800_SOAK_SEED", 1);
   raise_descriptor_limit();
+  const TempDir state;
+  ::setenv("XDG_STATE_HOME", state.path().c_str(), 1);
 
-  mock::Cell cell{
-      {.nodes = nodes, .cells = 2, .quirks = true, .threads_per_node = 20, .seed = seed}};
+  mock::Cell cell{{.nodes = nodes,
+                   .cells = 2,
+                   .quirks = true,
+                   .threads_per_node = 20,
+                   .seed = seed,
+                   .node_rate = 100'000'000}};
+  std::atomic<std::uint64_t> attempts_seen = 0;
   // The time to retry is generous, so that a slow machine or a sanitizer is not taken for an
   // outage.
   const Client archive{cell.address(),
                        {.nodes = nodes,
                         .retry_for = 5min,
                         .timeouts = {.stall = 2s, .commit = 2s, .query = 2s},
-                        .seed = seed}};
+                        .seed = seed,
+                        .on_attempt = [&](const AttemptReport& /*attempt*/) { ++attempts_seen; }}};
   archive.schema();  // A client cannot miss a cell that it has never seen.
   Weather weather{.faulty = true};
+  Shelf shelf{archive};
+  AsyncClient async{archive, {.at_once = 80, .queue = 10}};
   std::list<User> users;
   for (std::uint64_t i = 0; i < threads; ++i)
-    users.emplace_back(cell, archive, seed * 1000 + i, weather);
+    users.emplace_back(cell, archive, async, seed * 1000 + i, weather);
   Injected injected;
   for (const mock::Fault& fault : standing_faults())
     injected.emplace_back(fault, cell.inject(fault));
   {
     const std::jthread outages{
         [&](const std::stop_token& stop) { cause_outages(cell, seed, weather, injected, stop); }};
+    const std::jthread keeper{[&](const std::stop_token& stop) { shelf.keep_checking(stop); }};
     std::list<std::jthread> workers;
     for (User& user : users) {
       workers.emplace_back([&] {
@@ -423,7 +535,9 @@ TEST(Soak, NothingIsLostAlteredMissedOrSilentlyDuplicatedUnderFaults) {
   }
   cell.clear_faults();
   weather.faulty = false;
+  shelf.clear();
   audit(cell, users);
+  EXPECT_EQ(attempts_seen, archive.counters().attempts);
 
   // It takes two flips in one call to make it fail.
   std::map<Effect, int> firings = count_firings(cell, injected);
@@ -437,8 +551,8 @@ TEST(Soak, NothingIsLostAlteredMissedOrSilentlyDuplicatedUnderFaults) {
             << weather.damaged_stores + weather.damaged_retrieves
             << " calls that met two flipped bytes, " << weather.calls_in_outages
             << " that met a vanished cell, " << weather.unvouched_queries
-            << " queries that were not vouched for, " << twins
-            << " twins that were warned of\nfaults:";
+            << " queries that were not vouched for, " << twins << " twins that were warned of, "
+            << shelf.downloads << " large downloads, " << shelf.runs << " runs of verify\nfaults:";
   for (const auto& [effect, count] : firings) std::cout << ' ' << to_string(effect) << ' ' << count;
   std::cout << '\n';
 }

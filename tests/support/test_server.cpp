@@ -7,6 +7,7 @@
 #include <sys/socket.h>
 
 #include <algorithm>
+#include <atomic>
 
 namespace st5800::test {
 namespace {
@@ -75,10 +76,11 @@ void TestServer::accept_all() {
 std::function<void(TestServer::Peer&)> after_schema(
     std::function<bool(const HttpMessage&, TestServer::Peer&)> answer) {
   static const std::string schema = load_recording("java.jsonl").front().exchanges.front().response;
-  return [answer = std::move(answer)](TestServer::Peer& peer) {
+  return [answer = std::move(answer),
+          asked = std::make_shared<std::atomic<bool>>()](TestServer::Peer& peer) {
     while (const auto request = peer.read_request()) {
-      const bool first = request->start.starts_with("GET /get-configuration") &&
-                         request->header("Honeycomb-Multicell-Config-Version") == "-1.0";
+      const bool first =
+          request->start.starts_with("GET /get-configuration") && !asked->exchange(true);
       if (!(first ? peer.send(schema) : answer(*request, peer))) return;
     }
   };

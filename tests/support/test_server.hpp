@@ -50,8 +50,8 @@ class TestServer {
   std::thread acceptor_;
 };
 
-/// Answers a client's first request as the recorded cell did, and the others through `answer`,
-/// which returns false to close the connection.
+/// Answers the first request for the schema as the recorded cell did, and the others through
+/// `answer`, which returns false to close the connection.
 std::function<void(TestServer::Peer&)> after_schema(
     std::function<bool(const HttpMessage& request, TestServer::Peer& peer)> answer);
 

@@ -1,5 +1,5 @@
 #include "sdk/policy/governor.hpp"
-#include "sdk/policy/page_size.hpp"
+#include "sdk/policy/portion.hpp"
 #include "sdk/policy/retry_schedule.hpp"
 
 #include <st5800/options.hpp>
@@ -113,17 +113,17 @@ TEST(Governor, LowersItsLimitOnceForABurstOfOverloadAndClimbsBack) {
   EXPECT_EQ(governor.limit(), 400);
 }
 
-TEST(PageSize, HalvesOnFailureAndGrowsBackMoreWarilyAfterGrowingFailed) {
-  PageSize size{4098};
+TEST(Portion, HalvesOnFailureAndGrowsBackMoreWarilyAfterGrowingFailed) {
+  Portion size{4098};
   size.failed(4098);
-  EXPECT_EQ(size.rows(), 2049U);
+  EXPECT_EQ(size.size(), 2049U);
   for (int i = 0; i < 4; ++i) size.succeeded();
-  EXPECT_EQ(size.rows(), 4098U);
+  EXPECT_EQ(size.size(), 4098U);
   size.failed(4098);
   for (int i = 0; i < 15; ++i) size.succeeded();
-  EXPECT_EQ(size.rows(), 2049U);
+  EXPECT_EQ(size.size(), 2049U);
   size.failed(1);
-  EXPECT_EQ(size.rows(), 1U);
+  EXPECT_EQ(size.size(), 1U);
 }
 
 }  // namespace

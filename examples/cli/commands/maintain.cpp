@@ -1,5 +1,6 @@
 // rm and reindex.
 
+#include <st5800/async.hpp>
 #include <st5800/corrections.hpp>
 
 #include "examples/cli/bulk_run.hpp"
@@ -8,29 +9,45 @@
 #include "examples/cli/output/console.hpp"
 #include "examples/cli/system/interrupt.hpp"
 
+#include <deque>
 #include <functional>
 #include <set>
 
 namespace st5800::cli {
 namespace {
 
-/// Goes on past failures. The result is `partial` if some succeeded, or else the first failure's.
-Exit for_each_id(const std::vector<ObjectId>& ids,
-                 const std::function<void(const ObjectId&)>& act) {
+/// Does `act` for many OIDs at once, on other threads, and gives `take` each result in order. It
+/// goes on past failures. The result is `partial` if some succeeded, or else the first failure's.
+template <typename Result>
+Exit for_each_id(const Client& client, const std::vector<ObjectId>& ids,
+                 const std::function<Result(const ObjectId&, const Context&)>& act,
+                 const std::function<void(const ObjectId&, const Result&)>& take) {
+  constexpr std::size_t most_pending = 400;
+  AsyncClient calls{client};
+  std::deque<Future<Result>> pending;
+  std::set<ObjectId> pending_ids;  // An OID that is given twice is not to race with itself.
+  std::set<CellId> unavailable;    // Waiting for one again for every OID could take hours.
   std::vector<Exit> failures;
-  std::set<CellId> unavailable;  // Waiting for one again for every OID could take hours.
-  for (const ObjectId& id : ids) {
-    try {
-      if (unavailable.contains(id.cell())) {
+  for (std::size_t next = 0, done = 0; done < ids.size(); ++done, pending.pop_front()) {
+    for (; next < ids.size() && next < done + most_pending; ++next) {
+      const ObjectId& id = ids[next];
+      if (!pending_ids.insert(id).second) break;
+      const auto work = [&, skip = unavailable.contains(id.cell())](const Client& /*client*/,
+                                                                    const Context& context) {
+        if (!skip) return act(id, context);
         throw Error{ErrorCode::unavailable,
                     "skipped " + to_string(id) + ": its cell is unavailable"};
-      }
-      act(id);
+      };
+      pending.push_back(calls.submit(work, interruptible()));
+    }
+    try {
+      take(ids[done], pending.front().get());
     } catch (const Error& error) {
       throw_if_interrupted();
-      if (error.code() == ErrorCode::unavailable) unavailable.insert(id.cell());
+      if (error.code() == ErrorCode::unavailable) unavailable.insert(ids[done].cell());
       failures.push_back(report(error));
     }
+    pending_ids.erase(ids[done]);
   }
   if (failures.empty()) return Exit::done;
   if (ids.size() > 1) note(fmt::format("{} of {} failed", failures.size(), ids.size()));
@@ -66,7 +83,7 @@ struct RmCommand : Command {
   Exit run() const override {
     const std::vector<ObjectId> ids = read_ids(oids);
     const bulk::FieldMap map = read_fields(fields);
-    const Client client = connect_for_objects();
+    const Client client = connect();
 
     if (!map.empty())
       bulk::describe_file(client.schema(interruptible()), "", {}, map);  // Checks it.
@@ -84,11 +101,15 @@ struct RmCommand : Command {
     std::vector<bulk::Outline> records;
     look([&] { records = bulk::outline(client, ids, map, interruptible()); });
 
+    bulk::recall_cells(client, interruptible());
     std::set<ObjectId> deleted;
-    const Exit result = for_each_id(ids, [&](const ObjectId& id) {
-      client.remove(id, interruptible());
-      deleted.insert(id);
-    });
+    const Exit result = for_each_id<std::monostate>(
+        client, ids,
+        [&](const ObjectId& id, const Context& context) {
+          client.remove(id, context);
+          return std::monostate{};
+        },
+        [&](const ObjectId& id, std::monostate /*nothing*/) { deleted.insert(id); });
     if (deleted.empty()) return result;
 
     std::erase_if(records, [&](const auto& record) { return !deleted.contains(record.system.id); });
@@ -112,15 +133,19 @@ struct ReindexCommand : Command {
     const std::vector<ObjectId> ids = read_ids(oids);
     const Client client = connect_for_objects();
     Listing listing{record_columns({"state"})};
-    const Exit result = for_each_id(ids, [&](const ObjectId& id) {
-      const IndexState state = client.check_indexed(id, interruptible());
-      if (state == IndexState::not_indexed) {
-        throw Error{ErrorCode::incomplete,
-                    "the cell could not index " + to_string(id) + "; try again later"};
-      }
-      listing.rows.push_back(
-          {id, Value{state == IndexState::indexed_now ? "indexed now" : "already indexed"}});
-    });
+    const Exit result = for_each_id<IndexState>(
+        client, ids,
+        [&](const ObjectId& id, const Context& context) {
+          return client.check_indexed(id, context);
+        },
+        [&](const ObjectId& id, IndexState state) {
+          if (state == IndexState::not_indexed) {
+            throw Error{ErrorCode::incomplete,
+                        "the cell could not index " + to_string(id) + "; try again later"};
+          }
+          listing.rows.push_back(
+              {id, Value{state == IndexState::indexed_now ? "indexed now" : "already indexed"}});
+        });
     if (!listing.rows.empty()) print_listing(format, listing);
     return result;
   }

@@ -283,9 +283,10 @@ void Copier::note_conflict(std::span<const CopyStep> item) {
 }
 
 void Copier::submit_planned() {
-  Statement rows = database_.prepare(
+  Statement rows = database_.prepare(fmt::format(
       "SELECT id, round, chain, item, version, bare, data_time FROM tasks "
-      "ORDER BY chain = 0, iif(chain = 0, data_time, round), iif(chain = 0, version, id)");
+      "ORDER BY chain = 0, iif(chain = 0, data_time, round), iif(chain = 0, version, 0), {}",
+      cells_in_turn));
   for (std::int64_t round = 0; !run_.stopped() && rows.step();) {
     const bool is_next_round = std::exchange(round, rows.integer(1)) != rows.integer(1);
     if (is_next_round || rows.integer(2) == one_by_one) stores_.drain();

@@ -74,6 +74,9 @@ void RemainsSearch::add_at(const std::set<std::string>& paths, const Filter& wan
 std::vector<Outline> outline(const Client& archive, const std::vector<ObjectId>& ids,
                              const FieldMap& fields, const Context& context) {
   Survey survey{archive, fields, Survey::Partial::accept, context};
+  // Rows take three round trips for their columns, and records that are fetched at once take one.
+  constexpr std::size_t most_by_record = 400;
+  if (ids.size() <= most_by_record) survey.read_records(ids);
   survey.choose(ids);
   std::vector<Outline> records;
   survey.each_chosen([&](const Held& record) { records.push_back(outline_of(record)); });
@@ -82,41 +85,47 @@ std::vector<Outline> outline(const Client& archive, const std::vector<ObjectId>&
 
 Remains find_remains(const Client& archive, const std::vector<Outline>& deleted,
                      const FieldMap& fields, const Context& context) {
-  const Schema schema = archive.schema(context);
+  const std::optional<Schema> known = archive.last_known(context).schema;
+  const Schema schema = known ? *known : archive.schema(context);
   const bool linked = keeps_items(schema);
-  std::set<ObjectId> gone;  // The index may still list them.
+  std::set<ObjectId> gone;
   std::set<std::pair<std::string, Sha1>> files;
   for (const Outline& record : deleted) {
     gone.insert(record.system.id);
     files.emplace(record.path, record.system.sha1);
   }
-  const auto is_left = [&](const Outline& record) { return !gone.contains(record.system.id); };
 
-  RemainsSearch search{archive, schema, queryable_path(schema, fields), context};
-  Batches<ObjectId> items{[&](const auto& some) {
-    search.add(linked_to(some) || originating_in(some), [&](const Outline& record) {
-      return is_left(record) && some.contains(record.place.item);
-    });
-  }};
-  // With no links, the records of a path are its versions, whatever their data.
-  Batches<std::string> paths{[&](const auto& some) {
-    search.add_at(some, [&](const Outline& record) {
-      return is_left(record) && (!linked || files.contains({record.path, record.system.sha1}));
-    });
-  }};
-  Batches<Sha1> digests{[&](const auto& some) { search.add(holding(some), is_left); }};
-  for (const Outline& record : deleted) {
-    if (record.is_withdrawal) continue;
-    if (linked) items.add(record.place.item);
-    if (!record.path.empty()) {
-      paths.add(record.path);
-    } else if (record.place.item == record.system.id && record.system.size > 0) {
-      digests.add(record.system.sha1);
+  const std::string path_field = queryable_path(schema, fields);
+  RemainsSearch search{archive, schema, path_field, context};
+  // One query asks for all three kinds, so that its branches run at once.
+  Batches<const Outline*> batches{[&](const std::set<const Outline*>& some) {
+    std::set<ObjectId> items;
+    std::set<std::string> paths;
+    std::set<Sha1> digests;
+    for (const Outline* record : some) {
+      if (linked) items.insert(record->place.item);
+      if (!record->path.empty()) {
+        paths.insert(record->path);
+      } else if (record->place.item == record->system.id && record->system.size > 0) {
+        digests.insert(record->system.sha1);
+      }
     }
+    Condition related = holding(digests);
+    if (linked) related = related || linked_to(items) || originating_in(items);
+    if (!paths.empty()) related = related || field(path_field).in(paths);
+    search.add(related, [&](const Outline& record) {
+      // With no links, the records of a path are its versions, whatever their data.
+      const bool by_path = paths.contains(record.path) &&
+                           (!linked || files.contains({record.path, record.system.sha1}));
+      // The index may still list what is gone.
+      return !gone.contains(record.system.id) &&
+             (items.contains(record.place.item) || by_path || digests.contains(record.system.sha1));
+    });
+  }};
+  for (const Outline& record : deleted) {
+    if (!record.is_withdrawal) batches.add(&record);
   }
-  items.finish();
-  paths.finish();
-  digests.finish();
+  batches.finish();
 
   Remains remains = search.found();
   remains.unguarded = unguarded_items(archive, schema, deleted, context);

@@ -51,6 +51,17 @@ void Survey::read_paths(const std::vector<std::string>& paths) {
   if (!paths.empty()) fall_short(held_.read(client_, schema_, paths, context_));
 }
 
+void Survey::read_records(const std::vector<ObjectId>& ids) {
+  try {
+    find_records(client_, ids, context_, [&](const ObjectId& /*id*/, const auto& record) {
+      if (record && !record->unreadable) held_.add(*record);
+      return true;
+    });
+  } catch (const Error& error) {
+    if (error.code() != ErrorCode::integrity) throw;
+  }
+}
+
 void Survey::read_withdrawals() {
   if (!keeps_items_ || std::exchange(has_withdrawals_, true)) return;
   read(Query{}.require({std::string{fields::removed}}));
@@ -67,19 +78,24 @@ void Survey::choose(const Query& query) {
 
 std::vector<ObjectId> Survey::choose(const std::vector<ObjectId>& ids) {
   Batches<ObjectId> batches{[&](const auto& some) { read(field(fields::object_id).in(some)); }};
-  for (const ObjectId& id : ids) batches.add(id);
+  for (const ObjectId& id : ids) {
+    if (!held_.get(id)) batches.add(id);
+  }
   batches.finish();
 
-  std::vector<ObjectId> absent;
   std::set<ObjectId> seen;
+  std::vector<ObjectId> unlisted;
   for (const ObjectId& id : ids) {
-    if (const auto record = held_.get(id)) {
-      choose(*record);
-    } else if (const auto unindexed = find_record(client_, id, context_)) {
-      choose(held_.add(*unindexed));
-    } else if (seen.insert(id).second) {
-      absent.push_back(id);
-    }
+    if (!held_.get(id) && seen.insert(id).second) unlisted.push_back(id);
+  }
+  std::vector<ObjectId> absent;
+  find_records(client_, unlisted, context_, [&](const ObjectId& id, const auto& unindexed) {
+    if (unindexed) held_.add(*unindexed);
+    if (!unindexed) absent.push_back(id);
+    return true;
+  });
+  for (const ObjectId& id : ids) {
+    if (const auto record = held_.get(id)) choose(*record);
   }
   return absent;
 }

@@ -34,6 +34,8 @@ class Survey {
   void read(const Query& query, const Visit& visit = {});
   /// Adds at least the items that have had one of `paths`.
   void read_paths(const std::vector<std::string>& paths);
+  /// Adds records by their OIDs. It may leave out one that only the index can tell of.
+  void read_records(const std::vector<ObjectId>& ids);
   /// Adds every withdrawal, with what it lists.
   void read_withdrawals();
 

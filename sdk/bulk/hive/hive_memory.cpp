@@ -107,13 +107,12 @@ KnownHive read_hive(const Json& json) {
 
 HiveMemory::HiveMemory(const Client& client, Context context)
     : client_{client}, context_{std::move(context)} {
-  list_cells();
+  list_cells(client_.last_known(context_).cells);
   known_.first_address = first_address_;
   recall();
 }
 
-void HiveMemory::list_cells() {
-  const std::vector<CellStatus> cells = client_.cells(context_);
+void HiveMemory::list_cells(const std::vector<CellStatus>& cells) {
   first_address_ = cells.front().address;
   present_.clear();
   for (const CellStatus& cell : cells) present_[cell.id] = cell.own_address;
@@ -221,17 +220,14 @@ void HiveMemory::expect_if_it_may_be(const KnownHive& earlier) {
 }
 
 void HiveMemory::refresh() {
-  // In this order, so that a cell that comes or goes between the two is never taken for gone.
-  const std::set<CellId> missing_before = client_.missing_cells(context_);
-  list_cells();
-  missing_ = client_.missing_cells(context_);
+  HiveStatus hive = client_.last_known(context_);
+  list_cells(hive.cells);
+  missing_ = std::move(hive.missing_cells);
 
   for (const auto& [cell, address] : present_) known_.cells[cell].address = address;
   for (const CellId cell : missing_) known_.cells.try_emplace(cell);
   for (const auto& entry : known_.cells) known_.gone.insert(entry.first);
-  std::erase_if(known_.gone, [&](CellId cell) {
-    return has(cell) || missing_.contains(cell) || missing_before.contains(cell);
-  });
+  std::erase_if(known_.gone, [&](CellId cell) { return has(cell) || missing_.contains(cell); });
   for (const CellId cell : known_.gone) {
     if (known_.cells.erase(cell) != 0) newly_gone_.insert(cell);
     seen_.cells.erase(cell);

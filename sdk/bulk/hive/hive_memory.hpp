@@ -58,7 +58,7 @@ class HiveMemory {
   /// rule that out, since they may have been deleted.
   void expect_if_it_may_be(const KnownHive& earlier);
 
-  /// Asks which cells the hive has now.
+  /// Takes note of the cells that the hive had at the client's last reply.
   void refresh();
   /// Notes an object of the hive. True if its cell is a new one.
   bool add(const ObjectId& id);
@@ -68,7 +68,7 @@ class HiveMemory {
   const std::string& fault() const noexcept { return fault_; }
 
  private:
-  void list_cells();
+  void list_cells(const std::vector<CellStatus>& cells);
   void recall();
   void write() const;
   bool has_same_addresses(const KnownHive& earlier) const;

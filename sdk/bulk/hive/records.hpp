@@ -2,8 +2,10 @@
 
 #include <st5800/client.hpp>
 
+#include <functional>
 #include <optional>
 #include <string>
+#include <vector>
 
 namespace st5800::bulk {
 
@@ -26,5 +28,10 @@ AnyRecord read_record(const Client& client, const ObjectId& id, const Context& c
 /// Nothing if the cell says that there is no such object. Any other failure throws.
 std::optional<AnyRecord> find_record(const Client& client, const ObjectId& id,
                                      const Context& context);
+
+/// The same for many at once. `visit` gets each answer in order, until it returns false.
+void find_records(
+    const Client& client, const std::vector<ObjectId>& ids, const Context& context,
+    const std::function<bool(const ObjectId&, const std::optional<AnyRecord>&)>& visit);
 
 }  // namespace st5800::bulk

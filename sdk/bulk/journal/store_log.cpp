@@ -2,6 +2,7 @@
 
 #include "sdk/bulk/files/field_map.hpp"
 #include "sdk/bulk/hive/records.hpp"
+#include "sdk/support/task.hpp"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -56,7 +57,6 @@ StoreLog::StoreLog(const Journal& journal, const Client& target, const Schema& s
                    Holdings& holdings, const FieldMap& fields, Run& run)
     : journal_{journal},
       target_{target},
-      began_{target.date(run.context())},
       schema_{schema},
       holdings_{holdings},
       run_{run},
@@ -119,7 +119,10 @@ std::int64_t StoreLog::find_section() {
   const Database& database = journal_.database();
   make_tables(journal_);
   const std::string address = address_of(target_, run_.context());
+  detail::Task date{run_.context(), [this](const Context& own) { began_ = target_.date(own); }};
+  date.start();
   const std::optional<std::int64_t> known = recognise(address);
+  date.wait();
   if (known) hive_.expect(hive_of(*known, address));
   const std::int64_t section = known.value_or(count(database, "SELECT count(*) FROM hives"));
   journal_.durably([&] {
@@ -144,11 +147,26 @@ std::optional<std::int64_t> StoreLog::recognise(const std::string& address) cons
   Statement sample = journal_.database().prepare(
       "SELECT id FROM stores WHERE section = ? AND id IS NOT NULL ORDER BY random() LIMIT ?");
   const auto has_any = [&](std::int64_t section, int most) {
-    for (sample.with(section, most); sample.step();) {
+    std::vector<ObjectId> ids;
+    bool found = false;
+    const auto look = [&] {
+      find_records(target_, std::exchange(ids, {}), run_.context(),
+                   [&](const ObjectId& /*id*/, const auto& record) {
+                     found = record.has_value();
+                     return !found;
+                   });
+    };
+    // The first nearly always settles it.
+    std::size_t at_once = 1;
+    for (sample.with(section, most); !found && sample.step();) {
       const ObjectId id = ObjectId::parse(sample.text(0));
-      if (hive_.has(id.cell()) && find_record(target_, id, run_.context())) return true;
+      if (hive_.has(id.cell())) ids.push_back(id);
+      if (ids.size() < at_once) continue;
+      look();
+      at_once = records_sampled;
     }
-    return false;
+    if (!found) look();
+    return found;
   };
   for (hives.with(address); hives.step();) {
     if (has_any(hives.integer(0), records_sampled)) return hives.integer(0);
@@ -193,6 +211,7 @@ void StoreLog::flush() {
 /// A cell may have vanished with some of what was just stored.
 void StoreLog::look_at_hive_again() {
   try {
+    if (has_sent_) target_.cells(run_.context());
     hive_.refresh();
   } catch (const Error& error) {
     run_.notice(error.what());  // Every item is settled, so this takes nothing from them.
@@ -293,6 +312,7 @@ std::optional<Held> StoreLog::confirm(Entry& entry) const {
 Stored StoreLog::send(const Entry& entry, const std::function<Stored(StoreOptions)>& store) const {
   // Without a store id, a look would read every record of the same data, and the listing has
   // already shown what it could find.
+  has_sent_ = true;
   const bool can_look = schema_.find(fields::store_id) != nullptr;
   Stored stored = store({.store_id = entry.store_id,
                          .resume = entry.resume && can_look,

@@ -4,6 +4,7 @@
 #include "sdk/bulk/journal/journal.hpp"
 #include "sdk/bulk/run/run.hpp"
 
+#include <atomic>
 #include <functional>
 #include <optional>
 #include <string>
@@ -124,6 +125,7 @@ class StoreLog {
   Statement untie_;
   Statement note_field_map_;
   std::vector<Intent> waiting_;
+  mutable std::atomic<bool> has_sent_ = false;
   bool listing_is_whole_ = true;
   std::uint64_t repeated_ = 0;  // Stores that an attempt with no reply may have made before.
   std::uint64_t from_gone_cells_ = 0;

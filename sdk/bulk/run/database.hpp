@@ -18,6 +18,11 @@ inline Database scratch_database(const char* tables) {
   return database;
 }
 
+/// An order for rows with an `id` that keeps all cells busy. OIDs sort cell by cell, since their
+/// third byte is the cell's number.
+inline constexpr std::string_view cells_in_turn =
+    "row_number() OVER (PARTITION BY substr(id, 5, 2) ORDER BY id), id";
+
 /// The first column of the first row, as a count.
 inline std::uint64_t count(const Database& database, std::string_view sql) {
   Statement select = database.prepare(sql);

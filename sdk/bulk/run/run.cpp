@@ -1,13 +1,14 @@
 #include "sdk/bulk/run/run.hpp"
 
 #include "sdk/bulk/run/errors.hpp"
+#include "sdk/support/task.hpp"
+#include "sdk/support/workers.hpp"
 
 #include <fcntl.h>
-#include <sys/resource.h>
 
 #include <algorithm>
 #include <cerrno>
-#include <system_error>
+#include <thread>
 
 namespace st5800::bulk {
 namespace {
@@ -15,24 +16,30 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr auto progress_interval = 100ms;
+constexpr auto governor_interval = 5ms;
 constexpr auto probe_timeout = 5s;
 constexpr auto descriptor_pause = 50ms;
 constexpr auto descriptor_timeout = 30s;
 
 /// How many of `wanted` jobs the process has descriptors for. It is never less than one.
 std::size_t jobs_with_descriptors(std::size_t wanted, std::size_t cells) {
-  // SQLite opens temporary files as it goes, and cannot go on if that fails.
-  constexpr std::size_t kept_free = 16;
+  // SQLite opens temporary files as it goes, and cannot go on if that fails. The rest is for the
+  // pages and ranges that are fetched ahead.
+  const std::size_t kept_free = 16 + 3 * detail::Task::most_at_once();
   // A file and the directories on the way to it. A job may also leave a connection open to each
   // cell, for which libcurl takes a socket and a pair to wake it with.
   const std::size_t per_job = 4 + 3 * cells;
   const std::size_t needed = kept_free + wanted * per_job;
-  rlimit limit{};
-  if (::getrlimit(RLIMIT_NOFILE, &limit) != 0) return wanted;
-  std::size_t unused = 0;
-  for (rlim_t number = 0; number < limit.rlim_cur && unused < needed; ++number) {
-    unused += ::fcntl(static_cast<int>(number), F_GETFD) < 0 ? 1 : 0;
+  const std::size_t limit = detail::workers::descriptor_limit();
+  // Descriptors are given out from the lowest, so after a long gap there are hardly any more.
+  constexpr std::size_t long_gap = 1024;
+  std::size_t used = 0;
+  for (std::size_t number = 0, gap = 0; number < limit && gap < long_gap; ++number) {
+    const bool is_open = ::fcntl(static_cast<int>(number), F_GETFD) >= 0;
+    used += is_open ? 1 : 0;
+    gap = is_open ? 0 : gap + 1;
   }
+  const std::size_t unused = std::min(needed, limit - used);
   return (std::max(unused, kept_free + per_job) - kept_free) / per_job;
 }
 
@@ -56,50 +63,75 @@ Run::Run(const RunOptions& options, std::vector<Client> clients, Summary& summar
       summary_{summary},
       forward_stop_{options.context.stop, [this] { stop_.request_stop(); }},
       context_{stop_.get_token(), options.context.deadline},
-      most_failures_{std::max<std::size_t>(10, 2 * static_cast<std::size_t>(options.jobs))} {
+      most_jobs_{static_cast<std::size_t>(options.jobs)} {
   if (options.jobs < 1 || options.jobs > RunOptions::max_jobs) {
     refuse("jobs must be from 1 to {}, not {}", RunOptions::max_jobs, options.jobs);
   }
-  for (const Client& client : clients_) cells_ += client.cells(context_).size();
 }
 
-Run::~Run() { stop_.request_stop(); }
+Run::~Run() {
+  stop_.request_stop();
+  Lock lock{mutex_};
+  queue_.clear();
+  has_outcome_.wait(lock, [&] { return threads_ == 0; });
+}
 
 void Run::begin(std::string_view stage, std::uint64_t items, std::uint64_t bytes) {
-  if (status_.stage.empty()) start_workers();
+  if (status_.stage.empty()) {
+    std::size_t cells = 0;
+    for (const Client& client : clients_) cells += client.last_known(context_).cells.size();
+    limit_jobs(jobs_with_descriptors(most_jobs_, cells), "open files");
+  }
   status_ = {.stage = stage, .items = items, .bytes = bytes};
   bytes_done_ = 0;
+  follow_governors();
+  const std::lock_guard lock{mutex_};
+  concurrency_.restart();
 }
 
-void Run::start_workers() {
-  const std::size_t jobs = jobs_with_descriptors(options_.jobs, cells_);
-  std::string_view limit = "open files";
-  workers_.reserve(jobs);
-  try {
-    while (workers_.size() < jobs) {
-      workers_.emplace_back([this](const std::stop_token& quit) { serve(quit); });
-    }
-  } catch (const std::system_error&) {
-    // The work needs memory, and threads of its own for digests and host names.
-    workers_.resize(workers_.size() / 2);
-    limit = "threads";
+void Run::limit_jobs(std::size_t jobs, std::string_view what) {
+  // With no ceiling from the caller, only fewer than the usual number are worth a word.
+  const std::size_t wanted =
+      options_.jobs == RunOptions::max_jobs ? Concurrency::usual : options_.jobs;
+  if (jobs < std::min(wanted, most_jobs_)) {
+    notice(fmt::format("the limit on {} allows only {} of {} jobs", what, jobs, wanted));
   }
-  if (const std::size_t left = std::max<std::size_t>(1, workers_.size());
-      std::cmp_less(left, options_.jobs)) {
-    notice(fmt::format("the limit on {} allows only {} of {} jobs", limit, left, options_.jobs));
+  most_jobs_ = std::min(most_jobs_, jobs);
+  governors_seen_ = {};
+}
+
+/// A governor's limit rises as nodes answer, and falls when one runs out of threads.
+void Run::follow_governors() {
+  const auto time = std::chrono::steady_clock::now();
+  if (time < governors_seen_ + governor_interval) return;
+  governors_seen_ = time;
+  std::size_t ceiling = most_jobs_;
+  for (const Client& client : clients_) {
+    std::size_t requests = 0;
+    for (const CellStatus& cell : client.last_known(context_).cells) requests += cell.request_limit;
+    // An item also has work of its own, during which another can use the slot.
+    ceiling = std::min(ceiling, std::max(requests, Concurrency::usual));
   }
+  const std::lock_guard lock{mutex_};
+  concurrency_.set_ceiling(ceiling);
+  start_work();
+}
+
+std::size_t Run::jobs_now() {
+  const std::lock_guard lock{mutex_};
+  return concurrency_.limit();
 }
 
 void Run::submit(Item item) {
-  collect(4 * workers_.size());
-  if (stopped() || failures_in_a_row_[item.cell] >= most_failures_) return;
+  const std::size_t jobs = jobs_now();
+  collect(2 * (jobs + std::min(jobs, Concurrency::usual)));
+  if (stopped() || cells_left_.contains(item.cell)) return;
   ++outstanding_;
-  if (workers_.empty()) return outcomes_.push_back(attempt(std::move(item)));
-  {
-    const std::lock_guard lock{mutex_};
-    queue_.push_back(std::move(item));
-  }
-  has_work_.notify_one();
+  Lock lock{mutex_};
+  queue_.push_back(std::move(item));
+  start_work();
+  if (threads_ != 0) return;
+  if (auto next = take_next()) serve(std::move(*next), lock);
 }
 
 void Run::wait() {
@@ -117,15 +149,46 @@ void Run::notice(const std::string& message, std::optional<Remedy> remedy) const
   if (options_.on_notice) options_.on_notice(message);
 }
 
-void Run::serve(const std::stop_token& quit) {
-  const Interruption::Scope scope{interruption_};
-  std::unique_lock lock{mutex_};
-  while (has_work_.wait(lock, quit, [&] { return !queue_.empty(); })) {
-    Item item = std::move(queue_.front());
-    queue_.pop_front();
+/// These three need the lock.
+std::optional<Run::Item> Run::take_next() {
+  if (queue_.empty() || !concurrency_.begin(queue_.front().bytes)) return std::nullopt;
+  Item item = std::move(queue_.front());
+  queue_.pop_front();
+  return item;
+}
+
+void Run::start_work() {
+  while (threads_ < threads_allowed_.value_or(threads_ + 1)) {
+    auto next = take_next();
+    if (!next) return;
+    const auto item = std::make_shared<Item>(std::move(*next));
+    const bool started = detail::workers::try_start([this, item] {
+      const Interruption::Scope scope{interruption_};
+      Lock lock{mutex_};
+      serve(std::move(*item), lock);
+      if (--threads_ == 0) has_outcome_.notify_one();
+    });
+    if (started) {
+      ++threads_;
+      continue;
+    }
+    concurrency_.withdraw(item->bytes);
+    queue_.push_front(std::move(*item));
+    // The work needs memory, and threads of its own for digests and host names.
+    threads_allowed_ = threads_ / 2;
+  }
+}
+
+/// Works on an item, and then on others for as long as there is room for them.
+void Run::serve(Item item, Lock& lock) {
+  for (std::optional<Item> next = std::move(item); next; next = take_next()) {
+    start_work();
     lock.unlock();
-    Outcome outcome = attempt(std::move(item));
+    const auto began = std::chrono::steady_clock::now();
+    Outcome outcome = attempt(std::move(*next));
+    const auto took = std::chrono::steady_clock::now() - began;
     lock.lock();
+    concurrency_.end(outcome.item.bytes, took);
     outcomes_.push_back(std::move(outcome));
     has_outcome_.notify_one();
   }
@@ -188,13 +251,19 @@ bool Run::all_answer() const {
 
 void Run::collect(std::size_t most_outstanding) {
   do {
+    follow_governors();
     std::vector<Outcome> outcomes;
+    std::optional<std::size_t> threads_allowed;
     {
       std::unique_lock lock{mutex_};
       if (outstanding_ > most_outstanding) {
         has_outcome_.wait_for(lock, progress_interval, [&] { return !outcomes_.empty(); });
       }
       outcomes.swap(outcomes_);
+      threads_allowed = threads_allowed_;
+    }
+    if (threads_allowed && std::max<std::size_t>(1, *threads_allowed) < most_jobs_) {
+      limit_jobs(std::max<std::size_t>(1, *threads_allowed), "threads");
     }
     outstanding_ -= outcomes.size();
     for (const Outcome& outcome : outcomes) settle(outcome);
@@ -227,10 +296,11 @@ void Run::settle_failure(const Outcome& outcome, const Error& error) {
   // A cell can tell the time and yet do nothing else, and one cell of a hive can fail alone.
   std::size_t& in_a_row = failures_in_a_row_[item.cell];
   if (error.code() == ErrorCode::integrity || error.code() == ErrorCode::not_found) in_a_row = 0;
-  if (!blames_the_cell(error) || ++in_a_row != most_failures_) return;
+  if (!blames_the_cell(error) || ++in_a_row < std::max<std::size_t>(10, 2 * jobs_now())) return;
+  if (!cells_left_.insert(item.cell).second) return;
   if (!item.cell) return stop(error);
   notice(fmt::format("{} objects of cell {} failed in a row, so the rest of them are left",
-                     most_failures_, *item.cell));
+                     in_a_row, *item.cell));
   const std::lock_guard lock{mutex_};
   outstanding_ -= std::erase_if(queue_, [&](const Item& next) { return next.cell == item.cell; });
 }

@@ -2,6 +2,7 @@
 
 #include <st5800/bulk.hpp>
 
+#include "sdk/bulk/run/concurrency.hpp"
 #include "sdk/support/interruption.hpp"
 
 #include <atomic>
@@ -9,7 +10,7 @@
 #include <deque>
 #include <exception>
 #include <mutex>
-#include <thread>
+#include <set>
 #include <vector>
 
 namespace st5800::bulk {
@@ -18,14 +19,15 @@ inline Timestamp now() {
   return std::chrono::floor<std::chrono::milliseconds>(std::chrono::system_clock::now());
 }
 
-/// Works through items on several threads, and keeps the tally.
+/// Works through items on the worker pool, and keeps the tally.
 ///
 /// Only an item's Work runs on another thread. What it returns runs on the owner's, inside submit()
 /// or wait(), so journals and callbacks need no locks. Declare a Run after all that its work uses:
-/// its destructor is what ends the threads.
+/// its destructor is what waits for that work.
 ///
-/// It starts only as many threads as there are descriptors for, and as the system allows. With
-/// none, work runs on the owner's. Work that still finds no descriptor is called again later.
+/// Concurrency decides how many items run at once. Its ceiling is the lowest of the caller's jobs,
+/// the governors' limits, and what there are descriptors and threads for. With no thread, work runs
+/// on the owner's. Work that still finds no descriptor is called again later.
 ///
 /// While it lives, the caller's context is the Interruption of all these threads.
 class Run {
@@ -73,8 +75,14 @@ class Run {
     bool cell_is_down = false;
   };
 
-  void start_workers();
-  void serve(const std::stop_token& quit);
+  using Lock = std::unique_lock<std::mutex>;
+
+  void limit_jobs(std::size_t jobs, std::string_view what);
+  void follow_governors();
+  std::size_t jobs_now();
+  std::optional<Item> take_next();
+  void start_work();
+  void serve(Item item, Lock& lock);
   Outcome attempt(Item item);
   Finish work_with_retries(const Work& work, const Progress& progress) const;
   bool all_answer() const;
@@ -91,21 +99,23 @@ class Run {
   Context context_;
   detail::Interruption interruption_{options_.context};
   detail::Interruption::Scope owner_scope_{interruption_};
-  std::size_t cells_ = 0;  // Of all clients together.
+  std::size_t most_jobs_;
+  std::chrono::steady_clock::time_point governors_seen_;
 
   Status status_;
   std::atomic<std::uint64_t> bytes_done_ = 0;
   std::atomic<std::uint64_t> items_ended_ = 0;
   std::size_t outstanding_ = 0;
   std::map<std::optional<CellId>, std::size_t> failures_in_a_row_;
-  std::size_t most_failures_;
+  std::set<std::optional<CellId>> cells_left_;
 
   std::mutex mutex_;
-  std::condition_variable_any has_work_;
   std::condition_variable has_outcome_;
+  Concurrency concurrency_;
   std::deque<Item> queue_;
   std::vector<Outcome> outcomes_;
-  std::vector<std::jthread> workers_;
+  std::size_t threads_ = 0;
+  std::optional<std::size_t> threads_allowed_;  // Set when the system has refused one more.
 };
 
 }  // namespace st5800::bulk

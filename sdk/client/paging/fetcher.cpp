@@ -1,46 +1,13 @@
 #include "sdk/client/paging/fetcher.hpp"
 
+#include "sdk/client/items/index.hpp"
 #include "sdk/client/items/place.hpp"
 
 #include <algorithm>
 #include <iterator>
-#include <limits>
 
 namespace st5800::detail::client {
 namespace {
-
-// At the fields' declared lengths: what one page may ask of the cell's memory, and what the pages
-// of all pieces together may take of ours.
-constexpr std::size_t most_page_bytes = std::size_t{4} << 20;
-constexpr std::size_t most_held_bytes = std::size_t{64} << 20;
-
-// Any number of a page's rows may turn out not to be current.
-constexpr std::uint64_t fewest_rows_to_sift = 200;
-
-std::size_t page_rows(const query::Plan& plan, const Schema& schema, std::size_t wanted) {
-  std::size_t direct = 2 + ObjectId::size;
-  for (const std::string& name : plan.direct) direct += schema.at(name).max_bytes();
-  std::size_t widest = direct;
-  std::size_t whole = direct;
-  for (const std::string& name : plan.separate) {
-    widest = std::max(widest, schema.at(name).max_bytes());
-    whole += schema.at(name).max_bytes();
-  }
-  const std::size_t pieces = std::max<std::size_t>(1, plan.pieces.size());
-  return std::clamp<std::size_t>(
-      std::min(most_page_bytes / widest, most_held_bytes / whole / pieces), 1, wanted);
-}
-
-ColumnMap map_columns(const query::Plan& plan, const std::vector<std::string>& columns) {
-  const auto index_of = [&](std::string_view name) -> std::size_t {
-    return std::ranges::find(columns, name) - columns.begin();
-  };
-  ColumnMap column_map;
-  for (const std::string& name : plan.direct) column_map.direct.push_back(index_of(name));
-  for (const std::string& name : plan.separate) column_map.separate.push_back(index_of(name));
-  if (const std::size_t id = index_of(fields::object_id); id < columns.size()) column_map.id = id;
-  return column_map;
-}
 
 bool later(const Pager* left, const Pager* right) { return left->id() > right->id(); }
 
@@ -63,29 +30,36 @@ Fetcher::Fetcher(std::shared_ptr<Session> session, Query query, QueryOptions opt
   if (options_.current) {
     if (!keeps_items(call_.schema())) call_.retry([&] { call_.fetch_schema(); });
     require_items(call_.schema(), "tell which are current");
-    items_.emplace(session_, call_, options_.accept_partial);
     options_.page_size = std::min(options_.page_size, ItemIndex::most_at_once);
     query_ = query_.select(
         {std::string{fields::origin_id}, std::string{fields::item}, std::string{fields::version}});
   }
   const auto view = session_->hive.view();
-  for (const HiveView::Cell& cell : view->cells) plans_.emplace(cell.id, plan_for(cell.id));
+  std::set<CellId> cells;
+  for (const HiveView::Cell& cell : view->cells) cells.insert(cell.id);
+  plan_for(cells);
 }
 
 std::string Fetcher::identity() const {
   return query::identity(query_) + (options_.current ? " current" : "");
 }
 
-query::Plan Fetcher::plan_for(CellId cell) {
-  if (auto planned = plans_.extract(cell)) return std::move(planned.mapped());
-  return call_.with_schema([&](const Schema& schema) {
-    return query::make_plan(query_, schema, session_->options.byte_limit, cell);
+void Fetcher::plan_for(const std::set<CellId>& cells) {
+  const auto plans = call_.with_schema([&](const Schema& schema) {
+    return query::make_plans(query_, schema, session_->options.byte_limit, cells);
   });
+  for (const auto& [cell, plan] : plans) {
+    if (position_.finished_cells.contains(cell)) continue;
+    const auto reached = position_.reached.find(cell);
+    batches_.add(
+        cell, plan,
+        reached != position_.reached.end() ? std::optional{reached->second} : std::nullopt);
+  }
 }
 
 bool Fetcher::has_next() {
   while (!ended_ && rows_given_ != options_.limit) {
-    if (!paging_) {
+    if (!cell_) {
       ended_ = !enter_next_cell();
     } else if (!hungry_.empty()) {
       refill_pagers();
@@ -97,6 +71,7 @@ bool Fetcher::has_next() {
       return true;
     }
   }
+  batches_.clear();
   if (const std::string why = shortfall(); !why.empty() && !options_.accept_partial) {
     ended_ = false;  // Reading on asks for a missing cell again.
     ErrorDetail detail;
@@ -114,7 +89,7 @@ const Row& Fetcher::take() {
   row_.values_.resize(query_.columns().size());
   pager.take(column_map_, row_.values_);
   row_.values_.resize(row_.columns_->size());
-  ++rows_given_;
+  if (++rows_given_ == options_.limit) batches_.clear();
   advance();
   return row_;
 }
@@ -157,55 +132,53 @@ bool Fetcher::enter_next_cell() {
     return false;
   }
 
-  query::Plan plan = plan_for(*cell);
-  const policy::PageSize size{page_rows(plan, call_.schema(), options_.page_size)};
-  paging_.emplace(
-      Paging{*cell, std::move(plan), size, position_.integrity_time, items_ ? &*items_ : nullptr});
-
+  if (!batches_.has(*cell)) plan_for({*cell});
+  const query::Plan& plan = batches_.enter(*cell);
+  cell_ = cell;
   if (const auto reached = position_.reached.extract(*cell)) last_ = reached.mapped();
-  column_map_ = map_columns(paging_->plan, query_.columns());
-  pagers_.clear();
-  for (const auto& piece : paging_->plan.pieces) {
-    pagers_.emplace_back(*paging_, piece, last_);
-  }
+  column_map_ = {plan, query_.columns()};
+  pagers_ = std::vector<Pager>(plan.pieces.size());
   for (Pager& pager : pagers_) hungry_.push_back(&pager);
   return true;
 }
 
-void Fetcher::refill_pagers() {
-  std::uint64_t wanted =
-      options_.limit ? *options_.limit - rows_given_ : std::numeric_limits<std::uint64_t>::max();
-  if (items_) wanted = std::max(wanted, fewest_rows_to_sift);
-  try {
-    for (; !hungry_.empty(); hungry_.pop_back()) {
-      if (hungry_.back()->refill(call_, wanted)) {
-        ready_.push_back(hungry_.back());
-        std::ranges::push_heap(ready_, later);
-      }
-      position_.integrity_time = paging_->integrity_time;
+void Fetcher::refill_pagers() try {
+  while (!hungry_.empty()) {
+    Pager& pager = *hungry_.front();
+    std::optional<Batch> batch =
+        batches_.next(&pager - pagers_.data(), rows_given_, pager.unload());
+    if (batch) {
+      keep_lowest(position_.integrity_time, batch->integrity_time);
+      if (!batch->shortfall.empty()) doubt_ = batch->shortfall;
       hive_confirmed_ = true;
+      pager.load(std::move(*batch));
+      if (pager.exhausted()) continue;
+      ready_.push_back(&pager);
+      std::ranges::push_heap(ready_, later);
     }
-  } catch (const Error& error) {
-    const bool vanished = session_->hive.view()->find(paging_->cell) == nullptr;
-    if (error.code() != ErrorCode::unavailable || !vanished) throw;
-    leave_cell(false);
+    hungry_.pop_front();
   }
+} catch (const Error& error) {
+  const bool vanished = session_->hive.view()->find(cell_.value()) == nullptr;
+  if (error.code() != ErrorCode::unavailable || !vanished) throw;
+  leave_cell(false);
 }
 
 void Fetcher::leave_cell(bool finished) {
   if (finished) {
-    position_.finished_cells.insert(paging_->cell);
+    position_.finished_cells.insert(cell_.value());
   } else if (last_) {
-    position_.reached.emplace(paging_->cell, *last_);
+    position_.reached.emplace(cell_.value(), *last_);
   }
   last_.reset();
   ready_.clear();
   hungry_.clear();
-  paging_.reset();
+  cell_.reset();
+  batches_.leave();
 }
 
 std::string Fetcher::shortfall() const {
-  if (items_ && !items_->shortfall().empty()) return items_->shortfall();
+  if (!doubt_.empty()) return doubt_;
   std::string why = missing_cells_.empty() ? "" : describe_missing(missing_cells_);
   if (position_.integrity_time.value_or(1) > 0) return why;
   return why + (why.empty() ? "" : "; and ") +

@@ -2,18 +2,19 @@
 
 #include "sdk/client/paging/pager.hpp"
 #include "sdk/client/paging/position.hpp"
+#include "sdk/client/paging/read_ahead.hpp"
 
 #include <st5800/results.hpp>
 
-#include <map>
+#include <deque>
 #include <memory>
 #include <set>
 #include <vector>
 
 namespace st5800::detail::client {
 
-/// What stands behind Results. It visits each cell in turn, and there merges the pieces of the
-/// query by OID, so that an object that several match comes once.
+/// What stands behind Results. It gives the rows of each cell in turn, and there merges the pieces
+/// of the query by OID, so that an object that several match comes once.
 class Fetcher {
  public:
   /// Plans the query for every cell, so that a wrong one is refused before any of it runs.
@@ -32,7 +33,7 @@ class Fetcher {
 
  private:
   std::string identity() const;
-  query::Plan plan_for(CellId cell);
+  void plan_for(const std::set<CellId>& cells);
   std::optional<CellId> next_cell();
   bool enter_next_cell();
   void refill_pagers();
@@ -43,22 +44,23 @@ class Fetcher {
   Query query_;  // The caller's columns, and then any that tell which rows are current.
   QueryOptions options_;
   Call call_;
-  std::map<CellId, query::Plan> plans_;
-  std::optional<ItemIndex> items_;
   Position position_;
   std::uint64_t rows_given_ = 0;
   bool hive_confirmed_ = false;
   bool ended_ = false;
   std::set<CellId> missing_cells_;
+  std::string doubt_;  // Why a row that was given may not be current.
   Row row_;
 
   // For the cell being read.
-  std::optional<Paging> paging_;
+  std::optional<CellId> cell_;
   std::optional<ObjectId> last_;  // The last row that was read.
   ColumnMap column_map_;
-  std::vector<Pager> pagers_;
-  std::vector<Pager*> ready_;   // A heap, with the lowest OID on top.
-  std::vector<Pager*> hungry_;  // These need a page before any row can be given.
+  std::vector<Pager> pagers_;  // One for each piece.
+  std::vector<Pager*> ready_;  // A heap, with the lowest OID on top.
+  std::deque<Pager*> hungry_;  // These need a batch before any row can be given.
+
+  ReadAhead batches_{session_, call_, options_};
 };
 
 }  // namespace st5800::detail::client

@@ -1,12 +1,12 @@
 #include "sdk/client/transfer/digester.hpp"
 
+#include "sdk/support/task.hpp"
+
 #include <algorithm>
+#include <array>
 #include <condition_variable>
-#include <csignal>
 #include <exception>
 #include <mutex>
-#include <system_error>
-#include <thread>
 
 namespace st5800::detail::client {
 namespace {
@@ -21,9 +21,8 @@ constexpr std::size_t block_count = 8;
 class Digester::Worker {
  public:
   explicit Worker(Sha1Hasher& hasher) : hasher_{hasher} {}
-  Worker(const Worker&) = delete;
-  Worker& operator=(const Worker&) = delete;
-  ~Worker() { end(); }
+
+  bool start() { return task_.start(); }
 
   void add(std::string_view data) {
     while (!data.empty()) {
@@ -37,12 +36,18 @@ class Digester::Worker {
 
   void finish() {
     hand_over();
-    end();
+    {
+      const std::lock_guard lock{mutex_};
+      ended_ = true;
+    }
+    changed_.notify_one();
+    task_.wait();
     if (failure_) std::rethrow_exception(failure_);
   }
 
  private:
   void hand_over() {
+    if (task_.is_lost()) task_.wait();  // It throws.
     std::unique_lock lock{mutex_};
     ++filled_;
     changed_.notify_one();
@@ -52,25 +57,11 @@ class Digester::Worker {
 
   bool half_free() const { return filled_ - hashed_ <= block_count / 2; }
 
-  void end() {
-    if (!thread_.joinable()) return;
-    {
-      const std::lock_guard lock{mutex_};
-      ended_ = true;
-    }
-    changed_.notify_one();
-    thread_.join();
-  }
-
-  void run() {
-    // The application's signals are not for this thread.
-    sigset_t all{};
-    ::sigfillset(&all);
-    ::pthread_sigmask(SIG_BLOCK, &all, nullptr);
-
+  /// Whatever stops it, it hashes what it has, so the transfer never waits for it in vain.
+  void run(const std::stop_token& stop) {
     std::unique_lock lock{mutex_};
     while (true) {
-      changed_.wait(lock, [&] { return ended_ || hashed_ != filled_; });
+      changed_.wait(lock, stop, [&] { return ended_ || hashed_ != filled_; });
       if (hashed_ == filled_) return;
       std::string& block = ring_[hashed_ % block_count];
       lock.unlock();
@@ -89,20 +80,18 @@ class Digester::Worker {
   Sha1Hasher& hasher_;
   std::array<std::string, block_count> ring_;
   std::mutex mutex_;
-  std::condition_variable changed_;  // The two threads never wait at once.
+  std::condition_variable_any changed_;  // The two threads never wait at once.
   std::uint64_t filled_ = 0;
   std::uint64_t hashed_ = 0;
   bool ended_ = false;
   std::exception_ptr failure_;
-  std::thread thread_{[this] { run(); }};
+  Task task_{{}, [this](const Context& context) { run(context.stop); }};
 };
 
 Digester::Digester(std::uint64_t size) {
-  try {
-    if (size >= worth_a_thread) worker_ = std::make_unique<Worker>(hasher_);
-  } catch (const std::system_error&) {
-    return;  // With no thread to be had, the transfer's own does the hashing.
-  }
+  if (size < worth_a_thread) return;
+  worker_ = std::make_unique<Worker>(hasher_);
+  if (!worker_->start()) worker_.reset();  // The transfer's own thread does the hashing.
 }
 
 Digester::~Digester() = default;

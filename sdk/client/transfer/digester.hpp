@@ -11,7 +11,7 @@
 namespace st5800::detail::client {
 
 /// The SHA-1 of one transfer. Hashing takes about as long as moving the bytes, so a large object's
-/// is done beside the transfer, on a thread that lasts as long as this does.
+/// is done beside the transfer, on a thread of the pool.
 class Digester {
  public:
   explicit Digester(std::uint64_t size);

@@ -2,10 +2,9 @@
 
 #include "sdk/client/operations.hpp"
 #include "sdk/client/transfer/digester.hpp"
-#include "sdk/transport/watchdog.hpp"
+#include "sdk/client/transfer/ranges.hpp"
 
 #include <algorithm>
-#include <limits>
 #include <utility>
 
 namespace st5800::detail::client {
@@ -24,8 +23,7 @@ struct Mismatch {
   friend bool operator==(const Mismatch&, const Mismatch&) = default;
 };
 
-/// One pass over a range of an object. Data never changes, so after any failure it can ask for the
-/// rest, and the sink sees each byte once.
+/// One pass over a range of an object, checked as it goes.
 class Download {
  public:
   Download(Call& call, const SystemRecord& record, Writer& sink, const RetrieveOptions& options)
@@ -42,8 +40,9 @@ class Download {
   /// Nothing if the data matched the record.
   std::optional<Mismatch> run() {
     sink_.expect(end_ - first_);
-    call_.retry([&] { attempt(); });
-    if (overran_) return Mismatch{record_, std::nullopt};
+    if (!fetch_data(call_, record_, first_, end_, [&](std::string_view data) { take(data); })) {
+      return Mismatch{record_, std::nullopt};
+    }
     if (const Sha1 digest = digester_.finish(); whole() && digest != record_.sha1) {
       return Mismatch{record_, digest};
     }
@@ -60,41 +59,9 @@ class Download {
   }
 
  private:
-  /// Thrown to end a transfer that may be endless.
-  struct Overrun : std::exception {};
-
   bool whole() const { return first_ == 0 && end_ == record_.size; }
 
-  void attempt() {
-    // Even with nothing left to fetch, the cell is asked: the object may be gone.
-    const std::uint64_t last = end_ == record_.size ? end_ : end_ - 1;
-    const wire::Request request = whole() && next_ == 0
-                                      ? wire::retrieve_request(record_.id)
-                                      : wire::range_request(record_.id, next_, last);
-    try {
-      call_.send({.request = request,
-                  .cell = record_.id.cell(),
-                  .download = [&](std::string_view data) { take(data); },
-                  .most_bytes = std::numeric_limits<std::uint64_t>::max()});
-    } catch (const Overrun&) {
-      overran_ = true;
-      return;
-    } catch (Failure& failure) {
-      // The damage may have been in the node that read it, and the next attempt goes to another.
-      if (failure.code == ErrorCode::integrity) failure.outlook = Failure::Outlook::suspect;
-      // A failure after the last byte takes nothing away.
-      if (next_ == end_ && next_ != first_ && failure.code == ErrorCode::unavailable) return;
-      throw;
-    }
-    // The cell's storage layer can come up short, and still end its reply as a whole one.
-    if (next_ != end_) {
-      throw Failure::passing(
-          fmt::format("the data ended after {} of {} bytes", next_ - first_, end_ - first_));
-    }
-  }
-
   void take(std::string_view data) {
-    if (data.size() > end_ - next_) throw Overrun{};
     if (whole()) digester_.add(data);
     // Whoever reads from the sink, and knows the size, must not see a bad object end.
     const std::uint64_t tail_start = end_ - std::min(tail_bytes, end_ - first_);
@@ -102,10 +69,7 @@ class Download {
     if (!body.empty()) sink_.write(body);
     tail_ += data.substr(body.size());
     next_ += data.size();
-    // A few bytes for each attempt would renew the time to retry for ever.
-    call_.reached((next_ - first_) / transport::Watchdog::least_bytes);
     if (progress_) progress_(next_ - first_, end_ - first_);
-    check(call_.context());
   }
 
   Call& call_;
@@ -116,7 +80,6 @@ class Download {
   std::uint64_t end_;  // One past the last byte wanted.
   std::uint64_t next_;
   std::string tail_;  // Held back until all is checked.
-  bool overran_ = false;
   Digester digester_;
 };
 

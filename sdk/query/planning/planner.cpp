@@ -126,19 +126,23 @@ Plan Planner::plan(CellId cell) const {
   return {std::move(outcome.pieces), direct_, separate_};
 }
 
-Budget Planner::budget() const {
-  Budget budget{.bytes = whole().bytes,
-                .limit = byte_limit_,
-                .reserved = reserved(),
-                .requests = 1,
-                .items = items()};
-  // Cells differ only in which of the query's OIDs they are sent.
+std::set<CellId> Planner::cells_named() const {
   std::set<CellId> cells = survey_ ? survey_->cells : std::set<CellId>{};
   for_each_value(*tree_, [&](const Node& node) {
     if (node.value && node.value->type() == Type::object_id) {
       cells.insert(node.value->as<ObjectId>().cell());
     }
   });
+  return cells;
+}
+
+Budget Planner::budget() const {
+  Budget budget{.bytes = whole().bytes,
+                .limit = byte_limit_,
+                .reserved = reserved(),
+                .requests = 1,
+                .items = items()};
+  std::set<CellId> cells = cells_named();
   if (cells.empty()) cells.insert(0);
   for (const CellId cell : cells) {
     Outcome outcome = arrange(cell);
@@ -290,6 +294,20 @@ Request narrow(const Request& piece, const Narrowing& narrowing) {
 
 Plan make_plan(const Query& query, const Schema& schema, std::size_t byte_limit, CellId cell) {
   return Planner{query, schema, byte_limit}.plan(cell);
+}
+
+std::map<CellId, std::shared_ptr<const Plan>> make_plans(const Query& query, const Schema& schema,
+                                                         std::size_t byte_limit,
+                                                         const std::set<CellId>& cells) {
+  const Planner planner{query, schema, byte_limit};
+  const bool differ = !planner.cells_named().empty();
+  std::map<CellId, std::shared_ptr<const Plan>> plans;
+  std::shared_ptr<const Plan> plan;
+  for (const CellId cell : cells) {
+    if (!plan || differ) plan = std::make_shared<const Plan>(planner.plan(cell));
+    plans.emplace(cell, plan);
+  }
+  return plans;
 }
 
 std::string identity(const Query& query) {

@@ -25,6 +25,8 @@ class Planner {
   /// Throws invalid_argument if the query is too large.
   Plan plan(CellId cell) const;
   Budget budget() const;
+  /// Those of the query's OIDs. Plans differ only in which of them they send.
+  std::set<CellId> cells_named() const;
 
  private:
   struct Outcome {

@@ -1,0 +1,260 @@
+#include "sdk/client/async/dispatcher.hpp"
+
+#include "sdk/client/call.hpp"
+#include "sdk/support/errors.hpp"
+#include "sdk/support/interruption.hpp"
+#include "sdk/support/workers.hpp"
+
+#include <algorithm>
+#include <utility>
+
+namespace st5800::detail::client {
+namespace {
+
+constexpr int usual_at_once = 400;
+constexpr int most_calls_at_once = 6400;
+
+/// The dispatchers whose jobs this thread is in, innermost first.
+struct Serving {
+  const Dispatcher* dispatcher;
+  const Serving* outer;
+};
+thread_local const Serving* serving = nullptr;
+
+std::size_t calls_at_once(const AsyncOptions& options) {
+  // A call takes three descriptors and perhaps a file, and one in the queue may have a file too.
+  if (!options.at_once) {
+    return std::clamp<std::size_t>(workers::descriptor_limit() / 8, 1, usual_at_once);
+  }
+  if (*options.at_once >= 1 && *options.at_once <= most_calls_at_once) return *options.at_once;
+  refuse("at_once is {}, and must be from 1 to {}", *options.at_once, most_calls_at_once);
+}
+
+std::size_t queue_size(const AsyncOptions& options) {
+  if (options.queue.value_or(0) < 0) refuse("queue is {}, and must be 0 or more", *options.queue);
+  return options.queue ? *options.queue : calls_at_once(options);
+}
+
+void refuse_to_wait_in_a_stream() {
+  if (Call::may_wait()) return;
+  throw Error{ErrorCode::busy,
+              "a source, sink or progress callback cannot wait for an asynchronous call, which may "
+              "need its connection"};
+}
+
+}  // namespace
+
+Job::Job(std::shared_ptr<Dispatcher> dispatcher, Work work, const Context& context)
+    : dispatcher_{std::move(dispatcher)},
+      work_{std::move(work)},
+      context_{stop_.get_token(), context.deadline} {}
+
+bool Job::is_ready() const {
+  const auto lock = dispatcher_->lock();
+  return state_ == State::ready;
+}
+
+bool Job::wait(std::optional<std::chrono::steady_clock::time_point> until) {
+  auto lock = dispatcher_->lock();
+  const auto is_ready = [&] { return state_ == State::ready; };
+  if (is_ready()) return true;
+  refuse_to_wait_in_a_stream();
+  // Every running job may be waiting like this one, so the queue might never move.
+  if (state_ == State::queued && serving != nullptr && !dispatcher_->start(shared_from_this())) {
+    dispatcher_->mark_running(*this);
+    dispatcher_->run(lock, *this);
+  }
+  if (const auto deadline = context_.deadline; deadline && (!until || *deadline < *until)) {
+    became_ready_.wait_until(lock, *deadline, is_ready);
+    if (state_ == State::queued) dispatcher_->start(shared_from_this());
+  }
+  if (until) return became_ready_.wait_until(lock, *until, is_ready);
+  became_ready_.wait(lock, is_ready);
+  return true;
+}
+
+void Job::cancel() {
+  if (dispatcher_->is_parents()) return;
+  stop_.request_stop();
+  const auto lock = dispatcher_->lock();
+  // It ends at once, so it need not wait its turn.
+  if (state_ == State::queued) dispatcher_->start(shared_from_this());
+}
+
+void Job::when_ready(Callback callback) {
+  auto lock = dispatcher_->lock();
+  if (state_ != State::ready) return callbacks_.push_back(std::move(callback));
+  if (!dispatcher_->client_) {
+    lock.unlock();
+    return call(callback);
+  }
+  const auto late = std::make_shared<Job>(dispatcher_, nullptr, Context{});
+  late->callbacks_.emplace_back([self = shared_from_this(), callback = std::move(callback)](
+                                    const PendingCall& /*late*/) { self->call(callback); });
+  if (Call::may_wait()) dispatcher_->wait_for_room(lock, {});
+  dispatcher_->enqueue(lock, late);
+}
+
+void Job::rethrow() const {
+  if (thrown_) std::rethrow_exception(thrown_);
+}
+
+Dispatcher::Dispatcher(const Client& client, const AsyncOptions& options)
+    : client_{client},
+      at_once_{calls_at_once(options)},
+      queue_size_{queue_size(options)},
+      exit_{workers::exit_token()},
+      generation_{workers::generation()} {
+  on_exit_.emplace(exit_, [this] { cancel(); });
+}
+
+bool Dispatcher::is_parents() const noexcept { return generation_ != workers::generation(); }
+
+bool Dispatcher::is_serving() const noexcept {
+  for (const Serving* each = serving; each != nullptr; each = each->outer) {
+    if (each->dispatcher == this) return true;
+  }
+  return false;
+}
+
+Dispatcher::Lock Dispatcher::lock() const {
+  if (is_parents()) {
+    refuse("an AsyncClient and its calls stay with the parent of a fork; make a new one here");
+  }
+  return Lock{mutex_};
+}
+
+std::shared_ptr<Job> Dispatcher::add(Job::Work work, const Context& context) {
+  auto job = std::make_shared<Job>(shared_from_this(), std::move(work), context);
+  {
+    Lock held = lock();
+    wait_for_room(held, context);
+    if (context.stop.stop_requested()) job->stop_.request_stop();
+    enqueue(held, job);
+  }
+  // Weak, since the callback may run while the job is being destroyed.
+  job->on_stop_.emplace(context.stop, [weak = std::weak_ptr{job}] {
+    if (const auto alive = weak.lock()) alive->cancel();
+  });
+  return job;
+}
+
+void Dispatcher::wait_for_room(Lock& lock, const Context& context) {
+  const auto has_room = [&] { return queued_.size() + running_.size() < at_once_ + queue_size_; };
+  // The room that a job waits for may be its own.
+  if (has_room() || serving != nullptr) return;
+  refuse_to_wait_in_a_stream();
+  if (context.deadline) {
+    has_room_.wait_until(lock, context.stop, *context.deadline, has_room);
+  } else {
+    has_room_.wait(lock, context.stop, has_room);
+  }
+}
+
+void Dispatcher::enqueue(Lock& lock, const std::shared_ptr<Job>& job) {
+  job->place_ = queued_.insert(queued_.end(), job);
+  if (has_ended(job->context_) && start(job)) return;
+  if (running_.size() >= at_once_ || start(queued_.front()) || !running_.empty()) return;
+  // With no thread to be had, the caller's must do.
+  const std::shared_ptr<Job> first = queued_.front();
+  mark_running(*first);
+  serve(lock, first);
+}
+
+void Dispatcher::mark_running(Job& job) {
+  job.state_ = Job::State::running;
+  running_.splice(running_.end(), queued_, job.place_);
+}
+
+bool Dispatcher::start(const std::shared_ptr<Job>& job) {
+  const bool started = workers::try_start([self = shared_from_this(), job] {
+    Lock lock{self->mutex_};
+    self->serve(lock, job);
+  });
+  if (started) mark_running(*job);
+  return started;
+}
+
+/// Runs a job, and then others while there is room for them.
+void Dispatcher::serve(Lock& lock, std::shared_ptr<Job> job) {
+  while (true) {
+    run(lock, *job);
+    if (queued_.empty() || running_.size() >= at_once_) return;
+    job = queued_.front();
+    mark_running(*job);
+  }
+}
+
+/// Whatever is the application's is called and destroyed without the lock.
+void Dispatcher::run(Lock& lock, Job& job) {
+  const Serving here{this, serving};
+  serving = &here;
+  lock.unlock();
+  try {
+    if (const Job::Work work = std::exchange(job.work_, nullptr)) {
+      if (has_ended(job.context_)) {
+        throw Error{job.context_.stop.stop_requested() ? ErrorCode::cancelled
+                                                       : ErrorCode::deadline_exceeded,
+                    "the call was ended before it began"};
+      }
+      work(client_.value(), job.context_);
+    }
+  } catch (...) {
+    job.thrown_ = std::current_exception();
+  }
+  lock.lock();
+  job.state_ = Job::State::ready;
+  job.became_ready_.notify_all();
+  std::vector<Job::Callback> callbacks = std::move(job.callbacks_);
+  lock.unlock();
+
+  std::exception_ptr thrown;
+  for (const Job::Callback& callback : callbacks) {
+    try {
+      // What a callback uses may have been destroyed by now.
+      if (!exit_.stop_requested()) job.call(callback);
+    } catch (...) {
+      if (!thrown) thrown = std::current_exception();
+    }
+  }
+  callbacks.clear();
+  serving = here.outer;
+
+  lock.lock();
+  if (!thrown_) thrown_ = std::move(thrown);
+  running_.erase(job.place_);
+  has_room_.notify_one();
+  if (running_.empty() && queued_.empty()) is_idle_.notify_all();
+}
+
+void Dispatcher::wait() {
+  Lock held = lock();
+  if (is_serving()) refuse("an AsyncClient's own call or callback cannot wait for all of them");
+  const auto is_idle = [&] { return running_.empty() && queued_.empty(); };
+  if (!is_idle()) refuse_to_wait_in_a_stream();
+  is_idle_.wait(held, is_idle);
+  if (thrown_) std::rethrow_exception(std::exchange(thrown_, nullptr));
+}
+
+void Dispatcher::cancel() {
+  if (is_parents()) return;
+  std::vector<std::stop_source> stops;
+  {
+    const Lock held = lock();
+    // The queued first, or they would start in place of the running.
+    for (const Jobs* jobs : {&queued_, &running_}) {
+      for (const auto& job : *jobs) stops.push_back(job->stop_);
+    }
+  }
+  for (const std::stop_source& stop : stops) stop.request_stop();
+}
+
+void Dispatcher::close() noexcept {
+  if (is_parents() || is_serving()) return;
+  std::optional<Client> last;
+  Lock held{mutex_};
+  is_idle_.wait(held, [&] { return running_.empty() && queued_.empty(); });
+  last.swap(client_);
+}
+
+}  // namespace st5800::detail::client

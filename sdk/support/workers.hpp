@@ -1,0 +1,30 @@
+#pragma once
+
+// The process's one pool of threads. The SDK exports these, so that other libraries share it.
+
+#include <st5800/export.hpp>
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <stop_token>
+
+namespace st5800::detail::workers {
+
+/// Starts `work` now, on an idle thread or a new one. False if there is none to be had. The pool
+/// has no queue, so work can never be stuck behind work that waits for it. `work` must not throw.
+///
+/// A thread takes no signal that is meant for the process, and ends after 2 s of idleness.
+[[nodiscard]] ST5800_API bool try_start(std::function<void()> work);
+
+/// Fires when the process exits, which then waits up to 1 s for the work to end. Static objects
+/// that are completed after the first call are destroyed before that.
+ST5800_API std::stop_token exit_token();
+
+/// Differs in a forked child, which has none of its parent's threads and none of their work.
+ST5800_API std::uint64_t generation() noexcept;
+
+/// How many files the process may have open. A request takes three.
+ST5800_API std::size_t descriptor_limit() noexcept;
+
+}  // namespace st5800::detail::workers
