@@ -98,6 +98,7 @@ class WorkerPool {
 
   void serve(Worker& self) {
     on_worker = true;
+    ::pthread_setname_np(::pthread_self(), "st5800-worker");
     std::unique_lock lock{mutex_, std::defer_lock};
     while (true) {
       std::exchange(self.work, nullptr)();

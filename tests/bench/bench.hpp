@@ -32,6 +32,7 @@ struct Settings {
   std::function<void(const Figure&)> report{};
 };
 
+void run_hive_cases(const Settings& settings);
 void run_client_cases(const Settings& settings);
 void run_mock_cases(const Settings& settings);
 

@@ -24,7 +24,9 @@ Runs each case beside its baseline, in turns, and prints the medians. A higher r
   --rounds N     Turns for each contender (7)
   --objects N    The larger archive of mock-queries (1000000); the smaller has a tenth
 
-Cases: store-1k retrieve-1k store-1g retrieve-1g rows threads-400
+Cases: hive-query hive-select hive-in hive-export hive-verify hive-ingest-again hive-rm
+       hive-get-1g hive-async
+       store-1k retrieve-1k store-1g retrieve-1g rows threads-400
        store-1k-floor threads-400-floor (the same work with no SDK, in the libraries alone)
        mock-start mock-stores mock-durable-stores mock-ingest mock-queries
 )";
@@ -82,6 +84,7 @@ int run(int argc, char** argv) {
     unknown.erase(std::string{name});
     return named.empty() || named.contains(name);
   };
+  st5800::bench::run_hive_cases(settings);
   st5800::bench::run_client_cases(settings);
   st5800::bench::run_mock_cases(settings);
   if (!unknown.empty()) throw std::invalid_argument{"there is no case " + *unknown.begin()};

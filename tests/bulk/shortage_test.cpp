@@ -2,9 +2,12 @@
 
 #include "tests/support/collections.hpp"
 
+#include <st5800/async.hpp>
+
 #include <pthread.h>
 #include <sys/resource.h>
 
+#include <fstream>
 #include <thread>
 
 namespace st5800::test::shortage_test {
@@ -87,6 +90,15 @@ TEST_F(Shortage, AnItemWaitsForDescriptorsThatTheProgramHasTaken) {
 class NoThreads {
  public:
   NoThreads() {
+    // Idle ones of an earlier test would serve.
+    const auto is_worker = [](const auto& task) {
+      std::string name;
+      return std::ifstream{task.path() / "comm"} >> name && name == "st5800-worker";
+    };
+    EXPECT_TRUE(eventually([&] {
+      return std::ranges::none_of(std::filesystem::directory_iterator{"/proc/self/task"},
+                                  is_worker);
+    }));
     ::pthread_getattr_default_np(&usual_);
     pthread_attr_t huge;
     ::pthread_attr_init(&huge);
@@ -104,6 +116,21 @@ class NoThreads {
  private:
   pthread_attr_t usual_{};
 };
+
+TEST_F(Shortage, NoCallNeedsAThreadButItsCallers) {
+  const Client client = outside_cell();
+  const NoThreads no_threads;
+  const std::string data = pattern(17 << 20);
+  std::string got;
+  AsyncClient async{client};
+  const Stored stored = async.store(Source::memory(data)).get();
+  async.retrieve(stored, Sink::memory(got)).get();
+  EXPECT_TRUE(got == data);
+  client.store(Source::memory("x"));
+  EXPECT_EQ(std::ranges::distance(
+                client.query(Query{}.select({"dc.title", "dc.date"}), {.page_size = 1})),
+            2);
+}
 
 TEST_F(Shortage, ARunNeedsNoThreadButItsCallers) {
   const Client client = outside_cell();

@@ -17,6 +17,13 @@ shows 'requests: 1$' 'requests: 6$' 'requests: 0$' 'refused: .*limit is 8000'
 quietly "$examples/failover"
 shows '^320 of 320 objects' '^320 records' '^[1-9][0-9]+ retries' '^([1-4]?[0-9]|50) requests'
 
+quietly "$examples/prometheus" "$cell" "$work/st5800.prom"
+shows '^stored 200 objects$'
+quietly cat "$work/st5800.prom"
+shows '^st5800_attempts_total\{operation="store",cell="http://[0-9.:]+",node="hcb1[0-9. ]+",outcome="ok"\} [1-9]' \
+  '^st5800_latency_seconds_bucket\{operation="store",le="\+Inf"\} 200$' \
+  '^st5800_latency_seconds_count\{operation="store"\} 200$'
+
 quietly "$examples/test_with_mock"
 shows '^ok: the note is stored exactly once$'
 

@@ -3,6 +3,8 @@
 #include "tests/support/process.hpp"
 #include "tests/support/rig.hpp"
 
+#include <st5800/async.hpp>
+
 #include <gtest/gtest.h>
 
 #include <sys/resource.h>
@@ -118,6 +120,87 @@ TEST(Guest, AChildForkedUnderLoadCanUseTheClient) {
     ::waitpid(child, &status, 0);
     EXPECT_EQ(status, 0);
   }
+}
+
+/// Runs `work` in a child, which starts with one thread and ends through exit().
+void expect_in_child(const std::function<bool()>& work) {
+  std::fflush(nullptr);
+  const pid_t child = ::fork();
+  if (child == 0) {
+    ::alarm(60);
+    std::exit(work() ? 0 : 1);
+  }
+  int status = -1;
+  ::waitpid(child, &status, 0);
+  EXPECT_EQ(status, 0);
+}
+
+std::ptrdiff_t threads() {
+  return std::ranges::distance(std::filesystem::directory_iterator{"/proc/self/task"});
+}
+
+class GuestThreads : public testing::Test {
+ protected:
+  void SetUp() override {
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+    GTEST_SKIP() << "the sanitizer's own allocator can be left locked in the child";
+#endif
+  }
+};
+
+TEST_F(GuestThreads, SmallCallsStartNoneAndIdleOnesEnd) {
+  const CellProcess cell;
+  expect_in_child([&] {
+    const Client archive{cell.address};
+    const bool works = round_trip(archive) == "data" && archive.query({}).next() != nullptr;
+    AsyncClient async{archive};
+    if (!works || threads() != 1) return false;
+    async.store(Source::memory("x")).get();
+    return threads() > 1 && eventually([] { return threads() == 1; });
+  });
+}
+
+TEST_F(GuestThreads, AProcessExitsWhileTheyWork) {
+  const CellProcess cell{"silence,operation=query,skip=1,count=always"};
+  expect_in_child([&]() -> bool {
+    const Client archive{cell.address};
+    for (int i = 0; i < 2; ++i) round_trip(archive);
+    Results results = archive.query({}, {.page_size = 1});
+    results.next();
+    AsyncClient async{archive};
+    for (int i = 0; i < 500; ++i) async.store(Source::memory(pattern(1000))).then([](auto&) {});
+    std::exit(0);
+  });
+}
+
+TEST_F(GuestThreads, AStaticAsyncClientFinishesItsCallsAtExit) {
+  const CellProcess cell{"delay,delay=50ms,count=always"};
+  expect_in_child([&] {
+    static AsyncClient async{Client{cell.address}};
+    for (int i = 0; i < 20; ++i) static_cast<void>(async.store(Source::memory("x")));
+    return true;
+  });
+  EXPECT_EQ(std::ranges::distance(Client{cell.address}.query({})), 20);
+}
+
+TEST_F(GuestThreads, BothSidesOfAForkReadOnFromAPageThatWasUnderWay) {
+  const CellProcess cell{"delay,operation=query,delay=100ms,count=always"};
+  const Client archive{cell.address};
+  for (int i = 0; i < 3; ++i) round_trip(archive);
+  AsyncClient async{archive};
+  const auto pending = async.submit([](const Client& client, const Context& /*context*/) {
+    return std::ranges::distance(client.query({}));
+  });
+  Results results = archive.query({}, {.page_size = 1});
+  results.next();
+  expect_in_child([&] {
+    EXPECT_ERROR(invalid_argument, "parent of a fork", pending.get());
+    AsyncClient own{archive};
+    own.retrieve_metadata(results.next()->id()).get();
+    return std::ranges::distance(results) == 1 && !HasFailure();
+  });
+  EXPECT_EQ(std::ranges::distance(results), 2);
+  EXPECT_EQ(pending.get(), 3);
 }
 
 TEST(Guest, AShortageOfDescriptorsFailsNoCallEvenWithoutRetries) {

@@ -153,15 +153,14 @@ TEST(Hive, IsIncompleteWithoutAKnownCellUntilItIsBackOrGone) {
 
 TEST(Hive, APositionKeepsItsPlaceInACellThatVanishes) {
   Rig rig{{.cells = 3}};
-  const auto ids = rig.fill(45);
-  rig.cell.inject({.effect = Effect::vanish,
-                   .operation = mock::Operation::query,
-                   .cell = 2,
-                   .skip = 1,
-                   .count = mock::Fault::always});
+  // Cell 2 has more pages than can be read ahead while the first rows are read.
+  for (int i = 0; i < 45; ++i) rig.put("x", {}, {.cell = i < 2 ? 1 : i < 40 ? 2 : 3});
+  const auto ids = rig.cell.records();
   Results results = rig.archive.query({}, {.page_size = 2});
-  std::vector<ObjectId> got = read_until_incomplete(results, "cell 2");
-  EXPECT_EQ(count_in(2, got), 2);
+  std::vector<ObjectId> got;
+  while (std::ssize(got) < count_in(1, ids) + 2) got.push_back(results.next()->id());
+  rig.cell.inject({.effect = Effect::vanish, .cell = 2, .count = mock::Fault::always});
+  std::ranges::copy(read_until_incomplete(results, "cell 2"), std::back_inserter(got));
   EXPECT_EQ(count_in(3, got), count_in(3, ids));
 
   const QueryOptions resume{.resume_from = results.position()};

@@ -7,6 +7,7 @@
 #include <cstdlib>
 #include <limits>
 #include <ostream>
+#include <thread>
 
 namespace st5800 {
 std::ostream& operator<<(std::ostream& out, ErrorCode code) { return out << to_string(code); }
@@ -45,6 +46,15 @@ std::string pattern(std::size_t size) {
 
 std::filesystem::path source_file(const std::filesystem::path& path) {
   return ST5800_SOURCE_DIR / path;
+}
+
+bool eventually(const std::function<bool()>& condition) {
+  const auto give_up = std::chrono::steady_clock::now() + std::chrono::minutes{1};
+  while (!condition()) {
+    if (std::chrono::steady_clock::now() > give_up) return false;
+    std::this_thread::sleep_for(std::chrono::milliseconds{2});
+  }
+  return true;
 }
 
 Error expect_error(ErrorCode code, std::string_view part, const std::function<void()>& call) {

@@ -41,6 +41,9 @@ void write_file(const std::filesystem::path& path, std::string_view data);
 /// `size` bytes, byte i being i % 251.
 std::string pattern(std::size_t size);
 
+/// Waits for `condition`, and returns false if it does not hold within a minute.
+bool eventually(const std::function<bool()>& condition);
+
 /// A file of the repository, by its path from the top.
 std::filesystem::path source_file(const std::filesystem::path& path);
 

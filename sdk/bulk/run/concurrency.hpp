@@ -52,6 +52,10 @@ class Concurrency {
 
   void end(std::uint64_t bytes, Duration took) noexcept {
     withdraw(bytes);
+    if (stale_ > 0) {
+      --stale_;
+      return;
+    }
     if (took < shortest_wait) return;
     round_.time += took;
     round_.load += load_of(bytes);
@@ -80,6 +84,7 @@ class Concurrency {
     if (pace > 2.5 * *best_) {
       window_ = std::max(usual, std::min(window_, ceiling_) / 2);
       is_climbing_ = false;
+      stale_ = running_;
     } else if (pace < 1.5 * *best_ && round_.held_back) {
       window_ = std::min(widest, is_climbing_ ? 4 * window_ : window_ + window_ / 4);
     }
@@ -90,6 +95,7 @@ class Concurrency {
   std::size_t window_ = usual;
   std::size_t running_ = 0;
   std::uint64_t load_ = 0;
+  std::size_t stale_ = 0;  // Items from before the window last fell, which say nothing of it now.
   bool is_climbing_ = true;
   std::optional<double> best_;  // Seconds for each unit of load.
   Round round_;

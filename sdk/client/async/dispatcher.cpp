@@ -229,7 +229,7 @@ void Dispatcher::run(Lock& lock, Job& job) {
 
 void Dispatcher::wait() {
   Lock held = lock();
-  if (is_serving()) refuse("an AsyncClient's own call or callback cannot wait for all of them");
+  if (is_serving()) refuse("a call or callback cannot wait for all those of its own AsyncClient");
   const auto is_idle = [&] { return running_.empty() && queued_.empty(); };
   if (!is_idle()) refuse_to_wait_in_a_stream();
   is_idle_.wait(held, is_idle);

@@ -24,6 +24,10 @@ constexpr std::size_t fewest_later_rows = 16;
 // Any number of a page's rows may turn out not to be current.
 constexpr std::uint64_t fewest_rows_to_sift = 200;
 
+// Fetching a lone piece's next page on another thread saves the time that the reader takes over
+// this one, and costs that of moving the page between processors. They are even at about this pace.
+constexpr std::chrono::nanoseconds quick_row{250};
+
 }  // namespace
 
 void ReadAhead::add(CellId cell, std::shared_ptr<const query::Plan> plan,
@@ -72,12 +76,15 @@ void ReadAhead::clear() {
 }
 
 std::optional<Batch> ReadAhead::next(std::size_t piece, std::uint64_t rows_given,
-                                     wire::Page spent) {
+                                     wire::Page spent) try {
   Cell& cell = *current_;
   Stream& stream = stream_of(cell, piece);
+  const bool is_quick = cell.paging->plan->pieces.size() == 1 &&
+                        std::chrono::steady_clock::now() - given_at_ < quick_row * spent.ids.size();
   rows_given_ = rows_given;
   if (stream.ahead.empty() && stream.cursor.finished) return std::nullopt;
   call_.check_context();
+  stream.spare = std::move(spent);
   collect();
   if (stream.ahead.empty()) {
     if (stream.failure) std::rethrow_exception(std::exchange(stream.failure, nullptr));
@@ -92,10 +99,20 @@ std::optional<Batch> ReadAhead::next(std::size_t piece, std::uint64_t rows_given
   stream.ahead.pop_front();
   later_bytes_ -= fetched.charge;
   stream.is_begun = true;
-  if (!stream.cursor.finished) stream.spare = std::move(spent);
-  enqueue(cell, stream);
+  if (!is_quick) enqueue(cell, stream);
   top_up();
+  given_at_ = std::chrono::steady_clock::now();
   return std::move(fetched.batch);
+} catch (...) {
+  // The reader may mend the cause and read on, and must not meet it again from another request.
+  for (auto& [id, cell] : cells_) {
+    while (!cell.running.empty()) abandon(cell, *cell.running.front());
+    for (Stream& stream : cell.streams) {
+      stream.failure = nullptr;
+      enqueue(cell, stream);
+    }
+  }
+  throw;
 }
 
 ReadAhead::Stream& ReadAhead::stream_of(Cell& cell, std::size_t piece) {

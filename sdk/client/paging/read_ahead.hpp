@@ -3,6 +3,7 @@
 #include "sdk/client/paging/batch.hpp"
 #include "sdk/support/task.hpp"
 
+#include <chrono>
 #include <cstdint>
 #include <deque>
 #include <exception>
@@ -80,6 +81,7 @@ class ReadAhead {
   const QueryOptions& options_;
   std::uint64_t rows_given_ = 0;
   std::uint64_t rows_fetched_ = 0;
+  std::chrono::steady_clock::time_point given_at_;  // The last batch.
   std::size_t later_bytes_ = 0;  // Of the batches that were begun before their cell was entered.
   Cell* current_ = nullptr;
   std::map<CellId, Cell> cells_;
