@@ -22,7 +22,7 @@ struct Writer;
 }  // namespace detail::client
 
 /// The data of one store; using it again throws invalid_argument. Sources, sinks and progress
-/// callbacks run on the calling thread.
+/// callbacks run on the calling thread, unless the call is an AsyncClient's.
 ///
 /// A retry must send the data again from its start, and the cell must be told its size. A source
 /// that allows neither is first read to its end into a spool: memory, then a temporary file.

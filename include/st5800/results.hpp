@@ -58,8 +58,9 @@ class ST5800_API Row {
 /// Reading throws if a page cannot be had; reading on tries that page again. If rows may be
 /// missing, it throws `incomplete` after the last one.
 ///
-/// Use it from one thread at a time. Between pages it holds no connection, so it may be kept,
-/// abandoned, or interleaved with other calls, and it may outlive its Client.
+/// Use it from one thread at a time. It fetches a bounded amount ahead, and holds no connection
+/// once that has come. So it may be kept, abandoned, or interleaved with other calls, and it may
+/// outlive its Client.
 class ST5800_API Results {
  public:
   /// A row counts as read once it is looked at or stepped over. Stepping to it, or comparing with

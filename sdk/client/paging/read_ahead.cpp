@@ -24,9 +24,11 @@ constexpr std::size_t fewest_later_rows = 16;
 // Any number of a page's rows may turn out not to be current.
 constexpr std::uint64_t fewest_rows_to_sift = 200;
 
-// Fetching a lone piece's next page on another thread saves the time that the reader takes over
-// this one, and costs that of moving the page between processors. They are even at about this pace.
-constexpr std::chrono::nanoseconds quick_row{250};
+// Fetching a lone piece's next page on another thread saves the time to read this one, or the time
+// to fetch that if it is less. It costs a second page's memory, and moving that between processors.
+// So it does not pay where either is quicker than this, for each row.
+constexpr std::chrono::nanoseconds quick_reading{250};
+constexpr std::chrono::nanoseconds quick_fetching{1000};
 
 }  // namespace
 
@@ -79,8 +81,8 @@ std::optional<Batch> ReadAhead::next(std::size_t piece, std::uint64_t rows_given
                                      wire::Page spent) try {
   Cell& cell = *current_;
   Stream& stream = stream_of(cell, piece);
-  const bool is_quick = cell.paging->plan->pieces.size() == 1 &&
-                        std::chrono::steady_clock::now() - given_at_ < quick_row * spent.ids.size();
+  const auto asked_at = std::chrono::steady_clock::now();
+  const bool reads_quickly = asked_at - given_at_ < quick_reading * spent.ids.size();
   rows_given_ = rows_given;
   if (stream.ahead.empty() && stream.cursor.finished) return std::nullopt;
   call_.check_context();
@@ -98,10 +100,13 @@ std::optional<Batch> ReadAhead::next(std::size_t piece, std::uint64_t rows_given
   Fetched fetched = std::move(stream.ahead.front());
   stream.ahead.pop_front();
   later_bytes_ -= fetched.charge;
-  stream.is_begun = true;
-  if (!is_quick) enqueue(cell, stream);
-  top_up();
   given_at_ = std::chrono::steady_clock::now();
+  // Only the first batch, which nothing has fetched ahead, shows how long a fetch takes.
+  const bool is_quick = std::exchange(stream.is_begun, true)
+                            ? reads_quickly
+                            : given_at_ - asked_at < quick_fetching * fetched.batch.page.ids.size();
+  if (!is_quick || cell.paging->plan->pieces.size() > 1) enqueue(cell, stream);
+  top_up();
   return std::move(fetched.batch);
 } catch (...) {
   // The reader may mend the cause and read on, and must not meet it again from another request.

@@ -36,11 +36,7 @@ class Digester::Worker {
 
   void finish() {
     hand_over();
-    {
-      const std::lock_guard lock{mutex_};
-      ended_ = true;
-    }
-    changed_.notify_one();
+    end();
     task_.wait();
     if (failure_) std::rethrow_exception(failure_);
   }
@@ -57,11 +53,18 @@ class Digester::Worker {
 
   bool half_free() const { return filled_ - hashed_ <= block_count / 2; }
 
+  void end() {
+    const std::lock_guard lock{mutex_};
+    ended_ = true;
+    changed_.notify_one();
+  }
+
   /// Whatever stops it, it hashes what it has, so the transfer never waits for it in vain.
   void run(const std::stop_token& stop) {
+    const std::stop_callback on_stop{stop, [this] { end(); }};
     std::unique_lock lock{mutex_};
     while (true) {
-      changed_.wait(lock, stop, [&] { return ended_ || hashed_ != filled_; });
+      changed_.wait(lock, [&] { return ended_ || hashed_ != filled_; });
       if (hashed_ == filled_) return;
       std::string& block = ring_[hashed_ % block_count];
       lock.unlock();
@@ -80,7 +83,7 @@ class Digester::Worker {
   Sha1Hasher& hasher_;
   std::array<std::string, block_count> ring_;
   std::mutex mutex_;
-  std::condition_variable_any changed_;  // The two threads never wait at once.
+  std::condition_variable changed_;  // The two threads never wait at once.
   std::uint64_t filled_ = 0;
   std::uint64_t hashed_ = 0;
   bool ended_ = false;
