@@ -5,8 +5,10 @@
 #include "examples/cli/output/console.hpp"
 #include "examples/cli/system/interrupt.hpp"
 
+#include <algorithm>
 #include <chrono>
 #include <map>
+#include <mutex>
 
 namespace st5800::cli {
 namespace {
@@ -42,6 +44,20 @@ struct GlobalFlags : FlagSet {
 std::multimap<int, Command*>& commands_by_rank() {
   static std::multimap<int, Command*> commands;
   return commands;
+}
+
+/// Hundreds of calls can fail together, so after the first few only one retry a second is told.
+void note_retry(std::string_view line) {
+  constexpr int first_few = 20;
+  static std::mutex mutex;
+  static int told = 0;
+  static std::chrono::steady_clock::time_point last;
+  const std::lock_guard lock{mutex};
+  const auto now = std::chrono::steady_clock::now();
+  if (told == first_few && now < last + std::chrono::seconds{1}) return;
+  told = std::min(told + 1, first_few);
+  last = now;
+  note(line);
 }
 
 }  // namespace
@@ -93,7 +109,7 @@ Client connect_to(std::string_view address) {
       .ca_file = global.ca_file.text(),
       .proxy = global.proxy.text(),
       .address_map = global.address_map.pairs("FROM=TO, such as 192.0.2.11:8080=localhost:9002"),
-      .log = [](LogLevel /*level*/, std::string_view line) { note(line); }};
+      .log = [](LogLevel /*level*/, std::string_view line) { note_retry(line); }};
   for (const std::string& text : global.gone_cells.values) {
     const auto id = detail::parse_number<std::uint8_t>(text);
     if (!id) refuse("--gone-cell takes a cell's id, from 0 to 255, not '{}'", text);

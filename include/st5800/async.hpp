@@ -63,7 +63,8 @@ class [[nodiscard]] Future : public PendingCall {
   }
 
   /// Has `callback` called once with this future when it is ready, on a thread of the library.
-  /// What it throws comes out of AsyncClient::wait().
+  /// What it throws comes out of AsyncClient::wait(). Once the AsyncClient is gone, it is called
+  /// here and now instead.
   void then(std::function<void(const Future&)> callback) const {
     when_ready([result = result_, callback = std::move(callback)](const PendingCall& call) {
       callback(Future{call, result});
@@ -97,7 +98,8 @@ class ST5800_API AsyncClient {
  public:
   /// Throws invalid_argument for a bad option. No thread is started yet.
   explicit AsyncClient(const Client& client, const AsyncOptions& options = {});
-  /// Waits for every call and callback. To end sooner, cancel() first.
+  /// Waits for every call and callback. To end sooner, cancel() first. Inside a source or sink it
+  /// does that itself, and inside its own call or callback it leaves the others to go on.
   ~AsyncClient();
   AsyncClient(const AsyncClient&) = delete;
   AsyncClient& operator=(const AsyncClient&) = delete;

@@ -58,7 +58,8 @@ struct AttemptReport {
   /// From then to the end of the reply, with any time in a source or sink.
   std::chrono::nanoseconds latency{};
   /// Unset if the reply was whole and successful. Otherwise what the call throws if it stops here:
-  /// `cancelled` also for a request that is no longer needed, and `io` if a source or sink threw.
+  /// `cancelled` also for a request that is no longer needed, and `io` if a source or sink threw,
+  /// or the data was longer than its record says.
   std::optional<ErrorCode> error{};
   int http_status = 0;  ///< 0 if there was no reply.
 };
@@ -100,6 +101,7 @@ struct ClientOptions {
   /// Unset: Clock::steady().
   std::shared_ptr<Clock> clock{};
   /// Fixes the jitter of retries and the choice among cells, so that a test can be replayed.
+  /// Requests that run at once draw from it in any order.
   std::optional<std::uint64_t> seed{};
 
   /// Gets each attempt, on the thread of the call that made it. A std::exception is ignored.

@@ -60,7 +60,7 @@ class ST5800_API Row {
 ///
 /// Use it from one thread at a time. It fetches a bounded amount ahead, and holds no connection
 /// once that has come. So it may be kept, abandoned, or interleaved with other calls, and it may
-/// outlive its Client.
+/// outlive its Client. Its destructor can still call that client's `log` and `on_attempt`.
 class ST5800_API Results {
  public:
   /// A row counts as read once it is looked at or stepped over. Stepping to it, or comparing with

@@ -1,14 +1,17 @@
 #include "sdk/client/call.hpp"
 
+#include "sdk/support/interruption.hpp"
 #include "sdk/support/text.hpp"
 
 #include <algorithm>
 #include <deque>
+#include <thread>
 
 namespace st5800::detail::client {
 namespace {
 
 constexpr int most_suspect_replies = 3;
+constexpr std::chrono::seconds longest_wait_for_schema{1};
 
 /// The start of the cell's words, on one line, for a message.
 std::string excerpt(std::string_view cell_message) {
@@ -159,6 +162,17 @@ void Call::require_hive() const {
 
 Schema Call::schema() {
   std::optional<Schema> schema = session_.cached_schema();
+  if (schema) return *schema;
+  // Hundreds of a new client's calls may begin together, and one reply will do for them all. The
+  // others poll, since a condition would not survive a fork, and they wait out no outage this way.
+  const auto give_up = std::chrono::steady_clock::now() + longest_wait_for_schema;
+  while (session_.is_fetching_schema.exchange(true) && std::chrono::steady_clock::now() < give_up &&
+         !has_ended(context_) && !session_.cached_schema()) {
+    std::this_thread::sleep_for(std::chrono::milliseconds{2});
+  }
+  const auto lower = [](std::atomic<bool>* flag) { *flag = false; };
+  const std::unique_ptr<std::atomic<bool>, decltype(lower)> fetching{&session_.is_fetching_schema};
+  schema = session_.cached_schema();
   if (!schema) retry([&] { schema = fetch_schema(); });
   return *schema;
 }

@@ -39,6 +39,7 @@ class Session {
   std::atomic<std::uint64_t> bytes_received = 0;
   std::atomic<std::int64_t> nanoseconds_queued = 0;
 
+  std::atomic<bool> is_fetching_schema = false;  ///< For the first time.
   /// How many retrieves hold ranges in memory.
   std::atomic<int> ranged_downloads = 0;
 

@@ -14,13 +14,13 @@ class Portion {
 
   std::size_t size() const noexcept { return size_; }
 
-  /// `asked` may have been fewer than size().
+  /// `asked` may differ from size(), which a late failure does not raise.
   void failed(std::size_t asked) noexcept {
     // Failing just after growing suggests a real limit, so wait longer before the next try.
     if (just_grew_) patience_ *= 4;
     just_grew_ = false;
     successes_ = 0;
-    size_ = std::max<std::size_t>(1, asked / 2);
+    size_ = std::clamp<std::size_t>(asked / 2, 1, size_);
   }
 
   void succeeded() noexcept {

@@ -67,10 +67,8 @@ struct detail::Task::State {
   Work work;
   Context context;
   std::stop_source stop{std::nostopstate};
-  std::stop_token exit;
   std::optional<std::uint64_t> started_in;  // The generation, once it is on a thread.
   std::optional<std::stop_callback<std::function<void()>>> on_stop;
-  std::optional<std::stop_callback<std::function<void()>>> on_exit;
 
   std::mutex mutex;
   std::condition_variable changed;
@@ -111,16 +109,13 @@ bool detail::Task::start() {
   }
   State& state = *state_;
   state.stop = {};
-  state.exit = workers::exit_token();
   state.started_in = workers::generation();
   const std::stop_token owners = std::exchange(state.context.stop, state.stop.get_token());
   state.on_stop.emplace(owners, [&state] { state.cancel(); });
-  state.on_exit.emplace(state.exit, [&state] { state.cancel(); });
   if (workers::try_start([shared = state_] { shared->run(); })) return true;
 
   --tasks_on_threads;
   state.on_stop.reset();
-  state.on_exit.reset();
   state.started_in.reset();
   state.context.stop = owners;
   return false;
@@ -128,15 +123,14 @@ bool detail::Task::start() {
 
 bool detail::Task::has_ended() const noexcept { return state_->ended || is_lost(); }
 
-bool detail::Task::is_lost() const noexcept {
-  return state_->is_parents() || (state_->started_in && state_->exit.stop_requested());
-}
+bool detail::Task::is_lost() const noexcept { return state_->is_parents(); }
 
 void detail::Task::wait() {
   if (!state_->started_in) return state_->work(state_->context);
   if (!is_lost()) state_->serve();
   if (is_lost()) {
-    throw Error{ErrorCode::cancelled, "the call was cut off by a fork, or by the process's exit"};
+    throw Error{ErrorCode::cancelled,
+                "the call was begun before a fork, and stays with the parent"};
   }
   if (state_->thrown) std::rethrow_exception(state_->thrown);
 }

@@ -32,7 +32,8 @@ class ST5800_API Task {
   bool start();
   /// Whether wait() would return at once.
   bool has_ended() const noexcept;
-  /// Whether a fork or the exit has taken its thread away. What the work writes is then of no use.
+  /// Whether this is a forked child, which lacks its thread. What the work writes is then of no
+  /// use.
   bool is_lost() const noexcept;
   /// Call it once at most. It throws what the work threw, and `cancelled` if the task is lost.
   void wait();

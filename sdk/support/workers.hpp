@@ -17,8 +17,8 @@ namespace st5800::detail::workers {
 /// A thread takes no signal that is meant for the process, and ends after 2 s of idleness.
 [[nodiscard]] ST5800_API bool try_start(std::function<void()> work);
 
-/// Fires when the process exits, which then waits up to 1 s for the work to end. Static objects
-/// that are completed after the first call are destroyed before that.
+/// Fires when the process exits, which then starts no more work, and waits up to 1 s for what runs.
+/// Static objects that are completed after the first call are destroyed before that.
 ST5800_API std::stop_token exit_token();
 
 /// Differs in a forked child, which has none of its parent's threads and none of their work.
@@ -26,5 +26,7 @@ ST5800_API std::uint64_t generation() noexcept;
 
 /// How many files the process may have open. A request takes three.
 ST5800_API std::size_t descriptor_limit() noexcept;
+/// How many connections may be idle in the process while a new one is opened.
+inline std::size_t most_idle_connections() noexcept { return descriptor_limit() / 16; }
 
 }  // namespace st5800::detail::workers

@@ -1,6 +1,7 @@
 #include "sdk/transport/connection_pool.hpp"
 
 #include "sdk/support/fork_guard.hpp"
+#include "sdk/support/workers.hpp"
 
 #include <pthread.h>
 
@@ -66,6 +67,23 @@ class ConnectionPool {
       const std::lock_guard traffic_lock{pool.traffic->mutex};
       pool.traffic->idle.clear();
     }
+  }
+
+  /// Before a connection is opened. As requests move from cell to cell, each would otherwise be
+  /// left with as many idle connections as were ever in use, and the application with no files.
+  static void close_one_if_many_idle() {
+    const std::lock_guard lock{registry().mutex};
+    std::size_t total = 0;
+    std::pair<std::size_t, Traffic*> most{};
+    for (auto& [authority, pool] : registry().pools) {
+      const std::lock_guard traffic_lock{pool.traffic->mutex};
+      total += pool.traffic->idle.size();
+      if (pool.traffic->idle.size() > most.first)
+        most = {pool.traffic->idle.size(), pool.traffic.get()};
+    }
+    if (total <= workers::most_idle_connections()) return;
+    const std::lock_guard traffic_lock{most.second->mutex};
+    if (!most.second->idle.empty()) most.second->idle.pop_front();
   }
 
   /// Needs the registry's mutex.
@@ -168,7 +186,8 @@ bool Lease::is_held() noexcept { return leases_held != 0; }
 
 Connection& Lease::connect(const Settings& settings, std::chrono::milliseconds max_idle) {
   Traffic& traffic = *pool_.traffic;
-  const std::lock_guard lock{traffic.mutex};
+  std::unique_lock lock{traffic.mutex};
+  const bool has_none = traffic.idle.empty();
   if (auto& idle = traffic.idle; !idle.empty()) {
     const auto idle_for = steady_clock::now() - idle.back().since;
     if (idle_for < max_idle && idle_for < longest_idle &&
@@ -181,6 +200,8 @@ Connection& Lease::connect(const Settings& settings, std::chrono::milliseconds m
   }
   if (!connection_) connection_ = std::make_unique<Connection>(settings);
   ++traffic.leased;
+  lock.unlock();
+  if (has_none) ConnectionPool::close_one_if_many_idle();
   return *connection_;
 }
 

@@ -46,12 +46,17 @@ TEST_F(Collections, ATreeComesThroughFaultsAndAKillInEachStep) {
   };
   const Words ingest{"ingest", "tree"};
   const Words mirror{"mirror", "--to", target.address()};
+  // So that the stores which the cell has yet to read at the kill are among the 20 skipped.
+  const auto few_at_once = [](Words words) {
+    words.insert(words.end(), {"--jobs", "16"});
+    return words;
+  };
   const Words export_bag{"export", "bag", "--cell", target.address()};
 
-  EXPECT_EQ(interrupt(ingest, cell, Operation::store, SIGKILL).signal, SIGKILL);
+  EXPECT_EQ(interrupt(few_at_once(ingest), cell, Operation::store, SIGKILL).signal, SIGKILL);
   damage_an_upload(cell);
   EXPECT_TRUE(ended(tool(ingest), 0, "0 failed"));
-  EXPECT_EQ(interrupt(mirror, target, Operation::store, SIGKILL).signal, SIGKILL);
+  EXPECT_EQ(interrupt(few_at_once(mirror), target, Operation::store, SIGKILL).signal, SIGKILL);
   damage_an_upload(target);
   const Outcome mirrored = tool(mirror);
   EXPECT_TRUE(ended(mirrored, 0, "0 failed"));

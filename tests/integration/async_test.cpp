@@ -116,6 +116,33 @@ TEST_F(Async, AContextEndsACallThatRunsOrIsQueued) {
   EXPECT_EQ(rig.cell.records().size(), 1U);
 }
 
+TEST_F(Async, CancelledCallsStillTakeTurnsForTheirCallbacks) {
+  fall_silent();
+  AsyncClient async{rig.archive, {.at_once = 1, .queue = 50}};
+  std::stop_source stop;
+  std::atomic<int> inside = 0;
+  std::atomic<int> calls = 0;
+  for (int i = 0; i < 100; ++i) {
+    if (i == 50) stop.request_stop();
+    async.retrieve_metadata(id, {stop.get_token()}).then([&](const Future<Record>& /*record*/) {
+      EXPECT_EQ(++inside, 1);
+      std::this_thread::sleep_for(1ms);
+      --inside;
+      ++calls;
+    });
+  }
+  async.wait();
+  EXPECT_EQ(calls, 100);
+}
+
+TEST_F(Async, TheFirstCallsOfAClientShareOneFetchOfTheSchema) {
+  rig.cell.inject({.effect = Effect::delay, .operation = Operation::schema, .delay = 50ms});
+  AsyncClient async{Client{rig.cell.address()}};
+  for (int i = 0; i < 20; ++i) async.store(Source::memory("x")).then(&Future<Stored>::get);
+  async.wait();
+  EXPECT_EQ(rig.requests(Operation::schema), 1U);
+}
+
 TEST_F(Async, ACallbackRunsOnceOnAnotherThreadAndItsExceptionReachesWait) {
   AsyncClient async{rig.archive};
   std::atomic<int> calls = 0;
@@ -152,8 +179,10 @@ TEST_F(Async, WorkThatWaitsForOtherWorkEnds) {
 
 TEST_F(Async, ASinkCannotWaitForACallThatMayNeedItsConnection) {
   const Client narrow{rig.cell.address(), {.nodes = 1, .requests_per_node = 1}};
-  AsyncClient async{narrow};
-  const auto wait = [&](std::string_view /*data*/) { async.retrieve_metadata(id).get(); };
+  const auto wait = [&](std::string_view /*data*/) {
+    AsyncClient async{narrow};
+    async.retrieve_metadata(id).get();
+  };
   const Stored large = rig.put(std::string(10'000, 'x'));
   EXPECT_ERROR(busy, "cannot wait", narrow.retrieve(large, Sink::callback(wait)));
 }

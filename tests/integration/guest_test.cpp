@@ -168,19 +168,53 @@ TEST_F(GuestThreads, AProcessExitsWhileTheyWork) {
     Results results = archive.query({}, {.page_size = 1});
     results.next();
     AsyncClient async{archive};
-    for (int i = 0; i < 500; ++i) async.store(Source::memory(pattern(1000))).then([](auto&) {});
+    const auto query = [](const Client& client, const Context& context) {
+      return client.query({}, {.context = context}).next() != nullptr;
+    };
+    for (int i = 0; i < 50; ++i) static_cast<void>(async.submit(query));
     std::exit(0);
   });
 }
 
-TEST_F(GuestThreads, AStaticAsyncClientFinishesItsCallsAtExit) {
+TEST_F(GuestThreads, WorkThatIsUnderWayAtExitIsFinished) {
   const CellProcess cell{"delay,delay=50ms,count=always"};
   expect_in_child([&] {
-    static AsyncClient async{Client{cell.address}};
-    for (int i = 0; i < 20; ++i) static_cast<void>(async.store(Source::memory("x")));
+    // Both are older than the pool, and so are destroyed after it has ended.
+    static std::optional<AsyncClient> async;
+    static std::jthread uploader;
+    const Client archive{cell.address};
+    async.emplace(archive, AsyncOptions{.at_once = 4, .queue = 20});
+    for (int i = 0; i < 20; ++i) static_cast<void>(async->store(Source::memory("x")));
+    const auto begun = std::make_shared<std::atomic<bool>>();
+    uploader = std::jthread{[archive, begun] {
+      const auto progress = [&](auto /*done*/, auto /*total*/) { *begun = true; };
+      archive.store(Source::memory(pattern(16 << 20)), {}, {.progress = progress});
+    }};
+    return eventually([&] { return begun->load(); });
+  });
+  EXPECT_EQ(std::ranges::distance(Client{cell.address}.query({})), 21);
+}
+
+TEST_F(GuestThreads, CallsToManyCellsLeaveTheApplicationItsFiles) {
+  Process hive{{program("st5800-cell"), "--port", "0", "--cells", "8", "--fault",
+                "delay,operation=retrieve,delay=50ms,count=always"}};
+  const std::string greeting = hive.read_line();
+  const TempDir directory;
+  expect_in_child([&] {
+    const rlimit few{256, 256};
+    ::setrlimit(RLIMIT_NOFILE, &few);
+    const Client archive{greeting.substr(greeting.rfind(' ') + 1)};
+    std::vector<SystemRecord> records;
+    for (CellId id = 1; id <= 8; ++id) {
+      records.insert(records.end(), 50, archive.store(Source::memory("x"), {}, {.cell = id}));
+    }
+    AsyncClient async{archive};
+    for (const SystemRecord& record : records) {
+      async.retrieve(record, Sink::file(directory / "file")).then(&Future<void>::get);
+    }
+    async.wait();
     return true;
   });
-  EXPECT_EQ(std::ranges::distance(Client{cell.address}.query({})), 20);
 }
 
 TEST_F(GuestThreads, BothSidesOfAForkReadOnFromAPageThatWasUnderWay) {

@@ -21,15 +21,14 @@ class Model {
   std::size_t run(int items, std::size_t capacity, std::uint64_t bytes = 0) {
     for (int i = 0; i < items; ++i) {
       while (concurrency.begin(bytes)) {
-        const Duration takes =
-            Duration{100ms} * std::max(capacity, concurrency.running()) / capacity;
+        const Duration takes = Duration{100ms} * std::max(capacity, running_.size() + 1) / capacity;
         running_.emplace(now + takes, std::pair{takes, bytes});
       }
       const auto ended = running_.extract(running_.begin());
       now = ended.key();
       concurrency.end(ended.mapped().second, ended.mapped().first);
     }
-    return concurrency.running() + 1;
+    return running_.size() + 1;
   }
 
   Concurrency concurrency;
@@ -62,7 +61,8 @@ TEST(Concurrency, KeepsTheUsualNumberHoweverSlowAndNeverPassesTheCeiling) {
 TEST(Concurrency, LargeItemsAfterSmallOnesRunAtTheUsualNumber) {
   Model model{3200};
   EXPECT_EQ(model.run(20'000, 10'000), 3200U);
-  EXPECT_EQ(model.run(5000, 10'000, 1 << 30), Concurrency::usual);
+  EXPECT_LE(model.run(20'000, 10'000, 250'000) * 250'000, 400U << 20);
+  EXPECT_EQ(model.run(5000, 10'000, 25 << 20), Concurrency::usual);
 }
 
 }  // namespace

@@ -124,6 +124,8 @@ TEST(Portion, HalvesOnFailureAndGrowsBackMoreWarilyAfterGrowingFailed) {
   EXPECT_EQ(size.size(), 2049U);
   size.failed(1);
   EXPECT_EQ(size.size(), 1U);
+  size.failed(4098);
+  EXPECT_EQ(size.size(), 1U);
 }
 
 }  // namespace

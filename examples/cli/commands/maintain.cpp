@@ -83,7 +83,7 @@ struct RmCommand : Command {
   Exit run() const override {
     const std::vector<ObjectId> ids = read_ids(oids);
     const bulk::FieldMap map = read_fields(fields);
-    const Client client = connect();
+    const Client client = connect_for_objects();
 
     if (!map.empty())
       bulk::describe_file(client.schema(interruptible()), "", {}, map);  // Checks it.
@@ -101,7 +101,6 @@ struct RmCommand : Command {
     std::vector<bulk::Outline> records;
     look([&] { records = bulk::outline(client, ids, map, interruptible()); });
 
-    bulk::recall_cells(client, interruptible());
     std::set<ObjectId> deleted;
     const Exit result = for_each_id<std::monostate>(
         client, ids,

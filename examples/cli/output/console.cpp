@@ -5,6 +5,7 @@
 
 #include <sys/ioctl.h>
 
+#include <chrono>
 #include <cstdlib>
 #include <mutex>
 #include <string>
@@ -14,6 +15,8 @@ namespace st5800::cli {
 namespace {
 
 constexpr std::size_t buffer_bytes = std::size_t{64} << 10;
+// So that a reader such as `head` gets slow results, and can end the command.
+constexpr std::chrono::milliseconds longest_held{100};
 constexpr std::string_view erase_line = "\r\x1b[K";
 
 bool can_redraw(int descriptor) {
@@ -37,9 +40,11 @@ struct Console {
   std::string pending;
   std::string status;
   bool has_written = false;
+  std::chrono::steady_clock::time_point written_at = std::chrono::steady_clock::now();
 
   void write_output() {
     const std::string data = std::exchange(pending, {});
+    written_at = std::chrono::steady_clock::now();
     has_written = has_written || !data.empty();
     try {
       write_all(out, data);
@@ -79,7 +84,8 @@ void print(std::string_view data) {
     self.erase_status();
     self.write_output();
     self.write_error(self.status);
-  } else if (self.pending.size() >= buffer_bytes) {
+  } else if (self.pending.size() >= buffer_bytes ||
+             std::chrono::steady_clock::now() >= self.written_at + longest_held) {
     self.write_output();
   }
 }

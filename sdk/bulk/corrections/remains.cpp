@@ -73,7 +73,8 @@ void RemainsSearch::add_at(const std::set<std::string>& paths, const Filter& wan
 
 std::vector<Outline> outline(const Client& archive, const std::vector<ObjectId>& ids,
                              const FieldMap& fields, const Context& context) {
-  Survey survey{archive, fields, Survey::Partial::accept, context};
+  Survey survey{archive, fields, Survey::Partial::accept, context,
+                archive.last_known(context).schema};
   // Rows take three round trips for their columns, and records that are fetched at once take one.
   constexpr std::size_t most_by_record = 400;
   if (ids.size() <= most_by_record) survey.read_records(ids);

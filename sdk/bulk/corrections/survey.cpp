@@ -7,11 +7,12 @@
 
 namespace st5800::bulk {
 
-Survey::Survey(const Client& client, const FieldMap& map, Partial partial, Context context)
+Survey::Survey(const Client& client, const FieldMap& map, Partial partial, Context context,
+               const std::optional<Schema>& schema)
     : client_{client},
       partial_{partial},
       context_{std::move(context)},
-      schema_{client.schema(context_)},
+      schema_{schema ? *schema : client.schema(context_)},
       keeps_items_{st5800::keeps_items(schema_)},
       path_field_{queryable_path(schema_, map)},
       held_{path_field_, ""},

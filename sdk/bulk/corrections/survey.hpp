@@ -21,7 +21,9 @@ class Survey {
   /// What to do when the hive cannot vouch for an answer.
   enum class Partial { refuse, refuse_with_remedy, accept };
 
-  Survey(const Client& client, const FieldMap& map, Partial partial, Context context);
+  /// Without a `schema`, it fetches the present one.
+  Survey(const Client& client, const FieldMap& map, Partial partial, Context context,
+         const std::optional<Schema>& schema = {});
 
   const Schema& schema() const noexcept { return schema_; }
   bool keeps_items() const noexcept { return keeps_items_; }

@@ -160,17 +160,25 @@ bool HiveMemory::recognises(const KnownHive& earlier) const {
 
 HiveMemory::Evidence HiveMemory::evidence_for(const KnownHive& earlier) const {
   Evidence evidence = Evidence::none;
+  std::vector<ObjectId> samples;
   for (const auto& [cell, known] : earlier.cells) {
-    if (!has(cell)) continue;
+    if (has(cell)) samples.insert(samples.end(), known.samples.begin(), known.samples.end());
+  }
+  while (!samples.empty() && evidence != Evidence::proof) {
+    std::size_t answered = 0;
     try {
-      for (const ObjectId& id : known.samples) {
-        if (find_record(client_, id, context_)) return Evidence::proof;
-        evidence = Evidence::against;
-      }
+      find_records(client_, samples, context_, [&](const ObjectId& /*id*/, const auto& record) {
+        ++answered;
+        evidence = record ? Evidence::proof : Evidence::against;
+        return !record;
+      });
+      break;
     } catch (const Error& error) {
       throw_if_ended(context_);
       // A damaged record is there. A cell that is down tells nothing, and must not stop the run.
       if (error.code() == ErrorCode::integrity) return Evidence::proof;
+      const CellId failed = samples.at(answered).cell();
+      std::erase_if(samples, [&](const ObjectId& id) { return id.cell() <= failed; });
     }
   }
   return evidence;

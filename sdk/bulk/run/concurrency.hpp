@@ -10,8 +10,8 @@ namespace st5800::bulk {
 /// How many items to work on at once. It raises the number while items take no longer for it, and
 /// lowers it when they do, whatever they wait for: the cell, the network, a disk or a processor.
 ///
-/// The measure is a load, to which an item adds 1, and 1 more for each MiB. So many small items
-/// may run at once, but only the usual number of large ones.
+/// It counts in small items, and an item counts once more for each 64 KiB. So those beyond the
+/// usual number have 400 MiB of data between them at most.
 class Concurrency {
  public:
   using Duration = std::chrono::steady_clock::duration;
@@ -22,7 +22,6 @@ class Concurrency {
   void set_ceiling(std::size_t items) noexcept { ceiling_ = std::max<std::size_t>(1, items); }
   /// How many small items may run at once now.
   std::size_t limit() const noexcept { return std::min(ceiling_, window_); }
-  std::size_t running() const noexcept { return running_; }
 
   /// Forgets what it has learnt, for items of another kind.
   void restart() noexcept {
@@ -58,7 +57,7 @@ class Concurrency {
     }
     if (took < shortest_wait) return;
     round_.time += took;
-    round_.load += load_of(bytes);
+    round_.work += 1 + (bytes >> 20);  // A MiB takes about as long as a request does.
     if (++round_.items >= std::max(usual, std::min(window_, running_)) / 2) end_round();
   }
 
@@ -69,16 +68,16 @@ class Concurrency {
 
   struct Round {
     std::size_t items = 0;
-    std::uint64_t load = 0;
+    std::uint64_t work = 0;
     Duration time{};
     bool held_back = false;  // The window kept an item waiting.
   };
 
-  static std::uint64_t load_of(std::uint64_t bytes) noexcept { return 1 + (bytes >> 20); }
+  static std::uint64_t load_of(std::uint64_t bytes) noexcept { return 1 + (bytes >> 16); }
 
   void end_round() noexcept {
     const double pace =
-        std::chrono::duration<double>{round_.time}.count() / static_cast<double>(round_.load);
+        std::chrono::duration<double>{round_.time}.count() / static_cast<double>(round_.work);
     // At the usual number, however slow an item is, it is not for the run's own doing.
     best_ = window_ == usual ? pace : std::min(pace, best_.value_or(pace));
     if (pace > 2.5 * *best_) {
@@ -97,7 +96,7 @@ class Concurrency {
   std::uint64_t load_ = 0;
   std::size_t stale_ = 0;  // Items from before the window last fell, which say nothing of it now.
   bool is_climbing_ = true;
-  std::optional<double> best_;  // Seconds for each unit of load.
+  std::optional<double> best_;  // Seconds for each unit of work.
   Round round_;
 };
 

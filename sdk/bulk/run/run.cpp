@@ -22,13 +22,12 @@ constexpr auto descriptor_pause = 50ms;
 constexpr auto descriptor_timeout = 30s;
 
 /// How many of `wanted` jobs the process has descriptors for. It is never less than one.
-std::size_t jobs_with_descriptors(std::size_t wanted, std::size_t cells) {
-  // SQLite opens temporary files as it goes, and cannot go on if that fails. The rest is for the
-  // pages and ranges that are fetched ahead.
-  const std::size_t kept_free = 16 + 3 * detail::Task::most_at_once();
-  // A file and the directories on the way to it. A job may also leave a connection open to each
-  // cell, for which libcurl takes a socket and a pair to wake it with.
-  const std::size_t per_job = 4 + 3 * cells;
+std::size_t jobs_with_descriptors(std::size_t wanted) {
+  // SQLite opens temporary files as it goes, and cannot go on if that fails. For each connection,
+  // libcurl takes a socket and a pair to wake it with.
+  const std::size_t kept_free =
+      16 + 3 * (detail::Task::most_at_once() + detail::workers::most_idle_connections());
+  constexpr std::size_t per_job = 4 + 3;  // A file, the directories on the way to it, a connection.
   const std::size_t needed = kept_free + wanted * per_job;
   const std::size_t limit = detail::workers::descriptor_limit();
   // Descriptors are given out from the lowest, so after a long gap there are hardly any more.
@@ -77,11 +76,7 @@ Run::~Run() {
 }
 
 void Run::begin(std::string_view stage, std::uint64_t items, std::uint64_t bytes) {
-  if (status_.stage.empty()) {
-    std::size_t cells = 0;
-    for (const Client& client : clients_) cells += client.last_known(context_).cells.size();
-    limit_jobs(jobs_with_descriptors(most_jobs_, cells), "open files");
-  }
+  if (status_.stage.empty()) limit_jobs(jobs_with_descriptors(most_jobs_), "open files");
   status_ = {.stage = stage, .items = items, .bytes = bytes};
   bytes_done_ = 0;
   follow_governors();

@@ -13,6 +13,7 @@ namespace {
 
 constexpr int usual_at_once = 400;
 constexpr int most_calls_at_once = 6400;
+constexpr std::chrono::seconds patience_at_exit{2};
 
 /// The dispatchers whose jobs this thread is in, innermost first.
 struct Serving {
@@ -63,10 +64,11 @@ bool Job::wait(std::optional<std::chrono::steady_clock::time_point> until) {
   if (state_ == State::queued && serving != nullptr && !dispatcher_->start(shared_from_this())) {
     dispatcher_->mark_running(*this);
     dispatcher_->run(lock, *this);
+    dispatcher_->start_queued(lock);
   }
   if (const auto deadline = context_.deadline; deadline && (!until || *deadline < *until)) {
     became_ready_.wait_until(lock, *deadline, is_ready);
-    if (state_ == State::queued) dispatcher_->start(shared_from_this());
+    dispatcher_->end_if_queued(lock, shared_from_this());
   }
   if (until) return became_ready_.wait_until(lock, *until, is_ready);
   became_ready_.wait(lock, is_ready);
@@ -76,9 +78,8 @@ bool Job::wait(std::optional<std::chrono::steady_clock::time_point> until) {
 void Job::cancel() {
   if (dispatcher_->is_parents()) return;
   stop_.request_stop();
-  const auto lock = dispatcher_->lock();
-  // It ends at once, so it need not wait its turn.
-  if (state_ == State::queued) dispatcher_->start(shared_from_this());
+  auto lock = dispatcher_->lock();
+  dispatcher_->end_if_queued(lock, shared_from_this());
 }
 
 void Job::when_ready(Callback callback) {
@@ -88,11 +89,32 @@ void Job::when_ready(Callback callback) {
     lock.unlock();
     return call(callback);
   }
-  const auto late = std::make_shared<Job>(dispatcher_, nullptr, Context{});
-  late->callbacks_.emplace_back([self = shared_from_this(), callback = std::move(callback)](
-                                    const PendingCall& /*late*/) { self->call(callback); });
   if (Call::may_wait()) dispatcher_->wait_for_room(lock, {});
-  dispatcher_->enqueue(lock, late);
+  dispatcher_->enqueue(lock, late_call({std::move(callback)}));
+}
+
+std::shared_ptr<Job> Job::late_call(std::vector<Callback> callbacks) {
+  auto late = std::make_shared<Job>(dispatcher_, nullptr, Context{});
+  for (Callback& callback : callbacks) {
+    late->callbacks_.emplace_back([self = shared_from_this(), callback = std::move(callback)](
+                                      const PendingCall& /*late*/) { self->call(callback); });
+  }
+  return late;
+}
+
+void Job::perform(const Client& client) noexcept {
+  try {
+    const Work work = std::exchange(work_, nullptr);
+    if (!work) return;
+    if (has_ended(context_)) {
+      throw Error{
+          context_.stop.stop_requested() ? ErrorCode::cancelled : ErrorCode::deadline_exceeded,
+          "the call was ended before it began"};
+    }
+    work(client, context_);
+  } catch (...) {
+    thrown_ = std::current_exception();
+  }
 }
 
 void Job::rethrow() const {
@@ -103,9 +125,8 @@ Dispatcher::Dispatcher(const Client& client, const AsyncOptions& options)
     : client_{client},
       at_once_{calls_at_once(options)},
       queue_size_{queue_size(options)},
-      exit_{workers::exit_token()},
       generation_{workers::generation()} {
-  on_exit_.emplace(exit_, [this] { cancel(); });
+  on_exit_.emplace(workers::exit_token(), [this] { finish_at_exit(); });
 }
 
 bool Dispatcher::is_parents() const noexcept { return generation_ != workers::generation(); }
@@ -129,7 +150,10 @@ std::shared_ptr<Job> Dispatcher::add(Job::Work work, const Context& context) {
   {
     Lock held = lock();
     wait_for_room(held, context);
-    if (context.stop.stop_requested()) job->stop_.request_stop();
+    // A callback that keeps making calls must not keep a thread busy through the exit.
+    if (context.stop.stop_requested() || (serving != nullptr && is_given_up_)) {
+      job->stop_.request_stop();
+    }
     enqueue(held, job);
   }
   // Weak, since the callback may run while the job is being destroyed.
@@ -153,12 +177,32 @@ void Dispatcher::wait_for_room(Lock& lock, const Context& context) {
 
 void Dispatcher::enqueue(Lock& lock, const std::shared_ptr<Job>& job) {
   job->place_ = queued_.insert(queued_.end(), job);
-  if (has_ended(job->context_) && start(job)) return;
-  if (running_.size() >= at_once_ || start(queued_.front()) || !running_.empty()) return;
-  // With no thread to be had, the caller's must do.
-  const std::shared_ptr<Job> first = queued_.front();
-  mark_running(*first);
-  serve(lock, first);
+  end_if_queued(lock, job);
+  start_queued(lock);
+}
+
+void Dispatcher::start_queued(Lock& lock) {
+  while (!queued_.empty() && running_.size() < at_once_) {
+    const std::shared_ptr<Job> first = queued_.front();
+    if (start(first)) continue;
+    if (!running_.empty()) return;
+    // With no thread to be had, the caller's must do.
+    mark_running(*first);
+    serve(lock, first);
+  }
+}
+
+/// A call whose context has ended need not wait its turn, though its callbacks do.
+void Dispatcher::end_if_queued(Lock& lock, const std::shared_ptr<Job>& job) {
+  if (job->state_ != Job::State::queued || !job->work_ || !has_ended(job->context_)) return;
+  mark_running(*job);
+  std::vector<Job::Callback> callbacks = perform(lock, *job);
+  if (!callbacks.empty()) {
+    const auto late = job->late_call(std::move(callbacks));
+    late->place_ = queued_.insert(queued_.end(), late);
+  }
+  retire(*job);
+  start_queued(lock);
 }
 
 void Dispatcher::mark_running(Job& job) {
@@ -185,34 +229,25 @@ void Dispatcher::serve(Lock& lock, std::shared_ptr<Job> job) {
   }
 }
 
-/// Whatever is the application's is called and destroyed without the lock.
-void Dispatcher::run(Lock& lock, Job& job) {
-  const Serving here{this, serving};
-  serving = &here;
+/// Returns the callbacks. Whatever is the application's is called and destroyed without the lock.
+std::vector<Job::Callback> Dispatcher::perform(Lock& lock, Job& job) {
   lock.unlock();
-  try {
-    if (const Job::Work work = std::exchange(job.work_, nullptr)) {
-      if (has_ended(job.context_)) {
-        throw Error{job.context_.stop.stop_requested() ? ErrorCode::cancelled
-                                                       : ErrorCode::deadline_exceeded,
-                    "the call was ended before it began"};
-      }
-      work(client_.value(), job.context_);
-    }
-  } catch (...) {
-    job.thrown_ = std::current_exception();
-  }
+  job.perform(client_.value());
   lock.lock();
   job.state_ = Job::State::ready;
   job.became_ready_.notify_all();
-  std::vector<Job::Callback> callbacks = std::move(job.callbacks_);
-  lock.unlock();
+  return std::move(job.callbacks_);
+}
 
+void Dispatcher::run(Lock& lock, Job& job) {
+  const Serving here{this, serving};
+  serving = &here;
+  std::vector<Job::Callback> callbacks = perform(lock, job);
+  lock.unlock();
   std::exception_ptr thrown;
   for (const Job::Callback& callback : callbacks) {
     try {
-      // What a callback uses may have been destroyed by now.
-      if (!exit_.stop_requested()) job.call(callback);
+      job.call(callback);
     } catch (...) {
       if (!thrown) thrown = std::current_exception();
     }
@@ -222,9 +257,31 @@ void Dispatcher::run(Lock& lock, Job& job) {
 
   lock.lock();
   if (!thrown_) thrown_ = std::move(thrown);
+  retire(job);
+}
+
+void Dispatcher::retire(Job& job) {
   running_.erase(job.place_);
+  ++retired_;
   has_room_.notify_one();
   if (running_.empty() && queued_.empty()) is_idle_.notify_all();
+}
+
+/// The AsyncClient may be a global, whose destructor would come too late to use OpenSSL, or a
+/// local, whose destructor will never come. So the calls so far get their time, for as long as they
+/// get on.
+void Dispatcher::finish_at_exit() {
+  if (is_parents()) return;
+  Lock held{mutex_};
+  const auto is_idle = [&] { return running_.empty() && queued_.empty(); };
+  const std::uint64_t all = retired_ + running_.size() + queued_.size();
+  for (std::optional<std::uint64_t> before; retired_ < all && before != retired_;) {
+    before = retired_;
+    is_idle_.wait_for(held, patience_at_exit, is_idle);
+  }
+  is_given_up_ = true;
+  held.unlock();
+  cancel();
 }
 
 void Dispatcher::wait() {
@@ -238,19 +295,20 @@ void Dispatcher::wait() {
 
 void Dispatcher::cancel() {
   if (is_parents()) return;
-  std::vector<std::stop_source> stops;
+  std::vector<std::shared_ptr<Job>> jobs;
   {
     const Lock held = lock();
     // The queued first, or they would start in place of the running.
-    for (const Jobs* jobs : {&queued_, &running_}) {
-      for (const auto& job : *jobs) stops.push_back(job->stop_);
-    }
+    jobs.assign(queued_.begin(), queued_.end());
+    jobs.insert(jobs.end(), running_.begin(), running_.end());
   }
-  for (const std::stop_source& stop : stops) stop.request_stop();
+  for (const auto& job : jobs) job->stop_.request_stop();
+  for (const auto& job : jobs) job->cancel();
 }
 
 void Dispatcher::close() noexcept {
   if (is_parents() || is_serving()) return;
+  if (!Call::may_wait()) cancel();  // The calls may be waiting for the slot that this thread holds.
   std::optional<Client> last;
   Lock held{mutex_};
   is_idle_.wait(held, [&] { return running_.empty() && queued_.empty(); });

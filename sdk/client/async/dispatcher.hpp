@@ -32,6 +32,9 @@ class Job : public std::enable_shared_from_this<Job> {
   enum class State { queued, running, ready };
 
   void call(const Callback& callback) { callback(PendingCall{shared_from_this()}); }
+  /// A job with no work, which calls these for this one.
+  std::shared_ptr<Job> late_call(std::vector<Callback> callbacks);
+  void perform(const Client& client) noexcept;
 
   const std::shared_ptr<Dispatcher> dispatcher_;
   Work work_;
@@ -66,16 +69,20 @@ class Dispatcher : public std::enable_shared_from_this<Dispatcher> {
   Lock lock() const;
   void wait_for_room(Lock& lock, const Context& context);
   void enqueue(Lock& lock, const std::shared_ptr<Job>& job);
+  void start_queued(Lock& lock);
+  void end_if_queued(Lock& lock, const std::shared_ptr<Job>& job);
   void mark_running(Job& job);
   bool start(const std::shared_ptr<Job>& job);
   void serve(Lock& lock, std::shared_ptr<Job> job);
+  std::vector<Job::Callback> perform(Lock& lock, Job& job);
   void run(Lock& lock, Job& job);
+  void retire(Job& job);
+  void finish_at_exit();
   bool is_serving() const noexcept;
 
   std::optional<Client> client_;  // Until it is closed.
   const std::size_t at_once_;
   const std::size_t queue_size_;
-  const std::stop_token exit_;
   const std::uint64_t generation_;
 
   mutable std::mutex mutex_;
@@ -84,6 +91,8 @@ class Dispatcher : public std::enable_shared_from_this<Dispatcher> {
   Jobs queued_;
   Jobs running_;               // A job stays here during its callbacks.
   std::exception_ptr thrown_;  // By a callback.
+  std::uint64_t retired_ = 0;
+  bool is_given_up_ = false;  // At exit.
   std::optional<std::stop_callback<std::function<void()>>> on_exit_;
 };
 

@@ -45,7 +45,7 @@ void ReadAhead::add(CellId cell, std::shared_ptr<const query::Plan> plan,
   const std::size_t pieces = std::max<std::size_t>(1, plan->pieces.size());
   const std::size_t rows = std::clamp<std::size_t>(
       std::min(most_page_bytes / widest, most_held_bytes / whole / pieces), 1, options_.page_size);
-  // Each request leaves a connection open, so the cells share the descriptors for good.
+  // So that the cell being read leaves the others their share of the process's tasks.
   const std::size_t requests = std::clamp<std::size_t>(
       Task::most_at_once() / std::max<std::size_t>(1, session_->hive.view()->cells.size()), 1,
       most_requests_per_cell);

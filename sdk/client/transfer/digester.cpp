@@ -59,7 +59,6 @@ class Digester::Worker {
     changed_.notify_one();
   }
 
-  /// Whatever stops it, it hashes what it has, so the transfer never waits for it in vain.
   void run(const std::stop_token& stop) {
     const std::stop_callback on_stop{stop, [this] { end(); }};
     std::unique_lock lock{mutex_};
