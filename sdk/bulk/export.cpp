@@ -17,6 +17,7 @@
 #include "sdk/bulk/hive/records.hpp"
 #include "sdk/bulk/journal/journal.hpp"
 #include "sdk/bulk/run/errors.hpp"
+#include "sdk/support/task.hpp"
 
 namespace st5800::bulk {
 namespace {
@@ -73,11 +74,16 @@ class Export {
   /// Gets what the bag lacks. A bag that is whole stays as it is, but for the repair of a file.
   void fetch() {
     hive_ = listing_.read(*journal_, schema_, bag_.path(), summary_);
-    schema_ = archive_.schema(run_.context());  // It may have grown for an object just listed.
+    // It may have grown for an object just listed.
+    detail::Task schema{run_.context(),
+                        [this](const Context& own) { schema_ = archive_.schema(own); }};
+    schema.start();
     forget_unread_if_withdrawn();
     // One that was unreadable is read again, in case the fault was on the way.
     fetch_records(R"((record IS NULL OR record LIKE '%"raw_hex":%'))");
-    if (!run_.stopped()) sort_out();
+    if (run_.stopped()) return;
+    schema.wait();
+    sort_out();
     if (run_.stopped()) return;
     rules_ = try_names(staging_.folder());
     naming_.decide(rules_, run_.context());

@@ -127,6 +127,16 @@ TEST_F(Ranges, EndWithASinkThatThrowsOrAStop) {
   }
 }
 
+TEST_F(Ranges, AreUsedThoughTheSinkIsSlowToBegin) {
+  const Stored longer = rig.put(pattern(44 * mebibyte));
+  bool has_begun = false;
+  const auto write = [&](std::string_view /*data*/) {
+    if (!std::exchange(has_begun, true)) std::this_thread::sleep_for(200ms);
+  };
+  rig.archive.retrieve(longer, Sink::callback(write));
+  EXPECT_GT(rig.requests(Operation::retrieve), 2U);
+}
+
 TEST_F(Ranges, AreNotUsedWhereTheGovernorAllowsFew) {
   const Client narrow{rig.cell.address(), {.nodes = 1, .requests_per_node = 2}};
   std::string got;

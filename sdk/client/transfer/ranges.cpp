@@ -5,7 +5,10 @@
 #include <algorithm>
 #include <deque>
 #include <limits>
+#include <mutex>
+#include <string>
 #include <utility>
+#include <vector>
 
 namespace st5800::detail::client {
 namespace {
@@ -20,8 +23,10 @@ constexpr std::size_t fewest_ranges = 4;
 // left to bring a long stretch, which needs no copying, and is timed again.
 constexpr std::chrono::milliseconds quick_range{16};
 constexpr std::uint64_t stretch_bytes = std::uint64_t{256} << 20;
+// While a sink is slow, the socket's buffers fill and hide the connection's pace.
+constexpr std::uint64_t doubtful_stretch_bytes = std::uint64_t{16} << 20;
 // What a range hands to the caller's thread at a time.
-constexpr std::size_t handed_bytes = std::size_t{112} << 10;
+constexpr std::size_t handed_bytes = std::size_t{64} << 10;
 
 /// Thrown to end a transfer that may be endless.
 struct Overrun : std::exception {};
@@ -86,6 +91,30 @@ std::size_t window_width(const Call& call, CellId id) {
   return std::min({slots, most_ranges, std::max<std::size_t>(1, Task::most_at_once())});
 }
 
+/// Memory that goes round between the ranges. Each thread's heap would keep what it had once had.
+class Blocks {
+ public:
+  std::string take() {
+    std::string block;
+    if (const std::lock_guard lock{mutex_}; !free_.empty()) {
+      block = std::move(free_.back());
+      free_.pop_back();
+    }
+    block.clear();
+    block.reserve(handed_bytes);
+    return block;
+  }
+
+  void give_back(std::string block) {
+    const std::lock_guard lock{mutex_};
+    free_.push_back(std::move(block));
+  }
+
+ private:
+  ForkSafeMutex mutex_;
+  std::vector<std::string> free_;
+};
+
 /// A window of ranges that moves over the data. The first is taken as it arrives, and the others
 /// wait in memory. So no range holds a connection while the sink is slow.
 class RangeWindow {
@@ -145,17 +174,22 @@ class RangeWindow {
   void fetch(Call& part, std::uint64_t first, Part& range) {
     std::string block;
     const auto hand_over = [&] {
-      Task::on_owner([this, data = std::exchange(block, {})] {
+      Task::on_owner([this, data = std::exchange(block, {})]() mutable {
         if (is_abandoned_) return;
         call_.check_context();
         give(data);
+        blocks_.give_back(std::move(data));
       });
     };
     try {
       stream_range(part, record_, first, range.end, [&](std::string_view data) {
-        if (!block.empty() && block.size() + data.size() > handed_bytes) hand_over();
-        if (block.empty()) block.reserve(handed_bytes);
-        block += data;
+        while (!data.empty()) {
+          if (block.size() == handed_bytes) hand_over();
+          if (block.empty()) block = blocks_.take();
+          const std::string_view fits = data.substr(0, handed_bytes - block.size());
+          block += fits;
+          data.remove_prefix(fits.size());
+        }
       });
       hand_over();
     } catch (const Error&) {
@@ -176,6 +210,7 @@ class RangeWindow {
   std::uint64_t end_;
   bool has_memory_;
   bool is_abandoned_ = false;
+  Blocks blocks_;
   std::deque<Part> ranges_;
 };
 
@@ -188,11 +223,14 @@ bool fetch_data(Call& call, const SystemRecord& record, std::uint64_t first, std
            call.session().ranged_downloads < most_downloads &&
            window_width(call, record.id.cell()) >= fewest_ranges;
   };
-  for (std::uint64_t bytes = range_bytes; may_use_ranges() && end - first > bytes;
-       bytes = stretch_bytes) {
+  for (std::uint64_t bytes = range_bytes; may_use_ranges() && end - first > bytes;) {
+    const auto quick = quick_range * (bytes / range_bytes);
+    const auto began = std::chrono::steady_clock::now();
     const auto waited = time_range(call, record, first, first + bytes, take);
     first += bytes;
-    if (waited < quick_range * (bytes / range_bytes)) continue;
+    const bool sink_was_slow = waited < quick && std::chrono::steady_clock::now() - began >= quick;
+    bytes = sink_was_slow ? doubtful_stretch_bytes : stretch_bytes;
+    if (waited < quick) continue;
     if (RangeWindow window{call, record, first, end, take}; window.start()) {
       window.run();
       return true;
