@@ -47,12 +47,12 @@ TEST_F(Pace, TakesTheCellsInTurn) {
   };
   const Client client{cell.address(), {.on_attempt = note}};
   const bulk::RunOptions one{.jobs = 1};
-  for (const auto& run : std::vector<std::function<bulk::Summary()>>{
-           [&] { return bulk::export_bag(client, bag, {.run = one}); },
-           [&] { return bulk::Summary{bulk::verify(client, {.run = one})}; },
-           [&] { return bulk::mirror(client, archive.client, {.run = one}); }}) {
+  for (const auto& run : std::vector<std::function<std::uint64_t()>>{
+           [&] { return bulk::export_bag(client, bag, {.run = one}).done; },
+           [&] { return bulk::verify(client, {.run = one}).done; },
+           [&] { return bulk::mirror(client, archive.client, {.run = one}).done; }}) {
     asked.clear();
-    ASSERT_EQ(run().done, 60U);
+    ASSERT_EQ(run(), 60U);
     EXPECT_EQ(std::set(asked.begin(), asked.begin() + 3).size(), 3U);
   }
 }

@@ -21,6 +21,11 @@ class Ranges : public testing::Test {
  protected:
   explicit Ranges(ClientOptions options = {})
       : rig{{.node_rate = 100'000'000}, watching(std::move(options))}, stored{rig.put(data)} {
+    // However slow this machine is, the first range then has to be waited for.
+    rig.cell.inject({.effect = Effect::delay,
+                     .operation = Operation::retrieve,
+                     .probability = 1.0,
+                     .delay = 20ms});
     rig.cell.reset_counters();
   }
 
@@ -129,6 +134,7 @@ TEST_F(Ranges, EndWithASinkThatThrowsOrAStop) {
 
 TEST_F(Ranges, AreUsedThoughTheSinkIsSlowToBegin) {
   const Stored longer = rig.put(pattern(44 * mebibyte));
+  rig.cell.clear_faults();
   bool has_begun = false;
   const auto write = [&](std::string_view /*data*/) {
     if (!std::exchange(has_begun, true)) std::this_thread::sleep_for(200ms);

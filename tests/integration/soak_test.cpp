@@ -437,7 +437,7 @@ class Shelf {
 
   Client archive_;
   std::string data_ = pattern(24 << 20);
-  SystemRecord large_;
+  Stored large_;
   std::vector<ObjectId> small_;
 };
 

@@ -78,7 +78,7 @@ bool Job::wait(std::optional<std::chrono::steady_clock::time_point> until) {
 void Job::cancel() {
   if (dispatcher_->is_parents()) return;
   stop_.request_stop();
-  auto lock = dispatcher_->lock();
+  std::unique_lock lock{dispatcher_->mutex_};
   dispatcher_->end_if_queued(lock, shared_from_this());
 }
 
@@ -122,7 +122,7 @@ void Job::rethrow() const {
 }
 
 Dispatcher::Dispatcher(const Client& client, const AsyncOptions& options)
-    : client_{client},
+    : client_{std::make_unique<Client>(client)},
       at_once_{calls_at_once(options)},
       queue_size_{queue_size(options)},
       generation_{workers::generation()} {
@@ -232,7 +232,7 @@ void Dispatcher::serve(Lock& lock, std::shared_ptr<Job> job) {
 /// Returns the callbacks. Whatever is the application's is called and destroyed without the lock.
 std::vector<Job::Callback> Dispatcher::perform(Lock& lock, Job& job) {
   lock.unlock();
-  job.perform(client_.value());
+  job.perform(*client_);
   lock.lock();
   job.state_ = Job::State::ready;
   job.became_ready_.notify_all();
@@ -297,7 +297,7 @@ void Dispatcher::cancel() {
   if (is_parents()) return;
   std::vector<std::shared_ptr<Job>> jobs;
   {
-    const Lock held = lock();
+    const Lock held{mutex_};
     // The queued first, or they would start in place of the running.
     jobs.assign(queued_.begin(), queued_.end());
     jobs.insert(jobs.end(), running_.begin(), running_.end());
@@ -309,7 +309,7 @@ void Dispatcher::cancel() {
 void Dispatcher::close() noexcept {
   if (is_parents() || is_serving()) return;
   if (!Call::may_wait()) cancel();  // The calls may be waiting for the slot that this thread holds.
-  std::optional<Client> last;
+  std::unique_ptr<const Client> last;
   Lock held{mutex_};
   is_idle_.wait(held, [&] { return running_.empty() && queued_.empty(); });
   last.swap(client_);

@@ -80,7 +80,7 @@ class Dispatcher : public std::enable_shared_from_this<Dispatcher> {
   void finish_at_exit();
   bool is_serving() const noexcept;
 
-  std::optional<Client> client_;  // Until it is closed.
+  std::unique_ptr<const Client> client_;  // Until it is closed.
   const std::size_t at_once_;
   const std::size_t queue_size_;
   const std::uint64_t generation_;
