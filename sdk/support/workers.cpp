@@ -34,7 +34,8 @@ class WorkerPool {
     const detail::ForkGuard first_use;
     [[maybe_unused]] static const int registered = [] {
       // OpenSSL frees its state at exit too, and must do so after the threads have left it.
-      OPENSSL_init_crypto(0, nullptr);
+      // Asked for nothing, it would not register its handler yet.
+      OPENSSL_init_crypto(OPENSSL_INIT_ADD_ALL_DIGESTS, nullptr);
       current_ = new WorkerPool{nullptr};
       ::pthread_atfork(nullptr, nullptr, [] {
         current_ = new WorkerPool{current_};
