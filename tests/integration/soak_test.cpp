@@ -488,6 +488,21 @@ std::map<Effect, int> count_firings(const mock::Cell& cell, const Injected& inje
   return firings;
 }
 
+/// Shows that a soak of hours is moving, and whether it slows down.
+class Progress {
+ public:
+  void count() {
+    const std::uint64_t done = ++done_;
+    if (done % 50'000 != 0) return;
+    const auto seconds = (std::chrono::steady_clock::now() - start_) / 1s;
+    std::cerr << std::to_string(done) + " operations in " + std::to_string(seconds) + " s\n";
+  }
+
+ private:
+  std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
+  std::atomic<std::uint64_t> done_ = 0;
+};
+
 TEST(Soak, NothingIsLostAlteredMissedOrSilentlyDuplicatedUnderFaults) {
   constexpr std::uint64_t threads = 400;
   constexpr std::uint64_t fewest = 3200;  // With fewer, the rare faults might not fire.
@@ -526,10 +541,14 @@ TEST(Soak, NothingIsLostAlteredMissedOrSilentlyDuplicatedUnderFaults) {
     const std::jthread outages{
         [&](const std::stop_token& stop) { cause_outages(cell, seed, weather, injected, stop); }};
     const std::jthread keeper{[&](const std::stop_token& stop) { shelf.keep_checking(stop); }};
+    Progress progress;
     std::list<std::jthread> workers;
     for (User& user : users) {
       workers.emplace_back([&] {
-        for (std::uint64_t i = 0; i < operations / threads; ++i) user.step();
+        for (std::uint64_t i = 0; i < operations / threads; ++i) {
+          user.step();
+          progress.count();
+        }
       });
     }
   }
