@@ -60,15 +60,16 @@ class User {
 
   void step() {
     try {
+      if (++steps_ % 100 == 0) remove_twins();
       const std::uint64_t choice = objects_.empty() ? 0 : below(21);
       // With no end to a user's objects, each query of a long soak would take longer than the last.
-      if (choice < 8 && objects_.size() >= most_objects) return remove();
+      if (choice < 8 && objects_.size() >= most_objects) return remove(pick());
       if (choice < 6) return store();
       if (choice < 8) return annotate();
       if (choice < 12) return retrieve(pick());
       if (choice < 14) return retrieve_range();
       if (choice < 17) return query();
-      if (choice < 20) return remove();
+      if (choice < 20) return remove(pick());
       retrieve_decayed();
     } catch (const Error& error) {
       ADD_FAILURE() << "no fault explains " << to_string(error.code()) << ": " << error.what();
@@ -289,8 +290,27 @@ class User {
     EXPECT_EQ(found, expected);
   }
 
-  void remove() {
-    const ObjectId id = pick();
+  /// Left to pile up, twins would outnumber the objects and slow every query of a long soak.
+  void remove_twins() {
+    std::map<ObjectId, Value> found;
+    try {
+      attempt([&] {
+        for (const Row& row : archive_.query(mine().require({"dc.identifier"}))) {
+          if (!objects_.contains(row.id())) found.emplace(row.id(), row.at("dc.identifier"));
+        }
+      });
+    } catch (const Error& error) {
+      if (!weather_.faulty || error.code() != ErrorCode::incomplete) throw;
+      ++weather_.unvouched_queries;
+    }
+    for (const auto& [id, identifier] : found) {
+      EXPECT_GT(unsettled_[identifier]--, 0) << "an unreported copy: " << id;
+      ++twins;
+      remove(id);
+    }
+  }
+
+  void remove(const ObjectId& id) {
     int calls = 0;
     try {
       persist([&] {
@@ -311,6 +331,7 @@ class User {
   AsyncClient& async_;
   std::string name_;
   std::mt19937_64 random_;
+  std::uint64_t steps_ = 0;
   Weather& weather_;
   std::map<ObjectId, Object> objects_;
   std::map<Value, int> unsettled_;  // By dc.identifier: how many twins the client warned of.
