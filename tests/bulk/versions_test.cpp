@@ -2,6 +2,8 @@
 
 #include "tests/support/collections.hpp"
 
+#include <st5800/corrections.hpp>
+
 namespace st5800::test::versions_test {
 namespace {
 
@@ -387,6 +389,20 @@ TEST_F(Renamed, AnUnlinkedCorrectionIsWhatAnEditFollows) {
   write_file(tree / "a", "2");
   ingest(archive, {.metadata = {{"dc.title", "Old"}}});
   EXPECT_EQ(archive.fields_of("2").at("dc.title"), Value{"New"});
+}
+
+TEST(Remains, AreFoundByAClientThatKnewTheSchemaBeforeItKeptItems) {
+  mock::Cell cell{{.schema = schema_without_items(false)}};
+  const Client old{cell.address()};
+  const ObjectId first = old.store(Source::memory("1")).id;
+  cell.extend_schema(item_schema());
+  const ObjectId second = Client{cell.address()}.replace(first, Source::memory("2")).id;
+
+  const std::vector<bulk::Outline> deleted = bulk::outline(old, {first});
+  old.remove(first);
+  const bulk::Remains remains = bulk::find_remains(old, deleted);
+  ASSERT_EQ(remains.records.size(), 1U);
+  EXPECT_EQ(remains.records[0].system.id, second);
 }
 
 using Excluded = BulkTest;

@@ -12,6 +12,14 @@ namespace {
 
 constexpr std::size_t most_remains = 10;
 
+/// A schema only grows, so the one that the client knows will do if it lacks nothing.
+Schema schema_for_outlines(const Client& archive, const FieldMap& fields, const Context& context) {
+  const std::optional<Schema> known = archive.last_known(context).schema;
+  const bool will_do =
+      known && fields.empty() && keeps_items(*known) && !queryable_path(*known, fields).empty();
+  return will_do ? *known : archive.schema(context);
+}
+
 Outline outline_of(const Row& row, const std::string& path_field) {
   const std::chrono::milliseconds created{row.get<std::int64_t>(fields::object_ctime)};
   const Value* const path = path_field.empty() ? nullptr : row.find(path_field);
@@ -74,7 +82,7 @@ void RemainsSearch::add_at(const std::set<std::string>& paths, const Filter& wan
 std::vector<Outline> outline(const Client& archive, const std::vector<ObjectId>& ids,
                              const FieldMap& fields, const Context& context) {
   Survey survey{archive, fields, Survey::Partial::accept, context,
-                archive.last_known(context).schema};
+                schema_for_outlines(archive, fields, context)};
   // Rows take three round trips for their columns, and records that are fetched at once take one.
   constexpr std::size_t most_by_record = 400;
   if (ids.size() <= most_by_record) survey.read_records(ids);
@@ -86,8 +94,7 @@ std::vector<Outline> outline(const Client& archive, const std::vector<ObjectId>&
 
 Remains find_remains(const Client& archive, const std::vector<Outline>& deleted,
                      const FieldMap& fields, const Context& context) {
-  const std::optional<Schema> known = archive.last_known(context).schema;
-  const Schema schema = known ? *known : archive.schema(context);
+  const Schema schema = schema_for_outlines(archive, fields, context);
   const bool linked = keeps_items(schema);
   std::set<ObjectId> gone;
   std::set<std::pair<std::string, Sha1>> files;
