@@ -34,6 +34,7 @@ class ST5800_API PendingCall {
   bool wait_for(std::chrono::nanoseconds longest) const;
 
   /// Ends the call soon with `cancelled`, unless it ends otherwise first. Its result tells which.
+  /// If it has not begun, its source or sink is destroyed here and now.
   void cancel() const;
 
  protected:
@@ -64,7 +65,7 @@ class [[nodiscard]] Future : public PendingCall {
 
   /// Has `callback` called once with this future when it is ready, on a thread of the library.
   /// What it throws comes out of AsyncClient::wait(). Once the AsyncClient is gone, it is called
-  /// here and now instead.
+  /// here and now instead. If the call has ended, this waits for room in the queue.
   void then(std::function<void(const Future&)> callback) const {
     when_ready([result = result_, callback = std::move(callback)](const PendingCall& call) {
       callback(Future{call, result});
@@ -98,8 +99,9 @@ class ST5800_API AsyncClient {
  public:
   /// Throws invalid_argument for a bad option. No thread is started yet.
   explicit AsyncClient(const Client& client, const AsyncOptions& options = {});
-  /// Waits for every call and callback. To end sooner, cancel() first. Inside a source or sink it
-  /// does that itself, and inside its own call or callback it leaves the others to go on.
+  /// Waits for every call and callback. To end sooner, cancel() first. Inside a source, sink or
+  /// progress callback, it cancels the calls before it waits. Inside one of its own calls or
+  /// callbacks, it leaves the others to go on.
   ~AsyncClient();
   AsyncClient(const AsyncClient&) = delete;
   AsyncClient& operator=(const AsyncClient&) = delete;

@@ -1,5 +1,6 @@
 #include "sdk/support/task.hpp"
 
+#include "sdk/support/fork_guard.hpp"
 #include "sdk/support/workers.hpp"
 
 #include <st5800/error.hpp>
@@ -70,6 +71,8 @@ struct detail::Task::State {
   std::stop_source stop{std::nostopstate};
   std::optional<std::uint64_t> started_in;  // The generation, once it is on a thread.
   std::optional<std::stop_callback<std::function<void()>>> on_stop;
+  std::stop_token exit;
+  std::optional<std::stop_callback<std::function<void()>>> on_exit;
 
   std::mutex mutex;
   std::condition_variable changed;
@@ -97,6 +100,8 @@ detail::Task::~Task() {
   // The thread may still hold the state, and must not be the one to destroy these.
   state_->work = nullptr;
   state_->thrown = nullptr;
+  const ForkGuard guard;
+  state_->on_exit.reset();
 }
 
 std::size_t detail::Task::most_at_once() noexcept {
@@ -122,16 +127,24 @@ bool detail::Task::start() {
   return false;
 }
 
+void detail::Task::give_up_at_exit() {
+  State& state = *state_;
+  state.exit = workers::exit_token();
+  const ForkGuard guard;  // All threads share the token's lock.
+  state.on_exit.emplace(state.exit, [&state] { state.cancel(); });
+}
+
 bool detail::Task::has_ended() const noexcept { return state_->ended || is_lost(); }
 
-bool detail::Task::is_lost() const noexcept { return state_->is_parents(); }
+bool detail::Task::is_lost() const noexcept {
+  return state_->is_parents() || state_->exit.stop_requested();
+}
 
 void detail::Task::wait() {
   if (!state_->started_in) return state_->work(state_->context);
   if (!is_lost()) state_->serve();
   if (is_lost()) {
-    throw Error{ErrorCode::cancelled,
-                "the call was begun before a fork, and stays with the parent"};
+    throw Error{ErrorCode::cancelled, "the call was cut off by a fork, or by the process's exit"};
   }
   if (state_->thrown) std::rethrow_exception(state_->thrown);
 }

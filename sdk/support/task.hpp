@@ -30,10 +30,12 @@ class ST5800_API Task {
 
   /// Call it once at most. False if the work is left for wait().
   bool start();
+  /// For started work that nobody may ever wait for: the exit of the process cancels it.
+  void give_up_at_exit();
   /// Whether wait() would return at once.
   bool has_ended() const noexcept;
-  /// Whether this is a forked child, which lacks its thread. What the work writes is then of no
-  /// use.
+  /// Whether this is a forked child, which lacks its thread, or the exit has given it up. What the
+  /// work writes is then of no use.
   bool is_lost() const noexcept;
   /// Call it once at most. It throws what the work threw, and `cancelled` if the task is lost.
   void wait();

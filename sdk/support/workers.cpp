@@ -15,12 +15,14 @@
 #include <memory>
 #include <optional>
 #include <utility>
+#include <vector>
 
 namespace st5800 {
 namespace {
 
 constexpr std::chrono::seconds longest_idle{2};
 constexpr std::chrono::seconds longest_exit{1};
+constexpr std::size_t most_early_exits = 1024;
 
 thread_local bool on_worker = false;
 std::atomic<std::uint64_t> forks = 0;
@@ -48,6 +50,15 @@ class WorkerPool {
   }
 
   std::stop_token exit_token() const { return exit_.get_token(); }
+
+  std::stop_token early_exit_token() {
+    const std::lock_guard lock{mutex_};
+    if (early_exits_.size() < most_early_exits &&
+        std::atexit([] { current_->fire_last_early_exit(); }) == 0) {
+      early_exits_.emplace_back();
+    }
+    return early_exits_.empty() ? exit_token() : early_exits_.back().get_token();
+  }
 
   bool try_start(Work work) {
     {
@@ -120,6 +131,15 @@ class WorkerPool {
     if (previous) ::pthread_join(*previous, nullptr);
   }
 
+  void fire_last_early_exit() {
+    std::unique_lock lock{mutex_};
+    if (early_exits_.empty()) return;  // The handler is a parent's.
+    const std::stop_source last = std::move(early_exits_.back());
+    early_exits_.pop_back();
+    lock.unlock();
+    last.request_stop();
+  }
+
   /// Also runs when the library is unloaded.
   void end() {
     exit_.request_stop();
@@ -136,6 +156,7 @@ class WorkerPool {
   [[maybe_unused]] const WorkerPool* parents_;  // Left as it is, and not a leak.
   std::stop_source exit_;
   detail::ForkSafeMutex mutex_;
+  std::vector<std::stop_source> early_exits_;  // One for each handler, in the same order.
   std::list<Worker*> idle_;
   int threads_ = 0;
   std::condition_variable_any ended_;
@@ -149,6 +170,8 @@ bool detail::workers::try_start(std::function<void()> work) {
 }
 
 std::stop_token detail::workers::exit_token() { return WorkerPool::get().exit_token(); }
+
+std::stop_token detail::workers::early_exit_token() { return WorkerPool::get().early_exit_token(); }
 
 std::uint64_t detail::workers::generation() noexcept { return forks; }
 

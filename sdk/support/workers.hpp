@@ -21,6 +21,10 @@ namespace st5800::detail::workers {
 /// Static objects that are completed after the first call are destroyed before that.
 ST5800_API std::stop_token exit_token();
 
+/// Fires earlier in the exit: before any static object that is complete by now is destroyed. An
+/// exit handler cannot be taken back, so after 1024 calls in a process they share the last token.
+ST5800_API std::stop_token early_exit_token();
+
 /// Differs in a forked child, which has none of its parent's threads and none of their work.
 ST5800_API std::uint64_t generation() noexcept;
 

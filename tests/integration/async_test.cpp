@@ -187,6 +187,33 @@ TEST_F(Async, ASinkCannotWaitForACallThatMayNeedItsConnection) {
   EXPECT_ERROR(busy, "cannot wait", narrow.retrieve(large, Sink::callback(wait)));
 }
 
+TEST_F(Async, DestroyedInASinkItCancelsTheCallsOfItsCallbacksToo) {
+  const Client narrow{rig.cell.address(), {.nodes = 1, .requests_per_node = 1}};
+  std::optional<Future<Record>> second;
+  const auto sink = [&](std::string_view /*data*/) {
+    if (second) return;  // The last bytes come once the connection is free.
+    AsyncClient async{narrow};
+    async.retrieve_metadata(id).then(
+        [&](const auto& /*first*/) { second = async.retrieve_metadata(id); });
+  };
+  narrow.retrieve(rig.put(std::string(10'000, 'x')), Sink::callback(sink));
+  EXPECT_ERROR(cancelled, "", second.value().get());
+}
+
+TEST_F(Async, AQueuedCallThatOwnsItCanBeCancelled) {
+  fall_silent();
+  auto async = std::make_shared<AsyncClient>(rig.archive, AsyncOptions{.at_once = 1});
+  const std::weak_ptr<AsyncClient> weak = async;
+  const auto running = async->retrieve_metadata(id);
+  const auto queued = async->submit([async](const Client& /*client*/, const Context& /*own*/) {});
+  async.reset();
+  queued.cancel();
+  EXPECT_TRUE(weak.expired());
+  EXPECT_ERROR(cancelled, "before it began", queued.get());
+  running.cancel();
+  EXPECT_ERROR(cancelled, "", running.get());
+}
+
 TEST_F(Async, TheDestructorFinishesEveryCallAndFuturesOutliveIt) {
   std::vector<Future<Stored>> stores;
   {

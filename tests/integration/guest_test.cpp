@@ -160,10 +160,20 @@ TEST_F(GuestThreads, SmallCallsStartNoneAndIdleOnesEnd) {
   });
 }
 
+/// Older than the pool, and so destroyed after it has ended.
+struct ExitCheck {
+  ~ExitCheck() {
+    // A thread is listed for a moment after it has been joined.
+    if (is_armed && !eventually([] { return threads() == 1; })) std::_Exit(3);
+  }
+  bool is_armed = false;
+} exit_check;
+
 TEST_F(GuestThreads, AProcessExitsWhileTheyWork) {
   const CellProcess cell{"silence,operation=query,skip=1,count=always"};
   expect_in_child([&]() -> bool {
-    const Client archive{cell.address};
+    const Client archive{cell.address, {.timeouts = {.stall = 1h, .query = 1h}}};
+    exit_check.is_armed = true;
     for (int i = 0; i < 2; ++i) round_trip(archive);
     Results results = archive.query({}, {.page_size = 1});
     results.next();
@@ -193,6 +203,48 @@ TEST_F(GuestThreads, WorkThatIsUnderWayAtExitIsFinished) {
     return eventually([&] { return begun->load(); });
   });
   EXPECT_EQ(std::ranges::distance(Client{cell.address}.query({})), 21);
+}
+
+TEST_F(GuestThreads, CallsAtExitStillHaveTheStaticObjectsThatTheyBorrow) {
+  const CellProcess cell{"delay,delay=20ms,count=always"};
+  struct Buffer {
+    ~Buffer() { text = "gone"; }
+    std::atomic<const char*> text = "data";
+  };
+  expect_in_child([&]() -> bool {
+    const Client archive{cell.address};
+    AsyncClient{archive}.store(Source::memory("data")).get();
+    static Buffer buffer;  // Younger than the pool.
+    AsyncClient async{archive, {.at_once = 1, .queue = 4}};
+    const auto store = [](const Client& client, const Context& /*context*/) {
+      client.store(Source::memory(std::string{buffer.text.load()}));
+    };
+    for (int i = 0; i < 4; ++i) static_cast<void>(async.submit(store));
+    std::exit(0);
+  });
+  const Client archive{cell.address};
+  std::string all;
+  for (const Row& row : archive.query({})) {
+    std::string data;
+    archive.retrieve(row.id(), Sink::memory(data));
+    all += data;
+  }
+  EXPECT_EQ(all, "datadatadatadatadata");
+}
+
+TEST_F(GuestThreads, AQueryOnAStaticThreadIsReadWholeThroughTheExit) {
+  const CellProcess cell{"delay,operation=query,delay=20ms,count=always"};
+  for (int i = 0; i < 20; ++i) round_trip(Client{cell.address});
+  expect_in_child([&] {
+    static std::jthread reader;  // Older than the pool.
+    static std::atomic<int> rows = 0;
+    reader = std::jthread{[archive = Client{cell.address}] {
+      for (Results results = archive.query({}, {.page_size = 1}); results.next() != nullptr;)
+        ++rows;
+      if (rows != 20) std::_Exit(3);
+    }};
+    return eventually([] { return rows > 2; });
+  });
 }
 
 TEST_F(GuestThreads, CallsToManyCellsLeaveTheApplicationItsFiles) {

@@ -27,7 +27,8 @@ std::string completeness(const Provenance& provenance) {
 }  // namespace
 
 const Algorithms& bag_algorithms() {
-  static const Algorithms algorithms{"sha256", "sha512"};
+  // Never destroyed, since work may go on during the exit.
+  static const Algorithms& algorithms = *new Algorithms{"sha256", "sha512"};
   return algorithms;
 }
 

@@ -8,7 +8,8 @@
 namespace st5800::bulk {
 
 std::string_view media_type(std::string_view name) {
-  static const std::map<std::string_view, std::string_view> types{
+  // Never destroyed, since work may go on during the exit.
+  static const auto& types = *new std::map<std::string_view, std::string_view>{
       {"7z", "application/x-7z-compressed"},
       {"avi", "video/x-msvideo"},
       {"bmp", "image/bmp"},

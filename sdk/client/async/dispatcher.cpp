@@ -17,10 +17,16 @@ constexpr std::chrono::seconds patience_at_exit{2};
 
 /// The dispatchers whose jobs this thread is in, innermost first.
 struct Serving {
+  explicit Serving(const Dispatcher* served) : dispatcher{served} { innermost = this; }
+  ~Serving() { innermost = outer; }
+  Serving(const Serving&) = delete;
+  Serving& operator=(const Serving&) = delete;
+
+  static inline thread_local const Serving* innermost = nullptr;
+
   const Dispatcher* dispatcher;
-  const Serving* outer;
+  const Serving* outer = innermost;
 };
-thread_local const Serving* serving = nullptr;
 
 std::size_t calls_at_once(const AsyncOptions& options) {
   // A call takes three descriptors and perhaps a file, and one in the queue may have a file too.
@@ -61,7 +67,8 @@ bool Job::wait(std::optional<std::chrono::steady_clock::time_point> until) {
   if (is_ready()) return true;
   refuse_to_wait_in_a_stream();
   // Every running job may be waiting like this one, so the queue might never move.
-  if (state_ == State::queued && serving != nullptr && !dispatcher_->start(shared_from_this())) {
+  if (state_ == State::queued && Serving::innermost != nullptr &&
+      !dispatcher_->start(shared_from_this())) {
     dispatcher_->mark_running(*this);
     dispatcher_->run(lock, *this);
     dispatcher_->start_queued(lock);
@@ -85,11 +92,11 @@ void Job::cancel() {
 void Job::when_ready(Callback callback) {
   auto lock = dispatcher_->lock();
   if (state_ != State::ready) return callbacks_.push_back(std::move(callback));
+  if (Call::may_wait()) dispatcher_->wait_for_room(lock, {});
   if (!dispatcher_->client_) {
     lock.unlock();
     return call(callback);
   }
-  if (Call::may_wait()) dispatcher_->wait_for_room(lock, {});
   dispatcher_->enqueue(lock, late_call({std::move(callback)}));
 }
 
@@ -126,13 +133,13 @@ Dispatcher::Dispatcher(const Client& client, const AsyncOptions& options)
       at_once_{calls_at_once(options)},
       queue_size_{queue_size(options)},
       generation_{workers::generation()} {
-  on_exit_.emplace(workers::exit_token(), [this] { finish_at_exit(); });
+  on_exit_.emplace(workers::early_exit_token(), [this] { finish_at_exit(); });
 }
 
 bool Dispatcher::is_parents() const noexcept { return generation_ != workers::generation(); }
 
 bool Dispatcher::is_serving() const noexcept {
-  for (const Serving* each = serving; each != nullptr; each = each->outer) {
+  for (const Serving* each = Serving::innermost; each != nullptr; each = each->outer) {
     if (each->dispatcher == this) return true;
   }
   return false;
@@ -150,8 +157,8 @@ std::shared_ptr<Job> Dispatcher::add(Job::Work work, const Context& context) {
   {
     Lock held = lock();
     wait_for_room(held, context);
-    // A callback that keeps making calls must not keep a thread busy through the exit.
-    if (context.stop.stop_requested() || (serving != nullptr && is_given_up_)) {
+    // A callback that keeps making calls must not hold up the exit, or close().
+    if (context.stop.stop_requested() || (Serving::innermost != nullptr && is_given_up_)) {
       job->stop_.request_stop();
     }
     enqueue(held, job);
@@ -166,7 +173,7 @@ std::shared_ptr<Job> Dispatcher::add(Job::Work work, const Context& context) {
 void Dispatcher::wait_for_room(Lock& lock, const Context& context) {
   const auto has_room = [&] { return queued_.size() + running_.size() < at_once_ + queue_size_; };
   // The room that a job waits for may be its own.
-  if (has_room() || serving != nullptr) return;
+  if (has_room() || Serving::innermost != nullptr) return;
   refuse_to_wait_in_a_stream();
   if (context.deadline) {
     has_room_.wait_until(lock, context.stop, *context.deadline, has_room);
@@ -196,7 +203,11 @@ void Dispatcher::start_queued(Lock& lock) {
 void Dispatcher::end_if_queued(Lock& lock, const std::shared_ptr<Job>& job) {
   if (job->state_ != Job::State::queued || !job->work_ || !has_ended(job->context_)) return;
   mark_running(*job);
-  std::vector<Job::Callback> callbacks = perform(lock, *job);
+  std::vector<Job::Callback> callbacks;
+  {
+    const Serving here{this};  // The work may own the AsyncClient.
+    callbacks = perform(lock, *job);
+  }
   if (!callbacks.empty()) {
     const auto late = job->late_call(std::move(callbacks));
     late->place_ = queued_.insert(queued_.end(), late);
@@ -240,8 +251,7 @@ std::vector<Job::Callback> Dispatcher::perform(Lock& lock, Job& job) {
 }
 
 void Dispatcher::run(Lock& lock, Job& job) {
-  const Serving here{this, serving};
-  serving = &here;
+  const Serving here{this};
   std::vector<Job::Callback> callbacks = perform(lock, job);
   lock.unlock();
   std::exception_ptr thrown;
@@ -253,7 +263,6 @@ void Dispatcher::run(Lock& lock, Job& job) {
     }
   }
   callbacks.clear();
-  serving = here.outer;
 
   lock.lock();
   if (!thrown_) thrown_ = std::move(thrown);
@@ -269,7 +278,7 @@ void Dispatcher::retire(Job& job) {
 
 /// The AsyncClient may be a global, whose destructor would come too late to use OpenSSL, or a
 /// local, whose destructor will never come. So the calls so far get their time, for as long as they
-/// get on.
+/// get on, and before the static objects that they may borrow are destroyed.
 void Dispatcher::finish_at_exit() {
   if (is_parents()) return;
   Lock held{mutex_};
@@ -279,8 +288,16 @@ void Dispatcher::finish_at_exit() {
     before = retired_;
     is_idle_.wait_for(held, patience_at_exit, is_idle);
   }
-  is_given_up_ = true;
   held.unlock();
+  give_up();
+}
+
+/// Cancels the calls so far, and those that their callbacks make.
+void Dispatcher::give_up() {
+  {
+    const Lock held{mutex_};
+    is_given_up_ = true;
+  }
   cancel();
 }
 
@@ -308,7 +325,8 @@ void Dispatcher::cancel() {
 
 void Dispatcher::close() noexcept {
   if (is_parents() || is_serving()) return;
-  if (!Call::may_wait()) cancel();  // The calls may be waiting for the slot that this thread holds.
+  // The calls may be waiting for the slot that this thread holds.
+  if (!Call::may_wait()) give_up();
   std::unique_ptr<const Client> last;
   Lock held{mutex_};
   is_idle_.wait(held, [&] { return running_.empty() && queued_.empty(); });

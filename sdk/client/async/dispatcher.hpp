@@ -78,6 +78,7 @@ class Dispatcher : public std::enable_shared_from_this<Dispatcher> {
   void run(Lock& lock, Job& job);
   void retire(Job& job);
   void finish_at_exit();
+  void give_up();
   bool is_serving() const noexcept;
 
   std::unique_ptr<const Client> client_;  // Until it is closed.
@@ -92,7 +93,7 @@ class Dispatcher : public std::enable_shared_from_this<Dispatcher> {
   Jobs running_;               // A job stays here during its callbacks.
   std::exception_ptr thrown_;  // By a callback.
   std::uint64_t retired_ = 0;
-  bool is_given_up_ = false;  // At exit.
+  bool is_given_up_ = false;
   std::optional<std::stop_callback<std::function<void()>>> on_exit_;
 };
 

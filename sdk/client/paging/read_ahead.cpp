@@ -88,7 +88,7 @@ std::optional<Batch> ReadAhead::next(std::size_t piece, std::uint64_t rows_given
   call_.check_context();
   stream.spare = std::move(spent);
   collect();
-  if (stream.ahead.empty()) {
+  while (stream.ahead.empty()) {
     if (stream.failure) std::rethrow_exception(std::exchange(stream.failure, nullptr));
     // Its request may be waiting for the very slot that this thread holds.
     if (stream.task && !Call::may_wait()) abandon(cell, stream);
@@ -158,12 +158,15 @@ void ReadAhead::prepare(Cell& cell, Stream& stream, std::size_t rows) {
   cell.running.push_back(&stream);
 }
 
-/// Waits for the stream's task, and adds its batch to those ahead.
+/// Waits for the stream's task, and adds its batch to those ahead. That of a lost task is left to
+/// be fetched again.
 void ReadAhead::finish(Cell& cell, Stream& stream) {
   try {
     stream.task->wait();
   } catch (...) {
+    const bool is_lost = stream.task->is_lost();
     abandon(cell, stream);
+    if (is_lost) return;
     throw;
   }
   const std::shared_ptr<Fetched> filled = stream.filling;
@@ -189,11 +192,10 @@ void ReadAhead::collect() {
   for (auto& [id, cell] : cells_) {
     for (auto next = cell.running.begin(); next != cell.running.end();) {
       Stream& stream = **next++;
-      const bool is_lost = stream.task->is_lost();
       try {
         if (stream.task->has_ended()) finish(cell, stream);
       } catch (const Error&) {
-        if (!is_lost && !call_.is_worth_repeating(std::current_exception()))
+        if (!call_.is_worth_repeating(std::current_exception()))
           stream.failure = std::current_exception();
       }
     }
@@ -232,6 +234,7 @@ void ReadAhead::top_up(Cell& cell) {
       }
       prepare(cell, stream, rows);
       if (!Call::start(*stream.task)) return abandon(cell, stream);
+      stream.task->give_up_at_exit();
     }
     stream.is_queued = false;
     cell.queue.pop_front();

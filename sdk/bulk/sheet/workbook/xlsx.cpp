@@ -181,7 +181,8 @@ class CellReader : public PartReader {
     if (type_ == "e") return error_cell(value);
     if (type_ == "b") return truth_cell(value == "1" || value == "true");
 
-    static const NumberFormat general{"General"};
+    // Never destroyed, since work may go on during the exit.
+    static const NumberFormat& general = *new NumberFormat{"General"};
     const NumberFormat& format = style_ < book_.format_of_style.size()
                                      ? book_.formats.at(book_.format_of_style[style_])
                                      : general;
