@@ -190,7 +190,8 @@ void Call::check_record(const ObjectId& id) {
     fail(ErrorCode::invalid_argument,
          "it is not the OID of a record, as stores and queries return");
   }
-  if (!has_cell(id.cell()) && !session_.hive.missing().contains(id.cell())) {
+  // Not missing(), since another thread may have found the cell again by now.
+  if (!has_cell(id.cell()) && !session_.hive.known().contains(id.cell())) {
     fail(ErrorCode::not_found,
          fmt::format("there is no such object here: it is from cell {}, which this hive does not "
                      "list, being disabled, gone, or part of another",

@@ -312,7 +312,8 @@ class Attempt final : transport::Handler {
 
   void learn_descriptor() const {
     if (!reply_.descriptor().empty()) {
-      session_.hive.update(wire::read_descriptor(reply_.descriptor()), exchange_.wants_descriptor);
+      session_.hive.update(wire::read_descriptor(reply_.descriptor()), number_,
+                           exchange_.wants_descriptor);
     }
   }
 
@@ -348,6 +349,7 @@ class Attempt final : transport::Handler {
   const Context& context_;
   std::shared_ptr<const HiveView> view_;  // Keeps the route alive.
   const Route& route_;
+  std::uint64_t number_ = session_.hive.number_request();
 
   std::chrono::nanoseconds time_queued_{};
   std::optional<std::chrono::steady_clock::time_point> began_;  // Set if it is to be reported.

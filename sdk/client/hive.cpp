@@ -61,7 +61,7 @@ std::shared_ptr<const HiveView> Hive::view() const {
   return view_;
 }
 
-void Hive::update(const wire::Descriptor& descriptor, bool asked_for) {
+void Hive::update(const wire::Descriptor& descriptor, std::uint64_t request, bool asked_for) {
   auto view = std::make_shared<HiveView>();
   view->version = descriptor.version;
   view->version_header = wire::version_header(descriptor.version);
@@ -78,7 +78,11 @@ void Hive::update(const wire::Descriptor& descriptor, bool asked_for) {
   std::shared_ptr<const HiveView> replaced = std::move(view);
   const std::lock_guard lock{mutex_};
   known_.merge(ids);
-  if (asked_for || descriptor.version >= view_->version) view_.swap(replaced);
+  const bool is_fresh =
+      request >= view_request_ && (asked_for || descriptor.version == view_->version);
+  if (!is_fresh && descriptor.version <= view_->version) return;
+  view_.swap(replaced);
+  view_request_ = std::max(view_request_, request);
 }
 
 void Hive::expect(const std::set<CellId>& cells) {

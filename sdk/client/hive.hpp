@@ -53,9 +53,13 @@ class Hive {
 
   std::shared_ptr<const HiveView> view() const;
 
-  /// Ignores a descriptor older than the one held, unless it was `asked_for`: a hive that restarts
-  /// counts its minor versions anew. Throws wire::Malformed for a bad address.
-  void update(const wire::Descriptor& descriptor, bool asked_for);
+  /// Gives each request a higher number than all before it.
+  std::uint64_t number_request() noexcept { return ++requests_; }
+
+  /// Takes a descriptor with a higher version than the one held. A hive that restarts counts its
+  /// minor versions anew, so it also takes a lower one that was `asked_for`, unless a later
+  /// `request` has brought one already. Throws wire::Malformed for a bad address.
+  void update(const wire::Descriptor& descriptor, std::uint64_t request, bool asked_for);
 
   /// Adds to known(), which also has every cell of every descriptor so far.
   void expect(const std::set<CellId>& cells);
@@ -84,9 +88,11 @@ class Hive {
 
   mutable ForkSafeMutex mutex_;
   std::shared_ptr<const HiveView> view_;
+  std::uint64_t view_request_ = 0;  // The latest whose descriptor was taken.
   std::set<CellId> known_;
   std::map<CellId, Clock::TimePoint> avoided_until_;
   std::atomic<bool> has_had_several_ = false;
+  std::atomic<std::uint64_t> requests_ = 0;
 };
 
 /// Says that these cells have vanished, and what the user can do.

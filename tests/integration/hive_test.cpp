@@ -5,6 +5,8 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
+#include <thread>
+
 namespace st5800::test::hive_test {
 namespace {
 
@@ -149,6 +151,33 @@ TEST(Hive, IsIncompleteWithoutAKnownCellUntilItIsBackOrGone) {
   EXPECT_EQ(told.retrieve_metadata(ids.back()).system.id, ids.back());
   EXPECT_EQ(std::ranges::distance(results), count_in(2, ids));
   EXPECT_TRUE(results.complete());
+}
+
+TEST(Hive, ALateReplyDoesNotTakeAwayACellThatIsBack) {
+  mock::Cell cell{{.cells = 2}};
+  const Client archive{cell.address()};
+  archive.schema();
+  cell.inject({.effect = Effect::vanish, .cell = 2, .count = mock::Fault::always});
+  const auto slow = cell.inject({.effect = Effect::trickle_reply, .delay = 50ms});
+  std::jthread asker{[&] { archive.cells(); }};
+  ASSERT_TRUE(eventually([&] { return cell.fired(slow) > 0; }));
+  cell.clear_faults();
+  EXPECT_EQ(archive.cells().size(), 2U);
+  asker.join();
+  EXPECT_EQ(archive.last_known().missing_cells, std::set<CellId>{});
+}
+
+TEST(Hive, ResolveDoesNotPassOverACellThatVanishesAfterItsQueries) {
+  mock::Cell cell{{.cells = 2}};
+  const auto vanish = [&](const AttemptReport& attempt) {
+    if (attempt.http_status != 503) return;
+    cell.inject({.effect = Effect::vanish, .cell = 2, .count = mock::Fault::always});
+  };
+  const Client archive{cell.address(), {.retry_for = 1s, .on_attempt = vanish}};
+  cell.inject({.effect = Effect::skip_index, .count = mock::Fault::always});
+  const Stored stored = archive.store(Source::memory("x"), {}, {.cell = 2});
+  cell.inject({.effect = Effect::error, .operation = Operation::date, .status = 503});
+  EXPECT_ERROR(unavailable, "cell 2", archive.resolve({to_string(stored.id)}));
 }
 
 TEST(Hive, APositionKeepsItsPlaceInACellThatVanishes) {

@@ -272,6 +272,7 @@ class User {
                            .select({"filesystem.uid"});
     std::map<ObjectId, std::optional<Value>> found;
     const std::size_t page_size = 1 + below(2 * most_objects);
+    std::string ending = "it threw nothing";
     try {
       if (below(8) == 0)
         attempt([&] { archive_.query(query, {.page_size = 1, .accept_partial = true}).next(); });
@@ -286,8 +287,9 @@ class User {
       // The mock's index is whole even while it does not say so, and every row comes first.
       if (!weather_.faulty || error.code() != ErrorCode::incomplete) throw;
       ++weather_.unvouched_queries;
+      ending = error.what();
     }
-    EXPECT_EQ(found, expected);
+    EXPECT_EQ(found, expected) << ending;
   }
 
   /// Left to pile up, twins would outnumber the objects and slow every query of a long soak.

@@ -69,6 +69,7 @@ class Resolver {
     for (const Row& row : rows) visit(row);
     if (!rows.complete()) shortfall_ = rows.shortfall();
     cell_is_missing_ |= !rows.missing_cells().empty();
+    cells_.merge(rows.cells());
   }
 
   template <typename Key>
@@ -102,10 +103,9 @@ class Resolver {
   }
 
   void match_unindexed() {
-    std::set<CellId> cells;
-    for (const CellStatus& cell : client_.cells(context_)) cells.insert(cell.id);
+    for (const CellStatus& cell : client_.cells(context_)) cells_.insert(cell.id);
     for (const auto& [id, index] : by_id_) {
-      if (found_[index] || !id.is_record() || !cells.contains(id.cell())) continue;
+      if (found_[index] || !id.is_record() || !cells_.contains(id.cell())) continue;
       if (find_record(client_, id, context_)) found_[index] = id;
     }
   }
@@ -117,6 +117,7 @@ class Resolver {
   std::multimap<Bytes, std::size_t> by_tail_;
   std::vector<std::optional<ObjectId>> found_;
   std::string shortfall_;
+  std::set<CellId> cells_;  // With any that has vanished since its rows were read.
   bool cell_is_missing_ = false;
 };
 

@@ -4,7 +4,6 @@
 #include "sdk/client/items/place.hpp"
 
 #include <algorithm>
-#include <iterator>
 
 namespace st5800::detail::client {
 namespace {
@@ -116,21 +115,22 @@ std::optional<CellId> Fetcher::next_cell() {
 }
 
 bool Fetcher::enter_next_cell() {
-  const Hive& hive = session_->hive;
-  if (!next_cell() && (!hive_confirmed_ || !hive.missing().empty())) {
+  std::set<CellId> unread;
+  // In this order, so that a cell which another thread finds meanwhile is either read or missed.
+  const auto look = [&] {
+    unread = session_->hive.known();
+    for (const CellId finished : position_.finished_cells) unread.erase(finished);
+    return next_cell();
+  };
+  std::optional<CellId> cell = look();
+  if (!cell && (!hive_confirmed_ || !unread.empty())) {
     // Either no reply has brought news of the hive, or a cell may be back with no news of it.
     call_.retry([&] { call_.fetch_descriptor(); });
     hive_confirmed_ = true;
+    cell = look();
   }
-  // In this order, so that a cell which another thread finds meanwhile is either read or missed.
-  const std::set<CellId> known = hive.known();
-  const std::optional<CellId> cell = next_cell();
-  missing_cells_.clear();
-  if (!cell) {
-    std::ranges::set_difference(known, position_.finished_cells,
-                                std::inserter(missing_cells_, missing_cells_.end()));
-    return false;
-  }
+  missing_cells_ = cell ? std::set<CellId>{} : std::move(unread);
+  if (!cell) return false;
 
   if (!batches_.has(*cell)) plan_for({*cell});
   const query::Plan& plan = batches_.enter(*cell);

@@ -86,7 +86,7 @@ class Store {
 
   Stored run() {
     if (options_.resume) {
-      suspects_ = hive().missing();
+      suspects_ = hive().known();
       const auto view = hive().view();
       for (const HiveView::Cell& cell : view->cells) suspects_.insert(cell.id);
       if (cell_) suspects_ = {*cell_};
