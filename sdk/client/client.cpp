@@ -127,8 +127,7 @@ std::vector<ObjectId> Client::query_system_cache(std::string_view command,
     fetch_system_cache(call, *cell, command, ids);
     asked.insert(*cell);
   }
-  std::set<CellId> missing = hive.known();
-  for (const CellId cell : asked) missing.erase(cell);
+  const std::set<CellId> missing = hive.known_except(asked);
   if (missing.empty()) return ids;
   call.fail(ErrorCode::incomplete, describe_missing(missing), {.remedies = {Remedy::gone_cells}});
 }

@@ -97,6 +97,12 @@ std::set<CellId> Hive::known() const {
   return cells;
 }
 
+std::set<CellId> Hive::known_except(const std::set<CellId>& done) const {
+  std::set<CellId> cells = known();
+  for (const CellId cell : done) cells.erase(cell);
+  return cells;
+}
+
 std::set<CellId> Hive::missing() const {
   std::set<CellId> cells = known();
   const auto now = view();

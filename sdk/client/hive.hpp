@@ -65,6 +65,7 @@ class Hive {
   void expect(const std::set<CellId>& cells);
   /// Without those that the application says are gone.
   std::set<CellId> known() const;
+  std::set<CellId> known_except(const std::set<CellId>& done) const;
   /// The known cells that view() lacks.
   std::set<CellId> missing() const;
 

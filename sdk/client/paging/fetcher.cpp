@@ -118,8 +118,7 @@ bool Fetcher::enter_next_cell() {
   std::set<CellId> unread;
   // In this order, so that a cell which another thread finds meanwhile is either read or missed.
   const auto look = [&] {
-    unread = session_->hive.known();
-    for (const CellId finished : position_.finished_cells) unread.erase(finished);
+    unread = session_->hive.known_except(position_.finished_cells);
     return next_cell();
   };
   std::optional<CellId> cell = look();
