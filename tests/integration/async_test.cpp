@@ -35,6 +35,23 @@ class Async : public testing::Test {
   const ObjectId id = rig.put("data").id;
 };
 
+TEST_F(Async, CallbacksThatWaitForRoomAreCalledThoughTheClientCloses) {
+  std::atomic<int> called = 0;
+  std::vector<std::jthread> waiters(16);
+  {
+    AsyncClient async{rig.archive, {.at_once = 1, .queue = 0}};
+    const auto ready = async.retrieve_metadata(id);
+    ready.wait();
+    rig.cell.inject({.effect = Effect::delay, .delay = 100ms});
+    static_cast<void>(async.retrieve_metadata(id));
+    for (std::jthread& waiter : waiters) {
+      waiter = std::jthread{[&, ready] { ready.then([&](const auto& /*record*/) { ++called; }); }};
+    }
+  }
+  waiters.clear();
+  EXPECT_EQ(called, 16);
+}
+
 TEST_F(Async, EachCallGivesWhatTheClientsWould) {
   AsyncClient async{rig.archive};
   const Stored stored = async.store(Source::memory("harbour"), {{"dc.title", "Harbour"}}).get();

@@ -232,6 +232,46 @@ TEST_F(GuestThreads, CallsAtExitStillHaveTheStaticObjectsThatTheyBorrow) {
   EXPECT_EQ(all, "datadatadatadatadata");
 }
 
+TEST_F(GuestThreads, CallsThatTheExitCancelsEndBeforeTheStaticObjectsThatTheyBorrow) {
+  const CellProcess cell{"silence,operation=retrieve_metadata,count=always"};
+  struct Tally {
+    ~Tally() {
+      if (!is_told) std::_Exit(3);
+    }
+    std::atomic<bool> is_told = false;
+  };
+  expect_in_child([&]() -> bool {
+    const Client archive{cell.address, {.timeouts = {.stall = 1h}}};
+    const ObjectId id = AsyncClient{archive}.store(Source::memory("data")).get().id;
+    static Tally tally;  // Younger than the pool.
+    AsyncClient async{archive};
+    async.retrieve_metadata(id).then([](const Future<Record>& /*record*/) {
+      std::this_thread::sleep_for(20ms);
+      tally.is_told = true;
+    });
+    std::exit(0);
+  });
+}
+
+TEST_F(GuestThreads, CallsThatTheDestructorOfAStaticObjectMakesAreFinished) {
+  const CellProcess cell{"delay,operation=store,delay=300ms,count=always"};
+  struct LastWords {
+    ~LastWords() {
+      for (int i = 0; i < 6; ++i) static_cast<void>(async->store(Source::memory("x")));
+    }
+    AsyncClient* async = nullptr;
+  };
+  expect_in_child([&]() -> bool {
+    const Client archive{cell.address};
+    AsyncClient{archive}.store(Source::memory("x")).get();
+    static LastWords last_words;  // Younger than the pool.
+    AsyncClient async{archive, {.at_once = 1, .queue = 5}};
+    last_words.async = &async;
+    std::exit(0);
+  });
+  EXPECT_EQ(std::ranges::distance(Client{cell.address}.query({})), 7);
+}
+
 TEST_F(GuestThreads, AQueryOnAStaticThreadIsReadWholeThroughTheExit) {
   const CellProcess cell{"delay,operation=query,delay=20ms,count=always"};
   for (int i = 0; i < 20; ++i) round_trip(Client{cell.address});

@@ -2,6 +2,7 @@
 
 #include "sdk/client/call.hpp"
 #include "sdk/support/errors.hpp"
+#include "sdk/support/fork_guard.hpp"
 #include "sdk/support/interruption.hpp"
 #include "sdk/support/workers.hpp"
 
@@ -14,6 +15,7 @@ namespace {
 constexpr int usual_at_once = 400;
 constexpr int most_calls_at_once = 6400;
 constexpr std::chrono::seconds patience_at_exit{2};
+constexpr std::chrono::seconds time_to_cancel{1};
 
 /// The dispatchers whose jobs this thread is in, innermost first.
 struct Serving {
@@ -133,7 +135,17 @@ Dispatcher::Dispatcher(const Client& client, const AsyncOptions& options)
       at_once_{calls_at_once(options)},
       queue_size_{queue_size(options)},
       generation_{workers::generation()} {
-  on_exit_.emplace(workers::early_exit_token(), [this] { finish_at_exit(); });
+  const auto finish = [this] { finish_at_exit(); };
+  const std::stop_token early = workers::early_exit_token();
+  const ForkGuard guard;  // All threads share the tokens' locks.
+  on_early_exit_.emplace(early, finish);
+  on_exit_.emplace(workers::exit_token(), finish);
+}
+
+Dispatcher::~Dispatcher() {
+  const ForkGuard guard;
+  on_exit_.reset();
+  on_early_exit_.reset();
 }
 
 bool Dispatcher::is_parents() const noexcept { return generation_ != workers::generation(); }
@@ -278,18 +290,24 @@ void Dispatcher::retire(Job& job) {
 
 /// The AsyncClient may be a global, whose destructor would come too late to use OpenSSL, or a
 /// local, whose destructor will never come. So the calls so far get their time, for as long as they
-/// get on, and before the static objects that they may borrow are destroyed.
+/// get on, and before the static objects that they may borrow are destroyed. Those objects'
+/// destructors may make more calls, so this runs again when the pool ends.
 void Dispatcher::finish_at_exit() {
   if (is_parents()) return;
   Lock held{mutex_};
   const auto is_idle = [&] { return running_.empty() && queued_.empty(); };
-  const std::uint64_t all = retired_ + running_.size() + queued_.size();
+  const auto jobs_so_far = [&] { return retired_ + running_.size() + queued_.size(); };
+  const std::uint64_t all = jobs_so_far();
+  if (all == waited_for_at_exit_) return;
   for (std::optional<std::uint64_t> before; retired_ < all && before != retired_;) {
     before = retired_;
     is_idle_.wait_for(held, patience_at_exit, is_idle);
   }
   held.unlock();
   give_up();
+  held.lock();
+  is_idle_.wait_for(held, time_to_cancel, is_idle);
+  waited_for_at_exit_ = jobs_so_far();
 }
 
 /// Cancels the calls so far, and those that their callbacks make.
@@ -331,6 +349,7 @@ void Dispatcher::close() noexcept {
   Lock held{mutex_};
   is_idle_.wait(held, [&] { return running_.empty() && queued_.empty(); });
   last.swap(client_);
+  has_room_.notify_all();  // No job will retire to wake those that wait in then().
 }
 
 }  // namespace st5800::detail::client
