@@ -105,7 +105,12 @@ class Shelf {
     } while (!stop.stop_requested());
   }
 
-  void clear() const {
+  /// Once the faults have ended, neither check has an excuse.
+  void check_and_clear() {
+    const std::pair expected{downloads + 1, runs + 1};
+    download();
+    verify();
+    EXPECT_EQ(std::pair(downloads, runs), expected);
     archive_.remove(large_.id);
     for (const ObjectId& id : small_) archive_.remove(id);
   }
@@ -135,7 +140,8 @@ class Shelf {
                                                               .report = directory / "report"});
     EXPECT_EQ(result.counts.at(bulk::Verdict::corrupt), 0U);
     EXPECT_EQ(result.counts.at(bulk::Verdict::missing), 0U);
-    EXPECT_TRUE(!result.whole() || result.done == small_.size()) << result.done;
+    if (!result.whole()) return;
+    EXPECT_EQ(result.done, small_.size());
     ++runs;
   }
 
@@ -258,7 +264,11 @@ TEST(Soak, NothingIsLostAlteredMissedOrSilentlyDuplicatedUnderFaults) {
   }
   cell.clear_faults();
   weather.faulty = false;
-  shelf.clear();
+  // A short soak has time for so few checks that faults may spoil them all.
+  if (operations >= 100'000) {
+    EXPECT_GT(std::min(shelf.downloads, shelf.runs), 0);
+  }
+  shelf.check_and_clear();
   audit(cell, users);
   EXPECT_EQ(attempts_seen, archive.counters().attempts);
 
@@ -275,7 +285,8 @@ TEST(Soak, NothingIsLostAlteredMissedOrSilentlyDuplicatedUnderFaults) {
             << " calls that met two flipped bytes, " << weather.calls_in_outages
             << " that met a vanished cell, " << weather.unvouched_queries
             << " queries that were not vouched for, " << twins << " twins that were warned of, "
-            << shelf.downloads << " large downloads, " << shelf.runs << " runs of verify\nfaults:";
+            << shelf.downloads << " large downloads, " << shelf.runs
+            << " whole runs of verify\nfaults:";
   for (const auto& [effect, count] : firings) std::cout << ' ' << to_string(effect) << ' ' << count;
   std::cout << '\n';
 }
