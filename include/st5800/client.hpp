@@ -174,7 +174,7 @@ class ST5800_API Client {
   /// any, queries are `incomplete` and their objects `unavailable`.
   std::set<CellId> missing_cells(const Context& context = {}) const;
   /// The same and the schema with no request, unless the client has had no reply yet. The cells are
-  /// as of the last reply, since each brings any news of them.
+  /// as of the last reply, which need not tell of one that has come back.
   HiveStatus last_known(const Context& context = {}) const;
   /// Tells this client and its copies of cells that an earlier run saw.
   void expect_cells(const std::set<CellId>& cells) const;

@@ -111,9 +111,15 @@ void Call::pause(Clock::Duration duration) const {
   if (duration > Clock::Duration{}) session_.options.clock->sleep_for(duration, context_.stop);
 }
 
-void Call::send(const Exchange& exchange) {
+bool Call::is_listed(CellId cell) {
   // A cell that comes back need not change the descriptor's version.
-  if (exchange.cell && session_.hive.view()->find(*exchange.cell) == nullptr) fetch_descriptor();
+  if (session_.hive.view()->find(cell) != nullptr) return true;
+  fetch_descriptor();
+  return session_.hive.view()->find(cell) != nullptr;
+}
+
+void Call::send(const Exchange& exchange) {
+  if (exchange.cell) is_listed(*exchange.cell);  // If it is not, perform() says so.
   try {
     perform(session_, exchange, context_, retry_state_);
   } catch (const Failure& failure) {
@@ -147,9 +153,12 @@ Schema Call::fetch_schema() {
   return schema;
 }
 
-void Call::fetch_descriptor() {
+void Call::fetch_descriptor() try {
   send({.request = wire::date_request(), .wants_descriptor = true});
   require_hive();
+} catch (Failure& failure) {
+  failure.maybe_done = false;  // The store or delete that it came before was not sent.
+  throw;
 }
 
 /// A node that cannot get the descriptor sends none. Going on without it would make the objects of

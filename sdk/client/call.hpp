@@ -61,6 +61,8 @@ class Call {
   /// In an attempt: fetch and keep the schema, or the hive's descriptor.
   Schema fetch_schema();
   void fetch_descriptor();
+  /// In an attempt: whether the hive lists this cell, asking again before it says no.
+  bool is_listed(CellId cell);
 
   /// The schema, fetched on a client's first call. That also makes the hive known.
   Schema schema();

@@ -78,9 +78,13 @@ void Hive::update(const wire::Descriptor& descriptor, std::uint64_t request, boo
   std::shared_ptr<const HiveView> replaced = std::move(view);
   const std::lock_guard lock{mutex_};
   known_.merge(ids);
-  const bool is_fresh =
-      request >= view_request_ && (asked_for || descriptor.version == view_->version);
-  if (!is_fresh && descriptor.version <= view_->version) return;
+  if (descriptor.version == view_->version) {
+    if (request < view_request_) return;
+  } else {
+    // Requests that overlap can be answered in either order.
+    if (descriptor.version < view_->version && !(asked_for && request > begun_before_)) return;
+    begun_before_ = requests_;
+  }
   view_.swap(replaced);
   view_request_ = std::max(view_request_, request);
 }

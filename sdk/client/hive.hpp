@@ -57,8 +57,9 @@ class Hive {
   std::uint64_t number_request() noexcept { return ++requests_; }
 
   /// Takes a descriptor with a higher version than the one held. A hive that restarts counts its
-  /// minor versions anew, so it also takes a lower one that was `asked_for`, unless a later
-  /// `request` has brought one already. Throws wire::Malformed for a bad address.
+  /// minor versions anew, so it also takes a lower one that was `asked_for` by a `request` that
+  /// began after the held version came. Of two with one version, it keeps the later request's.
+  /// Throws wire::Malformed for a bad address.
   void update(const wire::Descriptor& descriptor, std::uint64_t request, bool asked_for);
 
   /// Adds to known(), which also has every cell of every descriptor so far.
@@ -90,6 +91,7 @@ class Hive {
   mutable ForkSafeMutex mutex_;
   std::shared_ptr<const HiveView> view_;
   std::uint64_t view_request_ = 0;  // The latest whose descriptor was taken.
+  std::uint64_t begun_before_ = 0;  // The latest that had begun when this version came.
   std::set<CellId> known_;
   std::map<CellId, Clock::TimePoint> avoided_until_;
   std::atomic<bool> has_had_several_ = false;

@@ -185,6 +185,15 @@ TEST_F(VanishedCell, IsMissedByALastCellThatIsEmptyAndReachedByName) {
   EXPECT_EQ(bulk::export_bag(Client{name}, bag).missing_cells, Cells{2});
 }
 
+TEST_F(VanishedCell, IsAskedAfterBeforeItIsCalledMissing) {
+  const Client client = fresh();
+  client.schema();
+  vanish();
+  ASSERT_EQ(client.missing_cells(), Cells{1});
+  hive.cell.clear_faults();
+  EXPECT_EQ(bulk::remember_cells(client).missing_cells, Cells{});
+}
+
 TEST_F(VanishedCell, IsNotLookedForAtTheCostOfARun) {
   fill();
   EXPECT_TRUE(bulk::verify(fresh()).whole());

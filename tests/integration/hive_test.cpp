@@ -90,6 +90,49 @@ TEST(Hive, LearnsOfACellThatJoinsInMidRun) {
   EXPECT_GT(count_in(added, rig.fill(30)), 0);
 }
 
+TEST(Hive, AResumedStoreLooksInACellThatItHasYetToHearOf) {
+  Rig rig{{.cells = 2}};
+  rig.archive.schema();
+  const StoreId id = random_store_id();
+  const CellId added = rig.cell.add_cell();
+  const Stored first =
+      Client{rig.cell.address()}.store(Source::memory("x"), {}, {.cell = added, .store_id = id});
+  EXPECT_EQ(rig.put("x", {}, {.store_id = id, .resume = true}).id, first.id);
+  EXPECT_EQ(rig.cell.records(), std::vector{first.id});
+}
+
+TEST(Hive, AResumedStoreLooksInACellThatIsBack) {
+  Rig rig{{.cells = 2}};
+  const Client archive{rig.cell.address(2)};
+  const StoreId id = random_store_id();
+  const Stored first = archive.store(Source::memory("x"), {}, {.cell = 1, .store_id = id});
+  rig.cell.inject({.effect = Effect::vanish, .cell = 1, .count = mock::Fault::always});
+  ASSERT_EQ(archive.missing_cells(), std::set{1});
+  rig.cell.clear_faults();
+  const StoreOptions resume{.store_id = id, .resume = true, .at_most_once = true};
+  EXPECT_EQ(archive.store(Source::memory("x"), {}, resume).id, first.id);
+  EXPECT_EQ(rig.cell.records(), std::vector{first.id});
+}
+
+TEST(Hive, ALostListOfCellsIsNotTakenForALostDelete) {
+  Rig rig{{.cells = 2}};
+  const ObjectId id = rig.put("x", {}, {.cell = 2}).id;
+  rig.archive.remove(id);
+  rig.cell.inject({.effect = Effect::vanish, .cell = 2, .count = mock::Fault::always});
+  ASSERT_EQ(rig.archive.missing_cells(), std::set{2});
+  // The first request for the list is the check of the OID, and the second is part of the delete.
+  const auto lost = rig.cell.inject({.operation = Operation::date, .skip = 1});
+  const auto come_back = [&](const AttemptReport& attempt) {
+    if (attempt.http_status != 500) return;
+    EXPECT_EQ(rig.cell.fired(lost), 1);
+    rig.cell.clear_faults();
+  };
+  const Client archive{rig.cell.address(), {.clock = rig.clock, .on_attempt = come_back}};
+  archive.expect_cells({2});
+  archive.schema();
+  EXPECT_ERROR(not_found, "no such object", archive.remove(id));
+}
+
 TEST(Hive, ADeadCellFailsAQueryButNotAStore) {
   Rig rig{{.cells = 3}};
   rig.fill(20);
@@ -163,6 +206,25 @@ TEST(Hive, ALateReplyDoesNotTakeAwayACellThatIsBack) {
   ASSERT_TRUE(eventually([&] { return cell.fired(slow) > 0; }));
   cell.clear_faults();
   EXPECT_EQ(archive.cells().size(), 2U);
+  asker.join();
+  EXPECT_EQ(archive.last_known().missing_cells, std::set<CellId>{});
+}
+
+TEST(Hive, NorDoesOneWhoseRequestBeganAfterTheUploadThatBroughtTheNews) {
+  mock::Cell cell{{.cells = 2}};
+  const Client archive{cell.address()};
+  archive.schema();
+  cell.inject({.effect = Effect::vanish, .cell = 2, .count = mock::Fault::always});
+  const auto slow =
+      cell.inject({.effect = Effect::trickle_reply, .operation = Operation::date, .delay = 50ms});
+  std::jthread asker;
+  const auto ask = [&](std::uint64_t /*done*/, auto /*total*/) {
+    if (asker.joinable()) return;
+    asker = std::jthread{[&] { archive.cells(); }};
+    EXPECT_TRUE(eventually([&] { return cell.fired(slow) > 0; }));
+    cell.clear_faults();
+  };
+  archive.store(Source::memory(pattern(1 << 20)), {}, {.cell = 1, .progress = ask});
   asker.join();
   EXPECT_EQ(archive.last_known().missing_cells, std::set<CellId>{});
 }

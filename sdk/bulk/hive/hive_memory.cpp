@@ -228,6 +228,8 @@ void HiveMemory::expect_if_it_may_be(const KnownHive& earlier) {
 }
 
 void HiveMemory::refresh() {
+  // A cell may be back with no news of it.
+  if (!client_.last_known(context_).missing_cells.empty()) client_.cells(context_);
   HiveStatus hive = client_.last_known(context_);
   list_cells(hive.cells);
   missing_ = std::move(hive.missing_cells);

@@ -86,9 +86,6 @@ class Store {
 
   Stored run() {
     if (options_.resume) {
-      suspects_ = hive().known();
-      const auto view = hive().view();
-      for (const HiveView::Cell& cell : view->cells) suspects_.insert(cell.id);
       if (cell_) suspects_ = {*cell_};
       must_look_ = true;
     }
@@ -265,22 +262,34 @@ class Store {
 
   Duplicates look() {
     Duplicates found;
-    for (const CellId cell : suspects_) {
-      if (hive().view()->find(cell) == nullptr) {
-        found.complete = false;
-        continue;
-      }
-      if (store_id_) {
-        find_by_store_id(call_, cell, *store_id_, found);
-        continue;
-      }
-      const SystemRecord data =
-          upload_ ? SystemRecord{.size = upload_->size(), .sha1 = upload_->digest()}
-                  : fetch_system_record(call_, original_);
-      find_by_data(call_, cell, data, options_.resume ? std::nullopt : std::optional{began_},
-                   found);
+    std::set<CellId> done;
+    while (const auto cell = next_suspect(done)) {
+      look_in(*cell, found);
+      done.insert(*cell);
     }
     return found;
+  }
+
+  /// An earlier run may have used any cell, even one that only the last reply has told of.
+  std::optional<CellId> next_suspect(const std::set<CellId>& done) {
+    if (options_.resume && !cell_) {
+      suspects_.merge(hive().known());
+      if (const auto listed = hive().first_except(done)) suspects_.insert(*listed);
+    }
+    const auto next = std::ranges::find_if(suspects_, [&](CellId c) { return !done.contains(c); });
+    return next == suspects_.end() ? std::nullopt : std::optional{*next};
+  }
+
+  void look_in(CellId cell, Duplicates& found) {
+    if (!call_.is_listed(cell)) {
+      found.complete = false;
+      return;
+    }
+    if (store_id_) return find_by_store_id(call_, cell, *store_id_, found);
+    const SystemRecord data = upload_
+                                  ? SystemRecord{.size = upload_->size(), .sha1 = upload_->digest()}
+                                  : fetch_system_record(call_, original_);
+    find_by_data(call_, cell, data, options_.resume ? std::nullopt : std::optional{began_}, found);
   }
 
   bool has_our_data(const SystemRecord& record) {
