@@ -254,10 +254,13 @@ TEST_F(GuestThreads, CallsThatTheExitCancelsEndBeforeTheStaticObjectsThatTheyBor
 }
 
 TEST_F(GuestThreads, CallsThatTheDestructorOfAStaticObjectMakesAreFinished) {
-  const CellProcess cell{"delay,operation=store,delay=300ms,count=always"};
+  const CellProcess cell{"delay,operation=store,delay=250ms,count=always"};
   struct LastWords {
     ~LastWords() {
-      for (int i = 0; i < 6; ++i) static_cast<void>(async->store(Source::memory("x")));
+      const auto follow = [client = async](const Future<Stored>& /*stored*/) {
+        static_cast<void>(client->store(Source::memory("x")));
+      };
+      for (int i = 0; i < 3; ++i) async->store(Source::memory("x")).then(follow);
     }
     AsyncClient* async = nullptr;
   };
@@ -267,9 +270,10 @@ TEST_F(GuestThreads, CallsThatTheDestructorOfAStaticObjectMakesAreFinished) {
     static LastWords last_words;  // Younger than the pool.
     AsyncClient async{archive, {.at_once = 1, .queue = 5}};
     last_words.async = &async;
+    static_cast<void>(async.store(Source::memory("x")));
     std::exit(0);
   });
-  EXPECT_EQ(std::ranges::distance(Client{cell.address}.query({})), 7);
+  EXPECT_EQ(std::ranges::distance(Client{cell.address}.query({})), 8);
 }
 
 TEST_F(GuestThreads, AQueryOnAStaticThreadIsReadWholeThroughTheExit) {

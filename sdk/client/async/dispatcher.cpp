@@ -294,11 +294,12 @@ void Dispatcher::retire(Job& job) {
 /// destructors may make more calls, so this runs again when the pool ends.
 void Dispatcher::finish_at_exit() {
   if (is_parents()) return;
+  std::shared_ptr<Dispatcher> self;  // Or the last job could take it along.
   Lock held{mutex_};
   const auto is_idle = [&] { return running_.empty() && queued_.empty(); };
-  const auto jobs_so_far = [&] { return retired_ + running_.size() + queued_.size(); };
-  const std::uint64_t all = jobs_so_far();
-  if (all == waited_for_at_exit_) return;
+  if (is_idle()) return;
+  self = shared_from_this();
+  const std::uint64_t all = is_given_up_ ? 0 : retired_ + running_.size() + queued_.size();
   for (std::optional<std::uint64_t> before; retired_ < all && before != retired_;) {
     before = retired_;
     is_idle_.wait_for(held, patience_at_exit, is_idle);
@@ -306,8 +307,7 @@ void Dispatcher::finish_at_exit() {
   held.unlock();
   give_up();
   held.lock();
-  is_idle_.wait_for(held, time_to_cancel, is_idle);
-  waited_for_at_exit_ = jobs_so_far();
+  is_given_up_ = !is_idle_.wait_for(held, time_to_cancel, is_idle);
 }
 
 /// Cancels the calls so far, and those that their callbacks make.

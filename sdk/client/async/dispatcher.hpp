@@ -96,7 +96,6 @@ class Dispatcher : public std::enable_shared_from_this<Dispatcher> {
   Jobs running_;               // A job stays here during its callbacks.
   std::exception_ptr thrown_;  // By a callback.
   std::uint64_t retired_ = 0;
-  std::uint64_t waited_for_at_exit_ = 0;
   bool is_given_up_ = false;
   std::optional<std::stop_callback<std::function<void()>>> on_early_exit_;
   std::optional<std::stop_callback<std::function<void()>>> on_exit_;
