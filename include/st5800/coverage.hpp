@@ -40,8 +40,8 @@ struct ST5800_API Coverage {
 };
 
 /// Does for any client what a run does for its own: has it expect the cells that this machine has
-/// seen in its hive, and records those that the client's last reply told of. The result has only
-/// `missing_cells` and `unrecorded`.
+/// seen in its hive, and records those that the client's last reply told of. It asks the hive
+/// before it calls a cell missing. The result has only `missing_cells` and `unrecorded`.
 ST5800_API Coverage remember_cells(const Client& client, const Context& context = {});
 /// The same, but even a new client makes no request if this machine remembers no hive.
 ST5800_API void recall_cells(const Client& client, const Context& context = {});

@@ -194,6 +194,30 @@ TEST_F(VanishedCell, IsAskedAfterBeforeItIsCalledMissing) {
   EXPECT_EQ(bulk::remember_cells(client).missing_cells, Cells{});
 }
 
+TEST_F(VanishedCell, IsStillMissedIfTheHiveCannotBeAskedAgain) {
+  const Client client{hive.cell.address(2), {.retry_for = 0s}};
+  client.schema();
+  vanish();
+  ASSERT_EQ(client.missing_cells(), Cells{1});
+  const auto fault = hive.cell.inject({.operation = mock::Operation::date});
+  EXPECT_EQ(bulk::remember_cells(client).missing_cells, Cells{1});
+  EXPECT_EQ(hive.cell.fired(fault), 1);
+}
+
+TEST_F(VanishedCell, ThatReturnsInMidRunIsNamedAsTheReasonForWhatIsLeft) {
+  bulk::remember_cells(fresh());
+  fs::create_directories(tree);
+  write_file(tree / "new", "new");
+  vanish();
+  const auto come_back = [&](const AttemptReport& attempt) {
+    if (attempt.operation == "query") hive.cell.clear_faults();
+  };
+  const Client client{hive.cell.address(2), {.clock = hive.clock, .on_attempt = come_back}};
+  EXPECT_EQ(bulk::ingest(client, tree, {.run = listening()}).left, 1);
+  EXPECT_TRUE(holds(notices, "cell 1 had vanished when this run began, and is back")) << notices;
+  EXPECT_EQ(bulk::ingest(fresh(), tree).done, 1);
+}
+
 TEST_F(VanishedCell, IsNotLookedForAtTheCostOfARun) {
   fill();
   EXPECT_TRUE(bulk::verify(fresh()).whole());

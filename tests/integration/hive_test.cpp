@@ -114,6 +114,16 @@ TEST(Hive, AResumedStoreLooksInACellThatIsBack) {
   EXPECT_EQ(rig.cell.records(), std::vector{first.id});
 }
 
+TEST(Hive, AResumedStoreGoesOnWithoutTheCellAtTheClientsAddress) {
+  Rig rig{{.cells = 2}};
+  const StoreId id = random_store_id();
+  const Stored first = rig.put("x", {}, {.cell = 2, .store_id = id});
+  rig.cell.inject({.effect = Effect::vanish, .cell = 1, .count = mock::Fault::always});
+  rig.archive.retrieve_metadata(first.id);
+  ASSERT_EQ(rig.archive.last_known().missing_cells, std::set{1});
+  EXPECT_EQ(rig.put("x", {}, {.store_id = id, .resume = true}).id, first.id);
+}
+
 TEST(Hive, ALostListOfCellsIsNotTakenForALostDelete) {
   Rig rig{{.cells = 2}};
   const ObjectId id = rig.put("x", {}, {.cell = 2}).id;

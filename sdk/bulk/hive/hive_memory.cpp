@@ -70,6 +70,15 @@ std::string file_name_for(std::string_view subject) {
   return fingerprint(subject).substr(0, 16) + ".json";
 }
 
+/// A cell may be back with no news of it.
+void ask_again(const Client& client, const Context& context) {
+  try {
+    client.cells(context);
+  } catch (const Error&) {
+    return;  // It counts as missing still, which the caller must not lose.
+  }
+}
+
 }  // namespace
 
 void KnownHive::add(const ObjectId& id) {
@@ -228,8 +237,7 @@ void HiveMemory::expect_if_it_may_be(const KnownHive& earlier) {
 }
 
 void HiveMemory::refresh() {
-  // A cell may be back with no news of it.
-  if (!client_.last_known(context_).missing_cells.empty()) client_.cells(context_);
+  if (!client_.last_known(context_).missing_cells.empty()) ask_again(client_, context_);
   HiveStatus hive = client_.last_known(context_);
   list_cells(hive.cells);
   missing_ = std::move(hive.missing_cells);

@@ -58,7 +58,8 @@ class HiveMemory {
   /// rule that out, since they may have been deleted.
   void expect_if_it_may_be(const KnownHive& earlier);
 
-  /// Takes note of the cells that the hive had at the client's last reply.
+  /// Takes note of the cells that the hive had at the client's last reply. It asks again before it
+  /// calls one missing.
   void refresh();
   /// Notes an object of the hive. True if its cell is a new one.
   bool add(const ObjectId& id);

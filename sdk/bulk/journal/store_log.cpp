@@ -225,7 +225,14 @@ void StoreLog::drain() {
 }
 
 void StoreLog::finish() {
+  const std::set<CellId> missed = hive_.missing();
   if (!run_.stopped()) look_at_hive_again();
+  for (const CellId cell : missed) {
+    if (hive_.missing().contains(cell)) continue;
+    run_.notice(fmt::format(
+        "cell {} had vanished when this run began, and is back; run this again for what is left",
+        cell));
+  }
   if (!hive_.missing().empty()) {
     run_.summary().shortfall += fmt::format(
         "{}cell {} has vanished from the hive that is stored to, so what it may hold is left as it "

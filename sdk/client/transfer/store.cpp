@@ -280,8 +280,16 @@ class Store {
     return next == suspects_.end() ? std::nullopt : std::optional{*next};
   }
 
+  bool can_look_in(CellId cell) try {
+    return call_.is_listed(cell);
+  } catch (const Failure& failure) {
+    // The missing cell may be the very one that is asked, and the others can take the store.
+    if (failure.code != ErrorCode::unavailable) throw;
+    return false;
+  }
+
   void look_in(CellId cell, Duplicates& found) {
-    if (!call_.is_listed(cell)) {
+    if (!can_look_in(cell)) {
       found.complete = false;
       return;
     }
