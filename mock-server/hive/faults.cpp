@@ -212,6 +212,7 @@ std::vector<Fault> Faults::fire(Stage stage, const Target& target,
     return !current(entries_[index]) ||
            entries_[index].fired >= most_firings(entries_[index].fault);
   });
+  std::erase_if(refusals_, [&](std::size_t index) { return !current(entries_[index]); });
 
   std::vector<Fault> fired;
   for (const std::size_t index : live_) {
