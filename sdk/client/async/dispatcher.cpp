@@ -285,7 +285,7 @@ void Dispatcher::retire(Job& job) {
   running_.erase(job.place_);
   ++retired_;
   has_room_.notify_one();
-  if (running_.empty() && queued_.empty()) is_idle_.notify_all();
+  if (is_idle()) became_idle_.notify_all();
 }
 
 /// The AsyncClient may be a global, whose destructor would come too late to use OpenSSL, or a
@@ -296,18 +296,17 @@ void Dispatcher::finish_at_exit() {
   if (is_parents()) return;
   std::shared_ptr<Dispatcher> self;  // Or the last job could take it along.
   Lock held{mutex_};
-  const auto is_idle = [&] { return running_.empty() && queued_.empty(); };
   if (is_idle()) return;
   self = shared_from_this();
   const std::uint64_t all = is_given_up_ ? 0 : retired_ + running_.size() + queued_.size();
   for (std::optional<std::uint64_t> before; retired_ < all && before != retired_;) {
     before = retired_;
-    is_idle_.wait_for(held, patience_at_exit, is_idle);
+    became_idle_.wait_for(held, patience_at_exit, [this] { return is_idle(); });
   }
   held.unlock();
   give_up();
   held.lock();
-  is_given_up_ = !is_idle_.wait_for(held, time_to_cancel, is_idle);
+  is_given_up_ = !became_idle_.wait_for(held, time_to_cancel, [this] { return is_idle(); });
 }
 
 /// Cancels the calls so far, and those that their callbacks make.
@@ -322,9 +321,8 @@ void Dispatcher::give_up() {
 void Dispatcher::wait() {
   Lock held = lock();
   if (is_serving()) refuse("a call or callback cannot wait for all those of its own AsyncClient");
-  const auto is_idle = [&] { return running_.empty() && queued_.empty(); };
   if (!is_idle()) refuse_to_wait_in_a_stream();
-  is_idle_.wait(held, is_idle);
+  became_idle_.wait(held, [this] { return is_idle(); });
   if (thrown_) std::rethrow_exception(std::exchange(thrown_, nullptr));
 }
 
@@ -347,7 +345,7 @@ void Dispatcher::close() noexcept {
   if (!Call::may_wait()) give_up();
   std::unique_ptr<const Client> last;
   Lock held{mutex_};
-  is_idle_.wait(held, [&] { return running_.empty() && queued_.empty(); });
+  became_idle_.wait(held, [this] { return is_idle(); });
   last.swap(client_);
   has_room_.notify_all();  // No job will retire to wake those that wait in then().
 }

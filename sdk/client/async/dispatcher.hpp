@@ -83,6 +83,7 @@ class Dispatcher : public std::enable_shared_from_this<Dispatcher> {
   void finish_at_exit();
   void give_up();
   bool is_serving() const noexcept;
+  bool is_idle() const noexcept { return running_.empty() && queued_.empty(); }
 
   std::unique_ptr<const Client> client_;  // Until it is closed.
   const std::size_t at_once_;
@@ -91,7 +92,7 @@ class Dispatcher : public std::enable_shared_from_this<Dispatcher> {
 
   mutable std::mutex mutex_;
   std::condition_variable_any has_room_;
-  std::condition_variable is_idle_;
+  std::condition_variable became_idle_;
   Jobs queued_;
   Jobs running_;               // A job stays here during its callbacks.
   std::exception_ptr thrown_;  // By a callback.
