@@ -101,6 +101,8 @@ bool survives_arrival(Call& call) {
         socket.pause(fault.delay);
     }
   }
+  // Another request may have fired a refusal, and not have closed the port yet.
+  if (call.hive.faults().refusing(call.cell.id)) call.reset();
   return true;
 }
 

@@ -81,6 +81,18 @@ TEST_F(MockFaults, RefusesFromAMatchingRequestUntilCleared) {
   EXPECT_EQ(ask(cell.address(), date_request).status(), 200);
 }
 
+TEST(MockRefusal, TakesNoRequestThatArrivesWithTheMatchingOne) {
+  for (int round = 0; round < 100 && !HasFailure(); ++round) {
+    Cell cell;
+    std::vector<RawConnection> connections = connect(cell, 8);
+    cell.inject({.effect = Effect::refuse, .operation = Operation::store});
+    const std::string request = store_request("x");
+    for (RawConnection& connection : connections) connection.send(request);
+    for (RawConnection& connection : connections) EXPECT_EQ(connection.read_reply().status(), 0);
+    EXPECT_TRUE(cell.records().empty());
+  }
+}
+
 TEST(MockRealClock, ListensAgainByItself) {
   Cell cell;
   cell.inject({.effect = Effect::refuse, .duration = 50ms});
