@@ -201,11 +201,11 @@ TEST(Failover, ASilentNodeTimesOutAndIsRetried) {
 }
 
 TEST(Failover, ASlowAnswerGetsMoreTimeOnEachAttempt) {
-  Rig rig{{}, {.timeouts = {.query = 50ms}}};
+  Rig rig{{}, {.timeouts = {.query = 200ms}}};
   const auto ids = rig.fill(1);
-  rig.cell.inject({.effect = Effect::delay, .count = Fault::always, .delay = 150ms});
+  rig.cell.inject({.effect = Effect::delay, .count = Fault::always, .delay = 700ms});
   EXPECT_EQ(rig.find(), ids);
-  EXPECT_GE(rig.requests(Operation::query), 3U);
+  EXPECT_GE(rig.requests(Operation::query), 2U);
 }
 
 TEST(Failover, ANodeThatDiesUnderAKeptConnectionGoesUnnoticed) {

@@ -254,7 +254,7 @@ TEST_F(GuestThreads, CallsThatTheExitCancelsEndBeforeTheStaticObjectsThatTheyBor
 }
 
 TEST_F(GuestThreads, CallsThatTheDestructorOfAStaticObjectMakesAreFinished) {
-  const CellProcess cell{"delay,operation=store,delay=250ms,count=always"};
+  const CellProcess cell{"delay,operation=store,delay=200ms,count=always"};
   struct LastWords {
     ~LastWords() {
       const auto follow = [client = async](const Future<Stored>& /*stored*/) {

@@ -110,6 +110,7 @@ TEST(ReadAhead, AnOutageThatEndsBeforeTheReaderGetsThereIsNoError) {
   ASSERT_TRUE(eventually([&] { return rig.elapsed() >= 30s; }));
   std::this_thread::sleep_for(300ms);  // For its last attempt.
   rig.cell.clear_faults();
+  std::this_thread::sleep_for(100ms);  // For one that began just before that.
   EXPECT_EQ(results.next()->id(), second);
 }
 

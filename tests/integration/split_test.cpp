@@ -45,17 +45,18 @@ class RandomQueries : public testing::Test {
   }
 
   /// Reads `query` with a byte limit that often splits it, stopping once and resuming from the
-  /// position. Returns what it cost.
-  Budget expect_rows(const Query& query, const std::vector<ObjectId>& expected) {
-    const std::size_t limit = 128 + generate.below(24);
+  /// position. Returns what it cost. `limit` must not fall from one call to the next, since the
+  /// cell may still be serving a request that the last one abandoned.
+  Budget expect_rows(const Query& query, std::size_t limit, const std::vector<ObjectId>& expected) {
     const std::size_t page_size = 1 + generate.below(generate.below(4) == 0 ? 4 : 50);
     const std::uint64_t stop = generate.below(60);
     const Client archive{cell.address(), {.byte_limit = limit}};
     Budget cost = archive.budget(query);
     cell.reset_counters();
     if (cost.requests == 0) {
+      const std::uint64_t attempts = archive.counters().attempts;
       EXPECT_ERROR(invalid_argument, "largest", archive.query(query));
-      EXPECT_EQ(cell.counters().by_operation.at(mock::Operation::query), 0);
+      EXPECT_EQ(archive.counters().attempts, attempts);
       return cost;
     }
     std::vector<ObjectId> ids;
@@ -95,7 +96,8 @@ TEST_F(RandomQueries, GiveTheRowsOfOneWideTableAndAreNeverOverBudget) {
       if (!lacking && where.of(record) == Truth::yes) expected.push_back(id);
     }
     const Budget cost =
-        expect_rows(Query{where.text}.select(generate.some_fields(2)).require(required), expected);
+        expect_rows(Query{where.text}.select(generate.some_fields(2)).require(required),
+                    128 + round / 13, expected);
     if (expected.empty()) continue;
     if (cost.branches.size() > 1) ++branched;
     if (cost.requests > cost.branches.size()) ++split;
@@ -112,8 +114,8 @@ TEST_F(RandomQueries, ThatKeepTheJoinGiveTheRowsOfTheWholeQueryAsTheCApiNeeds) {
     SCOPED_TRACE(testing::Message() << "round " << round << ": " << where);
     const QueryReply whole = send_statement(cell.address(), {where, {}, required});
     ASSERT_EQ(whole.status, 200) << whole.message;
-    const Budget cost =
-        expect_rows(Query{where}.require(required).with_cell_join(), whole.page.ids);
+    const Budget cost = expect_rows(Query{where}.require(required).with_cell_join(),
+                                    128 + round / 4, whole.page.ids);
     if (cost.requests > 1 && !whole.page.ids.empty()) ++split;
   }
   EXPECT_GT(split, 20);
