@@ -205,7 +205,7 @@ TEST(Failover, ASlowAnswerGetsMoreTimeOnEachAttempt) {
   const auto ids = rig.fill(1);
   rig.cell.inject({.effect = Effect::delay, .count = Fault::always, .delay = 700ms});
   EXPECT_EQ(rig.find(), ids);
-  EXPECT_GE(rig.requests(Operation::query), 2U);
+  EXPECT_GE(rig.requests(Operation::query), 3U);
 }
 
 TEST(Failover, ANodeThatDiesUnderAKeptConnectionGoesUnnoticed) {
