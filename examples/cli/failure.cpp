@@ -78,6 +78,10 @@ std::string_view what_to_type(Remedy remedy) {
              "to the namespace dc of the cell's schema";
     case Remedy::select:
       return "name each field to print with -s FIELD";
+    case Remedy::folder:
+      return "--to DIR fetches all that is in it";
+    case Remedy::view:
+      return "--view NAME --schema FILE lays records out by other fields";
     case Remedy::limit:
       return "`st5800 query --limit N` stops after N rows";
   }

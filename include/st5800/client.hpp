@@ -12,6 +12,7 @@
 
 #include <chrono>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <set>
@@ -58,6 +59,14 @@ struct HiveStatus {
   std::optional<Schema> schema{};    ///< Unset if no call has needed it yet.
   std::vector<CellStatus> cells{};   ///< In order of id.
   std::set<CellId> missing_cells{};  ///< See Client::missing_cells().
+};
+
+/// How many objects have one value of a field.
+struct Count {
+  std::optional<Value> value{};  ///< Unset for those that lack the field.
+  std::uint64_t count = 0;
+
+  friend bool operator==(const Count&, const Count&) = default;
 };
 
 /// Totals for one Client and its copies.
@@ -146,6 +155,16 @@ class ST5800_API Client {
   /// Checks and costs the query now, and throws invalid_argument if it is wrong or cannot be made
   /// to fit the byte limit. Pages are fetched as the results are read.
   [[nodiscard]] Results query(const Query& query, const QueryOptions& options = {}) const;
+
+  /// How many objects match. A cell cannot count, so this reads a row for each, and keeps none.
+  /// Throws `incomplete` if rows may be missing.
+  std::uint64_t count(const Query& query = {}, const CountOptions& options = {}) const;
+  /// The same for each value of a field. Without a `limit` they add up to count().
+  std::vector<Count> count_by(std::string_view name, const Query& query = {},
+                              const CountByOptions& options = {}) const;
+  /// The same in flat memory, for a field with very many values. `visit` gets only final counts.
+  void count_by(std::string_view name, const Query& query, const CountByOptions& options,
+                const std::function<void(const Count&)>& visit) const;
 
   /// The different values of a field among the matching objects, in ascending order.
   /// It reads a row for each object.

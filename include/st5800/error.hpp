@@ -61,6 +61,8 @@ enum class Remedy {
   columns,           ///< bulk::SheetOptions::columns
   worksheet,         ///< bulk::SheetOptions::worksheet
   key_column,        ///< bulk::SheetOptions::columns, to say which column has the paths
+  folder,            ///< bulk::get_files(), for all that is in a folder
+  view,              ///< bulk::FileTree::view
 };
 
 /// What is known about the last exchange behind an Error. Zero or empty where it does not apply.

@@ -62,6 +62,11 @@ class ST5800_API Source {
       std::uint64_t size,
       std::function<std::size_t(std::uint64_t offset, std::span<char> buffer)> read);
 
+  /// For data that is pushed, as by a web server: `produce` gives all of it to `write`, or throws.
+  /// It is called once, and the data is spooled.
+  static Source producer(
+      std::function<void(const std::function<void(std::string_view data)>& write)> produce);
+
   Source(Source&& other) noexcept;
   Source& operator=(Source&& other) noexcept;
   ~Source();

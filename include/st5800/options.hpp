@@ -80,7 +80,8 @@ struct ClientOptions {
   /// The ceiling on QueryOptions::page_size. A live cell can run out of memory above 5000.
   std::size_t max_page_size = 5000;
 
-  /// Where large sources of unknown size wait to be sent. Empty: $TMPDIR, or else /var/tmp.
+  /// Where large sources of unknown size wait to be sent, and large sorts are done. Empty: $TMPDIR,
+  /// or else /var/tmp.
   std::filesystem::path spool_directory{};
 
   /// For `https://` addresses, the authorities to trust instead of the system's.
@@ -107,6 +108,16 @@ struct ClientOptions {
   /// Gets each attempt, on the thread of the call that made it. A std::exception is ignored.
   std::function<void(const AttemptReport&)> on_attempt{};
 };
+
+/// Sets an option from text, as a flag or a file gives it. docs/configuration.md lists the names,
+/// such as `nodes` and `connect_timeout`. Times are in seconds.
+/// `address_map` and `gone_cells` take a list with commas, and add to what they hold.
+/// Throws invalid_argument for an unknown name, or for a bad value, which it calls by any `label`.
+ST5800_API void set_option(ClientOptions& options, std::string_view name, std::string_view text,
+                           std::string_view label = {});
+
+/// `options`, with set_option() for each variable such as `ST5800_NODES` that is set and not empty.
+[[nodiscard]] ST5800_API ClientOptions with_environment(ClientOptions options = {});
 
 /// Called as data moves. `done` falls back if a transfer has to start again.
 using Progress = std::function<void(std::uint64_t done, std::uint64_t total)>;
@@ -186,10 +197,17 @@ struct RetrieveOptions {
   Context context{};
 };
 
+/// The order of one field's values. Text is in order of its code points. Objects that lack the
+/// field come last in either direction, and equal ones are in order of OID.
+struct Sort {
+  std::string field{};  ///< Empty: no sort.
+  bool descending = false;
+};
+
 struct QueryOptions {
   /// Rows in a request, at most. Fewer are asked for when rows may be wide or a request fails.
   std::size_t page_size = 4098;
-  /// Stop, and stop fetching, after this many rows.
+  /// Stop after this many rows. Unless they are sorted, fetching stops too.
   std::optional<std::uint64_t> limit{};
   /// End quietly even if rows may be missing. Results::complete() then tells.
   bool accept_partial = false;
@@ -200,6 +218,24 @@ struct QueryOptions {
   /// Only records that are the current version of their item. The schema must keep items.
   /// If the hive cannot rule out a later version, `incomplete` comes before the rows it concerns.
   bool current = false;
+  /// A cell cannot sort, so every match is read before the first row, and `incomplete` comes before
+  /// it too. Rows within `limit` that do not fit in memory wait in ClientOptions::spool_directory.
+  Sort sort{};
+};
+
+struct CountOptions {
+  bool current = false;  ///< As in QueryOptions.
+  Context context{};
+};
+
+enum class CountOrder { commonest_first, ascending, descending };
+
+struct CountByOptions {
+  bool current = false;  ///< As in QueryOptions.
+  /// The last two go by value, as a Sort does. So do equal counts in the first.
+  CountOrder order = CountOrder::commonest_first;
+  std::optional<std::uint64_t> limit{};  ///< Only the first so many values.
+  Context context{};
 };
 
 }  // namespace st5800

@@ -19,7 +19,9 @@ namespace st5800 {
 
 namespace detail::client {
 class Fetcher;
-}
+class Rows;
+class SortedRows;
+}  // namespace detail::client
 
 /// One matching object. A live cell drops trailing blanks from the text in a row; to copy a
 /// record exactly, use Client::retrieve_metadata().
@@ -45,6 +47,7 @@ class ST5800_API Row {
 
  private:
   friend class detail::client::Fetcher;
+  friend class detail::client::SortedRows;
 
   ObjectId id_;
   std::shared_ptr<const std::vector<std::string>> columns_;
@@ -52,8 +55,8 @@ class ST5800_API Row {
 };
 
 /// The rows of a query: an input range that fetches pages as it is read. Each object comes once,
-/// cell by cell, in OID order within a cell. There is no snapshot, so an object that is stored or
-/// deleted meanwhile may or may not appear.
+/// cell by cell and in OID order within a cell, unless QueryOptions::sort is set. There is no
+/// snapshot, so an object that is stored or deleted meanwhile may or may not appear.
 ///
 /// Reading throws if a page cannot be had; reading on tries that page again. If rows may be
 /// missing, it throws `incomplete` after the last one.
@@ -129,11 +132,11 @@ class ST5800_API Results {
 
  private:
   friend class Client;
-  explicit Results(std::unique_ptr<detail::client::Fetcher> fetcher);
+  explicit Results(std::unique_ptr<detail::client::Rows> rows);
   bool has_next();
-  detail::client::Fetcher& fetcher() const;
+  detail::client::Rows& rows() const;
 
-  std::unique_ptr<detail::client::Fetcher> fetcher_;
+  std::unique_ptr<detail::client::Rows> rows_;
   const Row* row_ = nullptr;  // The last one read.
   std::uint64_t rows_read_ = 0;
 };

@@ -3,6 +3,7 @@
 #include <st5800/export.hpp>
 #include <st5800/schema.hpp>
 #include <st5800/shared_span.hpp>
+#include <st5800/view.hpp>
 
 #include <cstddef>
 #include <filesystem>
@@ -36,7 +37,7 @@ struct Index {
 };
 
 /// A schema as its administrator writes it: the factory fields with schema files merged on top.
-/// It needs no cell, and knows what a cell does not tell its clients: tables and indexes.
+/// It needs no cell, and knows what a cell does not tell its clients: tables, indexes and views.
 /// Immutable and cheap to copy.
 class ST5800_API SchemaDesign {
  public:
@@ -57,6 +58,9 @@ class ST5800_API SchemaDesign {
   /// Every queryable field but `system.object_id` is in exactly one.
   std::span<const Table> tables() const& noexcept;
   std::span<const Index> indexes() const& noexcept;
+  std::span<const View> views() const& noexcept;
+  /// Throws invalid_argument if there is no such view, naming those that there are.
+  View view(std::string_view name) const;
   /// What a cell accepts but the author probably did not mean.
   std::span<const std::string> warnings() const& noexcept;
 
@@ -64,6 +68,7 @@ class ST5800_API SchemaDesign {
   Schema schema() const&& noexcept { return schema(); }
   SharedSpan<Table> tables() const&& noexcept { return {tables(), impl_}; }
   SharedSpan<Index> indexes() const&& noexcept { return {indexes(), impl_}; }
+  SharedSpan<View> views() const&& noexcept { return {views(), impl_}; }
   SharedSpan<std::string> warnings() const&& noexcept { return {warnings(), impl_}; }
 
  private:

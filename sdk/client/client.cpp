@@ -2,6 +2,7 @@
 
 #include "sdk/client/operations.hpp"
 #include "sdk/client/paging/fetcher.hpp"
+#include "sdk/client/sorting/sorted_rows.hpp"
 #include "sdk/client/transfer/transfer.hpp"
 
 #include <set>
@@ -102,7 +103,9 @@ IndexState Client::check_indexed(const ObjectId& id, const Context& context) con
 }
 
 Results Client::query(const Query& query, const QueryOptions& options) const {
-  return Results{std::make_unique<Fetcher>(session_, query, options)};
+  if (options.sort.field.empty())
+    return Results{std::make_unique<Fetcher>(session_, query, options)};
+  return Results{std::make_unique<SortedRows>(session_, query, options)};
 }
 
 std::vector<Value> Client::distinct(std::string_view name, const Query& query,

@@ -127,6 +127,11 @@ struct Access {
   static const NodePtr& node(const Condition& condition) { return condition.node_; }
   static const NodePtr& node(const Query& query) { return query.condition_.node_; }
   static Join join(const Query& query) { return query.keeps_join_ ? Join::cell : Join::none; }
+  /// The same matches, with no columns but those that are required.
+  static Query without_columns(Query query) {
+    query.columns_ = query.required_;
+    return query;
+  }
   static NodePtr take(Term&& term) { return std::move(term.node_); }
   static NodePtr take(Condition&& condition) { return std::move(condition.node_); }
   static Term term(NodePtr node) { return Term{within_limits(std::move(node))}; }

@@ -44,6 +44,16 @@
       <field name="date_text" type="string" length="256"/>
     </namespace>
   </schema>
+  <!-- Each view shows files in a folder for each value of its attribute. A live cell lets
+       WebDAV delete from a view even if it is read-only. -->
+  <fsViews>
+    <fsView name="byCreator" filename="${file.name}" readonly="true">
+      <attribute name="dc.creator"/>
+    </fsView>
+    <fsView name="byMediaType" filename="${file.name}" readonly="true">
+      <attribute name="file.media_type"/>
+    </fsView>
+  </fsViews>
   <!-- Fields that share a table can be queried together without a join. -->
   <tables>
     <table name="file">

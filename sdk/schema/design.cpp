@@ -110,7 +110,8 @@ struct SchemaDesign::Impl {
       : draft{std::move(merged)},
         schema{flatten(draft)},
         warnings{draft.warnings},
-        indexes{plan_indexes(draft, warnings)} {
+        views{finish_views(draft, warnings)},
+        indexes{plan_indexes(draft, views, warnings)} {
     const std::size_t count = draft.tables.size() + indexes.size();
     if (count > max_tables_and_indexes) {
       warnings.push_back(fmt::format(
@@ -123,6 +124,7 @@ struct SchemaDesign::Impl {
   SchemaDraft draft;
   Schema schema;
   std::vector<std::string> warnings;
+  std::vector<View> views;
   std::vector<Index> indexes;
 };
 
@@ -142,6 +144,17 @@ SchemaDesign SchemaDesign::with_file(const std::filesystem::path& path) const {
 const Schema& SchemaDesign::schema() const& noexcept { return impl_->schema; }
 std::span<const Table> SchemaDesign::tables() const& noexcept { return impl_->draft.tables; }
 std::span<const Index> SchemaDesign::indexes() const& noexcept { return impl_->indexes; }
+std::span<const View> SchemaDesign::views() const& noexcept { return impl_->views; }
 std::span<const std::string> SchemaDesign::warnings() const& noexcept { return impl_->warnings; }
+
+View SchemaDesign::view(std::string_view name) const {
+  std::string names;
+  for (const View& each : impl_->views) {
+    if (each.name == name) return each;
+    names += (names.empty() ? "" : ", ") + each.name;
+  }
+  detail::refuse("the schema has no view {}; it has {}", detail::quote(name),
+                 names.empty() ? "none" : names);
+}
 
 }  // namespace st5800

@@ -7,6 +7,7 @@
 #include <functional>
 #include <map>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -35,9 +36,10 @@ struct SchemaDraft {
     /// What must match when a later file repeats the view.
     struct Definition {
       std::string scope{};
-      std::string filename{};
-      std::vector<std::string> fields{};  ///< The attributes, then those of the file name.
-      std::vector<std::string> unset{};   ///< For the view, then for each attribute.
+      std::vector<std::string> attributes{};
+      /// Literal text, which may be empty, and then by turns a field and more such text.
+      std::vector<std::string> filename{};
+      std::vector<std::string> unset{};  ///< For the view, then for each attribute.
       bool read_only = false;
       bool leaves_only = true;
       bool file_attributes = false;
@@ -81,7 +83,11 @@ void merge_views(SchemaDraft& draft, const SchemaElement& section);
 /// Gives each queryable field that has no table one to itself, as a cell does after each file.
 void add_default_tables(SchemaDraft& draft);
 
+/// The views as they work. Adds to `warnings` for each that a cell accepts but cannot serve.
+std::vector<View> finish_views(const SchemaDraft& draft, std::vector<std::string>& warnings);
+
 /// The indexes that a cell would build. Adds to `warnings` for each that it would cut short.
-std::vector<Index> plan_indexes(const SchemaDraft& draft, std::vector<std::string>& warnings);
+std::vector<Index> plan_indexes(const SchemaDraft& draft, std::span<const View> views,
+                                std::vector<std::string>& warnings);
 
 }  // namespace st5800::detail

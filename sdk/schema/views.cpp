@@ -1,4 +1,4 @@
-// The <fsViews> section of a schema file, and the indexes that views and fields ask for.
+// The <fsViews> section of a schema file.
 
 #include "sdk/schema/draft.hpp"
 #include "sdk/schema/element.hpp"
@@ -14,16 +14,14 @@ namespace {
 
 using Definition = SchemaDraft::View::Definition;
 
-constexpr std::size_t max_index_columns = 15;
-
 std::string optional_text(const SchemaElement& element, std::string_view attribute) {
   const std::string* text = element.find(attribute);
   return text == nullptr ? "" : *text;
 }
 
-/// Adds the field that `name` means in the view, and returns its full name.
-const std::string& use_field(SchemaDraft& draft, Definition& view, const SchemaElement& element,
-                             std::string_view name) {
+/// The field that `name` means in the view. One that is read-only makes the view so.
+const Field& use_field(SchemaDraft& draft, Definition& view, const SchemaElement& element,
+                       std::string_view name) {
   const SchemaDraft::Member* member = draft.find(fmt::format("{}.{}", view.scope, name));
   if (member == nullptr) member = draft.find(name);
   if (member == nullptr) {
@@ -31,12 +29,8 @@ const std::string& use_field(SchemaDraft& draft, Definition& view, const SchemaE
         "there is no field {}; declare it above, and give its full name or the view's namespace",
         quote(name)));
   }
-  if (!member->field.queryable) {
-    element.reject(
-        fmt::format("{} is not queryable, so it can be in no view", quote(member->field.name)));
-  }
   if (!member->field.writable) view.read_only = true;
-  return view.fields.emplace_back(member->field.name);
+  return member->field;
 }
 
 void read_filename(SchemaDraft& draft, Definition& view, const SchemaElement& element) {
@@ -46,7 +40,7 @@ void read_filename(SchemaDraft& draft, Definition& view, const SchemaElement& el
   while (true) {
     const std::string_view literal = rest.substr(0, rest.find('$'));
     lone_brace = lone_brace || literal.find('{') != std::string_view::npos;
-    view.filename += literal;
+    view.filename.emplace_back(literal);
     rest.remove_prefix(literal.size());
     if (rest.empty()) break;
 
@@ -55,7 +49,7 @@ void read_filename(SchemaDraft& draft, Definition& view, const SchemaElement& el
       element.reject(
           fmt::format("the filename {} has a $ that does not begin ${{FIELD}}", quote(pattern)));
     }
-    view.filename += "${" + use_field(draft, view, element, rest.substr(2, end - 2)) + '}';
+    view.filename.push_back(use_field(draft, view, element, rest.substr(2, end - 2)).name);
     rest.remove_prefix(end + 1);
   }
   if (lone_brace) {
@@ -76,7 +70,12 @@ Definition read_view(SchemaDraft& draft, const SchemaElement& element) {
   for (const SchemaElement& attribute : element.children({"attribute"})) {
     attribute.expect_attributes({"name", "unset"});
     attribute.expect_no_children();
-    use_field(draft, view, attribute, attribute.name());
+    const Field& level = use_field(draft, view, attribute, attribute.name());
+    if (!level.queryable) {
+      attribute.reject(
+          fmt::format("{} is not queryable, so it can name no folder", quote(level.name)));
+    }
+    view.attributes.push_back(level.name);
     view.unset.push_back(optional_text(attribute, "unset"));
   }
   read_filename(draft, view, element);
@@ -97,69 +96,41 @@ void merge_view(SchemaDraft& draft, const SchemaElement& element) {
   }
 }
 
-/// Why a cell stops `index` before `member`, or nothing if it goes on.
-std::string reason_to_stop(const SchemaDraft& draft, const Index& index,
-                           const SchemaDraft::Member& member) {
-  if (draft.tables[*member.table].name != index.table) return "it is in another table";
-  if (index.columns.size() == max_index_columns) {
-    return fmt::format("an index has {} columns at most", max_index_columns);
-  }
-  if (index.wanted_bytes >= Index::max_key_bytes) {
-    return fmt::format("the key would take {} bytes and must stay below {}", index.wanted_bytes,
-                       Index::max_key_bytes);
-  }
-  return "";
-}
-
-class IndexPlanner {
- public:
-  IndexPlanner(const SchemaDraft& draft, std::vector<std::string>& warnings)
-      : draft_{draft}, warnings_{warnings} {}
-
-  void add(const std::string& name, const std::string& location,
-           const std::vector<std::string>& columns) {
-    Index index{.name = name, .wanted_bytes = oid_key_bytes};
-    std::set<std::string_view> seen{fields::object_id};
-    for (const std::string& column : columns) {
-      if (seen.insert(column).second) add_column(index, location, draft_.at(column));
-    }
-    if (!index.table.empty()) indexes_.push_back(std::move(index));
-  }
-
-  std::vector<Index> take() { return std::move(indexes_); }
-
- private:
-  void add_column(Index& index, const std::string& location, const SchemaDraft::Member& member) {
-    const std::string& column = member.field.name;
-    if (index.table.empty()) index.table = draft_.tables[*member.table].name;
-    index.wanted_bytes += member.field.max_bytes();
-    if (index.omitted.empty()) {
-      const std::string reason = reason_to_stop(draft_, index, member);
-      if (reason.empty()) {
-        index.columns.push_back(column);
-        index.key_bytes = index.wanted_bytes;
-        return;
-      }
-      warnings_.push_back(index.columns.empty()
-                              ? fmt::format("{}: a cell builds no index for {}: {}", location,
-                                            quote(index.name), reason)
-                              : fmt::format("{}: the index of {} stops before {}: {}", location,
-                                            quote(index.name), quote(column), reason));
-    }
-    index.omitted.push_back(column);
-  }
-
-  const SchemaDraft& draft_;
-  std::vector<std::string>& warnings_;
-  std::vector<Index> indexes_;
-};
-
-bool spans_tables(const SchemaDraft& draft, const Definition& view) {
+bool spans_tables(const SchemaDraft& draft, const View& view) {
   std::set<std::size_t> tables;
-  for (const std::string& name : view.fields) {
+  for (const std::string& name : view.fields()) {
     if (const auto table = draft.at(name).table) tables.insert(*table);
   }
   return tables.size() > 1;
+}
+
+/// What is wrong with a view that a cell's loader accepts.
+std::vector<std::string> faults_of(const SchemaDraft& draft, const View& view) {
+  const std::string name = quote(view.name);
+  std::vector<std::string> faults;
+  if (view.levels.empty()) {
+    faults.push_back(fmt::format(
+        "a cell can open no file of the view {}, since it has no attribute; add one", name));
+  }
+  const Field* before = nullptr;
+  for (const View::Part& part : view.file_name) {
+    if (part.field && !part.field->queryable) {
+      faults.push_back(fmt::format(
+          "a cell cannot list the files of the view {}, since {} in its filename is not queryable",
+          name, quote(part.field->name)));
+    }
+    if (part.field && before != nullptr) {
+      faults.push_back(fmt::format(
+          "a cell cannot tell {} from {} in a file name of the view {}; put text between them",
+          quote(before->name), quote(part.field->name), name));
+    }
+    before = part.field ? &*part.field : nullptr;
+  }
+  if (!view.leaves_only && spans_tables(draft, view)) {
+    faults.push_back(fmt::format(
+        "filesonlyatleaflevel=\"false\" works only if the fields of {} share a table", name));
+  }
+  return faults;
 }
 
 }  // namespace
@@ -168,26 +139,24 @@ void merge_views(SchemaDraft& draft, const SchemaElement& section) {
   for (const SchemaElement& view : section.children({"fsView"})) merge_view(draft, view);
 }
 
-std::vector<Index> plan_indexes(const SchemaDraft& draft, std::vector<std::string>& warnings) {
-  IndexPlanner planner{draft, warnings};
-  for (const auto& [field, location, table, indexed] : draft.members) {
-    if (!indexed) continue;
-    if (field.queryable) {
-      planner.add(field.name, location, {field.name});
-    } else {
-      warnings.push_back(fmt::format("{}: a cell builds no index for {}: it is not queryable",
-                                     location, quote(field.name)));
+std::vector<View> finish_views(const SchemaDraft& draft, std::vector<std::string>& warnings) {
+  std::vector<View> views;
+  for (const auto& [name, location, given] : draft.views) {
+    View& view = views.emplace_back(View{.name = name,
+                                         .read_only = given.read_only,
+                                         .leaves_only = given.leaves_only,
+                                         .file_attributes = given.file_attributes});
+    for (const std::string& level : given.attributes) view.levels.push_back(draft.at(level).field);
+    for (std::size_t i = 0; i < given.filename.size(); ++i) {
+      const std::string& text = given.filename[i];
+      if (i % 2 == 1) view.file_name.push_back({.field = draft.at(text).field});
+      if (i % 2 == 0 && !text.empty()) view.file_name.push_back({.text = text});
+    }
+    for (const std::string& fault : faults_of(draft, view)) {
+      warnings.push_back(fmt::format("{}: {}", location, fault));
     }
   }
-  for (const auto& [name, location, view] : draft.views) {
-    planner.add(name, location, view.fields);
-    if (!view.leaves_only && spans_tables(draft, view)) {
-      warnings.push_back(fmt::format(
-          "{}: filesonlyatleaflevel=\"false\" works only if the fields of {} share a table",
-          location, quote(name)));
-    }
-  }
-  return planner.take();
+  return views;
 }
 
 }  // namespace st5800::detail

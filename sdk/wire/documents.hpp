@@ -59,6 +59,7 @@ struct Statement {
   std::string where;
   std::vector<std::optional<Value>> parameters;  ///< A gap in the numbering binds SQL NULL.
   std::vector<std::string> select;
+  std::string key{};  ///< The field of a /get-values. It is only read.
 };
 std::string write_statement(const Statement& statement);
 /// `decode` reads each tagged parameter.

@@ -23,6 +23,9 @@ struct Page {
   std::int64_t integrity_time = 0;
 };
 
+/// Text after its length in two bytes, as Java writes it. Throws Malformed if it is too long.
+void append_utf(std::string& bytes, std::string_view text);
+
 /// With no `select` these are the reply to /query, and otherwise to /query-select.
 std::string write_binary_page(const Page& page, std::span<const std::string> select);
 std::string write_xml_page(const Page& page, std::span<const std::string> select);

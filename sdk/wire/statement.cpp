@@ -25,6 +25,8 @@ Statement read_statement(std::string_view text, Value (*decode)(std::string_view
   for (const XmlElement& element : root.children) {
     if (element.name == "select") {
       statement.select.push_back(decode_base64(attribute(element, "value")));
+    } else if (element.name == "key") {
+      statement.key = decode_base64(attribute(element, "value"));
     } else if (element.name == "parameter") {
       // Far more than any cell takes, yet few enough to leave a gap for.
       constexpr std::size_t most_parameters = 250'000;

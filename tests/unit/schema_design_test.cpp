@@ -46,6 +46,11 @@ std::string view(std::string_view attributes, const Names& levels = {}) {
   return fmt::format("<fsViews><fsView name='v' {}>{}</fsView></fsViews>", attributes, children);
 }
 
+std::string other_view(std::string_view attributes, std::string_view level) {
+  return fmt::format("<fsViews><fsView name='w' {}><attribute name='{}'/></fsView></fsViews>",
+                     attributes, level);
+}
+
 /// Fields of type long, named f0, f1 and so on.
 struct Longs {
   explicit Longs(int count) {
@@ -227,7 +232,12 @@ TEST(SchemaDesign, WarnsOnceOfEachThingThatACellWouldMisread) {
       {file(a, table("u", {"a", "a"})), "listed twice"},
       {file("", "<tables><table name='u'/></tables>"), "no columns"},
       {file(field("a", "char", 7994) + field("b", "time"), table("u", {"a", "b"})), "8084 bytes"},
-      {file("", "<fsViews><fsView name='w' filename='${s}.{n}'/></fsViews>"), "literal text"},
+      {file("", other_view("filename='${s}.{n}'", "n")), "literal text"},
+      {file("", "<fsViews><fsView name='w' filename='${s}'/></fsViews>"), "has no attribute"},
+      {file("", other_view("filename='${note}'", "n")), "'note' in its filename is not queryable"},
+      {file("", other_view("filename='${s}${n}'", "n")), "cannot tell 's' from 'n'"},
+      {file("", other_view("filename='${key}' filesonlyatleaflevel='false'", "n")),
+       "share a table"},
       {file(Longs{900}.xml), "room for about 900"},
   };
   const SchemaDesign before = base();
@@ -281,7 +291,7 @@ TEST(SchemaDesign, IndexesAViewsAttributesThenItsFileNameUntilAnotherTable) {
       design(field("a", "char", 1) +
                  space("p", "", field("a", "long") + field("b", "date") + field("c", "long")),
              view("namespace='p' filesonlyatleaflevel='false' "
-                  "filename='${system.object_id}${b}${p.a}${system.object_size}${c}'",
+                  "filename='${system.object_id}-${b}-${p.a}-${system.object_size}-${c}'",
                   {"b"}) +
                  table("t", {"p.a", "p.b", "p.c"}));
   const Index& index = scans.indexes().back();
@@ -290,10 +300,11 @@ TEST(SchemaDesign, IndexesAViewsAttributesThenItsFileNameUntilAnotherTable) {
   EXPECT_EQ(index.omitted, (Names{"system.object_size", "p.c"}));
   EXPECT_EQ(index.key_bytes, 78U + 6 + 10);
   EXPECT_EQ(index.wanted_bytes, index.key_bytes + 20);
-  EXPECT_EQ(warnings_of(scans),
-            "a.xml: line 3: the index of 'v' stops before 'system.object_size': it is in another "
-            "table\na.xml: line 3: filesonlyatleaflevel=\"false\" works only if the fields of 'v' "
-            "share a table");
+  EXPECT_EQ(
+      warnings_of(scans),
+      "a.xml: line 3: filesonlyatleaflevel=\"false\" works only if the fields of 'v' share a "
+      "table\n"
+      "a.xml: line 3: the index of 'v' stops before 'system.object_size': it is in another table");
 }
 
 TEST(SchemaDesign, StopsAnIndexAtFifteenColumns) {

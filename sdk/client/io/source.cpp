@@ -5,6 +5,7 @@
 #include "sdk/support/errors.hpp"
 #include "sdk/support/file.hpp"
 #include "sdk/support/file_watch.hpp"
+#include "sdk/support/interruption.hpp"
 
 #include <poll.h>
 
@@ -120,6 +121,39 @@ class CallbackReader final : public Reader {
   Read read_;
 };
 
+class ProducerReader final : public Reader {
+ public:
+  using Write = std::function<void(std::string_view)>;
+
+  explicit ProducerReader(std::function<void(const Write&)> produce)
+      : produce_{std::move(produce)} {}
+
+  std::string name() const override { return "data"; }
+  std::optional<std::uint64_t> start() override { return std::nullopt; }
+  // With no size, it is only ever read whole.
+  std::size_t read(std::uint64_t /*offset*/, std::span<char> /*buffer*/) override {
+    throw std::logic_error{"a producer cannot be read in parts"};
+  }
+
+  void read_all(const Write& write, const Context& context) override {
+    // The application may catch what `write` throws, and go on as if nothing were missing.
+    std::exception_ptr failure;
+    produce_([&](std::string_view data) {
+      try {
+        throw_if_ended(context);
+        write(data);
+      } catch (const Error&) {
+        failure = std::current_exception();
+        throw;
+      }
+    });
+    if (failure) std::rethrow_exception(failure);
+  }
+
+ private:
+  std::function<void(const Write&)> produce_;
+};
+
 /// `Text` is a view to borrow the data, or a string to own it.
 template <typename Text>
 std::unique_ptr<Reader> memory_reader(Text data) {
@@ -132,26 +166,32 @@ std::unique_ptr<Reader> memory_reader(Text data) {
 
 }  // namespace
 
+void Reader::read_all(const std::function<void(std::string_view)>& write, const Context& context) {
+  constexpr std::size_t buffer_size = std::size_t{64} << 10;
+  const auto buffer = std::make_unique_for_overwrite<std::array<char, buffer_size>>();
+  for (std::uint64_t size = 0;;) {
+    check(context);
+    if (!await_data()) continue;
+    const std::size_t count = read(size, *buffer);
+    if (count == 0) return;
+    size += count;
+    write({buffer->data(), count});
+  }
+}
+
 std::unique_ptr<Reader> spool(Reader& sequential, const std::filesystem::path& directory,
                               const Context& context) {
   constexpr std::size_t most_in_memory = std::size_t{1} << 20;
-  constexpr std::size_t buffer_size = std::size_t{64} << 10;
-  const auto buffer = std::make_unique_for_overwrite<std::array<char, buffer_size>>();
   std::string held;
   std::optional<File> file;
-  std::uint64_t size = 0;
-  while (true) {
-    check(context);
-    if (!sequential.await_data()) continue;
-    const std::size_t count = sequential.read(size, *buffer);
-    if (count == 0) break;
-    size += count;
-    held.append(buffer->data(), count);
-    if (held.size() < most_in_memory) continue;
+  const auto keep = [&](std::string_view data) {
+    held += data;
+    if (held.size() < most_in_memory) return;
     if (!file) file = spool_file(directory);
     file->write(held);
     held.clear();
-  }
+  };
+  sequential.read_all(keep, context);
   if (!file) return memory_reader(std::move(held));
   file->write(held);
   return std::make_unique<FileReader>(std::move(*file));
@@ -191,6 +231,10 @@ Source Source::callback(std::function<std::size_t(std::span<char>)> read) {
 Source Source::callback(std::uint64_t size,
                         std::function<std::size_t(std::uint64_t, std::span<char>)> read) {
   return Source{std::make_unique<detail::client::CallbackReader>(size, std::move(read))};
+}
+
+Source Source::producer(std::function<void(const std::function<void(std::string_view)>&)> produce) {
+  return Source{std::make_unique<detail::client::ProducerReader>(std::move(produce))};
 }
 
 }  // namespace st5800

@@ -30,6 +30,9 @@ class Reader {
   /// Returns how many bytes it put in `buffer`, or 0 at the end.
   virtual std::size_t read(std::uint64_t offset, std::span<char> buffer) = 0;
 
+  /// Gives `write` all the data, in order. Throws Failure if `context` ends first.
+  virtual void read_all(const std::function<void(std::string_view)>& write, const Context& context);
+
   /// Waits a moment for read() not to block, and says whether it will not.
   virtual bool await_data() { return true; }
 

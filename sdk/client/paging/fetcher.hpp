@@ -3,6 +3,7 @@
 #include "sdk/client/paging/pager.hpp"
 #include "sdk/client/paging/position.hpp"
 #include "sdk/client/paging/read_ahead.hpp"
+#include "sdk/client/paging/rows.hpp"
 
 #include <st5800/results.hpp>
 
@@ -13,23 +14,22 @@
 
 namespace st5800::detail::client {
 
-/// What stands behind Results. It gives the rows of each cell in turn, and there merges the pieces
+/// Gives the rows of each cell in turn, and there merges the pieces
 /// of the query by OID, so that an object that several match comes once.
-class Fetcher {
+class Fetcher final : public Rows {
  public:
   /// Plans the query for every cell, so that a wrong one is refused before any of it runs.
   Fetcher(std::shared_ptr<Session> session, Query query, QueryOptions options);
 
-  /// Fetches until a row is at hand, and leaves it unread. Throws `incomplete` at an unsure end.
-  bool has_next();
-  /// Reads the row that has_next() found.
-  const Row& take();
+  bool has_next() override;
+  const Row& take() override;
+  std::string position() const override;
+  const Fetcher& fetcher() const override { return *this; }
 
   std::optional<std::int64_t> integrity_time() const { return position_.integrity_time; }
   const std::set<CellId>& finished_cells() const { return position_.finished_cells; }
   const std::set<CellId>& missing_cells() const { return missing_cells_; }
   std::string shortfall() const;
-  std::string position() const;
 
  private:
   std::string identity() const;

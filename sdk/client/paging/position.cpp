@@ -15,6 +15,8 @@ namespace {
 // Version 1 has one OID at most, and no list of known cells.
 constexpr std::string_view version = "st5800-position-2";
 constexpr std::string_view version_1 = "st5800-position-1";
+// VERSION/KEY AND OID/KNOWN CELL,.../DIGEST
+constexpr std::string_view sorted_version = "st5800-sorted-position-1";
 
 std::set<CellId> read_cells(std::string_view list) {
   std::set<CellId> cells;
@@ -31,6 +33,21 @@ std::string seal(std::string_view body, std::string_view query_identity) {
   return fmt::format("{}{}", body, to_hex(hasher.finish()).substr(0, 16));
 }
 
+/// What follows the version. The identity tells a sorted query from any other.
+std::string_view unseal(std::string_view text, std::string_view query_identity) {
+  text = text.substr(0, text.find_last_not_of(" \t\r\n") + 1);  // As read back from a file.
+  const std::string_view body = text.substr(0, text.rfind('/') + 1);
+  std::string_view rest = body;
+  if (const auto given = take_until(rest, '/');
+      given != version && given != version_1 && given != sorted_version) {
+    refuse("{} is not a position that this version can read", quote(text));
+  }
+  if (text != seal(body, query_identity)) {
+    refuse("the position belongs to another query, or is damaged");
+  }
+  return rest;
+}
+
 }  // namespace
 
 std::string write_position(const Position& position, std::string_view query_identity) {
@@ -43,15 +60,7 @@ std::string write_position(const Position& position, std::string_view query_iden
 }
 
 Position read_position(std::string_view text, std::string_view query_identity) {
-  text = text.substr(0, text.find_last_not_of(" \t\r\n") + 1);  // As read back from a file.
-  const std::string_view body = text.substr(0, text.rfind('/') + 1);
-  std::string_view rest = body;
-  if (const auto given = take_until(rest, '/'); given != version && given != version_1) {
-    refuse("{} is not a position that this version can read", quote(text));
-  }
-  if (text != seal(body, query_identity)) {
-    refuse("the position belongs to another query, or is damaged");
-  }
+  std::string_view rest = unseal(text, query_identity);
   Position position;
   position.finished_cells = read_cells(take_until(rest, '/'));
   std::string_view ids = take_until(rest, '/');
@@ -63,6 +72,18 @@ Position read_position(std::string_view text, std::string_view query_identity) {
     position.known_cells.insert(id.cell());
   }
   return position;
+}
+
+std::string write_position(const SortedPosition& position, std::string_view query_identity) {
+  return seal(fmt::format("{}/{}/{}/", sorted_version, to_hex(as_bytes(position.last)),
+                          fmt::join(position.known_cells, ",")),
+              query_identity);
+}
+
+SortedPosition read_sorted_position(std::string_view text, std::string_view query_identity) {
+  std::string_view rest = unseal(text, query_identity);
+  const Bytes last = from_hex(take_until(rest, '/')).value_or(Bytes{});
+  return {std::string{as_chars(last)}, read_cells(take_until(rest, '/'))};
 }
 
 }  // namespace st5800::detail::client

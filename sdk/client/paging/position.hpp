@@ -19,10 +19,18 @@ struct Position {
   std::set<CellId> known_cells;                ///< So that one which vanishes is missed.
 };
 
+/// How far a sorted query has got.
+struct SortedPosition {
+  std::string last;  ///< The key and OID of the last row read. Empty if there is none.
+  std::set<CellId> known_cells;
+};
+
 /// The text ends with a digest of itself and the query, so a position that was damaged, or is
 /// another query's, is refused instead of skipping rows.
 std::string write_position(const Position& position, std::string_view query_identity);
-/// Throws invalid_argument.
+std::string write_position(const SortedPosition& position, std::string_view query_identity);
+/// These throw invalid_argument.
 Position read_position(std::string_view text, std::string_view query_identity);
+SortedPosition read_sorted_position(std::string_view text, std::string_view query_identity);
 
 }  // namespace st5800::detail::client

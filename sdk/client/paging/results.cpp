@@ -25,35 +25,35 @@ const Value& Row::at(std::string_view name) const {
                  to_string(id_), detail::quote(name));
 }
 
-Results::Results(std::unique_ptr<detail::client::Fetcher> fetcher) : fetcher_{std::move(fetcher)} {}
+Results::Results(std::unique_ptr<detail::client::Rows> rows) : rows_{std::move(rows)} {}
 Results::Results(Results&& other) noexcept = default;
 Results& Results::operator=(Results&& other) noexcept = default;
 Results::~Results() = default;
 
-detail::client::Fetcher& Results::fetcher() const {
-  if (!fetcher_) detail::refuse("these Results were moved from");
-  return *fetcher_;
+detail::client::Rows& Results::rows() const {
+  if (!rows_) detail::refuse("these Results were moved from");
+  return *rows_;
 }
 
-bool Results::has_next() { return fetcher().has_next(); }
+bool Results::has_next() { return rows().has_next(); }
 
 const Row* Results::next() & {
   if (!has_next()) return nullptr;
-  row_ = &fetcher_->take();
+  row_ = &rows_->take();
   ++rows_read_;
   return row_;
 }
 
 std::optional<Timestamp> Results::integrity_time() const {
-  const std::int64_t time = fetcher().integrity_time().value_or(0);
-  if (time <= 0 || !fetcher_->missing_cells().empty()) return std::nullopt;
+  const std::int64_t time = rows().fetcher().integrity_time().value_or(0);
+  if (time <= 0 || !rows().fetcher().missing_cells().empty()) return std::nullopt;
   return Timestamp{std::chrono::milliseconds{time}};
 }
 
 bool Results::complete() const { return shortfall().empty(); }
-std::string Results::shortfall() const { return fetcher().shortfall(); }
-std::set<CellId> Results::cells() const { return fetcher().finished_cells(); }
-std::set<CellId> Results::missing_cells() const { return fetcher().missing_cells(); }
-std::string Results::position() const { return fetcher().position(); }
+std::string Results::shortfall() const { return rows().fetcher().shortfall(); }
+std::set<CellId> Results::cells() const { return rows().fetcher().finished_cells(); }
+std::set<CellId> Results::missing_cells() const { return rows().fetcher().missing_cells(); }
+std::string Results::position() const { return rows().position(); }
 
 }  // namespace st5800
