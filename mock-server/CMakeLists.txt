@@ -4,12 +4,12 @@ find_package(nlohmann_json REQUIRED)
 
 # Debian has only a .pc file for cpp-httplib, and its flags decide the layout of the library's types.
 # A CMake package comes first, so that CMAKE_PREFIX_PATH can choose another build.
-find_package(httplib QUIET)
+find_package(httplib QUIET GLOBAL)
 if(TARGET httplib::httplib)
   set(httplib_target httplib::httplib)
 else()
   find_package(PkgConfig REQUIRED)
-  pkg_check_modules(cpp_httplib REQUIRED IMPORTED_TARGET cpp-httplib)
+  pkg_check_modules(cpp_httplib REQUIRED IMPORTED_TARGET GLOBAL cpp-httplib)
   set(httplib_target PkgConfig::cpp_httplib)
 endif()
 

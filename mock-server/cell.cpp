@@ -8,6 +8,7 @@
 #include "mock-server/protocol/metadata.hpp"
 #include "mock-server/protocol/reply.hpp"
 #include "mock-server/simulated_clock.hpp"
+#include "mock-server/webdav/webdav.hpp"
 #include "sdk/support/text.hpp"
 
 #include <algorithm>
@@ -26,7 +27,7 @@ bool answers_to(std::string_view host, const Options& options, const Endpoint& e
          std::ranges::any_of(options.allowed_hosts, allows);
 }
 
-void route(Hive& hive, Member& cell, Connection& connection, Request& request) {
+void route(WebDav& webdav, Hive& hive, Member& cell, Connection& connection, Request& request) {
   Socket& socket = connection.socket();
   const auto send = [&](const PlainReply& reply) { send_plain(hive, request, socket, reply); };
   const std::string host = requested_host(request);
@@ -42,6 +43,8 @@ void route(Hive& hive, Member& cell, Connection& connection, Request& request) {
   } else if (request.path() == "/") {
     cell.balancer.exempt(connection);
     send({"200 OK", "text/html; charset=utf-8", status_page(hive)});
+  } else if (WebDav::serves(request)) {
+    webdav.serve(hive, cell, connection, request);
   } else if (sent_by_web_page(request)) {
     // A cell echoes a request's text into the head of its reply, where it could pose as a page.
     send(forbidden("the mock answers no web page"));
@@ -50,9 +53,11 @@ void route(Hive& hive, Member& cell, Connection& connection, Request& request) {
   }
 }
 
-void serve(Hive& hive, Member& cell, Connection& connection) {
-  serve_requests(connection.socket(),
-                 [&](Request& request) { route(hive, cell, connection, request); });
+Hive::Serve server(WebDav& webdav) {
+  return [&webdav](Hive& hive, Member& cell, Connection& connection) {
+    serve_requests(connection.socket(),
+                   [&](Request& request) { route(webdav, hive, cell, connection, request); });
+  };
 }
 
 }  // namespace
@@ -64,7 +69,7 @@ SchemaDesign archive_schema() {
 
 struct Cell::Impl {
   explicit Impl(Options options)
-      : hive{std::move(options), serve, read_document},
+      : hive{std::move(options), server(webdav), read_document},
         simulated{dynamic_cast<SimulatedClock*>(hive.options().clock.get())} {
     if (simulated == nullptr) return;
     // A port must be open again by the time that a client wakes from its back-off.
@@ -78,6 +83,7 @@ struct Cell::Impl {
     simulated->impl_->watchers.erase(this);
   }
 
+  WebDav webdav;
   Hive hive;
   SimulatedClock* const simulated;
 };

@@ -12,7 +12,8 @@ inline constexpr std::string_view control_prefix = "/mock/";
 /// Faults, counters, nodes, capacity and damage over HTTP, for programs on this machine only.
 PlainReply control(Hive& hive, Request& request, const Endpoint& peer);
 
-/// Cells, nodes, load, recent requests and the schema, as HTML with no script or outside asset.
+/// Views, cells, nodes, load, recent requests and the schema, as HTML with no script or outside
+/// asset.
 std::string status_page(Hive& hive);
 
 }  // namespace st5800::mock

@@ -1,5 +1,7 @@
 #include "mock-server/admin/admin.hpp"
 
+#include "mock-server/net/page.hpp"
+#include "mock-server/webdav/attributes.hpp"
 #include "sdk/support/xml.hpp"
 
 #include <fmt/format.h>
@@ -12,20 +14,11 @@ namespace {
 
 using detail::escape_xml;
 
-constexpr std::string_view top = R"(<!DOCTYPE html>
-<html lang="en">
-<meta charset="utf-8">
-<meta name="viewport" content="width=device-width, initial-scale=1">
-<title>st5800 mock cell</title>
-<style>
-:root { color-scheme: light dark; }
-body { font: 15px/1.45 system-ui, sans-serif; max-width: 76rem; margin: 2rem auto; padding: 0 1rem; }
+constexpr std::string_view status_top = R"(
 h1 { margin-bottom: 0; }
 h2 { margin: 2rem 0 .5rem; }
 meter { width: 14rem; }
 .wide { overflow-x: auto; }
-table { border-collapse: collapse; width: 100%; font-variant-numeric: tabular-nums; }
-th, td { padding: .25rem 1rem .25rem 0; border-bottom: 1px solid #8884; text-align: left; vertical-align: top; }
 th { white-space: nowrap; }
 td.text { font: 13px/1.6 ui-monospace, monospace; overflow-wrap: anywhere; min-width: 12rem; }
 .nodes { display: grid; grid-template-columns: repeat(auto-fill, minmax(8.5rem, 1fr)); gap: .5rem; padding: 0; }
@@ -33,6 +26,7 @@ td.text { font: 13px/1.6 ui-monospace, monospace; overflow-wrap: anywhere; min-w
 .nodes li.down { border-left-color: #d03030; }
 .nodes small { display: block; }
 </style>
+<title>st5800 mock cell</title>
 <h1>st5800 mock cell</h1>
 )";
 
@@ -57,6 +51,19 @@ std::string summary(Hive& hive) {
       counted(counters.requests, "request"), counted(counters.connections, "connection"),
       counters.peak_requests, counted(counters.largest_page, "row"),
       counted(counters.largest_budget, "byte"), hive.options().quirks ? "on" : "off");
+}
+
+std::string views_section(Hive& hive) {
+  std::string links;
+  for (const View& view : hive.design().views()) {
+    links += fmt::format("<li><a href=\"{}\">{}</a>{}\n", href({view.name}, true),
+                         escape_xml(view.name), view.read_only ? ", read-only" : "");
+  }
+  if (links.empty()) return "<h2>Views</h2>\n<p>The schema has none.\n";
+  return fmt::format(
+      "<h2>Views</h2>\n<p>Browse them here, or open <a href=\"/webdav/\">/webdav/</a> in a file "
+      "manager.\n<ul>\n{}</ul>\n",
+      links);
 }
 
 std::string cell_section(Hive& hive, const Member& cell) {
@@ -118,7 +125,8 @@ std::string schema_section(Hive& hive) {
 }  // namespace
 
 std::string status_page(Hive& hive) {
-  std::string page = std::string{top} + summary(hive);
+  std::string page =
+      std::string{page_start}.append(status_top) + summary(hive) + views_section(hive);
   for (const Member* cell : hive.members()) page += cell_section(hive, *cell);
   return page + requests_section(hive) + schema_section(hive) + "</html>\n";
 }

@@ -140,6 +140,11 @@ Schema Hive::schema() const {
   return schema_;
 }
 
+SchemaDesign Hive::design() const {
+  const std::scoped_lock lock{mutex_};
+  return design_;
+}
+
 // In whole percent, which is all that clients go by. They have no choice to make with one cell.
 std::vector<int> Hive::fullness() const {
   std::vector<int> percentages;
@@ -233,8 +238,8 @@ void Hive::extend_schema(std::string_view xml) {
   const SchemaDesign grown = design_.with(xml);
   std::vector<FieldSpec> fields = directory_.merge_fields(grown);
   for (Member* each : members()) each->archive.set_fields(fields);
-  design_ = grown;
   const std::scoped_lock lock{mutex_};
+  design_ = grown;
   schema_ = schema_of(fields);
   fields_ = std::move(fields);
 }

@@ -49,6 +49,8 @@ class Hive {
   /// Those of the schema files, and any others that the data directory has had.
   std::vector<FieldSpec> fields() const;
   Schema schema() const;
+  /// Of the schema files alone.
+  SchemaDesign design() const;
   /// Nothing if `held` is up to date.
   std::optional<wire::Descriptor> descriptor_after(wire::Descriptor::Version held);
 
@@ -80,8 +82,8 @@ class Hive {
 
   std::mutex growth_mutex_;  // Held while a cell or fields are added. Taken before mutex_.
   bool stopping_ = false;
-  SchemaDesign design_ = options_.schema;
   mutable std::mutex mutex_;
+  SchemaDesign design_ = options_.schema;
   std::vector<FieldSpec> fields_;
   Schema schema_;
   std::vector<std::unique_ptr<Member>> members_;

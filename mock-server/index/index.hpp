@@ -18,7 +18,7 @@ namespace query = detail::query;
 struct Search {
   query::NodePtr condition;         ///< Bound to the schema.
   std::vector<std::string> select;  ///< Queryable fields. A row that lacks one is left out.
-  std::optional<ObjectId> after;
+  std::optional<ObjectId> after{};
   std::size_t limit = 0;
   bool quirks = false;  ///< Rows that are left out count towards the limit.
   Timestamp now{};      ///< For CURRENT_TIMESTAMP and its like.

@@ -33,8 +33,15 @@ constexpr std::array<std::string_view, 6> verbatim_headers{
 }
 
 struct Head {
+  std::string method;
   std::string text;
   httplib::Headers verbatim;
+
+  /// The library knows none of WebDAV's methods, so it is told that each request is a POST.
+  void add_request_line(std::string_view line) {
+    method = line.substr(0, line.find_first_not_of("ABCDEFGHIJKLMNOPQRSTUVWXYZ-"));
+    text = method.empty() ? line : fmt::format("POST{}", line.substr(method.size()));
+  }
 
   void add_line(std::string_view line) {
     const std::string_view name = line.substr(0, line.find(':'));
@@ -71,7 +78,7 @@ std::optional<Head> read_head(Socket& socket) {
     if (!line.ends_with("\r\n")) reject(socket, "400 Bad Request");
     // Before a request, these can be the late end of a chunked GET that was taken to have no body.
     if (head.text.empty() && (line == "\r\n" || line == "0\r\n")) continue;
-    head.add_line(line);
+    head.text.empty() ? head.add_request_line(line) : head.add_line(line);
     if (line == "\r\n") return head;
   }
 }
@@ -146,8 +153,9 @@ class ParsedRequest final : public Request {
   /// False if the connection cannot take another request.
   bool serve();
 
-  const std::string& method() const override { return method_; }
+  const std::string& method() const override { return head_.method; }
   const std::string& path() const override { return path_; }
+  const std::string& target() const override { return parsed_->target; }
   const std::string& version() const override { return parsed_->version; }
   bool chunked() const override { return chunked_; }
 
@@ -187,7 +195,7 @@ class ParsedRequest final : public Request {
 
   bool finish() override {
     // Sun's C client announces a chunked body on a GET, and sends none.
-    if (reader_ != nullptr && !(chunked_ && method_ == "GET")) {
+    if (reader_ != nullptr && !(chunked_ && method() == "GET")) {
       try {
         read_body([](std::string_view) { throw Unwanted{}; });
       } catch (const Unwanted&) {
@@ -203,7 +211,6 @@ class ParsedRequest final : public Request {
 
   /// Makes every request a plain POST to `/`, which the library then leaves to one handler.
   void rewrite(httplib::Request& request) {
-    method_ = std::exchange(request.method, "POST");
     path_ = std::exchange(request.path, "/");
     const auto coding = head_.verbatim.find("Transfer-Encoding");
     chunked_ =
@@ -237,7 +244,6 @@ class ParsedRequest final : public Request {
   const Head head_;
   RequestStream stream_;
   const std::function<void(Request&)>& handle_;
-  std::string method_;
   std::string path_;
   bool chunked_ = false;
   bool reusable_ = false;

@@ -24,7 +24,10 @@ class Request {
   virtual ~Request() = default;
 
   virtual const std::string& method() const = 0;
+  /// Decoded.
   virtual const std::string& path() const = 0;
+  /// The path and any query, as they were sent.
+  virtual const std::string& target() const = 0;
   virtual const std::string& version() const = 0;
   /// Of the URL, decoded.
   virtual std::optional<std::string> parameter(const std::string& name) const = 0;

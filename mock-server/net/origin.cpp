@@ -28,6 +28,11 @@ bool sent_by_web_page(const Request& request) {
   return request.header("Origin") || request.header("Sec-Fetch-Site").value_or("none") != "none";
 }
 
+bool follows_link(const Request& request) {
+  return request.header("Sec-Fetch-Site") == "same-origin" ||
+         request.header("Sec-Fetch-Dest") == "document";
+}
+
 std::string requested_host(const Request& request) {
   std::string host = request.header("Host").value_or("");
   if (!host.ends_with(']')) host.resize(std::min(host.rfind(':'), host.size()));

@@ -13,6 +13,9 @@ namespace st5800::mock {
 /// True for a request that a web page made a browser send. An address that the user typed is not.
 bool sent_by_web_page(const Request& request);
 
+/// Whether it is for a page that is to fill the browser's window, or is from one of the mock's own.
+bool follows_link(const Request& request);
+
 /// The `Host` header without its port or a final dot. An IPv6 address keeps its brackets.
 std::string requested_host(const Request& request);
 

@@ -8,6 +8,7 @@ namespace st5800::mock {
 namespace {
 
 constexpr char cookie_version = 1;
+constexpr char values_cookie_version = 2;
 
 // The statement document would take several times the room, and a page has 65,535 characters for
 // its cookie.
@@ -41,6 +42,24 @@ wire::Statement unpack(std::string_view bytes) {
   return statement;
 }
 
+/// `read` gets what follows the version, and throws wire::Malformed if that is wrong.
+auto read_versioned(std::string_view hex, char version, const auto& read) {
+  const auto invalid = [&] { return Failure{400, "invalid cookie: {}", hex.substr(0, 0xffff)}; };
+  const auto decoded = detail::from_hex(hex);
+  if (!decoded) throw invalid();
+  try {
+    std::string_view bytes = detail::as_chars(*decoded);
+    const char given = wire::take_bytes(bytes, 1).front();
+    auto cookie = read(bytes);
+    if (given != version) throw invalid();
+    return cookie;
+  } catch (const wire::Truncated&) {
+    throw Failure{500, "{}: java.io.EOFException", java::internal};
+  } catch (const wire::Malformed&) {
+    throw invalid();
+  }
+}
+
 }  // namespace
 
 std::string write_cookie(const Cookie& cookie) {
@@ -51,21 +70,26 @@ std::string write_cookie(const Cookie& cookie) {
 }
 
 Cookie read_cookie(std::string_view hex) {
-  const auto invalid = [&] { return Failure{400, "invalid cookie: {}", hex.substr(0, 0xffff)}; };
-  const auto decoded = detail::from_hex(hex);
-  if (!decoded) throw invalid();
-  try {
-    std::string_view bytes = detail::as_chars(*decoded);
-    const char version = wire::take_bytes(bytes, 1).front();
+  return read_versioned(hex, cookie_version, [](std::string_view bytes) -> Cookie {
     const auto after =
         ObjectId::from_bytes(detail::as_bytes(wire::take_bytes(bytes, ObjectId::size)));
-    if (!after || version != cookie_version) throw invalid();
+    if (!after) throw wire::Malformed{"it has no OID"};
     return {*after, unpack(bytes)};
-  } catch (const wire::Truncated&) {
-    throw Failure{500, "{}: java.io.EOFException", java::internal};
-  } catch (const wire::Malformed&) {
-    throw invalid();
-  }
+  });
+}
+
+std::string write_values_cookie(const ValuesCookie& cookie) {
+  return values_cookie_version + pack({cookie.where, {cookie.last}, {cookie.key}});
+}
+
+ValuesCookie read_values_cookie(std::string_view hex) {
+  return read_versioned(hex, values_cookie_version, [](std::string_view bytes) -> ValuesCookie {
+    const wire::Statement packed = unpack(bytes);
+    if (packed.parameters.size() != 1 || packed.select.size() != 1) {
+      throw wire::Malformed{"it has no field or no value"};
+    }
+    return {packed.where, packed.select.front(), packed.parameters.front()};
+  });
 }
 
 }  // namespace st5800::mock

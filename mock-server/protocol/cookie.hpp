@@ -23,4 +23,15 @@ std::string write_cookie(const Cookie& cookie);
 /// Throws Failure.
 Cookie read_cookie(std::string_view hex);
 
+/// The same for the next page of a field's values.
+struct ValuesCookie {
+  std::string where;
+  std::string key;
+  std::optional<Value> last{};  ///< Unset before the first page.
+};
+
+/// Raw bytes, which come back as hex.
+std::string write_values_cookie(const ValuesCookie& cookie);
+ValuesCookie read_values_cookie(std::string_view hex);
+
 }  // namespace st5800::mock

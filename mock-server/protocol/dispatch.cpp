@@ -16,7 +16,7 @@ struct Route {
   Answer (*work)(Call&);
 };
 
-constexpr std::array<Route, 11> routes{{
+constexpr std::array<Route, 12> routes{{
     {"/get-configuration", Operation::schema, "GetConfigurationHandler",
      endpoints::get_configuration},
     {"/get-date", Operation::date, "DateHandler", endpoints::get_date},
@@ -31,6 +31,7 @@ constexpr std::array<Route, 11> routes{{
     {"/check-indexed", Operation::check_indexed, "CheckIndexedHandler", endpoints::check_indexed},
     {"/query", Operation::query, "QueryHandler", endpoints::query},
     {"/query-select", Operation::query, "QueryPlusHandler", endpoints::query_select},
+    {"/get-values", Operation::query, "GetValuesHandler", endpoints::get_values},
 }};
 
 /// An error of the Archive in the cell's words, which differ from one endpoint to the next.

@@ -16,5 +16,6 @@ Answer remove(Call& call);
 Answer check_indexed(Call& call);
 Answer query(Call& call);
 Answer query_select(Call& call);
+Answer get_values(Call& call);
 
 }  // namespace st5800::mock::endpoints

@@ -1,14 +1,9 @@
 #include "mock-server/protocol/cookie.hpp"
 #include "mock-server/protocol/endpoints.hpp"
 #include "mock-server/protocol/failure.hpp"
-#include "mock-server/protocol/lenient.hpp"
+#include "mock-server/protocol/query_request.hpp"
 #include "mock-server/protocol/statement.hpp"
 #include "sdk/query/binder.hpp"
-#include "sdk/query/plan.hpp"
-#include "sdk/support/ascii.hpp"
-#include "sdk/support/bytes.hpp"
-#include "sdk/support/text.hpp"
-#include "sdk/support/unicode.hpp"
 #include "sdk/wire/pages.hpp"
 
 namespace st5800::mock::endpoints {
@@ -19,64 +14,12 @@ struct PageRequest {
   std::optional<ObjectId> after{};
 };
 
-std::optional<std::string> first_given(std::initializer_list<std::optional<std::string>> forms) {
-  for (const auto& form : forms) {
-    if (form && !form->empty()) return form;
-  }
-  return std::nullopt;
-}
-
-std::vector<std::string> split_names(std::string_view list) {
-  std::vector<std::string> names;
-  while (!list.empty()) {
-    if (const auto name = detail::take_until(list, ','); !name.empty()) names.emplace_back(name);
-  }
-  return names;
-}
-
-/// From whichever of the present and older forms the request uses, in the cell's order.
 PageRequest read_page_request(Call& call) {
-  const Request& request = call.request;
-  const auto form = request.header("query-body-content");
-  std::string body;
-  if (form) call.read_body([&](std::string_view piece) { Call::append(body, piece); });
-  const auto body_as = [&](std::string_view name) { return form == name ? body : ""; };
-
-  if (const auto hex = first_given({request.header("honeycomb-query-cookie"),
-                                    body_as("cookie-in-body"), request.parameter("cookie")})) {
-    Cookie cookie = read_cookie(*hex);
-    return {std::move(cookie.statement), cookie.after};
-  }
-
-  wire::Statement statement;
-  if (form == "xml-in-body") {
-    try {
-      statement = wire::read_statement(body, decode_leniently);
-    } catch (const wire::Malformed&) {
-      throw Crash{};
-    }
-  } else if (auto bytes = first_given({request.header("where-clause"), body_as("where-in-body")})) {
-    // A cell reads these as Latin-1, and a URL as UTF-8.
-    statement.where = detail::decode_as(*bytes, "ISO-8859-1").text;
-  } else if (auto where = first_given({request.parameter("where-clause")})) {
-    statement.where = *std::move(where);
-  } else {
-    throw Failure{400, "{}: Query cannot be null", java::emd};
-  }
-  if (statement.select.empty()) {
-    statement.select = split_names(
-        first_given({request.header("select-clause"), request.parameter("select-clause")})
-            .value_or(""));
-  }
-  return {std::move(statement)};
-}
-
-/// Unset: every row.
-std::optional<std::size_t> page_size(const Request& request) {
-  const std::string text = request.parameter("maxresults").value_or("-1");
-  const auto size = detail::parse_number<std::int32_t>(text);
-  if (!size || *size < -1) throw Failure{400, "invalid maxResults: {}", text};
-  return *size == -1 ? std::nullopt : std::optional<std::size_t>{*size};
+  auto [hex, statement] = read_query_request(call);
+  if (statement) return {*std::move(statement)};
+  if (!hex) throw Failure{400, "{}: Query cannot be null", java::emd};
+  Cookie cookie = read_cookie(*hex);
+  return {std::move(cookie.statement), cookie.after};
 }
 
 /// How many rows the cell's memory holds. It is charged for those found, not those asked for.
@@ -90,15 +33,8 @@ std::size_t rows_in_memory(const Call& call, const std::vector<std::string>& sel
 Archive::Found search(Call& call, const PageRequest& page_request) {
   const auto& [statement, after] = page_request;
   const Options& options = call.hive.options();
-  const query::NodePtr condition = read_condition(statement, call.hive.schema(), call.cell.id);
-  call.entry.budget = query::cost(*condition) + (after ? query::object_id_cost : 0);
-  if (options.byte_limit && call.entry.budget > options.byte_limit) {
-    throw database_failure(statement, Hadb::too_large, "Record too large");
-  }
-  if (options.byte_limit && statement.where.size() > query::max_text_bytes) {
-    throw database_failure(statement, Hadb::too_large, "Statement too long");
-  }
-
+  const query::NodePtr condition =
+      condition_within_limits(call, statement, after ? query::object_id_cost : 0);
   const std::size_t too_many = rows_in_memory(call, statement.select) + 1;
   try {
     Archive::Found found = call.cell.archive.search(
@@ -130,10 +66,7 @@ Answer answer_query(Call& call, bool selects) {
   call.entry.page_size = page_size(call.request);
   PageRequest page_request = read_page_request(call);
   call.entry.subject = page_request.statement.where;
-  if (page_request.after && !call.entry.page_size) {
-    throw Failure{400, "{}: Invalid argument : when using cookies, give the number of results",
-                  java::emd};
-  }
+  if (page_request.after) require_page_size(call);
   std::vector<std::string>& select = page_request.statement.select;
   if (!selects) select.clear();
   if (selects && select.empty()) select.emplace_back(fields::object_id);
@@ -149,9 +82,7 @@ Answer answer_query(Call& call, bool selects) {
   if (call.fire(Stage::index).empty())
     page.integrity_time = integrity_time.time_since_epoch().count();
 
-  const std::string binary = call.request.parameter("binary").value_or("");
-  if (detail::equal_ignoring_case(binary, "true") || detail::equal_ignoring_case(binary, "yes") ||
-      binary == "1") {
+  if (wants_binary(call.request)) {
     return {.content_type = octet_stream,
             .content = Content{wire::write_binary_page(page, select)}};
   }

@@ -1,6 +1,7 @@
 #include "mock-server/protocol/reply.hpp"
 
 #include "mock-server/net/origin.hpp"
+#include "mock-server/net/page.hpp"
 #include "sdk/support/bytes.hpp"
 
 #include <fmt/chrono.h>
@@ -13,13 +14,6 @@ namespace {
 constexpr std::size_t piece_size = std::size_t{128} << 10;
 /// How much of a reply gets out before the close of a node that has no thread to spare resets it.
 constexpr std::size_t sent_before_reset = std::size_t{20} << 10;
-
-std::string begin_head(const Hive& hive, std::string_view status,
-                       std::string_view server = "st5800-cell") {
-  const auto now = std::chrono::floor<std::chrono::seconds>(hive.wall_clock().now());
-  return fmt::format("HTTP/1.1 {}\r\nDate: {:%a, %d %b %Y %H:%M:%S} GMT\r\nServer: {}\r\n", status,
-                     fmt::gmtime(now.time_since_epoch().count()), server);
-}
 
 std::string node_label(const Call& call) {
   return fmt::format("{} 10.123.45.{}", node_name(call.connection.node()),
@@ -192,6 +186,16 @@ bool reaches(const Piece& piece, const Fault& fault, Operation operation, std::u
 
 }  // namespace
 
+std::string http_date(Timestamp time) {
+  const auto seconds = std::chrono::floor<std::chrono::seconds>(time).time_since_epoch();
+  return fmt::format("{:%a, %d %b %Y %H:%M:%S} GMT", fmt::gmtime(seconds.count()));
+}
+
+std::string begin_head(const Hive& hive, std::string_view status, std::string_view server) {
+  return fmt::format("HTTP/1.1 {}\r\nDate: {}\r\nServer: {}\r\n", status,
+                     http_date(hive.wall_clock().now()), server);
+}
+
 void send_answer(Call& call, const Answer& answer) {
   std::string headers = answer.headers;
   if (!answer.content_type.empty())
@@ -304,13 +308,12 @@ Failure failure_of(const Fault& fault, Operation operation) {
 }
 
 void send_plain(const Hive& hive, Request& request, Socket& socket, const PlainReply& reply) {
-  socket.write(fmt::format(
-      "{}{}{}Content-Type: {}\r\nContent-Length: {}\r\nCache-Control: no-store\r\n"
-      "X-Content-Type-Options: nosniff\r\n"
-      "Content-Security-Policy: default-src 'none'; style-src 'unsafe-inline'\r\n\r\n{}",
-      begin_head(hive, reply.status), request.finish() ? "" : "Connection: close\r\n",
-      reply.headers, reply.content_type, reply.body.size(),
-      request.method() == "HEAD" ? "" : reply.body));
+  socket.write(
+      fmt::format("{}{}{}Content-Type: {}\r\nContent-Length: {}\r\nCache-Control: no-store\r\n"
+                  "X-Content-Type-Options: nosniff\r\n{}\r\n{}",
+                  begin_head(hive, reply.status), request.finish() ? "" : "Connection: close\r\n",
+                  reply.headers, reply.content_type, reply.body.size(), page_policy,
+                  request.method() == "HEAD" ? "" : reply.body));
 }
 
 PlainReply no_such_path(const Request& request) {

@@ -21,6 +21,11 @@ void send_foreign(Call& call, const Fault& fault);
 Failure failure_of(const Fault& fault, Operation operation);
 std::string headers_of(const Fault& fault);
 
+std::string http_date(Timestamp time);
+/// The status line, and the headers that every reply has.
+std::string begin_head(const Hive& hive, std::string_view status,
+                       std::string_view server = "st5800-cell");
+
 /// An ordinary HTTP reply, for what is not part of the protocol.
 struct PlainReply {
   std::string status;  ///< The code and the reason.

@@ -143,6 +143,8 @@ query::NodePtr read_condition(const wire::Statement& statement, const Schema& sc
                  });
 }
 
+bool has_marks(std::string_view where) { return query::count_marks(read_tokens(where)) != 0; }
+
 Failure database_failure(const wire::Statement& statement, Hadb code, std::string_view cause) {
   std::vector<std::string> values;
   values.reserve(statement.parameters.size());

@@ -17,6 +17,9 @@ namespace wire = detail::wire;
 /// throws Failure in the cell's words.
 query::NodePtr read_condition(const wire::Statement& statement, const Schema& schema, CellId cell);
 
+/// Whether the clause has a `?`. Throws Failure if it cannot be read.
+bool has_marks(std::string_view where);
+
 /// HADB's error numbers. Only that of a type mismatch is known; the others stand for any number
 /// that a cell does not regard as transient.
 enum class Hadb { syntax = 11001, too_large = 11002, evaluation = 11003, type_mismatch = 20005 };

@@ -222,4 +222,15 @@ Archive::Found Archive::search(const Search& search) {
   });
 }
 
+// The first page is small, for a caller that wants only one match.
+bool Archive::scan(Search search, const std::function<bool(const Matches&)>& visit) {
+  constexpr std::size_t largest_page = 4096;
+  for (search.limit = 16;; search.limit = std::min(4 * search.limit, largest_page)) {
+    const Matches matches = this->search(search).matches;
+    if (!visit(matches)) return false;
+    if (matches.ids.size() < search.limit) return true;
+    search.after = matches.ids.back();
+  }
+}
+
 }  // namespace st5800::mock

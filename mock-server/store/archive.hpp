@@ -11,6 +11,7 @@
 
 #include <atomic>
 #include <deque>
+#include <functional>
 #include <memory>
 #include <mutex>
 #include <optional>
@@ -86,6 +87,9 @@ class Archive {
     Timestamp integrity_time;  ///< Every record created before it is in the index.
   };
   Found search(const Search& search);
+  /// Gives `visit` every match, a page at a time, and holds no lock meanwhile. It stops and returns
+  /// false if `visit` does.
+  bool scan(Search search, const std::function<bool(const Matches&)>& visit);
 
  private:
   void require_room(std::uint64_t size, std::uint64_t taken) const;

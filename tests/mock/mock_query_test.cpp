@@ -196,5 +196,27 @@ TEST(MockQuery, TheIndexFollowsASchemaThatGrowsAndRefusesOneThatChanges) {
   EXPECT_ERROR(invalid_argument, "a schema can only grow", mock::Cell{changed});
 }
 
+TEST(MockQuery, PagesValuesPastAnyScanAndRefusesAsACellDoes) {
+  const mock::Cell cell{{.schema = recorded_views()}};
+  for (int i = 0; i < 100; ++i) put(cell, {{"m.year", i % 25 * 5}});
+  const auto values = [&](const std::string& rest) {
+    return ask(cell.address(), http_request("/get-values?metadata-type=extended&" + rest));
+  };
+  const std::string first = values("key=m.year&where-clause=m.year%3E90&maxresults=2").content();
+  const std::string cookie = "cookie=" + first.substr(7, first.find('\n') - 7);
+  EXPECT_TRUE(first.ends_with("\n95\n100"));
+  EXPECT_TRUE(values(cookie + "&maxresults=3").content().ends_with("\n105\n110\n115"));
+  EXPECT_EQ(values("key=m.year&maxresults=0").content(), "");
+
+  for (const auto& [rest, start] :
+       {std::pair<std::string, const char*>{cookie, "when using cookies"},
+        {"", "400 java.lang.Exception: missing key"},
+        {"key=m.note", "500 java.lang.NullPointerException"},
+        {"key=system.object_id", "500 java.lang.NullPointerException"},
+        {"cookie=02zz&maxresults=1", "400 invalid cookie"}}) {
+    EXPECT_NE(values(rest).start.find(start), std::string::npos) << rest;
+  }
+}
+
 }  // namespace
 }  // namespace st5800::test::mock_query_test

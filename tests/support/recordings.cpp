@@ -30,7 +30,12 @@ std::vector<RecordedCase> load_recording(std::string_view file) {
     RecordedCase& added = cases.emplace_back();
     added.name = json.at("name");
     added.calls = json.value("calls", nlohmann::json::array()).dump();
-    for (const auto& exchange : json.at("exchanges")) {
+    added.stored = json.value("stored", RecordedFields{});
+    for (const auto& object : json.value("objects", nlohmann::json::array())) {
+      added.objects.push_back(
+          {object.at("oid"), object.at("data").at("text"), object.at("fields")});
+    }
+    for (const auto& exchange : json.value("exchanges", nlohmann::json::array())) {
       added.exchanges.push_back({exchange.at("n"), exchange.value("port", 0),
                                  to_bytes(exchange.at("request")),
                                  to_bytes(exchange.at("response"))});
@@ -40,5 +45,9 @@ std::vector<RecordedCase> load_recording(std::string_view file) {
 }
 
 SchemaDesign recorded_schema() { return SchemaDesign{}.with_file(recording_path("schema.xml")); }
+
+SchemaDesign recorded_views() {
+  return SchemaDesign{}.with_file(recording_path("views-schema.xml"));
+}
 
 }  // namespace st5800::test

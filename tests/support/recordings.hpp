@@ -3,6 +3,7 @@
 #include <st5800/schema_design.hpp>
 
 #include <filesystem>
+#include <map>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -17,19 +18,32 @@ struct RecordedExchange {
   std::string response;
 };
 
+/// Canonical strings by the names of their fields.
+using RecordedFields = std::map<std::string, std::string>;
+
+struct RecordedObject {
+  std::string id;
+  std::string data;
+  RecordedFields fields;
+};
+
 struct RecordedCase {
   std::string name;
   std::vector<RecordedExchange> exchanges;
   /// The case's `calls` array as JSON text, so that this header needs no JSON library.
   std::string calls;
+  std::vector<RecordedObject> objects;  ///< Stored beforehand.
+  RecordedFields stored;                ///< By a PUT.
 };
 
 std::filesystem::path recording_path(std::string_view file);
 
-/// The cases of "java.jsonl", "c.jsonl" or "raw.jsonl", in order, with their bytes as on the wire.
+/// The cases of a file such as "java.jsonl", in order, with their bytes as on the wire.
 std::vector<RecordedCase> load_recording(std::string_view file);
 
 /// The schema of the cell that was recorded.
 SchemaDesign recorded_schema();
+/// The same for views and values.
+SchemaDesign recorded_views();
 
 }  // namespace st5800::test
