@@ -8,11 +8,15 @@ find_library(LIBCSV_LIBRARY csv REQUIRED)
 # The CMake package of libzip fails unless its programs are installed too.
 find_path(LIBZIP_INCLUDE_DIR zip.h REQUIRED)
 find_library(LIBZIP_LIBRARY zip REQUIRED)
+# Only its headers are used.
+find_path(TOMLPLUSPLUS_INCLUDE_DIR toml++/toml.h REQUIRED)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 st5800_library(bulk st5800-bulk ${sources})
+set_source_files_properties(profile.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 st5800_link_internals(st5800_bulk)
-target_include_directories(st5800_bulk SYSTEM PRIVATE ${LIBCSV_INCLUDE_DIR} ${LIBZIP_INCLUDE_DIR})
+target_include_directories(st5800_bulk SYSTEM PRIVATE
+  ${LIBCSV_INCLUDE_DIR} ${LIBZIP_INCLUDE_DIR} ${TOMLPLUSPLUS_INCLUDE_DIR})
 target_link_libraries(st5800_bulk
   PRIVATE EXPAT::EXPAT ICU::uc ICU::i18n SQLite::SQLite3 Threads::Threads
           $<BUILD_INTERFACE:${LIBCSV_LIBRARY}> $<INSTALL_INTERFACE:st5800::libcsv>

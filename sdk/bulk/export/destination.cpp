@@ -27,13 +27,17 @@ bool takes(const Folder& scratch, const std::string& name) {
 
 }  // namespace
 
-Folder claim_directory(const std::filesystem::path& path) {
+Folder make_folder(const std::filesystem::path& path) {
   std::error_code error;
   std::filesystem::create_directories(path, error);
   if (error) refuse("cannot create the directory '{}': {}", path.string(), error.message());
-  Folder folder{path};
+  return Folder{path};
+}
+
+Folder claim_directory(const std::filesystem::path& path) {
+  Folder folder = make_folder(path);
   if (::flock(folder.descriptor(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
-    refuse("another export is writing {}; wait for it to end", path.string());
+    refuse("another export or get is writing {}; wait for it to end", path.string());
   }
   return folder;
 }

@@ -1,6 +1,6 @@
 #pragma once
 
-// The directory that a bag is written to.
+// The directory that a bag or a tree of files is written to.
 
 #include "sdk/bulk/files/folder.hpp"
 #include "sdk/bulk/files/names.hpp"
@@ -9,7 +9,9 @@
 
 namespace st5800::bulk {
 
-/// Makes the directory if need be, and keeps other exports out of it while the result lives.
+/// Makes the directory if need be.
+Folder make_folder(const std::filesystem::path& path);
+/// The same, and keeps other runs out of it while the result lives.
 Folder claim_directory(const std::filesystem::path& path);
 
 /// Finds out which names a file system takes, by trying some in a directory of one's own.

@@ -1,5 +1,6 @@
 #include "sdk/bulk/export/fetching.hpp"
 
+#include "sdk/bulk/bagit/bag_writer.hpp"
 #include "sdk/bulk/bagit/staged.hpp"
 #include "sdk/bulk/export/objects.hpp"
 #include "sdk/bulk/export/payload.hpp"
@@ -201,8 +202,9 @@ Sums Fetching::download(const std::string& name, const Record& record, const std
   Download data{archive_,
                 record.system,
                 staging_.folder(),
+                bag_algorithms(),
                 {.progress = progress, .context = run_.context()}};
-  if (const auto mtime = file_fields_.mtime(record.fields)) data.set_mtime(*mtime);
+  if (const auto mtime = file_fields_.mtime(record.fields)) set_mtime(data.draft.file(), *mtime);
   bag_.publish(data.draft, name);
   return data.sums;
 } catch (const Error& error) {

@@ -6,6 +6,24 @@
 #include <array>
 
 namespace st5800::bulk {
+namespace {
+
+Sums fetch_into(const File& file, const Client& archive, const SystemRecord& system,
+                const Algorithms& algorithms, const RetrieveOptions& options) {
+  Digests digests{algorithms};
+  const auto write = [&](std::string_view data) {
+    file.write(data);
+    digests.add(data);
+  };
+  const auto restart = [&] {
+    file.clear();
+    digests = Digests{algorithms};
+  };
+  archive.retrieve(system, Sink::callback(write, restart), options);
+  return digests.finish();
+}
+
+}  // namespace
 
 std::optional<Sums> examine(const Folder& bag, const std::string& name, const SystemRecord& system,
                             const Context& context) {
@@ -23,29 +41,23 @@ std::optional<Sums> examine(const Folder& bag, const std::string& name, const Sy
 }
 
 Download::Download(const Client& archive, const SystemRecord& system, const Folder& staging,
-                   const RetrieveOptions& options)
+                   const Algorithms& algorithms, const RetrieveOptions& options)
     : draft{staging.create(to_string(system.id)),
-            {staging.path() / to_string(system.id), staging.descriptor()}} {
-  Digests digests{bag_algorithms()};
-  const auto write = [&](std::string_view data) {
-    draft.file().write(data);
-    digests.add(data);
-  };
-  const auto restart = [&] {
-    draft.file().clear();
-    digests = Digests{bag_algorithms()};
-  };
-  archive.retrieve(system, Sink::callback(write, restart), options);
-  sums = digests.finish();
-}
+            {staging.path() / to_string(system.id), staging.descriptor()}},
+      sums{fetch_into(draft.file(), archive, system, algorithms, options)} {}
 
-void Download::set_mtime(Timestamp mtime) {
+Download::Download(const Client& archive, const SystemRecord& system,
+                   const std::filesystem::path& target, const RetrieveOptions& options)
+    : draft{target}, sums{fetch_into(draft.file(), archive, system, {}, options)} {}
+
+void set_mtime(const File& file, Timestamp mtime) {
   const auto seconds = std::chrono::floor<std::chrono::seconds>(mtime);
-  const std::array<timespec, 2> times{
-      {{0, UTIME_OMIT},
-       {seconds.time_since_epoch().count(), (mtime - seconds).count() * 1'000'000}}};
-  // The record has it, if the file system cannot.
-  ::futimens(draft.file().descriptor(), times.data());
+  const timespec wanted{seconds.time_since_epoch().count(), (mtime - seconds).count() * 1'000'000};
+  // A file that is right to the millisecond is not touched.
+  const timespec has = file.status().st_mtim;
+  if (has.tv_sec == wanted.tv_sec && has.tv_nsec / 1'000'000 == wanted.tv_nsec / 1'000'000) return;
+  const std::array<timespec, 2> times{{{0, UTIME_OMIT}, wanted}};
+  ::futimens(file.descriptor(), times.data());
 }
 
 }  // namespace st5800::bulk

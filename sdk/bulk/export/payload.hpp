@@ -16,15 +16,20 @@ namespace st5800::bulk {
 std::optional<Sums> examine(const Folder& bag, const std::string& name, const SystemRecord& system,
                             const Context& context);
 
-/// An object's data, fetched into a draft in the staging directory.
+/// An object's data, fetched into a draft.
 struct Download {
+  /// The draft is in `staging`, and `sums` has the `algorithms`.
   Download(const Client& archive, const SystemRecord& system, const Folder& staging,
+           const Algorithms& algorithms, const RetrieveOptions& options);
+  /// The draft is beside `target`.
+  Download(const Client& archive, const SystemRecord& system, const std::filesystem::path& target,
            const RetrieveOptions& options);
-
-  void set_mtime(Timestamp mtime);
 
   detail::DraftFile draft;
   Sums sums;
 };
+
+/// A file system that cannot hold the time is no failure, since the record has it.
+void set_mtime(const File& file, Timestamp mtime);
 
 }  // namespace st5800::bulk

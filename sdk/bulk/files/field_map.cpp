@@ -237,10 +237,13 @@ Metadata FileFields::without_mtime(Metadata fields) const {
   return fields;
 }
 
-std::string FileFields::path(const Metadata& fields) const {
-  const Value* const value = find(fields, file_path);
-  return value != nullptr ? path_from_cell(to_string(*value), field(file_path)->type) : "";
+std::string FileFields::unescaped(const Metadata& fields, std::string_view usual_name) const {
+  const Value* const value = find(fields, usual_name);
+  return value != nullptr ? path_from_cell(to_string(*value), field(usual_name)->type) : "";
 }
+
+std::string FileFields::path(const Metadata& fields) const { return unescaped(fields, file_path); }
+std::string FileFields::name(const Metadata& fields) const { return unescaped(fields, file_name); }
 
 std::optional<Timestamp> FileFields::mtime(const Metadata& fields) const {
   const Value* const value = find(fields, file_mtime);

@@ -63,12 +63,14 @@ class FileFields {
 
   /// These are empty if `fields` does not tell.
   std::string path(const Metadata& fields) const;
+  std::string name(const Metadata& fields) const;
   std::optional<Timestamp> mtime(const Metadata& fields) const;
   std::string sha256(const Metadata& fields) const;
 
  private:
   const Field* field(std::string_view usual_name) const;
   const Value* find(const Metadata& fields, std::string_view usual_name) const;
+  std::string unescaped(const Metadata& fields, std::string_view usual_name) const;
 
   Schema schema_;
   FieldMap map_;

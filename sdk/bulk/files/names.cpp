@@ -137,12 +137,23 @@ std::string escape_for_disk(std::string_view name, const NameRules& rules) {
     const auto is_in = [&](const std::string& set) {
       return character < 0x80 && set.find(static_cast<char>(character)) != std::string::npos;
     };
-    return std::exchange(escapes_first, false) || character > rules.highest ||
-           is_in(rules.refused) || (rest.empty() && is_in(rules.refused_last));
+    // A file system that does not take every character takes no stray bytes either.
+    const bool is_stray = character < 0 && (rules.highest < NameRules{}.highest || rules.fold_case);
+    return std::exchange(escapes_first, false) || character == 0 || is_stray ||
+           character > rules.highest || is_in(rules.refused) ||
+           (rest.empty() && is_in(rules.refused_last));
   });
 }
 
 }  // namespace
+
+std::vector<std::string> names_in(std::string_view path) {
+  std::vector<std::string> names;
+  for (const std::string_view name : components(path)) {
+    if (!name.empty() && name != ".") names.emplace_back(name);
+  }
+  return names;
+}
 
 std::string normalised(std::string_view text, bool fold_case) {
   if (!detail::is_utf8(text)) return std::string{text};
@@ -159,9 +170,7 @@ std::string normalised(std::string_view text, bool fold_case) {
 std::string loose_path(std::string_view path) {
   std::string text = normalised(path);
   std::ranges::replace(text, '\\', '/');
-  std::vector<std::string_view> names = components(text);
-  std::erase_if(names, [](std::string_view name) { return name.empty() || name == "."; });
-  return fmt::format("{}{}", text.starts_with('/') ? "/" : "", fmt::join(names, "/"));
+  return fmt::format("{}{}", text.starts_with('/') ? "/" : "", fmt::join(names_in(text), "/"));
 }
 
 std::string path_for_cell(std::string_view path, Type type) {
@@ -178,14 +187,13 @@ std::string path_from_cell(std::string_view text, Type type) {
 }
 
 std::string path_for_bag(std::string_view path, const NameRules& rules) {
-  std::vector<std::string_view> names = components(path);
-  std::erase_if(names, [](std::string_view name) { return name.empty() || name == "."; });
-  const std::string escaped = escape_for_bag(fmt::format("{}", fmt::join(names, "/")));
+  const std::string relative = fmt::format("{}", fmt::join(names_in(path), "/"));
+  const std::string escaped = rules.is_for_bag ? escape_for_bag(relative) : relative;
   const std::string result = for_each_name(escaped, [&](std::string_view given) {
     const std::string name = given == ".." ? "~2E~2E" : escape_for_disk(given, rules);
     return name.size() > rules.longest ? marked(name, fingerprint(name).substr(0, 8), rules) : name;
   });
-  return result.size() > longest_path ? "" : result;
+  return rules.is_for_bag && result.size() > longest_path ? "" : result;
 }
 
 std::string marked(std::string_view name, std::string_view mark, const NameRules& rules) {

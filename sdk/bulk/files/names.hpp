@@ -6,8 +6,12 @@
 
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace st5800::bulk {
+
+/// The parts of a path, without empty ones and `.`.
+std::vector<std::string> names_in(std::string_view path);
 
 /// Unicode's composed form, and if asked with case folded. What is not UTF-8 comes back as it is,
 /// and text with over 255 combining marks in a row is not composed.
@@ -31,9 +35,10 @@ struct NameRules {
   bool refuses_devices = false;  ///< Such names as `aux.txt`, which Windows keeps for itself.
   int highest = 0x10ffff;        ///< Code point.
   std::size_t longest = 255;     ///< In bytes.
+  bool is_for_bag = true;        ///< A name must be fit for a manifest too.
 };
 
-/// `path` made relative and fit for a manifest and a file system, with `~XX` for each byte that is
+/// `path` made relative and fit for `rules`, with `~XX` for each byte that is
 /// not. Empty if nothing is left of it, or too much.
 std::string path_for_bag(std::string_view path, const NameRules& rules);
 

@@ -12,11 +12,16 @@ namespace st5800::bulk {
 
 namespace fs = std::filesystem;
 
-fs::path state_directory() {
-  const char* const state = std::getenv("XDG_STATE_HOME");
-  if (state != nullptr && *state == '/') return fs::path{state} / "st5800";
+fs::path user_directory(const char* variable, std::string_view usual) {
+  const char* const chosen = std::getenv(variable);
+  if (chosen != nullptr && *chosen == '/') return fs::path{chosen} / "st5800";
   const char* const home = std::getenv("HOME");
-  if (home != nullptr && *home == '/') return fs::path{home} / ".local/state/st5800";
+  return home != nullptr && *home == '/' ? fs::path{home} / usual / "st5800" : "";
+}
+
+fs::path state_directory() {
+  fs::path directory = user_directory("XDG_STATE_HOME", ".local/state");
+  if (!directory.empty()) return directory;
   refuse("there is no place for journals and reports; set HOME or XDG_STATE_HOME");
 }
 

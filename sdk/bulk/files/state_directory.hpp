@@ -7,6 +7,10 @@
 
 namespace st5800::bulk {
 
+/// This project's directory in the one that an XDG `variable` names, or else in `usual` below the
+/// user's home. Empty if there is neither.
+std::filesystem::path user_directory(const char* variable, std::string_view usual);
+
 /// `given`, or if that is empty the journal in state_directory() for `command` on `subject`.
 std::filesystem::path journal_path(const std::filesystem::path& given, std::string_view command,
                                    std::string_view subject);

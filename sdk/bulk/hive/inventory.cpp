@@ -22,8 +22,10 @@ Inventory::Inventory(const Client& client, Query query, std::optional<Timestamp>
   static_cast<void>(client_.query(query_, {.context = context_}));
 }
 
-KnownHive Inventory::read(Coverage& coverage, const std::function<void(const Row&)>& visit) {
-  Results results = client_.query(query_, {.accept_partial = true, .context = context_});
+KnownHive Inventory::read(Coverage& coverage, const std::function<void(const Row&)>& visit,
+                          bool current) {
+  Results results =
+      client_.query(query_, {.accept_partial = true, .context = context_, .current = current});
   for (const Row& row : results) {
     hive_.add(row.id());
     visit(row);

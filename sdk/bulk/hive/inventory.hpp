@@ -25,7 +25,9 @@ class Inventory {
   const HiveMemory& hive() const noexcept { return hive_; }
 
   /// Gives each row to `visit`, and fills in `coverage`. Returns what is now known of the hive.
-  KnownHive read(Coverage& coverage, const std::function<void(const Row&)>& visit);
+  /// `current` is as in QueryOptions.
+  KnownHive read(Coverage& coverage, const std::function<void(const Row&)>& visit,
+                 bool current = false);
 
  private:
   Client client_;
