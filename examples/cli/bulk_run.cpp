@@ -31,8 +31,7 @@ void note_records(const std::vector<bulk::Outline>& records) {
 }
 
 BulkRun::BulkRun(const BulkFlags& flags, std::vector<std::string> columns)
-    : format_{output_format()},
-      columns_{std::move(columns)},
+    : printer_{output_format(), std::move(columns)},
       jobs_{flags.jobs.number(1, bulk::RunOptions::max_jobs).value_or(bulk::RunOptions{}.jobs)},
       fields_{read_fields(flags.fields)} {}
 
@@ -58,16 +57,10 @@ void BulkRun::show(const bulk::Status& status) {
                by_bytes ? status.bytes : status.items);
 }
 
-void BulkRun::print(const Entries& row) {
-  if (!printer_) printer_.emplace(format_, columns_);
-  printer_->add(row);
-}
-
 Exit BulkRun::finish(std::string headline, const bulk::Summary& summary,
                      std::string_view resume_flag) {
   bar_.reset();
-  if (!printer_ && !columns_.empty() && format_ == Format::csv) printer_.emplace(format_, columns_);
-  if (printer_) printer_->finish();
+  printer_.finish();
   flush_output();
 
   for (const auto& [number, what] : {std::pair{summary.skipped, "skipped"},

@@ -42,8 +42,8 @@ class BulkRun {
   const bulk::FieldMap& fields() const noexcept { return fields_; }
 
   /// Before the first row.
-  void add_column(std::string name) { columns_.push_back(std::move(name)); }
-  void print(const Entries& row);
+  void add_column(std::string name) { printer_.add_column(std::move(name)); }
+  void print(const Entries& row) { printer_.add(row); }
 
   /// Says `headline`, with whatever else the summary has to tell, and returns the exit code.
   /// With no headline there is no summary.
@@ -53,11 +53,9 @@ class BulkRun {
  private:
   void show(const bulk::Status& status);
 
-  Format format_;
-  std::vector<std::string> columns_;
+  LatePrinter printer_;
   int jobs_;
   bulk::FieldMap fields_;
-  std::optional<Printer> printer_;  // Made for the first row, so that a refusal prints no heading.
   std::optional<ProgressBar> bar_;
   std::string_view stage_;
   std::optional<Exit> first_failure_;

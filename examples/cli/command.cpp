@@ -1,6 +1,7 @@
 #include "examples/cli/command.hpp"
 
 #include <st5800/coverage.hpp>
+#include <st5800/profile.hpp>
 
 #include "examples/cli/output/console.hpp"
 #include "examples/cli/system/interrupt.hpp"
@@ -13,9 +14,6 @@
 namespace st5800::cli {
 namespace {
 
-constexpr int max_nodes = 1024;
-constexpr double max_retry_seconds = 7 * 24 * 3600;
-
 struct GlobalFlags : FlagSet {
   GlobalFlags()
       : FlagSet{
@@ -25,10 +23,9 @@ struct GlobalFlags : FlagSet {
              "st5800 query 'dc.title = ?' -p Harbour", "st5800 get $OID copy.tif",
              "st5800 query --help"}} {}
 
-  const Flag& cell =
-      flag("--cell", "ADDRESS", "HOST, HOST:PORT or a URL", Occurs::at_most_once, "ST5800_CELL");
-  const Flag& nodes =
-      flag("--nodes", "N", "Nodes in each cell", Occurs::at_most_once, "ST5800_NODES");
+  const Flag& cell = flag("--cell", "ADDRESS", "HOST, HOST:PORT, a URL or a profile's name",
+                          Occurs::at_most_once, "ST5800_CELL");
+  const Flag& nodes = flag("--nodes", "N", "Nodes in each cell (or ST5800_NODES)");
   const Flag& retry_for =
       flag("--retry-for", "SECONDS", "How long to keep trying after a failure (30)");
   const Flag& ca_file = flag("--ca-file", "FILE", "For https, the authorities to trust");
@@ -103,22 +100,18 @@ Client connect_for_objects() {
   return client;
 }
 
-Client connect_to(std::string_view address) {
-  ClientOptions options{
-      .nodes = global.nodes.number(1, max_nodes),
-      .ca_file = global.ca_file.text(),
-      .proxy = global.proxy.text(),
-      .address_map = global.address_map.pairs("FROM=TO, such as 192.0.2.11:8080=localhost:9002"),
-      .log = [](LogLevel /*level*/, std::string_view line) { note_retry(line); }};
-  for (const std::string& text : global.gone_cells.values) {
-    const auto id = detail::parse_number<std::uint8_t>(text);
-    if (!id) refuse("--gone-cell takes a cell's id, from 0 to 255, not '{}'", text);
-    options.gone_cells.insert(*id);
+Client connect_to(std::string_view cell) {
+  auto [address, options] = bulk::find_profile(cell);
+  global.address_map.pairs("FROM=TO, such as 192.0.2.11:8080=localhost:9002");  // Checks them.
+  for (const auto& [name, flag] : {std::pair{"nodes", &global.nodes},
+                                   {"retry_for", &global.retry_for},
+                                   {"ca_file", &global.ca_file},
+                                   {"proxy", &global.proxy},
+                                   {"address_map", &global.address_map},
+                                   {"gone_cells", &global.gone_cells}}) {
+    for (const std::string& text : flag->values) set_option(options, name, text, flag->name);
   }
-  if (const auto seconds = global.retry_for.number(0.0, max_retry_seconds)) {
-    options.retry_for =
-        std::chrono::ceil<std::chrono::milliseconds>(std::chrono::duration<double>{*seconds});
-  }
+  options.log = [](LogLevel /*level*/, std::string_view line) { note_retry(line); };
   return Client{address, std::move(options)};
 }
 

@@ -40,8 +40,8 @@ Client connect();
 /// The same for a command that is given OIDs: it knows the cells that this machine has seen, so
 /// that the object of a vanished one is not taken for deleted.
 Client connect_for_objects();
-/// A client of another cell.
-Client connect_to(std::string_view address);
+/// A client of another cell, by its address or profile.
+Client connect_to(std::string_view cell);
 
 /// bulk::remember_cells(), with a note if it cannot. Returns the missing cells.
 std::set<CellId> keep_track_of_cells(const Client& client, const Context& context);

@@ -81,6 +81,7 @@ const Flag& param_flag(FlagSet& command) {
 }
 
 Query read_query(const Flag& where, const Flag& params, const SchemaSource& schema) {
+  where.nonempty_text();
   return checked_query(where.text(), read_argument(where.text()), params, schema);
 }
 
@@ -143,9 +144,14 @@ std::optional<Timestamp> read_until(const Flag& until) {
   });
 }
 
-SchemaDesign read_schema_files(const Flag& files) {
+SchemaDesign merge_schema_files(const Flag& files) {
   SchemaDesign design;
   for (const std::string& name : files.values) design = design.with(read_whole(name), name);
+  return design;
+}
+
+SchemaDesign read_schema_files(const Flag& files) {
+  const SchemaDesign design = merge_schema_files(files);
   for (const std::string& warning : design.warnings()) note("warning: " + warning);
   return design;
 }

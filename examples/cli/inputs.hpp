@@ -63,7 +63,9 @@ Metadata read_metadata(const Flag& pairs);
 const Flag& until_flag(FlagSet& command);
 std::optional<Timestamp> read_until(const Flag& until);
 
-/// The factory schema with each file merged on top. Warnings go to standard error.
+/// The factory schema with each file merged on top.
+SchemaDesign merge_schema_files(const Flag& files);
+/// The same, with its warnings on standard error.
 SchemaDesign read_schema_files(const Flag& files);
 
 }  // namespace st5800::cli

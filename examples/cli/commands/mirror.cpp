@@ -12,7 +12,8 @@ struct MirrorCommand : Command {
                 "Copy every object to another hive, and print old and new OIDs",
                 {"st5800 mirror --cell old:8080 --to new:8080 --format csv > oids.csv"}} {}
 
-  const Flag& target = flag("--to", "ADDRESS", "The target hive", Occurs::once);
+  const Flag& target =
+      flag("--to", "ADDRESS", "The target hive, or its profile's name", Occurs::once);
   const Flag& journal = journal_flag(*this);
   const Flag& until = until_flag(*this);
   const Flag& remove_withdrawn = remove_withdrawn_flag(*this);

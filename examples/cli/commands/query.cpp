@@ -4,6 +4,9 @@
 #include "examples/cli/inputs.hpp"
 #include "examples/cli/output/console.hpp"
 #include "examples/cli/system/interrupt.hpp"
+#include "sdk/support/ascii.hpp"
+
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <functional>
@@ -14,41 +17,138 @@ namespace {
 /// A table lists no more values, or branches, than this.
 constexpr std::size_t rows_to_list = 20;
 
+/// The queryable fields whose names start as `pattern` does, in order. The OID is in every row.
+std::vector<std::string> fields_like(std::string_view pattern, const Schema& schema) {
+  std::vector<std::string> names;
+  std::vector<std::string> left_out;
+  for (const Field& field : schema.fields()) {
+    if (!field.name.starts_with(pattern.substr(0, pattern.size() - 1))) continue;
+    if (field.name != fields::object_id) (field.queryable ? names : left_out).push_back(field.name);
+  }
+  if (!left_out.empty()) {
+    note(fmt::format("{} leaves out what no query can fetch, and only `st5800 meta` shows: {}",
+                     pattern, fmt::join(left_out, ", ")));
+  }
+  if (names.empty()) refuse("the schema has no queryable field like {}", pattern);
+  std::ranges::sort(names);
+  return names;
+}
+
+/// It asks `source` when a schema is first needed, and keeps the answer.
+SchemaSource only_once(SchemaSource source) {
+  return [source = std::move(source), known = std::optional<Schema>{}]() mutable {
+    if (!known) known = source();
+    return *known;
+  };
+}
+
+Sort read_sort(const Flag& sort) {
+  const std::string text = sort.nonempty_text();
+  const std::size_t colon = text.rfind(':');
+  if (colon == std::string::npos) return {text};
+  const std::string way = detail::lower_case(text.substr(colon + 1));
+  if (colon == 0 || (way != "asc" && way != "desc")) {
+    refuse("--sort takes FIELD or FIELD:desc, not '{}'", text);
+  }
+  return {text.substr(0, colon), way == "desc"};
+}
+
 /// The flags that spell a query.
 struct CommandWithQuery : Command {
   using Command::Command;
 
-  const Flag& where = operand("WHERE", "An SQL where clause in quotes, or @FILE");
+  const Flag& where = operand(
+      "WHERE", "An SQL where clause in quotes, or @FILE; none: every object", Occurs::at_most_once);
   const Flag& params = param_flag(*this);
-  const Flag& columns = flag("-s,--select", "FIELD", "Fetch this field too", Occurs::any_number);
+  const Flag& columns =
+      flag("-s,--select", "FIELD", "Fetch this field too; or 'dc.*', or '*'", Occurs::any_number);
+
+  Query query(const SchemaSource& schema = only_once(cell_schema)) const {
+    if (!where.given() && params.given()) refuse("--param fills a ? in WHERE, which is not given");
+    Query query = where.given() ? read_query(where, params, schema) : Query{};
+    for (const std::string& name : columns.values) {
+      const bool is_pattern = name == "*" || name.ends_with(".*");
+      query = query.select(is_pattern ? fields_like(name, schema()) : std::vector{name});
+    }
+    return query;
+  }
 };
 
 struct QueryCommand : CommandWithQuery {
   QueryCommand()
       : CommandWithQuery{70,
                          "query",
-                         "Print the OID of every object that matches",
+                         "Print the OID of every object that matches, or count them",
                          {"st5800 query \"dc.title LIKE 'Harb%'\"",
                           "st5800 query 'dc.date < ?' -p 1920-01-01 -s dc.title --format csv",
-                          "st5800 query 'system.object_id IS NOT NULL'    # every object"}} {}
+                          "st5800 query --current -s 'dc.*' --sort dc.date:desc --limit 20",
+                          "st5800 query --current --count-by dc.creator"}} {}
 
   const Flag& page_size = flag("--page-size", "N", "Rows in one request, at most (4098)");
   const Flag& limit = flag("--limit", "N", "Stop after this many rows");
   const Flag& current = flag("--current", "", "Only the current version of each item");
+  const Flag& sort = flag("--sort", "FIELD[:desc]", "In the order of this field");
+  const Flag& count = flag("--count", "", "Print only how many there are");
+  const Flag& count_by = flag("--count-by", "FIELD", "The same for each value, commonest first");
 
   Exit run() const override {
     const Format format = output_format();
-    QueryOptions options{.limit = limit.number<std::uint64_t>(0),
-                         .context = interruptible(),
-                         .current = current.given()};
-    options.page_size =
-        page_size.number<std::size_t>(1, ClientOptions{}.max_page_size).value_or(options.page_size);
-    const Query query = read_query(where, params).select(columns.values);
+    for (const Flag* other : {&columns, &page_size, &count_by, &sort, &limit}) {
+      const bool clashes =
+          count.given() || (count_by.given() && (other == &columns || other == &page_size));
+      if (!clashes || !other->given()) continue;
+      refuse("{} does not go with {}", other->name, (count.given() ? count : count_by).name);
+    }
+    if (count.given()) {
+      print_count();
+    } else if (count_by.given()) {
+      print_counts(format);
+    } else {
+      print_rows(format);
+    }
+    return Exit::done;
+  }
+
+  void print_count() const {
+    const Query matches = query();
     const Client client = connect();
-    Results results = client.query(query, options);
+    keep_track_of_cells(client, interruptible());
+    print(fmt::format("{}\n", client.count(matches, {current.given(), interruptible()})));
+  }
+
+  void print_counts(Format format) const {
+    const std::string name = count_by.nonempty_text();
+    CountByOptions options{.current = current.given(),
+                           .limit = limit.number<std::uint64_t>(0),
+                           .context = interruptible()};
+    if (const Sort order = read_sort(sort); sort.given()) {
+      if (order.field != name) refuse("with --count-by, --sort takes only {0} or {0}:desc", name);
+      options.order = order.descending ? CountOrder::descending : CountOrder::ascending;
+    }
+    const Query matches = query();
+    const Client client = connect();
     keep_track_of_cells(client, options.context);
 
-    Printer printer{format, record_columns(query.columns())};
+    LatePrinter printer{format, {name == "count" ? ".count" : name, "count"}};
+    client.count_by(name, matches, options, [&](const Count& each) {
+      printer.add({entry(each.value), Value{each.count}});
+    });
+    printer.finish();
+  }
+
+  void print_rows(Format format) const {
+    QueryOptions options{.limit = limit.number<std::uint64_t>(0),
+                         .context = interruptible(),
+                         .current = current.given(),
+                         .sort = read_sort(sort)};
+    options.page_size =
+        page_size.number<std::size_t>(1, ClientOptions{}.max_page_size).value_or(options.page_size);
+    const Query matches = query();
+    const Client client = connect();
+    Results results = client.query(matches, options);
+    keep_track_of_cells(client, options.context);
+
+    Printer printer{format, record_columns(matches.columns())};
     try {
       for (const Row& row : results) {
         Entries entries{row.id()};
@@ -60,7 +160,6 @@ struct QueryCommand : CommandWithQuery {
       throw;
     }
     printer.finish();
-    return Exit::done;
   }
 } query_command;
 
@@ -118,16 +217,14 @@ struct ExplainCommand : CommandWithQuery {
 
   Exit run() const override {
     const Format format = output_format();
-    std::optional<Schema> known;
-    const auto schema = [&] {
+    const SchemaSource schema = only_once([&] {
       if (!schemas.given() && !cell_is_given()) {
         refuse("no schema is given; pass --schema FILE or --cell HOST:PORT, or set ST5800_CELL");
       }
-      if (!known) known = schemas.given() ? read_schema_files(schemas).schema() : cell_schema();
-      return *known;
-    };
-    const Query query = read_query(where, params, schema).select(columns.values);
-    const Budget cost = budget(query, schema());
+      return schemas.given() ? read_schema_files(schemas).schema() : cell_schema();
+    });
+    const Query costed = query(schema);
+    const Budget cost = budget(costed, schema());
 
     if (format == Format::table) describe(cost);
     if (format == Format::csv) print_listing(format, list_costs(cost.items));

@@ -159,6 +159,16 @@ void Printer::print_table_row(const std::vector<std::string>& texts) const {
   print(line + '\n');
 }
 
+void LatePrinter::add(const Entries& row) {
+  if (!printer_) printer_.emplace(format_, columns_);
+  printer_->add(row);
+}
+
+void LatePrinter::finish() {
+  if (!printer_ && !columns_.empty() && format_ == Format::csv) printer_.emplace(format_, columns_);
+  if (printer_) printer_->finish();
+}
+
 void print_listing(Format format, const Listing& listing) {
   Printer printer{format, listing.columns};
   for (const Entries& row : listing.rows) printer.add(row);

@@ -55,6 +55,24 @@ class Printer {
   bool measured_ = false;
 };
 
+/// A Printer that starts at the first row, so that a failure before it prints no heading.
+class LatePrinter {
+ public:
+  LatePrinter(Format format, std::vector<std::string> columns)
+      : format_{format}, columns_{std::move(columns)} {}
+
+  /// Before the first row.
+  void add_column(std::string name) { columns_.push_back(std::move(name)); }
+  void add(const Entries& row);
+  /// With no rows, only CSV gets its heading.
+  void finish();
+
+ private:
+  Format format_;
+  std::vector<std::string> columns_;
+  std::optional<Printer> printer_;
+};
+
 void print_listing(Format format, const Listing& listing);
 
 /// One object on one line, with its line break. Each of `nested` is added as an array of objects.
