@@ -1,5 +1,8 @@
 # Short programs, built with the tests into examples/ of the build directory.
 
+find_package(nlohmann_json REQUIRED)
+get_directory_property(httplib_target DIRECTORY ../mock-server DEFINITION httplib_target)
+
 function(st5800_example source)
   cmake_path(GET source STEM name)
   add_executable(${name} ${source})
@@ -13,5 +16,6 @@ st5800_example(quick_start.cpp st5800::sdk)
 st5800_example(query_budget.cpp st5800::sdk)
 st5800_example(failover.cpp st5800::mock)
 st5800_example(prometheus.cpp st5800::sdk)
+st5800_example(repository.cpp st5800::sdk ${httplib_target} nlohmann_json::nlohmann_json)
 st5800_example(test_with_mock.cpp st5800::mock)
 st5800_example(relinked.c st5800::honeycomb)

@@ -35,7 +35,7 @@ target_include_directories(st5800_tests SYSTEM PRIVATE ${LIBZIP_INCLUDE_DIR})
 set_target_properties(st5800_tests PROPERTIES
   RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}
   UNITY_BUILD_BATCH_SIZE 8)
-add_dependencies(st5800_tests odd_disk)
+add_dependencies(st5800_tests odd_disk repository)
 include(GoogleTest)
 gtest_discover_tests(st5800_tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 PROPERTIES TIMEOUT 600)
 
