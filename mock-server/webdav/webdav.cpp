@@ -135,9 +135,8 @@ void WebDav::dispatch(Exchange& exchange) {
   }
 
   const std::optional<Resource> resource = exchange.tree.find(path);
-  // Folders are compared as values, but a DELETE needs the very name of the file in them.
-  const bool is_misspelt = resource && resource->record && resource->path.back() != path.back();
-  if (!resource || (is_misspelt && method == "DELETE"))
+  // Names are compared as values, but a client that deletes `A /a` does not mean `A/a`.
+  if (!resource || (method == "DELETE" && resource->path != path))
     throw about("404 Not Found", path, "is no file or folder");
   if (reads) return (resource->record ? get_file : get_folder)(exchange, *resource);
   if (method == "PROPFIND") return propfind(exchange, *resource);
@@ -207,7 +206,7 @@ void WebDav::make_folder(Exchange& exchange, const Path& path) {
   const auto given = std::span{path}.subspan(1);
   if (given.size() > view.levels.size())
     throw about("404 Not Found", path, "is below the lowest folders");
-  view.values_of_folders(given);  // Says what is wrong with them.
+  exchange.hive.schema().fit(view.values_of_folders(given));  // Refuses what a PUT there would.
   Path spelt = view.folder_names(given).value();
   spelt.insert(spelt.begin(), view.name);
   if (!made_.add(spelt))

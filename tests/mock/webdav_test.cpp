@@ -267,8 +267,20 @@ TEST(WebDav, SparesAFileOnlyFromTheRcloneThatFailedToOverwriteIt) {
   EXPECT_EQ(site.send("PUT", "/tree/a", rclone).status(), 201);
   EXPECT_EQ(site.send("PUT", "/tree/a", rclone).status(), 409);
   EXPECT_EQ(site.send("DELETE", "/tree/a", rclone).status(), 409);
-  EXPECT_EQ(site.send("DELETE", "/tree/a%20").status(), 404);
   EXPECT_EQ(site.send("DELETE", "/tree/a").status(), 200);
+}
+
+TEST(WebDav, DeletesAFileOnlyByThePathThatItLists) {
+  const Site site{{.schema = recorded_views()}};
+  for (const auto& [listed, other] : {std::pair{"/tree/a", "/tree/a%20"},
+                                      {"/tree/A/a", "/tree/A%20/a"},
+                                      {"/byYear/1982/a.b", "/byYear/01982/a.b"}}) {
+    SCOPED_TRACE(other);
+    EXPECT_EQ(site.send("PUT", listed).status(), 201);
+    EXPECT_EQ(site.send("GET", other).status(), 200);
+    EXPECT_EQ(site.send("DELETE", other).status(), 404);
+    EXPECT_EQ(site.send("DELETE", listed).status(), 200);
+  }
 }
 
 TEST(WebDav, KeepsApartFoldersThatNoQueryCan) {
@@ -287,6 +299,7 @@ TEST(WebDav, KeepsApartFoldersThatNoQueryCan) {
   EXPECT_EQ(site.list("/types/1/0.0"), Names{"2008-06-11"});
   EXPECT_EQ(site.list("/types/1/Infinity"), Names{"2008-06-13"});
   EXPECT_EQ(site.send("PROPFIND", "/types/1/-Infinity").status(), 404);
+  EXPECT_EQ(site.send("MKCOL", "/types/1/-Infinity").status(), 400);
 }
 
 TEST(WebDav, AFolderKeepsItsNameFromAFile) {
