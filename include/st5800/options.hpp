@@ -215,7 +215,8 @@ struct QueryOptions {
   std::string resume_from{};
   /// Applies to the whole life of the results.
   Context context{};
-  /// Only records that are the current version of their item. The schema must keep items.
+  /// Only records that are the current version of their item when the first row is asked for. The
+  /// schema must keep items.
   /// If the hive cannot rule out a later version, `incomplete` comes before the rows it concerns.
   bool current = false;
   /// A cell cannot sort, so every match is read before the first row, and `incomplete` comes before

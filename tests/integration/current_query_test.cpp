@@ -202,13 +202,21 @@ TEST(CurrentQuery, NoRowIsGivenWhileALaterVersionMayBeHidden) {
   }
 }
 
+TEST(CurrentQuery, NoRowIsGivenIfTheIndexIsLostAfterItsFirstRequest) {
+  ItemRig rig{{}};
+  rig.make_item(2);
+  rig.cell.inject({.effect = Effect::rebuild_index, .skip = 1, .count = Fault::always});
+  Results rows = rig.archive.query({}, {.current = true});
+  EXPECT_ERROR(incomplete, "a later version cannot be ruled out", rows.next());
+}
+
 TEST(CurrentQuery, AVersionThatIsDeletedMeanwhileDoesNotSeemToLackLinks) {
   const ItemRig rig{{}};
   const Ids ids = rig.make_item(3);
   bool deleted = false;
   int queries = 0;
   const auto log = [&](LogLevel /*level*/, std::string_view line) {
-    if (line.find("/query") == std::string_view::npos || ++queries != 2) return;
+    if (line.find("/query") == std::string_view::npos || ++queries != 3) return;
     rig.archive.remove(ids[1]);
     deleted = true;
   };
@@ -217,6 +225,35 @@ TEST(CurrentQuery, AVersionThatIsDeletedMeanwhileDoesNotSeemToLackLinks) {
   for (const Row& row : client.query({}, {.current = true})) current.push_back(row.id());
   EXPECT_TRUE(deleted);
   EXPECT_EQ(current, Ids{ids[2]});
+}
+
+TEST(CurrentQuery, GivesEachItemOnceWhileItemsGetNewVersions) {
+  // The second kind starts below version 2, as one does that has got its earlier versions late.
+  for (const bool has_links : {false, true}) {
+    const ItemRig rig;
+    Ids items;
+    Ids latest;
+    for (int i = 0; i < 12; ++i) {
+      items.push_back(has_links ? foreign_id(i) : ObjectId{});
+      latest.push_back(rig.put_at({.item = items.back()}));
+      items.back() = rig.place(latest.back()).item;
+    }
+    std::size_t turn = 0;
+    const auto interfere = [&](const AttemptReport& /*attempt*/) {
+      if (++turn % 3 != 0) return;
+      ObjectId& id = latest[turn / 3 % latest.size()];
+      id = rig.put_at(rig.place(id).replaced());
+    };
+    for (const std::size_t page_size : {4098, 5, 4098}) {
+      const Client client{rig.cell.address(), {.on_attempt = interfere}};
+      Ids seen;
+      for (const Row& row : client.query({}, {.page_size = page_size, .current = true})) {
+        seen.push_back(rig.place(row.id()).item);
+      }
+      EXPECT_EQ(in_order(seen), in_order(items));
+    }
+    EXPECT_EQ(in_order(rig.current()), in_order(latest));
+  }
 }
 
 TEST(CurrentQuery, RequestsGrowWithPagesAndNotWithRows) {

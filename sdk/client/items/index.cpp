@@ -4,10 +4,16 @@
 #include "sdk/client/paging/fetcher.hpp"
 
 #include <algorithm>
-#include <ranges>
 
 namespace st5800::detail::client {
 namespace {
+
+/// More than a store takes to be indexed, and than the clocks of a hive differ.
+constexpr std::chrono::minutes recently{1};
+
+Timestamp created_in(const Row& row) {
+  return Timestamp{std::chrono::milliseconds{row.get<std::int64_t>(fields::object_ctime)}};
+}
 
 Condition may_be_in(const std::set<ObjectId>& items) {
   return linked_to(items) || originating_in(items);
@@ -41,7 +47,7 @@ void ItemIndex::each_member(const Condition& condition,
                             const std::function<void(const Member&)>& visit) {
   const Query query = with_places(condition, session_->cached_schema().value());
   each_row(query.select({std::string{fields::withdrawn}}), [&](const Row& row) {
-    visit({row.id(), place_of(row), row.find(fields::withdrawn) != nullptr});
+    visit({row.id(), place_of(row), row.find(fields::withdrawn) != nullptr, created_in(row)});
   });
 }
 
@@ -69,33 +75,44 @@ std::optional<ItemIndex::Member> ItemIndex::find(const ObjectId& id) {
   return found;
 }
 
-std::vector<bool> ItemIndex::are_current(std::span<const Claim> claims) {
+Cutoff ItemIndex::cutoff(Timestamp now) {
+  Cutoff cutoff{now - recently};
+  each_row(field(fields::object_ctime) >= cutoff.recent_from.time_since_epoch().count() &&
+               field(fields::version) > 1,
+           [&](const Row& row) { cutoff.recent.push_back(row.id()); });
+  std::ranges::sort(cutoff.recent);
+  return cutoff;
+}
+
+std::vector<bool> ItemIndex::are_current(std::span<const Claim> claims, const Cutoff& cutoff) {
   std::set<ObjectId> items;
   for (const Claim& claim : claims) items.insert(claim.item);
   const std::string item{fields::item};
 
+  std::set<ObjectId> linked;
   std::map<ObjectId, Top> tops;
   const auto item_of = [&](const Row& row) {
     return from_link(row.find(item)).value_or(ObjectId{});
   };
-  each_row(Query{linked_to(items)}.require({item, std::string{fields::version}}),
+  each_row(Query{linked_to(items)}.require(
+               {item, std::string{fields::version}, std::string{fields::object_ctime}}),
            [&](const Row& row) {
              const Top next{row.get<std::int64_t>(fields::version), row.id()};
+             linked.insert(item_of(row));
+             if (cutoff.excludes(row.id(), next.version, created_in(row))) return;
              const auto [top, is_new] = tops.try_emplace(item_of(row), next);
              if (!is_new && next.version == top->second.version) top->second.id.reset();
              if (next.version > top->second.version) top->second = next;
            });
-  if (!tops.empty()) {
-    const auto names = std::views::keys(tops);
-    each_row(
-        Query{linked_to({names.begin(), names.end()}) && field(fields::withdrawn).is_not_null()}
-            .require({item}),
-        [&](const Row& row) { tops[item_of(row)].withdrawn = true; });
+  if (!linked.empty()) {
+    each_row(Query{linked_to(linked) && field(fields::withdrawn).is_not_null()}.require({item}),
+             [&](const Row& row) { tops[item_of(row)].withdrawn = true; });
   }
 
   // A tie is settled by origins, and a first version has no links by which to be found above.
   const auto verdict = [&](const Claim& claim) -> std::optional<bool> {
     const std::int64_t version = claim.version.value_or(1);
+    if (cutoff.excludes(claim.id, version, claim.created)) return false;
     const auto found = tops.find(claim.item);
     const Top top = found != tops.end() ? found->second : Top{version, claim.id};
     if (top.withdrawn || top.version > version) return false;
@@ -109,7 +126,10 @@ std::vector<bool> ItemIndex::are_current(std::span<const Claim> claims) {
   }
   auto records = unsettled.empty() ? decltype(members({})){} : members(unsettled);
   const auto wins = [&](const Claim& claim) {
-    const std::vector<Member>& all = records[claim.item];
+    std::vector<Member>& all = records[claim.item];
+    std::erase_if(all, [&](const Member& member) {
+      return cutoff.excludes(member.id, member.place.version, member.created);
+    });
     const auto own = std::ranges::find(all, claim.id, &Member::id);
     return own != all.end() && !own->place.is_before(all.back().place);
   };

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "sdk/client/call.hpp"
+#include "sdk/client/items/cutoff.hpp"
 
 #include <st5800/results.hpp>
 
@@ -25,6 +26,7 @@ class ItemIndex {
     ObjectId id{};
     Place place{};
     bool is_withdrawal = false;
+    Timestamp created{};
   };
 
   /// A record, by as much of its place as nearly always tells whether it is current.
@@ -32,6 +34,7 @@ class ItemIndex {
     ObjectId id{};
     ObjectId item{};
     std::optional<std::int64_t> version{};  ///< Unset if it has no links to an item.
+    Timestamp created{};
   };
 
   /// Where the hive may lack rows, `call` fails as `incomplete`, unless it may `accept_partial`.
@@ -48,7 +51,10 @@ class ItemIndex {
   /// Nothing if the index lacks the record.
   std::optional<Member> find(const ObjectId& id);
 
-  std::vector<bool> are_current(std::span<const Claim> claims);
+  /// For this moment.
+  Cutoff cutoff(Timestamp now);
+  /// A withdrawal counts even if it is past the cutoff.
+  std::vector<bool> are_current(std::span<const Claim> claims, const Cutoff& cutoff = {});
 
   /// The item that has or had a record with the origin `id`, or withdrew one with that OID.
   std::optional<ObjectId> item_that_knows(const ObjectId& id);

@@ -139,13 +139,15 @@ class BatchFetch {
       };
       const ObjectId origin = link(fields::origin_id).value_or(ids[row]);
       claims.push_back({ids[row], link(fields::item).value_or(origin)});
+      claims.back().created = Timestamp{std::chrono::milliseconds{
+          value_at(row, fields::object_ctime).value().as<std::int64_t>()}};
       if (const auto version = value_at(row, fields::version)) {
         claims.back().version = version->as<std::int64_t>();
       }
     }
 
     ItemIndex items{paging_.session, call, paging_.options.accept_partial};
-    const std::vector<bool> current = items.are_current(claims);
+    const std::vector<bool> current = items.are_current(claims, paging_.cutoff);
     batch_.left_out.resize(ids.size());
     for (std::size_t row = 0; row < ids.size(); ++row) {
       if (!current[row]) batch_.left_out[row] = true;

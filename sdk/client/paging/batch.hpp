@@ -1,6 +1,7 @@
 #pragma once
 
 #include "sdk/client/call.hpp"
+#include "sdk/client/items/cutoff.hpp"
 #include "sdk/policy/portion.hpp"
 #include "sdk/query/plan.hpp"
 #include "sdk/wire/pages.hpp"
@@ -16,11 +17,12 @@ namespace st5800::detail::client {
 /// What the pieces of one query on one cell share. Thread-safe.
 class Paging {
  public:
-  Paging(std::shared_ptr<Session> of, const QueryOptions& asked, CellId on,
+  Paging(std::shared_ptr<Session> of, const QueryOptions& asked, const Cutoff& as_of, CellId on,
          std::shared_ptr<const query::Plan> planned, std::size_t most_rows,
          std::size_t most_requests)
       : session{std::move(of)},
         options{asked},
+        cutoff{as_of},
         cell{on},
         plan{std::move(planned)},
         rows_{most_rows},
@@ -37,6 +39,7 @@ class Paging {
 
   const std::shared_ptr<Session> session;
   const QueryOptions& options;
+  const Cutoff& cutoff;
   const CellId cell;
   const std::shared_ptr<const query::Plan> plan;
 

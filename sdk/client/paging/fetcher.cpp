@@ -2,6 +2,7 @@
 
 #include "sdk/client/items/index.hpp"
 #include "sdk/client/items/place.hpp"
+#include "sdk/client/operations.hpp"
 
 #include <algorithm>
 
@@ -30,8 +31,8 @@ Fetcher::Fetcher(std::shared_ptr<Session> session, Query query, QueryOptions opt
     if (!keeps_items(call_.schema())) call_.retry([&] { call_.fetch_schema(); });
     require_items(call_.schema(), "tell which are current");
     options_.page_size = std::min(options_.page_size, ItemIndex::most_at_once);
-    query_ = query_.select(
-        {std::string{fields::origin_id}, std::string{fields::item}, std::string{fields::version}});
+    query_ = query_.select({std::string{fields::origin_id}, std::string{fields::item},
+                            std::string{fields::version}, std::string{fields::object_ctime}});
   }
   const auto view = session_->hive.view();
   std::set<CellId> cells;
@@ -56,9 +57,21 @@ void Fetcher::plan_for(const std::set<CellId>& cells) {
   }
 }
 
+void Fetcher::take_cutoff() {
+  Timestamp now;
+  call_.retry([&] { now = fetch_date(call_, std::nullopt); });
+  ItemIndex items{session_, call_, options_.accept_partial};
+  cutoff_ = items.cutoff(now);
+  keep_lowest(position_.integrity_time, items.integrity_time());
+  doubt_ = items.shortfall();
+  needs_cutoff_ = false;
+}
+
 bool Fetcher::has_next() {
   while (!ended_ && rows_given_ != options_.limit) {
-    if (!cell_) {
+    if (needs_cutoff_) {
+      take_cutoff();
+    } else if (!cell_) {
       ended_ = !enter_next_cell();
     } else if (!hungry_.empty()) {
       refill_pagers();

@@ -34,6 +34,7 @@ class Fetcher final : public Rows {
  private:
   std::string identity() const;
   void plan_for(const std::set<CellId>& cells);
+  void take_cutoff();
   std::optional<CellId> next_cell();
   bool enter_next_cell();
   void refill_pagers();
@@ -51,6 +52,8 @@ class Fetcher final : public Rows {
   std::set<CellId> missing_cells_;
   std::string doubt_;  // Why a row that was given may not be current.
   Row row_;
+  Cutoff cutoff_;
+  bool needs_cutoff_ = options_.current;
 
   // For the cell being read.
   std::optional<CellId> cell_;
@@ -60,7 +63,7 @@ class Fetcher final : public Rows {
   std::vector<Pager*> ready_;  // A heap, with the lowest OID on top.
   std::deque<Pager*> hungry_;  // These need a batch before any row can be given.
 
-  ReadAhead batches_{session_, call_, options_};
+  ReadAhead batches_{session_, call_, options_, cutoff_};
 };
 
 }  // namespace st5800::detail::client

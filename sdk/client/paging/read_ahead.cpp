@@ -49,8 +49,8 @@ void ReadAhead::add(CellId cell, std::shared_ptr<const query::Plan> plan,
   const std::size_t requests = std::clamp<std::size_t>(
       Task::most_at_once() / std::max<std::size_t>(1, session_->hive.view()->cells.size()), 1,
       most_requests_per_cell);
-  cells_.emplace(cell, Cell{std::make_unique<Paging>(session_, options_, cell, std::move(plan),
-                                                     rows, requests),
+  cells_.emplace(cell, Cell{std::make_unique<Paging>(session_, options_, cutoff_, cell,
+                                                     std::move(plan), rows, requests),
                             after, whole});
 }
 

@@ -22,9 +22,10 @@ namespace st5800::detail::client {
 /// thread at a time.
 class ReadAhead {
  public:
-  /// `call` and `options` must outlive it.
-  ReadAhead(std::shared_ptr<Session> session, Call& call, const QueryOptions& options)
-      : session_{std::move(session)}, call_{call}, options_{options} {}
+  /// `call`, `options` and `cutoff` must outlive it, and the last not change once next() is called.
+  ReadAhead(std::shared_ptr<Session> session, Call& call, const QueryOptions& options,
+            const Cutoff& cutoff)
+      : session_{std::move(session)}, call_{call}, options_{options}, cutoff_{cutoff} {}
 
   bool has(CellId cell) const { return cells_.contains(cell); }
   /// The cell's rows start behind `after`. Nothing is fetched yet.
@@ -79,6 +80,7 @@ class ReadAhead {
   std::shared_ptr<Session> session_;
   Call& call_;
   const QueryOptions& options_;
+  const Cutoff& cutoff_;
   std::uint64_t rows_given_ = 0;
   std::uint64_t rows_fetched_ = 0;
   std::chrono::steady_clock::time_point given_at_;  // The last batch.
