@@ -78,16 +78,17 @@ void each_page(Hive& hive, const RecordSearch& search, const std::function<bool(
   }
 }
 
-void leave_out_superseded(Hive& hive, Records& records) {
-  std::map<ObjectId, Place> highest;
+/// This and the next add to `successors` the record that is current in place of each.
+void leave_out_superseded(Hive& hive, Records& records, std::set<ObjectId>& successors) {
+  std::map<ObjectId, std::pair<Place, ObjectId>> highest;
   std::set<ObjectId> withdrawn;
   const auto note = [&](const Condition& condition) {
     each_page(hive, {.condition = condition, .optional = link_fields()}, [&](Records& members) {
       for (const Record& member : members) {
         const Place place = place_of(member);
         if (member.find(fields::withdrawn) != nullptr) withdrawn.insert(place.item);
-        Place& top = highest.try_emplace(place.item, place).first->second;
-        if (top.is_before(place)) top = place;
+        auto& top = highest.try_emplace(place.item, place, member.system.id).first->second;
+        if (top.first.is_before(place)) top = {place, member.system.id};
       }
       return true;
     });
@@ -98,8 +99,8 @@ void leave_out_superseded(Hive& hive, Records& records) {
 
   // A first version names no item. It matters only where no link leads past it.
   items.clear();
-  for (const auto& [item, place] : highest) {
-    if (place.version <= 1) items.insert(item);
+  for (const auto& [item, top] : highest) {
+    if (top.first.version <= 1) items.insert(item);
   }
   if (!items.empty()) {
     std::vector<Value> origins;
@@ -113,12 +114,15 @@ void leave_out_superseded(Hive& hive, Records& records) {
   std::erase_if(records, [&](const Record& record) {
     const Place place = place_of(record);
     const auto top = highest.find(place.item);
-    return withdrawn.contains(place.item) || (top != highest.end() && place.is_before(top->second));
+    if (withdrawn.contains(place.item)) return true;
+    if (top == highest.end() || !place.is_before(top->second.first)) return false;
+    successors.insert(top->second.second);
+    return true;
   });
 }
 
 /// Where no links tell what is current, the newest record of each path is.
-void leave_out_displaced(Hive& hive, Records& records) {
+void leave_out_displaced(Hive& hive, Records& records, std::set<ObjectId>& successors) {
   const std::string path{path_field};
   std::vector<Value> paths;
   for (const Record& record : records) {
@@ -128,22 +132,26 @@ void leave_out_displaced(Hive& hive, Records& records) {
   if (paths.empty()) return;
 
   // An index gives and compares text without its trailing blanks, but `a ` is not a version of `a`.
-  std::set<ObjectId> displaced;
   const Condition has_blank = field(path).like("% ");
   for (const Condition& ending : {has_blank, !has_blank}) {
     std::map<Value, Origin> newest;
+    std::set<ObjectId> with_ending;
     each_page(hive, {field(path).in(paths) && ending, {path}}, [&](Records& others) {
       for (const Record& other : others) {
-        Origin age{other.system.created, other.system.id};
-        const auto [top, is_first] = newest.try_emplace(other.at(path), age);
-        if (top->second < age) std::swap(top->second, age);
-        if (!is_first) displaced.insert(age.id);
+        const Origin age{other.system.created, other.system.id};
+        Origin& top = newest.try_emplace(other.at(path), age).first->second;
+        top = std::max(top, age);
+        with_ending.insert(age.id);
       }
       return true;
     });
+    std::erase_if(records, [&](const Record& record) {
+      if (!with_ending.contains(record.system.id)) return false;
+      const ObjectId& top = newest.at(record.at(path)).id;
+      if (top != record.system.id) successors.insert(top);
+      return top != record.system.id;
+    });
   }
-  std::erase_if(records,
-                [&](const Record& record) { return displaced.contains(record.system.id); });
 }
 
 }  // namespace
@@ -159,10 +167,26 @@ void each_current(Hive& hive, const RecordSearch& search,
   } else if (path != nullptr && is_text(path->type)) {
     wider.optional.push_back(path->name);
   }
-  each_page(hive, wider, [&](Records& records) {
-    (has_links ? leave_out_superseded : leave_out_displaced)(hive, records);
-    return std::ranges::all_of(records, visit);
-  });
+  std::set<ObjectId> shown;  // Items, so that two versions or copies make one file.
+  std::set<ObjectId> successors;
+  bool goes_on = true;
+  const auto show = [&](Records& records) {
+    (has_links ? leave_out_superseded : leave_out_displaced)(hive, records, successors);
+    return goes_on = std::ranges::all_of(records, [&](const Record& record) {
+             return !shown.insert(place_of(record).item).second || visit(record);
+           });
+  };
+  each_page(hive, wider, show);
+
+  // A version that was stored meanwhile may have landed where the search had already been.
+  constexpr std::size_t most_at_once = 500;
+  while (goes_on && !successors.empty()) {
+    std::set<ObjectId> some;
+    while (!successors.empty() && some.size() < most_at_once)
+      some.insert(successors.extract(successors.begin()));
+    wider.condition = search.condition && field(fields::object_id).in(some);
+    each_page(hive, wider, show);
+  }
 }
 
 }  // namespace st5800::mock

@@ -31,6 +31,12 @@ std::string marked(std::string name, const ObjectId& id) {
   return name.insert(end_of_stem(name), '~' + to_string(id));
 }
 
+/// A name is marked again if another record has the marked one for its own.
+bool is_or_is_marked(std::string_view wanted, std::string name, const ObjectId& id) {
+  while (name.size() < wanted.size()) name = marked(name, id);
+  return name == wanted;
+}
+
 std::optional<ObjectId> id_in_marked(std::string_view name) {
   const std::string_view stem = name.substr(0, end_of_stem(name));
   const auto bytes = detail::from_hex(stem.substr(stem.rfind('~') + 1));
@@ -155,13 +161,16 @@ std::optional<Resource> Tree::find_file(const View& view, Path path) const {
 
   std::optional<Resource> found;
   const auto check = [&](const Record& record, const std::string& name) {
-    if (name == wanted || marked(name, record.system.id) == wanted) {
+    if (is_or_is_marked(wanted, name, record.system.id)) {
       found = {below(path, wanted), record, view.file_attributes};
     }
     return !found;
   };
-  if (const auto named = view.candidates(*names, wanted))
-    each_file(hive_, view, path, *named, check);
+  if (const auto named = view.candidates(*names, wanted)) {
+    each_file(hive_, view, path, *named, [&](const Record& record, const std::string& name) {
+      return name != wanted || check(record, name);
+    });
+  }
   if (const auto id = id_in_marked(wanted); id && !found) {
     each_file(hive_, view, path, field(fields::object_id) == *id, check);
   }
@@ -196,15 +205,21 @@ std::vector<Resource> Tree::list(const Path& folder) const {
     for (const std::string& name : subfolders(*view, folder)) {
       by_name.emplace(name, Resource{below(folder, name)});
     }
-    const auto add = [&](const Record& record, std::string name) {
-      if (name.empty() || by_name.contains(name)) {
-        if (hive_.options().quirks) return true;
-        name = marked(name, record.system.id);
-      }
-      by_name.emplace(name, Resource{below(folder, name), record, view->file_attributes});
-      return true;
+    const auto take = [&](const Record& record, const std::string& name) {
+      return !name.empty() &&
+             by_name.emplace(name, Resource{below(folder, name), record, view->file_attributes})
+                 .second;
     };
-    each_file(hive_, *view, folder, view->candidates(folders_in(folder)).value(), add);
+    std::vector<std::pair<Record, std::string>> unnamed;
+    each_file(hive_, *view, folder, view->candidates(folders_in(folder)).value(),
+              [&](const Record& record, const std::string& name) {
+                if (!take(record, name) && !hive_.options().quirks)
+                  unnamed.emplace_back(record, name);
+                return true;
+              });
+    for (auto& [record, name] : unnamed) {
+      while (!take(record, name)) name = marked(name, record.system.id);
+    }
   }
   std::vector<Resource> resources;
   resources.reserve(by_name.size());

@@ -311,6 +311,47 @@ TEST(WebDav, AFolderKeepsItsNameFromAFile) {
   EXPECT_EQ(site.list("/tree/A"), Names{"x"});
 }
 
+TEST(WebDav, ListsEveryItemWhileItemsGetNewVersions) {
+  for (const bool has_links : {true, false}) {
+    const Site site{
+        {.schema = has_links ? mock::archive_schema() : schema_without_items(), .cells = 2}};
+    Names names;
+    Ids ids;
+    for (int i = 100; i < 140; ++i) {
+      const std::string& name = names.emplace_back(std::to_string(i));
+      ids.push_back(site.add("Ann", name, "", {{"file.path", name}}));
+    }
+    auto amending = std::async(std::launch::async, [&] {
+      for (std::size_t i = 0; i < 400; ++i) {
+        ObjectId& id = ids[i % ids.size()];
+        id = site.client.amend(id, titled(std::to_string(i)), {.known_current = true}).id;
+      }
+    });
+    do {
+      const Names listed = site.list("/byCreator/Ann");
+      ASSERT_TRUE(has_links ? listed == names : std::ranges::includes(listed, names));
+    } while (amending.wait_for(std::chrono::seconds{0}) != std::future_status::ready);
+    amending.get();
+  }
+}
+
+TEST(WebDav, AMarkedNameYieldsToARecordThatHasItForItsOwn) {
+  const Site site;
+  const auto add = [&](const std::string& name, const std::string& data, CellId cell) {
+    const Metadata fields{{"dc.creator", "Ann"}, {"file.name", name}};
+    return to_string(site.client.store(Source::memory(data), fields, {.cell = cell}).id);
+  };
+  add("s.txt", "first", 1);
+  const std::string mark = '~' + add("s.txt", "second", 2);
+  add("s" + mark + ".txt", "own", 1);
+  std::map<std::string, std::string> files;
+  for (const std::string& name : site.list("/byCreator/Ann"))
+    files[name] = site.send("GET", "/byCreator/Ann/" + name).body;
+  EXPECT_EQ(files, (std::map<std::string, std::string>{{"s.txt", "first"},
+                                                       {"s" + mark + ".txt", "own"},
+                                                       {"s" + mark + mark + ".txt", "second"}}));
+}
+
 TEST(WebDav, AnswersForPropertiesInTheirOwnNamespaces) {
   const Site site;
   const ObjectId id = site.add("Ann", "a");
