@@ -44,7 +44,8 @@ struct ListOptions {
 
 struct Listed {
   Coverage coverage{};
-  /// Current records that have no path, and so are not in the tree. Counted only at its top.
+  /// Current records that have no path, and so are not in the tree. They are counted at its top,
+  /// or with a view by a recursive listing.
   std::uint64_t without_path = 0;
 };
 

@@ -20,7 +20,7 @@ class Drafts {
   static constexpr std::string_view name = ".st5800-drafts";
 
   explicit Drafts(const Folder& directory)
-      : directory_{directory}, folder_{directory.make_directory(name)} {
+      : directory_{directory}, folder_{directory.make_private(name)} {
     for (const std::string& draft : folder_.list("")) folder_.remove(draft);
   }
   ~Drafts() { ::unlinkat(directory_.descriptor(), std::string{name}.c_str(), AT_REMOVEDIR); }
@@ -54,15 +54,14 @@ bool hive_has(const Client& archive, std::int64_t size, const Sha1& digest, cons
 }
 
 /// The table `files`, which gives each file of `list` a name of its own on the disk.
-Database name_files(const TreeList& list, NameRules rules, Run& run) {
-  rules.is_for_bag = false;
-  BagNames names{rules};
+Database name_files(const TreeList& list, BagNames& names, Run& run) {
   names.reserve(std::string{Drafts::name});
   Database files = scratch_database("CREATE TABLE files (id, name, size, sha1, mtime)");
   Statement add = files.prepare("INSERT INTO files VALUES (?, ?, ?, ?, ?)");
-  list.each_file([&](const TreeEntry& entry, const ObjectId& origin) {
+  list.each_file([&](const TreeEntry& entry, const ObjectId& item) {
     const SystemRecord& record = entry.record.value();
-    const std::string name = names.choose(entry.local_name, record.id, origin, false);
+    // A mark is made from the item, so that a new version takes the place of the last.
+    const std::string name = names.choose(entry.local_name, record.id, item, false);
     if (name != entry.local_name) {
       ++run.summary().renamed;
       run.notice(fmt::format("{} is written as {}", entry.name, name));
@@ -90,8 +89,16 @@ Summary get_files(const Client& archive, const std::filesystem::path& directory,
     return hive_has(archive, size, digest, options.run.context,
                     [](const Record& /*record*/) { return true; });
   };
+  NameRules rules = try_names(drafts.folder());
+  rules.is_for_bag = false;
+  BagNames names{rules};
+  PlainWriter writer{archive, folder, &drafts.folder(), names, is_in_hive};
   Run run{options.run, {archive}, summary};
-  const Database files = name_files(list, try_names(drafts.folder()), run);
+  const Database files = name_files(list, names, run);
+  if (options.tree.view && list.listed().without_path != 0) {
+    run.notice(fmt::format("records that are not written, since the view has no path for them: {}",
+                           list.listed().without_path));
+  }
 
   run.begin("fetching", count(files, "SELECT count(*) FROM files"),
             count(files, "SELECT sum(size) FROM files"));
@@ -104,10 +111,9 @@ Summary get_files(const Client& archive, const std::filesystem::path& directory,
                    parse_sha1(rows.text(3))},
         .mtime = Timestamp{std::chrono::milliseconds{rows.integer(4)}}};
     const auto work = [&, file](const Progress& progress) -> Run::Finish {
-      const Written written = write_plain(archive, folder, file, &drafts.folder(), is_in_hive,
-                                          {.progress = progress, .context = run.context()});
+      const Written written = writer.write(file, {.progress = progress, .context = run.context()});
       return [&, written, size = file.record.size] {
-        if (!written.notice.empty()) run.notice(written.notice);
+        for (const std::string& notice : written.notices) run.notice(notice);
         ++(written.fetched ? summary.done : summary.unchanged);
         summary.bytes += written.fetched ? size : 0;
       };
@@ -141,10 +147,14 @@ std::filesystem::path get_file(const Client& archive, const ObjectId& id,
         "name the file to write",
         (directory / name).string(), to_string(id));
   };
-  const Written written = write_plain(
-      archive, make_folder(directory), {name, record.system, mtime_of(record, described)}, nullptr,
-      is_other_version, {.progress = options.progress, .context = options.context});
-  if (!written.notice.empty() && options.on_notice) options.on_notice(written.notice);
+  const Folder folder = make_folder(directory);
+  BagNames names{{.is_for_bag = false}};
+  const Written written = PlainWriter{archive, folder, nullptr, names, is_other_version}.write(
+      {name, record.system, mtime_of(record, described)},
+      {.progress = options.progress, .context = options.context});
+  for (const std::string& notice : written.notices) {
+    if (options.on_notice) options.on_notice(notice);
+  }
   return directory / name;
 }
 

@@ -25,7 +25,7 @@ TreeEntry find_file(const Client& archive, std::string_view path, const FileTree
   TreeEntry found;
   std::uint64_t count = 0;
   std::string items;
-  list.each_file([&](const TreeEntry& entry, const ObjectId& /*origin*/) {
+  list.each_file([&](const TreeEntry& entry, const ObjectId& /*item*/) {
     found = entry;
     const SystemRecord& record = entry.record.value();
     if (++count > most_named) return;

@@ -84,9 +84,9 @@ DraftFile::~DraftFile() {
   if (!entry_.path.empty()) ::unlinkat(entry_.directory, entry_.name().c_str(), 0);
 }
 
-void DraftFile::publish(const DirectoryEntry& target) {
+void DraftFile::publish(const DirectoryEntry& target, const std::function<void()>& last_look) {
   keep_access(file_, target.path);
-  rename_to(target);
+  rename_to(target, last_look);
 }
 
 void DraftFile::publish_as_copy(const fs::path& target) {
@@ -96,8 +96,9 @@ void DraftFile::publish_as_copy(const fs::path& target) {
   copy_into(target);
 }
 
-void DraftFile::rename_to(const DirectoryEntry& target) {
+void DraftFile::rename_to(const DirectoryEntry& target, const std::function<void()>& last_look) {
   file_.finish();
+  if (last_look) last_look();
   if (::renameat(entry_.directory, entry_.name().c_str(), target.directory,
                  target.name().c_str()) != 0) {
     throw_errno("write", target.path);

@@ -5,6 +5,7 @@
 #include "sdk/support/file.hpp"
 
 #include <filesystem>
+#include <functional>
 #include <string_view>
 
 namespace st5800::detail {
@@ -35,7 +36,8 @@ class DraftFile {
 
   /// Takes the name `target`, and returns once that would outlast a power cut. A link that had the
   /// name is replaced, not followed. A file that had it passes on its access, as by keep_access().
-  void publish(const DirectoryEntry& target);
+  /// `last_look` is called once the data is on disk, just before the name is taken.
+  void publish(const DirectoryEntry& target, const std::function<void()>& last_look = {});
 
   /// As publish(), but an existing `target` ends up as `cp` would leave it. So if it has other
   /// names, or an owner that the draft cannot be given, the data is copied into it.
@@ -45,7 +47,7 @@ class DraftFile {
   void keep() { entry_ = {}; }
 
  private:
-  void rename_to(const DirectoryEntry& target);
+  void rename_to(const DirectoryEntry& target, const std::function<void()>& last_look = {});
   void copy_into(const std::filesystem::path& target);
 
   File file_;

@@ -7,6 +7,8 @@
 
 #include <gtest/gtest.h>
 
+#include <atomic>
+
 namespace st5800::test::get_test {
 namespace {
 
@@ -72,6 +74,73 @@ TEST_F(Getting, ReplacesAnOlderVersionAndKeepsWhatOnlyTheUserHas) {
   EXPECT_EQ(notices,
             "b.txt had data that the archive cannot return, and that is kept as b~local2.txt\n");
   EXPECT_EQ(fs::status(out / "b.txt").permissions(), fs::perms::owner_all);
+}
+
+TEST_F(Getting, KeepsNoEditUnderANameThatTheRunWrites) {
+  Files wanted;
+  for (int i = 0; i < 20; ++i) {
+    const std::string stem = std::to_string(i);
+    for (const std::string& path : {stem, stem + "~local1", stem + "~local2/a"}) {
+      put_at(path, path);
+      wanted[path] = path;
+    }
+    write_file(out / stem, "own" + stem);
+    wanted[stem + "~local3"] = "own" + stem;
+  }
+  EXPECT_TRUE(get().whole()) << failures;
+  EXPECT_EQ(read_tree(out), wanted);
+}
+
+TEST_F(Getting, FollowsAFileThatBecomesAFolder) {
+  const ObjectId id = put_at("d", "file");
+  ASSERT_TRUE(get().whole());
+  archive.client.amend(id, {.set = {{"file.path", "d/a"}}});
+  put_at("d/e/b", "other");
+  EXPECT_TRUE(get().whole()) << failures;
+  EXPECT_EQ(read_tree(out), (Files{{"d/a", "file"}, {"d/e/b", "other"}, {"d~local1", "file"}}));
+  EXPECT_EQ(notices, "d is now a folder, so the file is kept as d~local1\n");
+}
+
+TEST_F(Getting, AnItemKeepsItsMarkFromVersionToVersion) {
+  const ObjectId older = put_at("same", "older");
+  put_at("same", "newer");
+  ASSERT_TRUE(get().whole());
+  archive.client.amend(older, {.set = {{"dc.title", "T"}}});
+  EXPECT_EQ(get().unchanged, 2U);
+  EXPECT_EQ(read_tree(out).size(), 2U);
+}
+
+TEST_F(Getting, KeepsItsDraftsFromOtherUsers) {
+  put_at("private/a", "secret");
+  std::atomic<fs::perms> seen = fs::perms::unknown;
+  const auto look = [&](const AttemptReport& attempt) {
+    if (attempt.operation == "retrieve") seen = fs::status(out / ".st5800-drafts").permissions();
+  };
+  EXPECT_TRUE(bulk::get_files(Client{archive.cell.address(), {.on_attempt = look}}, out).whole());
+  EXPECT_EQ(seen.load() & fs::perms::all, fs::perms::owner_all);
+}
+
+TEST_F(Getting, DoesNotOverlookFieldsThatNoQueryGives) {
+  const Archive hive{{.schema = SchemaDesign{}.with(R"(<metadataConfig><schema>
+    <namespace name="file"><field name="path" type="string" length="99" queryable="false"/>
+    <field name="name" type="string" length="99" queryable="false"/>
+    <field name="mtime" type="timestamp" queryable="false"/></namespace></schema></metadataConfig>)",
+                                                    "hidden.xml")}};
+  const Timestamp mtime{std::chrono::days{10'000}};
+  hive.put("data", {{"file.path", "d/a"}, {"file.name", "a"}, {"file.mtime", mtime}});
+  EXPECT_ERROR(invalid_argument, "no file.path that a query", bulk::get_files(hive.client, out));
+  EXPECT_TRUE(bulk::get_files(hive.client, out, {.tree = {.fields = {{"file.path", ""}}}}).whole());
+  ASSERT_EQ(read_tree(out), (Files{{"a", "data"}}));
+  EXPECT_EQ(changed(out / "a"), mtime);
+}
+
+TEST_F(Getting, CountsTheMatchesThatAViewHasNoPlaceFor) {
+  archive.put("shown", {{"dc.creator", "Ann"}, {"file.name", "a"}});
+  archive.put("nameless", {{"dc.creator", "Ann"}});
+  archive.put("anonymous", {{"file.name", "b"}});
+  EXPECT_TRUE(get({.tree = {.view = mock::archive_schema().view("byCreator")}}).whole());
+  EXPECT_EQ(read_tree(out), (Files{{"Ann/a", "shown"}}));
+  EXPECT_EQ(notices, "records that are not written, since the view has no path for them: 2\n");
 }
 
 TEST_F(Getting, KeepsAnOlderVersionWhoseCopyInTheArchiveIsDamaged) {
@@ -168,6 +237,7 @@ TEST_F(Getting, FollowsNoLinkAndGoesOnPastWhatFails) {
   EXPECT_EQ(summary.failed, 4U);
   EXPECT_TRUE(holds(failures, "symbolic link"));
   EXPECT_TRUE(holds(failures, "damaged: "));
+  EXPECT_TRUE(holds(failures, "folder has the file's name; move it away"));
   EXPECT_EQ(read_tree(out), (Files{{"good", "5"}}));
   EXPECT_EQ(read_tree(tree), (Files{{"own", "own"}}));
 }

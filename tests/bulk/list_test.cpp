@@ -128,6 +128,19 @@ TEST_F(Listing, GivesNothingWhileRowsMayBeMissing) {
   }
 }
 
+TEST_F(Listing, ClaimsNoMoreThanItsFirstQueryCould) {
+  const Archive hive{{.index_lag = std::chrono::hours{1}}};
+  hive.clock->sleep_for(std::chrono::hours{2}, {});
+  const auto catch_up = [&](const AttemptReport& attempt) {
+    if (attempt.operation == "query") hive.clock->sleep_for(std::chrono::hours{2}, {});
+  };
+  const Client slow{hive.cell.address(), {.on_attempt = catch_up}};
+  const Timestamp before = slow.date();
+  const bulk::Coverage coverage = bulk::list_files(slow, "", [](const auto&) {}).coverage;
+  EXPECT_LT(coverage.began.value(), before + std::chrono::hours{1});
+  EXPECT_LT(coverage.integrity_time.value(), before + std::chrono::hours{1});
+}
+
 TEST_F(Listing, LaysOutTheRecordedObjectsAsSunsViewsDo) {
   const SchemaDesign design = recorded_views();
   const Archive hive{{.schema = design, .cells = 3}};

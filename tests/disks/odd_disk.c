@@ -4,6 +4,7 @@
 //   sync     the same, when it is synced
 //   close-io the same, when it is closed, for an I/O error
 //   folders  a directory cannot be synced, for an I/O error
+//   edited   while a file of 4321 bytes is synced, someone adds to the file $ODD_DISK_EDITED
 //   no-sync  the file system has no fsync
 //   windows  it refuses the names that Windows does
 
@@ -62,7 +63,15 @@ int close(int descriptor) {
   return fails ? fail(EDQUOT) : result;
 }
 
+static void edit(const char* path) {
+  FILE* const file = path != NULL ? fopen(path, "ae") : NULL;
+  if (file == NULL) return;
+  fputs(" edited", file);
+  fclose(file);
+}
+
 int fsync(int descriptor) {
+  if (acts("edited", descriptor) && is_over_quota(descriptor)) edit(getenv("ODD_DISK_EDITED"));
   if (acts("sync", descriptor) && is_over_quota(descriptor)) return fail(EDQUOT);
   if (acts("folders", descriptor) && is_directory(descriptor)) return fail(EIO);
   if (acts("no-sync", descriptor)) return fail(EINVAL);

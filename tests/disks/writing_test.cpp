@@ -18,7 +18,8 @@ class OddDisk : public ToolTest {
     return tool(std::move(words),
                 {.environment = {{"LD_PRELOAD", ST5800_BINARY_DIR "/tests/libodd_disk.so"},
                                  {"ASAN_OPTIONS", "verify_asan_link_order=0"},
-                                 {"ODD_DISK", habit}},
+                                 {"ODD_DISK", habit},
+                                 {"ODD_DISK_EDITED", disk / "edited"}},
                  .output = output});
   }
 
@@ -53,6 +54,14 @@ TEST_P(LateQuota, StopsAnExportShortOfABag) {
   EXPECT_FALSE(fs::exists(disk / "data/large") || fs::exists(disk / "bagit.txt"));
   EXPECT_TRUE(ended(tool({"export", disk}), 0, "1 exported"));
   EXPECT_EQ(read_tree(disk / "data"), (Files{{"large", too_much}}));
+}
+
+TEST_F(OddDisk, AGetKeepsAnEditThatIsMadeWhileItSyncs) {
+  store({}, "old");
+  store(at_path("edited"), too_much);
+  write_file(disk / "edited", "old");
+  EXPECT_TRUE(ended(on("edited", {"get", "--path", "edited", "--to", disk}), 0, "is kept as"));
+  EXPECT_EQ(read_tree(disk), (Files{{"edited", too_much}, {"edited~local1", "old edited"}}));
 }
 
 TEST_F(OddDisk, ALateErrorFailsTheItemOfAnExport) {

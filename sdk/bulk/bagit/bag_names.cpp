@@ -19,11 +19,11 @@ BagNames::BagNames(NameRules rules)
       take_{database_.prepare("INSERT INTO names VALUES (?1, ?2) "
                               "ON CONFLICT DO UPDATE SET directory = 1 WHERE directory AND ?2")} {}
 
-void BagNames::reserve(const std::string& name) {
+bool BagNames::reserve(const std::string& name) {
   for (std::size_t slash = 0; (slash = name.find('/', slash + 1)) != std::string::npos;) {
     take(name.substr(0, slash), true);
   }
-  take(name, false);
+  return take(name, false);
 }
 
 std::string BagNames::choose(std::string_view path, const ObjectId& id, const ObjectId& origin,

@@ -17,8 +17,8 @@ class BagNames {
  public:
   explicit BagNames(NameRules rules);
 
-  /// Takes a name that something else has.
-  void reserve(const std::string& name);
+  /// Takes a name that something else has. False if it was taken already.
+  bool reserve(const std::string& name);
   /// Takes the free name that is nearest to `path`, or to the id if the path is of no use. A path
   /// that is taken, or `is_older`, gets a mark made from `origin`, and so the same in every hive.
   std::string choose(std::string_view path, const ObjectId& id, const ObjectId& origin,

@@ -63,6 +63,11 @@ Layout::Layout(const FileTree& tree, const Schema& schema)
   }
 }
 
+bool Layout::hides(std::string_view usual_name) const {
+  const Field* const field = schema_.find(file_fields_.name_of(usual_name));
+  return field != nullptr && !field->queryable;
+}
+
 void Layout::require_names() const {
   if (view_ || !path_field_.empty()) return;
   throw Error{ErrorCode::invalid_argument,
@@ -122,7 +127,8 @@ Query Layout::with_columns(const Query& query, const Wanted& wanted, bool files)
   Names levels = view_->fields();
   if (files) names.insert(names.end(), levels.begin(), levels.end());
   levels.resize(view_->levels.size());
-  return (view_->leaves_only ? query.require(levels) : query).select(names);
+  const bool counts_the_rest = files && wanted.is_top();
+  return (view_->leaves_only && !counts_the_rest ? query.require(levels) : query).select(names);
 }
 
 View::Location Layout::locate(const Record& row) const {

@@ -35,6 +35,8 @@ class Layout {
   /// Empty if the cell has no paths that a query can find.
   const std::string& path_field() const noexcept { return path_field_; }
   bool has_view() const noexcept { return view_.has_value(); }
+  /// Whether the cell has a field for such as `file.mtime`, but no query gives it.
+  bool hides(std::string_view usual_name) const;
   /// Refuses unless there is a view, or a field for paths.
   void require_names() const;
   /// The name on a disk for one in the tree.

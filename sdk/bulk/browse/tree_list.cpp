@@ -22,7 +22,7 @@ constexpr const char* tree_tables = R"(
     path TEXT, created INTEGER, id TEXT, PRIMARY KEY (path, created, id)) WITHOUT ROWID)";
 
 constexpr std::string_view select_entries = R"(
-  SELECT name, above, id, size, sha1, created, mtime, origin, local_name,
+  SELECT name, above, id, size, sha1, created, mtime, item, local_name,
     EXISTS (SELECT 1 FROM entries other WHERE name = own.name AND item <> own.item)
   FROM entries own)";
 
@@ -81,7 +81,14 @@ TreeList::TreeList(const Client& client, const FileTree& tree, const Context& co
 void TreeList::read_rows(const Query& query, bool current,
                          const std::function<void(const Row&)>& visit) {
   Coverage& coverage = listed_.coverage;
+  const Coverage before = coverage;
   Inventory{client_, query, std::nullopt, context_}.read(coverage, visit, current);
+  // A later query may find the index further on, which does not mend what an earlier one missed.
+  coverage.began = before.began ? before.began : coverage.began;
+  if (before.integrity_time &&
+      before.integrity_time < coverage.integrity_time.value_or(Timestamp::max())) {
+    coverage.integrity_time = before.integrity_time;
+  }
   if (coverage.shortfall.empty()) return;
   ErrorDetail detail;
   if (!coverage.missing_cells.empty()) detail.remedies = {Remedy::gone_cells};
@@ -160,18 +167,23 @@ void TreeList::add(const Record& record, const View::Location& location, const W
     }
     if (is_below && depth == Depth::one) return;
   }
-  const bool is_pathless = !layout_.has_view() && !location.file;
-  listed_.without_path += is_pathless ? 1 : 0;
-  if (!location.file && (!is_pathless || depth != Depth::all_and_pathless)) return;
+  const bool is_pathless = !location.file;
+  if (is_pathless && (!layout_.has_view() || depth != Depth::one)) ++listed_.without_path;
+  if (is_pathless && (layout_.has_view() || depth != Depth::all_and_pathless)) return;
 
+  std::optional<AnyRecord> whole;
+  if (layout_.hides("file.mtime") || (is_pathless && layout_.hides("file.name"))) {
+    whole = find_record(client_, record.system.id, context_);
+  }
+  const Record& described = whole ? *whole : record;
   const std::string id = to_string(record.system.id);
-  const std::string local_name = is_pathless ? own_name(record, layout_.file_fields())
+  const std::string local_name = is_pathless ? own_name(described, layout_.file_fields())
                                              : layout_.local_name(name + *location.file);
   name += location.file.value_or(local_name);
   const auto [origin, item, version, data_time] = place_of(record);
   const auto ticks = [](Timestamp time) { return time.time_since_epoch().count(); };
   add_.with(name, to_string(item), above, id, record.system.size, to_string(record.system.sha1),
-            ticks(record.system.created), ticks(mtime_of(record, layout_.file_fields())),
+            ticks(record.system.created), ticks(mtime_of(described, layout_.file_fields())),
             to_string(origin.id), ticks(origin.time), ticks(data_time), !is_pathless, local_name)
       .step();
 }
@@ -224,7 +236,9 @@ bool TreeList::read_entries(const Wanted& wanted, const Condition& candidates, D
 /// A loose reading can cost a row for every record, so the exact ones come first.
 bool TreeList::read_first(std::string_view path, std::initializer_list<bool> as_folder,
                           Depth depth) {
-  if (depth != Depth::all_and_pathless || !names_in(path).empty()) layout_.require_names();
+  if (depth != Depth::all_and_pathless || !names_in(path).empty() || layout_.hides("file.path")) {
+    layout_.require_names();
+  }
   for (const bool loosely : {false, true}) {
     for (const bool is_folder : as_folder) {
       const std::optional<Wanted> wanted = layout_.reading(path, is_folder, loosely);
@@ -258,7 +272,7 @@ void TreeList::each(const std::function<void(const TreeEntry&)>& visit) const {
 
 // The order is that of Held::ranks_below(), so a file has the name that it would have in a bag.
 void TreeList::each_file(
-    const std::function<void(const TreeEntry&, const ObjectId& origin)>& visit) const {
+    const std::function<void(const TreeEntry&, const ObjectId& item)>& visit) const {
   for (Statement rows = database_.prepare(
            fmt::format("{} WHERE id IS NOT NULL "
                        "ORDER BY has_path DESC, data_time DESC, origin_time DESC, origin DESC",

@@ -36,9 +36,9 @@ class TreeList {
 
   /// In order of name.
   void each(const std::function<void(const TreeEntry&)>& visit) const;
-  /// Only the files, with their origins. Of those that share a name, the one with the best claim to
+  /// Only the files, with their items. Of those that share a name, the one with the best claim to
   /// it is first.
-  void each_file(const std::function<void(const TreeEntry&, const ObjectId& origin)>& visit) const;
+  void each_file(const std::function<void(const TreeEntry&, const ObjectId& item)>& visit) const;
 
  private:
   bool read_first(std::string_view path, std::initializer_list<bool> as_folder, Depth depth);

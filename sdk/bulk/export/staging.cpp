@@ -20,9 +20,7 @@ std::string directory_of(const std::string& name) {
 }  // namespace
 
 void Staging::open() {
-  // It is private, since a file that waits there has left the directories that guarded it.
-  ::mkdirat(bag_.descriptor(), std::string{tag_files::staging}.c_str(), 0700);
-  folder_.emplace(bag_.make_directory(tag_files::staging));
+  folder_.emplace(bag_.make_private(tag_files::staging));
   // A whole bag says all that an old journal does, but for the records of the files that wait.
   const bool needs_journal = !bag_.has(tag_files::declaration) || bag_.has(staged::waiting);
   for (const std::string& leaf : folder_->list("")) {

@@ -140,9 +140,15 @@ File Folder::extend(std::string_view name) const {
   return open_in(location.directory, location.leaf, O_WRONLY | O_APPEND);
 }
 
-void Folder::publish(detail::DraftFile& draft, std::string_view name) const {
+Folder Folder::make_private(std::string_view name) const {
+  ::mkdirat(descriptor(), std::string{name}.c_str(), 0700);
+  return Folder{make_directory(name)};  // Says why, if that failed.
+}
+
+void Folder::publish(detail::DraftFile& draft, std::string_view name,
+                     const std::function<void()>& last_look) const {
   const Location location = locate(name, true);
-  draft.publish({path() / name, location.directory.descriptor()});
+  draft.publish({path() / name, location.directory.descriptor()}, last_look);
 }
 
 void Folder::remove(std::string_view name) const {

@@ -50,8 +50,12 @@ class Folder {
   File extend(std::string_view name) const;
   /// Makes the directories on the way too.
   File make_directory(std::string_view name) const { return descend(name, true); }
-  /// Gives `draft` this name, and makes the directories on the way to it.
-  void publish(detail::DraftFile& draft, std::string_view name) const;
+  /// One that only its owner can enter, directly in the folder. It is for files that are away from
+  /// the directories that guard them.
+  Folder make_private(std::string_view name) const;
+  /// As DraftFile::publish(), and makes the directories on the way to `name`.
+  void publish(detail::DraftFile& draft, std::string_view name,
+               const std::function<void()>& last_look = {}) const;
   /// Removes a file, if it is there.
   void remove(std::string_view name) const;
   /// Removes a directory that holds nothing, and says whether it did.
