@@ -115,6 +115,11 @@ Client connect_to(std::string_view cell) {
   return Client{address, std::move(options)};
 }
 
+std::size_t configured_byte_limit() {
+  return (cell_is_given() ? bulk::find_profile(global.cell.text()).options : with_environment())
+      .byte_limit;
+}
+
 std::set<CellId> keep_track_of_cells(const Client& client, const Context& context) {
   const bulk::Coverage coverage = bulk::remember_cells(client, context);
   note_coverage(coverage);

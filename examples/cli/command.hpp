@@ -42,6 +42,8 @@ Client connect();
 Client connect_for_objects();
 /// A client of another cell, by its address or profile.
 Client connect_to(std::string_view cell);
+/// The byte limit that connect() would have, even if no cell is given.
+std::size_t configured_byte_limit();
 
 /// bulk::remember_cells(), with a note if it cannot. Returns the missing cells.
 std::set<CellId> keep_track_of_cells(const Client& client, const Context& context);

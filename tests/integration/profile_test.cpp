@@ -117,6 +117,18 @@ TEST_F(Profiles, FlagsOutrankTheEnvironmentWhichOutranksTheFile) {
       ended(with_file({"status"}, {{"ST5800_GONE_CELLS", "1,x"}}), 2, "ST5800_GONE_CELLS takes"));
 }
 
+TEST_F(Profiles, AQueryIsCostedByTheLimitThatItWouldBeSentWith) {
+  write_file(file, fmt::format("[old]\naddress = '{}'\nbyte_limit = 1000\n", cell.address()));
+  const std::string schema = source_file("sdk/schema/archive.xml");
+  const std::string where = fmt::format("file.path = '{}'", std::string(900, 'x'));
+  for (const char* command : {"query", "explain"})
+    EXPECT_TRUE(ended(with_file({"--cell", "old", command, where}), 2, "the limit is 1000"));
+  for (const Words& words : {Words{"explain", where, "--schema", schema},
+                             Words{"schema", "check", schema, "--query", where}}) {
+    EXPECT_TRUE(ended(with_file(words, {{"ST5800_BYTE_LIMIT", "1200"}}), 2, "the limit is 1200"));
+  }
+}
+
 TEST_F(Profiles, ListsAreAddedUpAndTheLastAddressForACellWinsHoweverItIsSpelt) {
   ClientOptions options =
       read("[old]\naddress = 'a'\ngone_cells = [1]\naddress_map = ['b=file', 'c:8080=file']")

@@ -224,7 +224,7 @@ struct ExplainCommand : CommandWithQuery {
       return schemas.given() ? read_schema_files(schemas).schema() : cell_schema();
     });
     const Query costed = query(schema);
-    const Budget cost = budget(costed, schema());
+    const Budget cost = budget(costed, schema(), configured_byte_limit());
 
     if (format == Format::table) describe(cost);
     if (format == Format::csv) print_listing(format, list_costs(cost.items));

@@ -86,7 +86,8 @@ struct SchemaCheckCommand : Command {
     Exit result = Exit::done;
     for (const std::string& where : queries.values) {
       try {
-        const Budget cost = worst_case_budget(read_argument(where), design.schema());
+        const Budget cost =
+            worst_case_budget(read_argument(where), design.schema(), configured_byte_limit());
         listing.rows.push_back(
             measure("query", where, cost.bytes, cost.limit,
                     cost.requests == 0 ? "refused" : count_of(cost.requests, "request")));
