@@ -43,14 +43,18 @@ void deposit(const st5800::Client& archive, const Request& request, Response& re
   take_ranges(request);
   st5800::Metadata fields;
   for (const auto& [name, value] : request.params) fields.emplace("dc." + name, value);
+  // The library takes a body that is cut off for whole, unless it is plain and has a length.
+  const bool is_plain = request.has_header("Content-Length") && !request.is_multipart_form_data() &&
+                        !request.has_header("Transfer-Encoding") &&
+                        !request.has_header("Content-Encoding");
   const auto body = [&](const auto& write) {
-    const bool whole =
-        !request.is_multipart_form_data() && read_body([&](const char* data, std::size_t size) {
-          write({data, size});
-          return true;
-        });
+    const bool whole = is_plain && read_body([&](const char* data, std::size_t size) {
+                         write({data, size});
+                         return true;
+                       });
     if (!whole)
-      throw st5800::Error{st5800::ErrorCode::invalid_argument, "send the whole file as the body"};
+      throw st5800::Error{st5800::ErrorCode::invalid_argument,
+                          "send the whole file, with its length"};
   };
   const std::string id = to_string(archive.store(st5800::Source::producer(body), fields).id);
   response.set_header("Location", "/items/" + id);
@@ -94,6 +98,9 @@ void fetch(const st5800::Client& archive, const Request& request, Response& resp
   const std::optional<st5800::ObjectId> id = archive.resolve({asked}).front();
   if (!id) return reply(response, 404, {{"error", "there is no such item"}});
   if (to_string(*id) != asked) return response.set_redirect("/items/" + to_string(*id), 301);
+  // A mirror keeps the data of a withdrawn item, unless it is told to delete it.
+  if (!archive.history(*id).withdrawals.empty())
+    return reply(response, 410, {{"error", "withdrawn"}});
 
   const st5800::SystemRecord record = archive.retrieve_metadata(*id).system;
   const std::string etag = '"' + st5800::to_string(record.sha1) + '"';

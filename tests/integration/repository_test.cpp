@@ -84,11 +84,29 @@ TEST_F(Repository, RedirectsFromAnOldOid) {
 
 TEST_F(Repository, StoresNothingOfABadOrCutDeposit) {
   EXPECT_EQ(ask(address, http_request("/items?titel=a", "x")).status(), 400);
-  RawConnection cut{address};
-  cut.send("POST /items?title=a HTTP/1.1\r\nHost: localhost\r\nContent-Length: 10\r\n\r\nabc");
-  cut.finish_sending();
-  cut.read_reply();
-  EXPECT_EQ(cell.records().size(), 0U);
+  for (const std::string rest :
+       {"Content-Length: 10\r\n\r\nabc", "Transfer-Encoding: chunked\r\n\r\n3\r\nabc\r",
+        "Content-Length: 3\r\nContent-Encoding: gzip\r\n\r\n\x1f\x8b\x08", "\r\nabc"}) {
+    RawConnection cut{address};
+    cut.send("POST /items?title=a HTTP/1.1\r\nHost: localhost\r\n" + rest);
+    cut.finish_sending();
+    cut.read_reply();
+    EXPECT_EQ(cell.records().size(), 0U) << rest;
+  }
+}
+
+TEST_F(Repository, ServesNothingOfAWithdrawnItemThatStillHasItsData) {
+  mock::Cell old;
+  const Client source{old.address()};
+  const ObjectId id = source.store(Source::memory("x")).id;
+  const TempDir directory;
+  ::setenv("XDG_STATE_HOME", directory.path().c_str(), 1);
+  ASSERT_TRUE(bulk::mirror(source, client).whole());
+  const std::string url = get("/items/" + to_string(id)).header("Location").value();
+  EXPECT_EQ(get(url).body, "x");
+  source.withdraw(id, "asked");
+  ASSERT_EQ(bulk::mirror(source, client).failed, 0U);
+  EXPECT_EQ(get(url).status(), 410);
 }
 
 TEST(Producer, StoresNothingIfItsDataCouldNotAllBeKept) {
