@@ -2,6 +2,7 @@
 
 #include "tests/support/item_rig.hpp"
 
+#include <fmt/format.h>
 #include <gtest/gtest.h>
 
 #include <random>
@@ -173,6 +174,25 @@ TEST(Counting, AddsUpValuesThatDoNotFitInMemoryAtOnce) {
   const std::vector<Count> counts = rig.archive.count_by("file.path");
   EXPECT_EQ(counts.size(), values);
   EXPECT_EQ(std::ranges::count(counts, 3U, &Count::count), values);
+}
+
+TEST(Counting, SpillsToTheSpoolDirectoryAsASortDoesButNotForTheFirstFew) {
+  const ItemRig rig;
+  constexpr std::size_t rows = 6000;
+  Ids ids(rows);
+  for (std::size_t i = 0; i < rows; ++i) {
+    const std::size_t rank = i * 7 % rows;
+    ids[rank] = rig.put("", {{"file.path", fmt::format("{:03000}", rank)}}).id;
+  }
+  EXPECT_EQ(rig.find({}, {.sort = {"file.path"}}), ids);
+  EXPECT_EQ(rig.archive.count_by("file.path").size(), rows);
+
+  const TempDir directory;
+  const Client diskless{rig.cell.address(), {.spool_directory = directory / "absent"}};
+  EXPECT_ERROR(io, "spool file", diskless.query({}, {.sort = {"file.path"}}).next());
+  EXPECT_ERROR(io, "spool file", diskless.count_by("file.path"));
+  auto first = diskless.query({}, {.limit = 20, .sort = {"file.path"}});
+  EXPECT_EQ(first.next()->id(), ids.front());
 }
 
 TEST(Counting, TakesOnlyCurrentVersionsIfAsked) {
