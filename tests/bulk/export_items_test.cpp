@@ -177,6 +177,22 @@ TEST_F(ExportItems, AnOldVersionThatAloneMatchesIsMarked) {
   EXPECT_EQ(read_tree(bag / "data"), fresh(archive, drafts));
 }
 
+TEST_F(ExportItems, AnItemThatIsAmendedWhileAQueryIsListedHasItsName) {
+  for (int turn = 0, queries = 1; turn < queries; ++turn) {
+    const std::string path = std::to_string(turn);
+    const ObjectId id = archive.put("data", {{"file.path", path}});
+    queries = 0;
+    const auto interfere = [&](const AttemptReport& attempt) {
+      if (attempt.operation == "query" && queries++ == turn)
+        archive.client.amend(id, {.set = {{"dc.title", "T"}}});
+    };
+    const Client client{archive.cell.address(), {.on_attempt = interfere}};
+    EXPECT_TRUE(
+        bulk::export_bag(client, bag / path, {.query = field("file.path") == path}).whole());
+    EXPECT_TRUE(exists(bag / path / "data" / path)) << turn;
+  }
+}
+
 TEST_F(ExportItems, KeepsAWithdrawnItemUntilItIsToldToRemoveIt) {
   const ObjectId first = archive.put("1", at_path("d/a"));
   const ObjectId second = next_version(archive, first, "2");

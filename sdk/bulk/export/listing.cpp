@@ -64,10 +64,11 @@ KnownHive Listing::read(const Journal& journal, const Schema& schema,
 }
 
 std::string Listing::read_current() {
-  Statement update = listed_.prepare("UPDATE listed SET current = 1 WHERE id = ?");
+  // One that came after the list was read is added, since it supersedes one that is listed.
+  Statement note = listed_.prepare("INSERT OR REPLACE INTO listed VALUES (?, 1)");
   Results rows =
       archive_.query(query_, {.accept_partial = true, .context = context_, .current = true});
-  for (const Row& row : rows) update.with(to_string(row.id())).step();
+  for (const Row& row : rows) note.with(to_string(row.id())).step();
   return rows.shortfall();
 }
 
