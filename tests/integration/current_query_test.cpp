@@ -227,6 +227,23 @@ TEST(CurrentQuery, AVersionThatIsDeletedMeanwhileDoesNotSeemToLackLinks) {
   EXPECT_EQ(current, Ids{ids[2]});
 }
 
+TEST(CurrentQuery, ARecordMayBeDeletedMeanwhileEvenIfItsRowHasNoRoomForItsTime) {
+  ItemRig rig{{}};
+  rig.cell.extend_schema(R"(<metadataConfig><schema><namespace name="my">
+    <field name="note" type="string" length="4000"/></namespace></schema></metadataConfig>)");
+  const ObjectId stays = rig.put("", {{"my.note", "a"}}).id;
+  const ObjectId goes = rig.put("", {{"my.note", "a"}}).id;
+  int queries = 0;
+  const auto interfere = [&](const AttemptReport& attempt) {
+    if (attempt.operation == "query" && ++queries == 2) rig.archive.remove(goes);
+  };
+  const Client client{rig.cell.address(), {.on_attempt = interfere}};
+  Ids ids;
+  for (const Row& row : client.query(Query{}.require({"my.note"}), {.current = true}))
+    ids.push_back(row.id());
+  EXPECT_EQ(ids, Ids{stays});
+}
+
 TEST(CurrentQuery, GivesEachItemOnceWhileItemsGetNewVersions) {
   // The second kind starts below version 2, as one does that has got its earlier versions late.
   for (const bool has_links : {false, true}) {

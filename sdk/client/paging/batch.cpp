@@ -139,8 +139,9 @@ class BatchFetch {
       };
       const ObjectId origin = link(fields::origin_id).value_or(ids[row]);
       claims.push_back({ids[row], link(fields::item).value_or(origin)});
-      claims.back().created = Timestamp{std::chrono::milliseconds{
-          value_at(row, fields::object_ctime).value().as<std::int64_t>()}};
+      if (const auto created = value_at(row, fields::object_ctime)) {  // Unless it has just gone.
+        claims.back().created = Timestamp{std::chrono::milliseconds{created->as<std::int64_t>()}};
+      }
       if (const auto version = value_at(row, fields::version)) {
         claims.back().version = version->as<std::int64_t>();
       }
