@@ -40,6 +40,15 @@ TEST_P(LateQuota, FailsAGetAndKeepsTheOldFile) {
   EXPECT_EQ(read_tree(disk), (Files{{"file", "old"}, {"link", "old"}}));
 }
 
+TEST_P(LateQuota, AGetThatFailsStillSaysWhatItHasMoved) {
+  store(at_path("d/large"), too_much);
+  write_file(disk / "d", "own");
+  const Outcome outcome = on(GetParam(), {"get", "--to", disk});
+  EXPECT_TRUE(ended(outcome, 1, "quota"));
+  EXPECT_TRUE(holds(outcome.err, "kept as d~local1"));
+  EXPECT_EQ(read_tree(disk), (Files{{"d~local1", "own"}}));
+}
+
 TEST_P(LateQuota, FailsAGetToStandardOutput) {
   const std::string id = store({}, too_much);
   for (const char* name : {"-", "/dev/stdout"}) {

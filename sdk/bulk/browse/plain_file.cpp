@@ -5,6 +5,8 @@
 #include "sdk/bulk/run/errors.hpp"
 #include "sdk/support/file_watch.hpp"
 
+#include <fmt/ranges.h>
+
 namespace st5800::bulk {
 
 /// Returns its new name, which no other thread is about to write.
@@ -58,7 +60,7 @@ Written PlainWriter::write(const PlainFile& file, const RetrieveOptions& options
   Written written{.fetched = true};
   if (!old) clear_way_to(file.name, written);
   // The download and its sync may be long, and the user at work meanwhile.
-  directory_.publish(data.draft, file.name, [&] {
+  const auto last_look = [&] {
     if (!directory_.has(file.name)) return;
     if (is_spare && watch.value().unchanged() &&
         directory_.open(file.name).status().st_ino == old.value().status().st_ino) {
@@ -68,7 +70,13 @@ Written PlainWriter::write(const PlainFile& file, const RetrieveOptions& options
     written.notices.push_back(
         fmt::format("{} had data that the archive cannot return, and that is kept as {}", file.name,
                     move_aside(file.name)));
-  });
+  };
+  try {
+    directory_.publish(data.draft, file.name, last_look);
+  } catch (const Error& error) {
+    written.notices.insert(written.notices.begin(), error.what());
+    throw Error{error.code(), fmt::to_string(fmt::join(written.notices, "; ")), error.detail()};
+  }
   return written;
 }
 
