@@ -11,6 +11,8 @@ namespace st5800::mock {
 namespace {
 
 using Records = std::vector<Record>;
+/// Records that are current in place of others, each with its item.
+using Successors = std::map<ObjectId, ObjectId>;
 
 constexpr std::string_view path_field = "file.path";
 
@@ -78,8 +80,7 @@ void each_page(Hive& hive, const RecordSearch& search, const std::function<bool(
   }
 }
 
-/// This and the next add to `successors` the record that is current in place of each.
-void leave_out_superseded(Hive& hive, Records& records, std::set<ObjectId>& successors) {
+void leave_out_superseded(Hive& hive, Records& records, Successors& successors) {
   std::map<ObjectId, std::pair<Place, ObjectId>> highest;
   std::set<ObjectId> withdrawn;
   const auto note = [&](const Condition& condition) {
@@ -116,13 +117,13 @@ void leave_out_superseded(Hive& hive, Records& records, std::set<ObjectId>& succ
     const auto top = highest.find(place.item);
     if (withdrawn.contains(place.item)) return true;
     if (top == highest.end() || !place.is_before(top->second.first)) return false;
-    successors.insert(top->second.second);
+    successors.emplace(top->second.second, place.item);
     return true;
   });
 }
 
 /// Where no links tell what is current, the newest record of each path is.
-void leave_out_displaced(Hive& hive, Records& records, std::set<ObjectId>& successors) {
+void leave_out_displaced(Hive& hive, Records& records, Successors& successors) {
   const std::string path{path_field};
   std::vector<Value> paths;
   for (const Record& record : records) {
@@ -148,7 +149,7 @@ void leave_out_displaced(Hive& hive, Records& records, std::set<ObjectId>& succe
     std::erase_if(records, [&](const Record& record) {
       if (!with_ending.contains(record.system.id)) return false;
       const ObjectId& top = newest.at(record.at(path)).id;
-      if (top != record.system.id) successors.insert(top);
+      if (top != record.system.id) successors.emplace(top, top);
       return top != record.system.id;
     });
   }
@@ -168,7 +169,7 @@ void each_current(Hive& hive, const RecordSearch& search,
     wider.optional.push_back(path->name);
   }
   std::set<ObjectId> shown;  // Items, so that two versions or copies make one file.
-  std::set<ObjectId> successors;
+  Successors successors;
   bool goes_on = true;
   const auto show = [&](Records& records) {
     (has_links ? leave_out_superseded : leave_out_displaced)(hive, records, successors);
@@ -182,8 +183,11 @@ void each_current(Hive& hive, const RecordSearch& search,
   constexpr std::size_t most_at_once = 500;
   while (goes_on && !successors.empty()) {
     std::set<ObjectId> some;
-    while (!successors.empty() && some.size() < most_at_once)
-      some.insert(successors.extract(successors.begin()));
+    while (!successors.empty() && some.size() < most_at_once) {
+      const auto successor = successors.extract(successors.begin());
+      if (!shown.contains(successor.mapped())) some.insert(successor.key());
+    }
+    if (some.empty()) return;
     wider.condition = search.condition && field(fields::object_id).in(some);
     each_page(hive, wider, show);
   }

@@ -19,8 +19,9 @@ struct RecordSearch {
   std::function<bool(const Record&)> is_wanted = [](const Record& /*record*/) { return true; };
 };
 
-/// Gives `visit` each match that is the current version of its item, in order of OID, until it
-/// returns false. A record has its size and time, but no digest.
+/// Gives `visit` each match that is the current version of its item, until it returns false. They
+/// are in order of OID, but for versions that are stored meanwhile. A record has its size and time,
+/// but no digest.
 void each_current(Hive& hive, const RecordSearch& search,
                   const std::function<bool(const Record&)>& visit);
 
