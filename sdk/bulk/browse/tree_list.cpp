@@ -2,7 +2,6 @@
 
 #include "sdk/bulk/files/digests.hpp"
 #include "sdk/bulk/files/names.hpp"
-#include "sdk/bulk/hive/inventory.hpp"
 #include "sdk/bulk/hive/records.hpp"
 #include "sdk/bulk/run/errors.hpp"
 #include "sdk/support/text.hpp"
@@ -71,6 +70,7 @@ TreeList::TreeList(const Client& client, const FileTree& tree, const Context& co
       context_{context},
       schema_{client.schema(context)},
       layout_{tree, schema_},
+      inventory_{client, Query{}, std::nullopt, context},
       database_{scratch_database(tree_tables)},
       add_{database_.prepare(
           "INSERT OR IGNORE INTO entries VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)")},
@@ -81,14 +81,11 @@ TreeList::TreeList(const Client& client, const FileTree& tree, const Context& co
 void TreeList::read_rows(const Query& query, bool current,
                          const std::function<void(const Row&)>& visit) {
   Coverage& coverage = listed_.coverage;
-  const Coverage before = coverage;
-  Inventory{client_, query, std::nullopt, context_}.read(coverage, visit, current);
+  const std::optional<Timestamp> before = coverage.integrity_time;
+  inventory_.read(query, current, coverage, visit);
   // A later query may find the index further on, which does not mend what an earlier one missed.
-  coverage.began = before.began ? before.began : coverage.began;
-  if (before.integrity_time &&
-      before.integrity_time < coverage.integrity_time.value_or(Timestamp::max())) {
-    coverage.integrity_time = before.integrity_time;
-  }
+  if (before)
+    coverage.integrity_time = std::min(*before, coverage.integrity_time.value_or(*before));
   if (coverage.shortfall.empty()) return;
   ErrorDetail detail;
   if (!coverage.missing_cells.empty()) detail.remedies = {Remedy::gone_cells};

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "sdk/bulk/browse/layout.hpp"
+#include "sdk/bulk/hive/inventory.hpp"
 #include "sdk/bulk/run/database.hpp"
 
 #include <functional>
@@ -56,6 +57,7 @@ class TreeList {
   Context context_;
   Schema schema_;
   Layout layout_;
+  Inventory inventory_;
   Listed listed_;
   Database database_;
   Statement add_;

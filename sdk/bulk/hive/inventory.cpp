@@ -22,10 +22,10 @@ Inventory::Inventory(const Client& client, Query query, std::optional<Timestamp>
   static_cast<void>(client_.query(query_, {.context = context_}));
 }
 
-KnownHive Inventory::read(Coverage& coverage, const std::function<void(const Row&)>& visit,
-                          bool current) {
+KnownHive Inventory::read(const Query& query, bool current, Coverage& coverage,
+                          const std::function<void(const Row&)>& visit) {
   Results results =
-      client_.query(query_, {.accept_partial = true, .context = context_, .current = current});
+      client_.query(query, {.accept_partial = true, .context = context_, .current = current});
   for (const Row& row : results) {
     hive_.add(row.id());
     visit(row);

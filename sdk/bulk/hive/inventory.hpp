@@ -25,9 +25,12 @@ class Inventory {
   const HiveMemory& hive() const noexcept { return hive_; }
 
   /// Gives each row to `visit`, and fills in `coverage`. Returns what is now known of the hive.
-  /// `current` is as in QueryOptions.
-  KnownHive read(Coverage& coverage, const std::function<void(const Row&)>& visit,
-                 bool current = false);
+  KnownHive read(Coverage& coverage, const std::function<void(const Row&)>& visit) {
+    return read(query_, false, coverage, visit);
+  }
+  /// The same for another query of the same run. `current` is as in QueryOptions.
+  KnownHive read(const Query& query, bool current, Coverage& coverage,
+                 const std::function<void(const Row&)>& visit);
 
  private:
   Client client_;
