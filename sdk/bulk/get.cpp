@@ -109,7 +109,7 @@ Summary get_files(const Client& archive, const std::filesystem::path& directory,
         .name = std::string{rows.text(1)},
         .record = {ObjectId::parse(rows.text(0)), static_cast<std::uint64_t>(rows.integer(2)),
                    parse_sha1(rows.text(3))},
-        .mtime = Timestamp{std::chrono::milliseconds{rows.integer(4)}}};
+        .mtime = time_in(rows, 4)};
     const auto work = [&, file](const Progress& progress) -> Run::Finish {
       const Written written = writer.write(file, {.progress = progress, .context = run.context()});
       return [&, written, size = file.record.size] {

@@ -25,10 +25,6 @@ constexpr std::string_view select_entries = R"(
     EXISTS (SELECT 1 FROM entries other WHERE name = own.name AND item <> own.item)
   FROM entries own)";
 
-Timestamp time_in(const Statement& row, int column) {
-  return Timestamp{std::chrono::milliseconds{row.integer(column)}};
-}
-
 TreeEntry entry_in(const Statement& row) {
   TreeEntry entry{.path = std::string{row.text(1)}.append(row.text(0)),
                   .name = std::string{row.text(0)}};

@@ -295,12 +295,12 @@ void Copier::submit_planned() {
     task.place = task.original.place;
     task.place.item = ObjectId::parse(rows.text(3));
     task.place.version = rows.integer(4);
-    task.place.data_time = Timestamp{std::chrono::milliseconds{rows.integer(6)}};
+    task.place.data_time = time_in(rows, 6);
     if (!rows.text(5).empty()) task.bare = ObjectId::parse(rows.text(5));
 
     bool must_wait = is_in_doubt_.with(to_string(task.original.system.sha1)).step();
     if (chain_.with(task.chain).step()) {
-      task.after = Timestamp{std::chrono::milliseconds{chain_.integer(0)}};
+      task.after = time_in(chain_, 0);
       must_wait |= chain_.integer(1) != 0;
     }
     if (must_wait) {

@@ -30,13 +30,10 @@ constexpr const char* holdings_indexes = R"(
 std::int64_t to_column(Timestamp time) { return time.time_since_epoch().count(); }
 
 Held read_held(const Statement& row) {
-  const auto time = [&](int column) {
-    return Timestamp{std::chrono::milliseconds{row.integer(column)}};
-  };
   const auto id = [&](int column) { return ObjectId::parse(row.text(column)); };
   return {.system = {id(0), static_cast<std::uint64_t>(row.integer(1)), parse_sha1(row.text(2)),
-                     time(3)},
-          .place = {{time(4), id(5)}, id(6), row.integer(7), time(8)},
+                     time_in(row, 3)},
+          .place = {{time_in(row, 4), id(5)}, id(6), row.integer(7), time_in(row, 8)},
           .path = std::string{row.text(9)},
           .sha256 = std::string{row.text(10)},
           .store_id = std::string{row.text(11)},

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <st5800/value.hpp>
+
 #include "sdk/support/sqlite.hpp"
 
 #include <cstdint>
@@ -22,6 +24,11 @@ inline Database scratch_database(const char* tables) {
 /// third byte is the cell's number.
 inline constexpr std::string_view cells_in_turn =
     "row_number() OVER (PARTITION BY substr(id, 5, 2) ORDER BY id), id";
+
+/// A column of milliseconds since 1970.
+inline Timestamp time_in(const Statement& row, int column) {
+  return Timestamp{std::chrono::milliseconds{row.integer(column)}};
+}
 
 /// The first column of the first row, as a count.
 inline std::uint64_t count(const Database& database, std::string_view sql) {

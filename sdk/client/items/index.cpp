@@ -11,10 +11,6 @@ namespace {
 /// More than a store takes to be indexed, and than the clocks of a hive differ.
 constexpr std::chrono::minutes recently{1};
 
-Timestamp created_in(const Row& row) {
-  return Timestamp{std::chrono::milliseconds{row.get<std::int64_t>(fields::object_ctime)}};
-}
-
 Condition may_be_in(const std::set<ObjectId>& items) {
   return linked_to(items) || originating_in(items);
 }

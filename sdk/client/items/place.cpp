@@ -97,8 +97,7 @@ Query with_places(const Query& query, const Schema& schema) {
 }
 
 Place place_of(const Row& row) {
-  const std::chrono::milliseconds created{row.get<std::int64_t>(fields::object_ctime)};
-  const Origin own{Timestamp{created}, row.id()};
+  const Origin own{detail::client::created_in(row), row.id()};
   return row.has_column(fields::item) ? read_place(own, row) : read_place(own, Record{});
 }
 

@@ -3,6 +3,7 @@
 // How places and withdrawals are written in fields.
 
 #include <st5800/items.hpp>
+#include <st5800/results.hpp>
 
 #include <span>
 
@@ -17,6 +18,10 @@ void require_items(const Schema& schema, std::string_view purpose);
 Value to_link(const ObjectId& id);
 /// Nothing for null, or for what another writer may have put there.
 std::optional<ObjectId> from_link(const Value* value);
+
+inline Timestamp created_in(const Row& row) {
+  return Timestamp{std::chrono::milliseconds{row.get<std::int64_t>(fields::object_ctime)}};
+}
 
 /// None for the first version of an item of its own.
 Metadata fields_of(const Place& place);
