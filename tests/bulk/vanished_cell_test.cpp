@@ -1,5 +1,7 @@
 // Runs on a hive that no longer lists one of its cells.
 
+#include <st5800/files.hpp>
+
 #include "sdk/support/sqlite.hpp"
 #include "tests/support/collections.hpp"
 
@@ -216,6 +218,36 @@ TEST_F(VanishedCell, ThatReturnsInMidRunIsNamedAsTheReasonForWhatIsLeft) {
   EXPECT_EQ(bulk::ingest(client, tree, {.run = listening()}).left, 1);
   EXPECT_TRUE(holds(notices, "cell 1 had vanished when this run began, and is back")) << notices;
   EXPECT_EQ(bulk::ingest(fresh(), tree).done, 1);
+}
+
+TEST_F(VanishedCell, ThatIsDeclaredGoneAndReturnsInMidListingIsMissedAgain) {
+  bulk::remember_cells(fresh());
+  vanish();
+  bool is_back = false;
+  const auto come_back = [&](const AttemptReport& attempt) {
+    if (attempt.operation != "query" || is_back) return;
+    for (const auto& [name, text] : read_tree(directory / "state/st5800/hives"))
+      is_back = is_back || holds(text, R"("gone":[1])");
+    if (is_back) hive.cell.clear_faults();
+  };
+  const Client client{hive.cell.address(2),
+                      {.gone_cells = {1}, .clock = hive.clock, .on_attempt = come_back}};
+  EXPECT_ERROR(not_found, "absent", bulk::list_files(client, "absent", [](const auto&) {}));
+  ASSERT_TRUE(is_back);
+  ASSERT_EQ(client.last_known().cells.size(), 3U);
+  vanish();
+  EXPECT_EQ(bulk::remember_cells(fresh()).missing_cells, Cells{1});
+}
+
+TEST_F(VanishedCell, ThatWasGoneAndReturnsOnlyForAPartOfARunIsMissedAgain) {
+  bulk::remember_cells(fresh());
+  vanish();
+  bulk::remember_cells(fresh({1}));
+  hive.cell.clear_faults();
+  hive.cell.inject({.effect = Effect::vanish, .operation = mock::Operation::query, .cell = 1});
+  for (int run = 0; run < 2; ++run) {
+    EXPECT_ERROR(incomplete, "cell 1", bulk::list_files(fresh(), "", [](const auto&) {}));
+  }
 }
 
 TEST_F(VanishedCell, IsNotLookedForAtTheCostOfARun) {

@@ -237,6 +237,9 @@ void HiveMemory::expect_if_it_may_be(const KnownHive& earlier) {
 }
 
 void HiveMemory::refresh() {
+  for (const CellId cell : known_.gone) {
+    if (has(cell) || seen_.cells.contains(cell)) returned_.insert(cell);
+  }
   if (!client_.last_known(context_).missing_cells.empty()) ask_again(client_, context_);
   HiveStatus hive = client_.last_known(context_);
   list_cells(hive.cells);
@@ -246,6 +249,7 @@ void HiveMemory::refresh() {
   for (const CellId cell : missing_) known_.cells.try_emplace(cell);
   for (const auto& entry : known_.cells) known_.gone.insert(entry.first);
   std::erase_if(known_.gone, [&](CellId cell) { return has(cell) || missing_.contains(cell); });
+  std::erase_if(newly_gone_, [&](CellId cell) { return !known_.gone.contains(cell); });
   for (const CellId cell : known_.gone) {
     if (known_.cells.erase(cell) != 0) newly_gone_.insert(cell);
     seen_.cells.erase(cell);
@@ -287,8 +291,9 @@ void HiveMemory::write() const {
       hive.cells[cell].address = known.address;
       if (!known.samples.empty()) hive.cells[cell].samples = known.samples;
       hive.gone.erase(cell);
-    } else if (!hive.gone.contains(cell)) {
+    } else if (!hive.gone.contains(cell) || returned_.contains(cell)) {
       hive.cells.try_emplace(cell, known);
+      hive.gone.erase(cell);
     }
   }
   for (const CellId cell : newly_gone_) {

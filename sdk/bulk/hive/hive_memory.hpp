@@ -81,7 +81,8 @@ class HiveMemory {
   std::map<CellId, std::string> present_;  // With their own addresses.
   std::set<CellId> missing_;
   std::set<CellId> newly_gone_;
-  std::string file_name_;  // In the state directory.
+  std::set<CellId> returned_;  // Were gone, and then seen. They may be missing again by now.
+  std::string file_name_;      // In the state directory.
   std::string fault_;
   KnownHive known_;
   KnownHive seen_;  // In this run.
