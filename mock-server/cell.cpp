@@ -120,6 +120,10 @@ CellId Cell::add_cell() { return impl_->hive.add_cell(); }
 
 void Cell::set_capacity(CellId cell, std::uint64_t bytes) { impl_->hive.set_capacity(cell, bytes); }
 
+void Cell::set_clock_offset(CellId cell, std::chrono::milliseconds offset) {
+  impl_->hive.set_clock_offset(cell, offset);
+}
+
 void Cell::extend_schema(std::string_view xml) { impl_->hive.extend_schema(xml); }
 
 std::vector<ObjectId> Cell::records() const {

@@ -156,6 +156,12 @@ class ST5800_API Client {
   /// to fit the byte limit. Pages are fetched as the results are read.
   [[nodiscard]] Results query(const Query& query, const QueryOptions& options = {}) const;
 
+  /// The matching records that the hive has gained since a position. Keep the results' position()
+  /// for the next call once you have dealt with their rows, even if they end with `incomplete`.
+  /// No record is missed, but one may come again in later calls: see docs/changes.md. Deletions do
+  /// not show. A verbatim query is refused.
+  [[nodiscard]] Results changes(const Query& query = {}, const ChangeOptions& options = {}) const;
+
   /// How many objects match. A cell cannot count, so this reads a row for each, and keeps none.
   /// Throws `incomplete` if rows may be missing.
   std::uint64_t count(const Query& query = {}, const CountOptions& options = {}) const;

@@ -201,6 +201,9 @@ class ST5800_API Cell {
   /// Grows the hive, and changes the descriptor.
   CellId add_cell();
   void set_capacity(CellId cell, std::uint64_t bytes);
+  /// Sets one cell's clock ahead, or if negative behind: its date, its new records' creation times
+  /// and its integrity time. It lasts until the mock stops.
+  void set_clock_offset(CellId cell, std::chrono::milliseconds offset);
   /// Merges a schema file's text into the running schema.
   void extend_schema(std::string_view xml);
 

@@ -224,6 +224,15 @@ struct QueryOptions {
   Sort sort{};
 };
 
+struct ChangeOptions {
+  /// Results::position() of an earlier call with the same condition. Empty: every record is new.
+  std::string since{};
+  bool accept_partial = false;  ///< As in QueryOptions.
+  /// Cells of the position that are not to be missed, besides ClientOptions::gone_cells.
+  std::set<CellId> gone_cells{};
+  Context context{};
+};
+
 struct CountOptions {
   bool current = false;  ///< As in QueryOptions.
   Context context{};

@@ -127,7 +127,8 @@ class ST5800_API Results {
   std::set<CellId> missing_cells() const;
 
   /// The place after the last row read, as one line of ASCII for QueryOptions::resume_from.
-  /// It does not expire, and works in another process.
+  /// It does not expire, and works in another process. That of Client::changes() is for
+  /// ChangeOptions::since, and moves a cell at a time.
   std::string position() const;
 
  private:

@@ -98,6 +98,12 @@ Json set_capacity(Hive& hive, Request& request) {
   return Json::object();
 }
 
+Json set_clock_offset(Hive& hive, Request& request) {
+  hive.set_clock_offset(hive.member(optional_number<CellId>(request, "cell")).id,
+                        std::chrono::seconds{number<int>(request, "seconds")});
+  return Json::object();
+}
+
 Json add_cell(Hive& hive, Request& /*request*/) {
   const CellId id = hive.add_cell();
   return {{"id", id}, {"address", to_string(hive.member(id).balancer.endpoint())}};
@@ -121,7 +127,7 @@ struct Command {
   Json (*run)(Hive&, Request&);
 };
 
-constexpr std::array<Command, 11> commands{{
+constexpr std::array<Command, 12> commands{{
     {"GET /mock/counters", counters},
     {"DELETE /mock/counters", reset_counters},
     {"GET /mock/faults", faults},
@@ -130,6 +136,7 @@ constexpr std::array<Command, 11> commands{{
     {"POST /mock/stop-node", set_node<false>},
     {"POST /mock/start-node", set_node<true>},
     {"POST /mock/capacity", set_capacity},
+    {"POST /mock/clock-offset", set_clock_offset},
     {"POST /mock/add-cell", add_cell},
     {"POST /mock/corrupt", corrupt},
     {"POST /mock/rewrite-record", rewrite_record},

@@ -14,12 +14,12 @@ constexpr int last_port = 65535;
 /// What a cell without a limit reports. Clients weigh cells by the share that is free.
 constexpr std::uint64_t nominal_capacity = std::uint64_t{1} << 50;
 
+void require(std::string_view name, std::int64_t value, std::int64_t least, std::int64_t most) {
+  if (value >= least && value <= most) return;
+  detail::refuse("the mock's {} must be from {} to {}, not {}", name, least, most, value);
+}
+
 Options checked(Options options) {
-  const auto require = [](std::string_view name, std::int64_t value, std::int64_t least,
-                          std::int64_t most) {
-    if (value >= least && value <= most) return;
-    detail::refuse("the mock's {} must be from {} to {}, not {}", name, least, most, value);
-  };
   constexpr std::chrono::milliseconds longest = std::chrono::years{100};
   require("cells", options.cells, 1, last_cell_id);
   require("port", options.port, 0, last_port + 1 - options.cells);
@@ -230,6 +230,12 @@ void Hive::set_capacity(CellId cell, std::uint64_t bytes) {
   const std::scoped_lock lock{mutex_};
   published_fullness_ = fullness();
   ++minor_version_;
+}
+
+void Hive::set_clock_offset(CellId cell, std::chrono::milliseconds offset) {
+  constexpr std::chrono::milliseconds furthest = std::chrono::years{30};
+  require("clock offset in ms", offset.count(), -furthest.count(), furthest.count());
+  member(cell).archive.set_clock_offset(offset);
 }
 
 void Hive::extend_schema(std::string_view xml) {

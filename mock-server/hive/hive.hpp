@@ -60,6 +60,7 @@ class Hive {
   void set_node(int node, std::optional<CellId> cell, bool up) const;
   CellId add_cell();
   void set_capacity(CellId cell, std::uint64_t bytes);
+  void set_clock_offset(CellId cell, std::chrono::milliseconds offset);
   void extend_schema(std::string_view xml);
 
   /// Closes or opens each port, as the faults now require.

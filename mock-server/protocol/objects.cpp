@@ -108,7 +108,7 @@ Answer get_configuration(Call& call) {
 
 Answer get_date(Call& call) {
   std::string bytes;
-  wire::append_i64(bytes, call.hive.wall_clock().now().time_since_epoch().count());
+  wire::append_i64(bytes, call.cell.archive.now().time_since_epoch().count());
   return {.content = Content{bytes}};
 }
 

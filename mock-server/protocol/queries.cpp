@@ -43,7 +43,7 @@ Archive::Found search(Call& call, const PageRequest& page_request) {
          .after = after,
          .limit = std::min(call.entry.page_size.value_or(too_many), too_many),
          .quirks = options.quirks,
-         .now = call.hive.wall_clock().now()});
+         .now = call.cell.archive.now()});
     if (found.matches.counted == too_many) throw Failure{500, "{}", java::internal};
     return found;
   } catch (const Error& error) {

@@ -43,7 +43,7 @@ std::set<Value> find_values(Call& call, const ValuesCookie& wanted) {
   const std::size_t extra = wanted.last ? query::cost(*wanted.last, key->type) : 0;
   const Search search{.condition = condition_within_limits(call, statement, extra),
                       .select = {wanted.key},
-                      .now = call.hive.wall_clock().now()};
+                      .now = call.cell.archive.now()};
 
   const std::size_t most = call.entry.page_size.value_or(std::numeric_limits<std::size_t>::max());
   std::set<Value> values;

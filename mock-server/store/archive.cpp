@@ -59,7 +59,7 @@ void Archive::count_run() const {
 
 Archive::Stored Archive::add_record(const ObjectId& id, const DataRow& data,
                                     const NewRecord& record) {
-  const SystemRecord system{id, data.size, data.sha1, wall_clock_.stamp()};
+  const SystemRecord system{id, data.size, data.sha1, wall_clock_.stamp() + clock_offset_.load()};
   tables_.add_record({system, data, tables_.add_blob(record.document)});
   const bool at_once = record.index && options_.index_lag.count() == 0;
   if (at_once) {
@@ -80,7 +80,7 @@ Archive::Stored Archive::store(Upload& upload, const std::optional<NewRecord>& r
     require_room(data.size, taken);
   } while (!used_.compare_exchange_weak(taken, taken + data.size));
 
-  Stored stored{{data.id, data.size, data.sha1, wall_clock_.now()}, null_id(cell_)};
+  Stored stored{{data.id, data.size, data.sha1, now()}, null_id(cell_)};
   try {
     database_.write([&] {
       count_run();
@@ -188,8 +188,8 @@ void Archive::index_late(const ObjectId& id) {
 }
 
 void Archive::catch_up() {
-  const Clock::TimePoint now = options_.clock->now();
-  const auto is_due = [&](const auto& entry) { return entry.first <= now; };
+  const Clock::TimePoint time = options_.clock->now();
+  const auto is_due = [&](const auto& entry) { return entry.first <= time; };
   if (!database_.read([&] { return !lagging_.empty() && is_due(lagging_.front()); })) return;
   std::ptrdiff_t done = 0;
   const std::scoped_lock alone{catching_up_};
@@ -218,7 +218,7 @@ void Archive::index(const ObjectId& id) {
 Archive::Found Archive::search(const Search& search) {
   catch_up();
   return database_.read([&] {
-    return Found{index_->search(search), tables_.oldest_unindexed().value_or(wall_clock_.now())};
+    return Found{index_->search(search), tables_.oldest_unindexed().value_or(now())};
   });
 }
 

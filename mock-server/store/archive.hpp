@@ -44,6 +44,10 @@ class Archive {
   /// `specs` must hold every field that it has had.
   void set_fields(std::span<const FieldSpec> specs);
 
+  /// The cell's own date, which is the hive's plus its offset.
+  Timestamp now() const { return wall_clock_.now() + clock_offset_.load(); }
+  void set_clock_offset(std::chrono::milliseconds offset) { clock_offset_ = offset; }
+
   struct Usage {
     std::uint64_t used = 0;
     std::optional<std::uint64_t> capacity;
@@ -105,6 +109,7 @@ class Archive {
   const CellId cell_;
   const Options& options_;
   WallClock& wall_clock_;
+  std::atomic<std::chrono::milliseconds> clock_offset_{};
   const DocumentReader read_document_;
   const DataFiles files_;
   std::atomic<std::uint64_t> capacity_;

@@ -1,6 +1,7 @@
 #include <st5800/client.hpp>
 
 #include "sdk/client/operations.hpp"
+#include "sdk/client/paging/feed.hpp"
 #include "sdk/client/paging/fetcher.hpp"
 #include "sdk/client/sorting/sorted_rows.hpp"
 #include "sdk/client/transfer/transfer.hpp"
@@ -106,6 +107,10 @@ Results Client::query(const Query& query, const QueryOptions& options) const {
   if (options.sort.field.empty())
     return Results{std::make_unique<Fetcher>(session_, query, options)};
   return Results{std::make_unique<SortedRows>(session_, query, options)};
+}
+
+Results Client::changes(const Query& query, const ChangeOptions& options) const {
+  return Results{std::make_unique<Feed>(session_, query, options)};
 }
 
 std::vector<Value> Client::distinct(std::string_view name, const Query& query,

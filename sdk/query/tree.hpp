@@ -132,6 +132,11 @@ struct Access {
     query.columns_ = query.required_;
     return query;
   }
+  /// Only the matches that also meet `more`.
+  static Query narrowed(Query query, const Condition& more) {
+    query.condition_ = query.condition_ && more;
+    return query;
+  }
   static NodePtr take(Term&& term) { return std::move(term.node_); }
   static NodePtr take(Condition&& condition) { return std::move(condition.node_); }
   static Term term(NodePtr node) { return Term{within_limits(std::move(node))}; }

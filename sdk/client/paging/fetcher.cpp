@@ -13,10 +13,12 @@ bool later(const Pager* left, const Pager* right) { return left->id() > right->i
 
 }  // namespace
 
-Fetcher::Fetcher(std::shared_ptr<Session> session, Query query, QueryOptions options)
+Fetcher::Fetcher(std::shared_ptr<Session> session, Query query, QueryOptions options,
+                 QueryFor query_for)
     : session_{std::move(session)},
       query_{std::move(query)},
       options_{std::move(options)},
+      query_for_{std::move(query_for)},
       call_{*session_, "run the query", options_.context} {
   if (options_.page_size == 0) call_.fail(ErrorCode::invalid_argument, "the page size is 0");
   options_.page_size = std::min(options_.page_size, session_->options.max_page_size);
@@ -45,8 +47,13 @@ std::string Fetcher::identity() const {
 }
 
 void Fetcher::plan_for(const std::set<CellId>& cells) {
+  if (!query_for_) return plan_for(cells, query_);
+  for (const CellId cell : cells) plan_for({cell}, query_for_(cell));
+}
+
+void Fetcher::plan_for(const std::set<CellId>& cells, const Query& asked) {
   const auto plans = call_.with_schema([&](const Schema& schema) {
-    return query::make_plans(query_, schema, session_->options.byte_limit, cells);
+    return query::make_plans(asked, schema, session_->options.byte_limit, cells);
   });
   for (const auto& [cell, plan] : plans) {
     if (position_.finished_cells.contains(cell)) continue;
@@ -161,6 +168,7 @@ void Fetcher::refill_pagers() try {
         batches_.next(&pager - pagers_.data(), rows_given_, pager.unload());
     if (batch) {
       keep_lowest(position_.integrity_time, batch->integrity_time);
+      keep_lowest(integrity_times_[cell_.value()], batch->integrity_time);
       if (!batch->shortfall.empty()) doubt_ = batch->shortfall;
       hive_confirmed_ = true;
       pager.load(std::move(*batch));
@@ -187,6 +195,12 @@ void Fetcher::leave_cell(bool finished) {
   hungry_.clear();
   cell_.reset();
   batches_.leave();
+}
+
+std::int64_t Fetcher::vouched_by(CellId cell) const {
+  const auto found = integrity_times_.find(cell);
+  const bool is_read = found != integrity_times_.end() && position_.finished_cells.contains(cell);
+  return is_read ? found->second.value_or(0) : 0;
 }
 
 std::string Fetcher::shortfall() const {

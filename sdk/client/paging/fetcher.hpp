@@ -8,6 +8,8 @@
 #include <st5800/results.hpp>
 
 #include <deque>
+#include <functional>
+#include <map>
 #include <memory>
 #include <set>
 #include <vector>
@@ -18,8 +20,12 @@ namespace st5800::detail::client {
 /// of the query by OID, so that an object that several match comes once.
 class Fetcher final : public Rows {
  public:
+  /// Gives the query for one cell, with the same columns. It is called before that cell is asked.
+  using QueryFor = std::function<Query(CellId)>;
+
   /// Plans the query for every cell, so that a wrong one is refused before any of it runs.
-  Fetcher(std::shared_ptr<Session> session, Query query, QueryOptions options);
+  Fetcher(std::shared_ptr<Session> session, Query query, QueryOptions options,
+          QueryFor query_for = {});
 
   bool has_next() override;
   const Row& take() override;
@@ -27,6 +33,8 @@ class Fetcher final : public Rows {
   const Fetcher& fetcher() const override { return *this; }
 
   std::optional<std::int64_t> integrity_time() const { return position_.integrity_time; }
+  /// The same for one cell, once all its rows have been read. Otherwise 0.
+  std::int64_t vouched_by(CellId cell) const;
   const std::set<CellId>& finished_cells() const { return position_.finished_cells; }
   const std::set<CellId>& missing_cells() const { return missing_cells_; }
   std::string shortfall() const;
@@ -34,6 +42,7 @@ class Fetcher final : public Rows {
  private:
   std::string identity() const;
   void plan_for(const std::set<CellId>& cells);
+  void plan_for(const std::set<CellId>& cells, const Query& asked);
   void take_cutoff();
   std::optional<CellId> next_cell();
   bool enter_next_cell();
@@ -44,8 +53,10 @@ class Fetcher final : public Rows {
   std::shared_ptr<Session> session_;
   Query query_;  // The caller's columns, and then any that tell which rows are current.
   QueryOptions options_;
+  QueryFor query_for_;
   Call call_;
   Position position_;
+  std::map<CellId, std::optional<std::int64_t>> integrity_times_;
   std::uint64_t rows_given_ = 0;
   bool hive_confirmed_ = false;
   bool ended_ = false;

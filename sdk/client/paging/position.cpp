@@ -17,6 +17,8 @@ constexpr std::string_view version = "st5800-position-2";
 constexpr std::string_view version_1 = "st5800-position-1";
 // VERSION/KEY AND OID/KNOWN CELL,.../DIGEST
 constexpr std::string_view sorted_version = "st5800-sorted-position-1";
+// VERSION/CELL,FROM,CELL TIME,LOCAL TIME,OID,.../.../DIGEST
+constexpr std::string_view feed_version = "st5800-changes-1";
 
 std::set<CellId> read_cells(std::string_view list) {
   std::set<CellId> cells;
@@ -33,13 +35,13 @@ std::string seal(std::string_view body, std::string_view query_identity) {
   return fmt::format("{}{}", body, to_hex(hasher.finish()).substr(0, 16));
 }
 
-/// What follows the version. The identity tells a sorted query from any other.
+/// What follows the version. The identity tells a sorted query and a feed from any other.
 std::string_view unseal(std::string_view text, std::string_view query_identity) {
   text = text.substr(0, text.find_last_not_of(" \t\r\n") + 1);  // As read back from a file.
   const std::string_view body = text.substr(0, text.rfind('/') + 1);
   std::string_view rest = body;
   if (const auto given = take_until(rest, '/');
-      given != version && given != version_1 && given != sorted_version) {
+      given != version && given != version_1 && given != sorted_version && given != feed_version) {
     refuse("{} is not a position that this version can read", quote(text));
   }
   if (text != seal(body, query_identity)) {
@@ -84,6 +86,28 @@ SortedPosition read_sorted_position(std::string_view text, std::string_view quer
   std::string_view rest = unseal(text, query_identity);
   const Bytes last = from_hex(take_until(rest, '/')).value_or(Bytes{});
   return {std::string{as_chars(last)}, read_cells(take_until(rest, '/'))};
+}
+
+std::string write_position(const std::map<CellId, Mark>& marks, std::string_view query_identity) {
+  std::string body = fmt::format("{}/", feed_version);
+  for (const auto& [cell, mark] : marks) {
+    body += fmt::format("{},{},{},{}", cell, mark.from, mark.cell_time, mark.local_time);
+    for (const ObjectId& id : mark.witnesses) body += ',' + to_string(id);
+    body += '/';
+  }
+  return seal(body, query_identity);
+}
+
+std::map<CellId, Mark> read_marks(std::string_view text, std::string_view query_identity) {
+  std::map<CellId, Mark> marks;
+  for (std::string_view rest = unseal(text, query_identity); !rest.empty();) {
+    std::string_view part = take_until(rest, '/');
+    const auto next = [&] { return parse_number<std::int64_t>(take_until(part, ',')).value_or(0); };
+    Mark& mark = marks[static_cast<CellId>(next())];
+    mark = {next(), next(), next()};
+    while (!part.empty()) mark.witnesses.push_back(ObjectId::parse(take_until(part, ',')));
+  }
+  return marks;
 }
 
 }  // namespace st5800::detail::client

@@ -8,6 +8,7 @@
 #include <set>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace st5800::detail::client {
 
@@ -25,12 +26,24 @@ struct SortedPosition {
   std::set<CellId> known_cells;
 };
 
+/// How far a change feed has got in one cell. Times are milliseconds since 1970.
+struct Mark {
+  std::int64_t from = 0;  ///< Every record that was created before this has been given.
+  /// The cell's clock and this machine's, read together, so that one which is set back shows.
+  std::int64_t cell_time = 0;
+  std::int64_t local_time = 0;
+  /// Some of its records. A cell that has none of them may be another with the same number.
+  std::vector<ObjectId> witnesses{};
+};
+
 /// The text ends with a digest of itself and the query, so a position that was damaged, or is
 /// another query's, is refused instead of skipping rows.
 std::string write_position(const Position& position, std::string_view query_identity);
 std::string write_position(const SortedPosition& position, std::string_view query_identity);
+std::string write_position(const std::map<CellId, Mark>& marks, std::string_view query_identity);
 /// These throw invalid_argument.
 Position read_position(std::string_view text, std::string_view query_identity);
 SortedPosition read_sorted_position(std::string_view text, std::string_view query_identity);
+std::map<CellId, Mark> read_marks(std::string_view text, std::string_view query_identity);
 
 }  // namespace st5800::detail::client
