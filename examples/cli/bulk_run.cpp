@@ -30,10 +30,29 @@ void note_records(const std::vector<bulk::Outline>& records) {
   }
 }
 
+const Flag& jobs_flag(FlagSet& command) {
+  return command.flag("--jobs", "N", "Items at once, at most (as many as help)");
+}
+
+const Flag& catalogue_flag(FlagSet& command) {
+  return command.flag("--catalogue", "FILE", "The hive's catalogue (in ~/.local/state/st5800)");
+}
+
+std::string tally(const std::map<bulk::Fate, std::uint64_t>& gone) {
+  std::string words;
+  for (const auto& [fate, number] : gone) words += fmt::format(", {} {}", number, to_string(fate));
+  return words;
+}
+
+BulkRun::BulkRun(std::vector<std::string> columns, const Flag* jobs) {
+  if (!columns.empty()) printer_.emplace(output_format(), std::move(columns));
+  if (jobs != nullptr) jobs_ = jobs->number(1, bulk::RunOptions::max_jobs).value_or(jobs_);
+}
+
 BulkRun::BulkRun(const BulkFlags& flags, std::vector<std::string> columns)
-    : printer_{output_format(), std::move(columns)},
-      jobs_{flags.jobs.number(1, bulk::RunOptions::max_jobs).value_or(bulk::RunOptions{}.jobs)},
-      fields_{read_fields(flags.fields)} {}
+    : BulkRun{std::move(columns), &flags.jobs} {
+  fields_ = read_fields(flags.fields);
+}
 
 bulk::RunOptions BulkRun::options() {
   return {.jobs = jobs_,
@@ -57,11 +76,16 @@ void BulkRun::show(const bulk::Status& status) {
                by_bytes ? status.bytes : status.items);
 }
 
+void BulkRun::end_output() {
+  bar_.reset();
+  stage_ = {};
+  if (printer_) printer_->finish();
+  flush_output();
+}
+
 Exit BulkRun::finish(std::string headline, const bulk::Summary& summary,
                      std::string_view resume_flag) {
-  bar_.reset();
-  printer_.finish();
-  flush_output();
+  end_output();
 
   for (const auto& [number, what] : {std::pair{summary.skipped, "skipped"},
                                      {summary.renamed, "renamed"},

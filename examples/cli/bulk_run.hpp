@@ -15,19 +15,24 @@
 
 namespace st5800::cli {
 
+const Flag& jobs_flag(FlagSet& command);
+
 /// The flags that BulkRun reads. They come last in a command.
 struct BulkFlags {
   FlagSet& command;
   const Flag& fields = fields_flag(command);
-  const Flag& jobs = command.flag("--jobs", "N", "Items at once, at most (as many as help)");
+  const Flag& jobs = jobs_flag(command);
 };
 
 const Flag& journal_flag(FlagSet& command);
+const Flag& catalogue_flag(FlagSet& command);
 
 const Flag& remove_withdrawn_flag(FlagSet& command);
 
 /// Such as `3 stored (1.5 GiB), 0 unchanged, 0 failed`.
 std::string tally(std::string_view verb, const bulk::Summary& summary);
+/// Such as `, 1 lost, 2 withdrawn`.
+std::string tally(const std::map<bulk::Fate, std::uint64_t>& gone);
 
 /// Lists OIDs and paths on standard error.
 void note_records(const std::vector<bulk::Outline>& records);
@@ -37,13 +42,17 @@ class BulkRun {
  public:
   /// `columns` are those of the rows that it prints.
   BulkRun(const BulkFlags& flags, std::vector<std::string> columns);
+  /// For a command that lacks those flags. With no `columns` it prints no rows.
+  explicit BulkRun(std::vector<std::string> columns = {}, const Flag* jobs = nullptr);
 
   bulk::RunOptions options();
   const bulk::FieldMap& fields() const noexcept { return fields_; }
 
   /// Before the first row.
-  void add_column(std::string name) { printer_.add_column(std::move(name)); }
-  void print(const Entries& row) { printer_.add(row); }
+  void add_column(std::string name) { printer_.value().add_column(std::move(name)); }
+  void print(const Entries& row) { printer_.value().add(row); }
+  /// Has all rows so far written. More may follow.
+  void end_output();
 
   /// Says `headline`, with whatever else the summary has to tell, and returns the exit code.
   /// With no headline there is no summary.
@@ -53,8 +62,8 @@ class BulkRun {
  private:
   void show(const bulk::Status& status);
 
-  LatePrinter printer_;
-  int jobs_;
+  std::optional<LatePrinter> printer_;
+  int jobs_ = bulk::RunOptions{}.jobs;
   bulk::FieldMap fields_;
   std::optional<ProgressBar> bar_;
   std::string_view stage_;

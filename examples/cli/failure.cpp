@@ -82,6 +82,13 @@ std::string_view what_to_type(Remedy remedy) {
       return "--to DIR fetches all that is in it";
     case Remedy::view:
       return "--view NAME --schema FILE lays records out by other fields";
+    case Remedy::catalogue:
+      return "name the catalogue with --catalogue FILE";
+    case Remedy::mend_catalogue:
+      return "`st5800 verify` writes a damaged entry anew if the hive still has its record";
+    case Remedy::accept_loss:
+      return "restore what is lost, or accept the loss or change with `st5800 catalogue accept "
+             "OID`; if this is another hive than before, give it its own --catalogue FILE";
     case Remedy::limit:
       return "`st5800 query --limit N` stops after N rows";
   }

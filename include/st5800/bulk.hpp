@@ -13,6 +13,7 @@
 #include <st5800/export.hpp>
 #include <st5800/sheet.hpp>
 
+#include <chrono>
 #include <cstdint>
 #include <filesystem>
 #include <functional>
@@ -133,13 +134,28 @@ struct ExportOptions {
 [[nodiscard]] ST5800_API Summary export_bag(const Client& archive, const std::filesystem::path& bag,
                                             const ExportOptions& options = {});
 
-/// The last two need a bag. An object `differs` if its data is as in the bag, but its fields are
-/// not, or it is the current version in only one of the two.
+/// An object `differs` if its data is good, but its fields are not as in the catalogue or the bag,
+/// or it is the current version in only one of the cell and the bag.
 enum class Verdict { good, corrupt, missing, not_checked, not_in_bag, differs };
 
 using st5800::to_string;  // Or the next would hide the others.
 /// Such as "not checked".
 ST5800_API std::string_view to_string(Verdict verdict);
+
+/// Why a record that a catalogue has is no longer in its hive.
+enum class Fate {
+  lost,       ///< Nothing accounts for it.
+  accepted,   ///< It is lost, and the user has accepted that.
+  removed,    ///< It was deleted on purpose from this machine: see remove_record().
+  withdrawn,  ///< A withdrawal names it.
+  moved,      ///< The hive has a copy with its origin and its data.
+};
+
+/// The enumerator's own name.
+ST5800_API std::string_view to_string(Fate fate);
+
+/// Digests in lower-case hex, by the names that BagIt gives algorithms, such as `sha256`.
+using Sums = std::map<std::string, std::string, std::less<>>;
 
 struct Finding {
   std::optional<ObjectId> id{};  ///< Unset for a file of the bag that no object matches.
@@ -149,14 +165,18 @@ struct Finding {
   Timestamp checked{};                ///< By this machine's clock.
   std::optional<ObjectId> twin_of{};  ///< An older record with its store id, data and fields.
   std::string raw_record{};           ///< The record's bytes, if its fields cannot be read.
+  std::optional<std::uint64_t> size{};
+  Sums expected{};  ///< By its record, the catalogue and the bag.
+  Sums seen{};      ///< Empty if its data was not read.
 };
 
 struct VerifyOptions {
-  std::string where{};              ///< Empty: what `bag` was exported with, or else every object.
-  std::filesystem::path bag{};      ///< A bag that should hold just what the cell does.
-  FieldMap fields{};                ///< The cell's names for the `file.*` fields, and the bag's.
-  std::filesystem::path journal{};  ///< Empty: one in state_directory().
-  std::filesystem::path report{};   ///< A new file. Empty: a dated one in state_directory().
+  std::string where{};          ///< Empty: what `bag` was exported with, or else every object.
+  std::filesystem::path bag{};  ///< A bag that should hold just what the cell does.
+  FieldMap fields{};            ///< The cell's names for the `file.*` fields, and the bag's.
+  /// One that st5800 1.0 left unfinished. Any other file is taken as the `catalogue`.
+  std::filesystem::path journal{};
+  std::filesystem::path report{};  ///< A new file. Empty: a dated one in state_directory().
   /// Read everything. False resumes an unfinished run: what that found good is not read again, and
   /// counts as `unchanged` instead of among the verdicts.
   bool restart = true;
@@ -166,15 +186,38 @@ struct VerifyOptions {
   /// The run is not whole unless the cell vouches for all that was stored before this time.
   std::optional<Timestamp> until{};
   std::optional<Query> query{};  ///< Instead of `where`.
+
+  std::filesystem::path
+      catalogue{};               ///< The baseline. Empty: the hive's own, in state_directory().
+  std::filesystem::path html{};  ///< A new file for a summary on one page.
+  std::filesystem::path sums{};  ///< A new file for `sha256sum -c`, in what get_files() writes.
+
+  // Any of these makes it a rolling check, which takes the objects that were checked longest ago
+  // first. It reads at least one, and finishes those that it has begun.
+  std::optional<std::chrono::milliseconds> older_than{};  ///< Leave what was found good since.
+  std::optional<std::uint64_t> max_bytes{};
+  std::optional<std::chrono::milliseconds> max_time{};
+};
+
+struct Amount {
+  std::uint64_t objects = 0;
+  std::uint64_t bytes = 0;
 };
 
 struct Verification : Summary {
   std::map<Verdict, std::uint64_t> counts{};  ///< Of this run. Every verdict has an entry.
   std::filesystem::path report{};
+  std::filesystem::path catalogue{};
+  std::map<Fate, std::uint64_t> gone{};  ///< The records that this run found to be gone.
+  Amount listed{};
+  // What a rolling check did not read. Neither keeps it from being whole.
+  Amount not_due{};
+  Amount overdue{};
 };
 
-/// Reads objects back and checks them against their digests. It changes nothing in the cell.
-/// Each verdict but `good` is a failure, unless the run did not get to the object.
+/// Reads objects back and checks them against their digests and the catalogue, which it adds to.
+/// It changes nothing in the cell. Each verdict but `good` is a failure, unless the run did not get
+/// to the object.
 [[nodiscard]] ST5800_API Verification verify(const Client& archive,
                                              const VerifyOptions& options = {});
 
@@ -188,11 +231,24 @@ struct MirrorOptions {
   std::optional<Timestamp> until{};
   bool remove_withdrawn = false;  ///< Delete from the target what the source has withdrawn.
   bool dry_run = false;  ///< Check and count, but change neither the target nor the journal.
+  /// List the whole source, as a first run does, and one with an `until`. Otherwise a run reads its
+  /// change feed, and does not notice what was deleted there.
+  bool full = false;
 };
 
 /// Copies each object of `source` that `target` does not have yet, with its fields, its origin and
 /// its place in its item.
 [[nodiscard]] ST5800_API Summary mirror(const Client& source, const Client& target,
                                         const MirrorOptions& options = {});
+
+struct FollowOptions {
+  std::chrono::milliseconds interval = std::chrono::seconds{10};  ///< Between passes.
+  std::function<void(const Summary&)> on_pass{};
+};
+
+/// mirror(), and then pass after pass for what the source has gained, until the context ends. It
+/// waits for a cell that is down, and throws what else stops a pass. Each message is given once.
+ST5800_API void follow(const Client& source, const Client& target, const MirrorOptions& options,
+                       const FollowOptions& following = {});
 
 }  // namespace st5800::bulk

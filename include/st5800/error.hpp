@@ -63,6 +63,9 @@ enum class Remedy {
   key_column,        ///< bulk::SheetOptions::columns, to say which column has the paths
   folder,            ///< bulk::get_files(), for all that is in a folder
   view,              ///< bulk::FileTree::view
+  catalogue,         ///< Another `catalogue` in the options of a bulk run
+  mend_catalogue,    ///< A bulk::verify(), which writes damaged entries anew
+  accept_loss,       ///< bulk::accept_losses()
 };
 
 /// What is known about the last exchange behind an Error. Zero or empty where it does not apply.

@@ -112,7 +112,7 @@ using FaultId = int;
 /// Reads a fault as `st5800-cell --fault` takes it: `cut_reply,operation=retrieve,offset=1000`.
 /// `message=` takes the rest of the text. Throws invalid_argument.
 ST5800_API Fault parse_fault(std::string_view text);
-/// Reads `500ms`, `20s`, `5min` or `1h`. Throws invalid_argument.
+/// Reads `500ms`, `20s`, `5min`, `1h` or `2d`. Throws invalid_argument.
 ST5800_API std::chrono::milliseconds parse_duration(std::string_view text);
 
 struct Counters {

@@ -4,6 +4,7 @@
 #include "sdk/support/ascii.hpp"
 #include "sdk/support/bytes.hpp"
 #include "sdk/support/errors.hpp"
+#include "sdk/support/quantities.hpp"
 #include "sdk/support/text.hpp"
 
 #include <fmt/ranges.h>
@@ -73,17 +74,7 @@ std::string_view to_string(Effect effect) {
 }
 
 std::chrono::milliseconds parse_duration(std::string_view text) {
-  using namespace std::chrono_literals;
-  constexpr std::array<std::pair<std::string_view, std::chrono::milliseconds>, 4> units{
-      {{"ms", 1ms}, {"s", 1s}, {"min", 1min}, {"h", 1h}}};
-  const std::size_t digits = std::min(text.find_first_not_of("0123456789"), text.size());
-  const auto count = detail::parse_number<std::uint32_t>(text.substr(0, digits));
-  for (const auto& [name, unit] : units) {
-    if (count && text.substr(digits) == name) return *count * unit;
-  }
-  detail::refuse(
-      "{} is not a duration; write a whole number and a unit, as in 500ms, 20s, 5min or 1h",
-      detail::quote(text));
+  return detail::parse_duration(text);
 }
 
 Fault parse_fault(std::string_view text) {

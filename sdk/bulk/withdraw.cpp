@@ -1,5 +1,6 @@
 #include <st5800/corrections.hpp>
 
+#include "sdk/bulk/catalogue/removals.hpp"
 #include "sdk/bulk/corrections/outlines.hpp"
 #include "sdk/bulk/corrections/remains.hpp"
 #include "sdk/bulk/corrections/survey.hpp"
@@ -138,6 +139,7 @@ class Withdrawing {
     std::set<ObjectId> ids;
     for (const Record& record : done.deleted) {
       ids.insert(record.system.id);
+      note_removal(record.system.id);  // The withdrawal may be gone before a catalogue sees it.
       result.deleted.push_back(
           {record.system, place_of(record), survey_.held().path_in(record.fields)});
     }

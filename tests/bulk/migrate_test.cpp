@@ -309,7 +309,10 @@ TEST_F(Verify, ReconcilesCellAndBagBothWays) {
                                                    {"damaged", Verdict::corrupt},
                                                    {"deleted", Verdict::missing}}));
   archive.cell.inject({.effect = Effect::rebuild_index, .count = mock::Fault::always});
-  EXPECT_EQ(verify(archive, {.bag = bag}).find("deleted")->second, Verdict::not_checked);
+  EXPECT_EQ(verify(archive, {.bag = bag}).find("deleted")->second, Verdict::missing);
+  // The bag alone cannot tell, since a copy may be there unlisted.
+  EXPECT_EQ(verify(archive, {.bag = bag, .catalogue = directory / "new"}).find("deleted")->second,
+            Verdict::not_checked);
 }
 
 TEST_F(Verify, NeitherARestoreNorACheckOfAnIncompleteBagIsWhole) {

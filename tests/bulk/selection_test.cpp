@@ -91,7 +91,7 @@ TEST_F(BulkQuery, ResumesAVerifyOnlyWithTheSameValues) {
   archive.cell.clear_faults();
   EXPECT_EQ(verify("ma%").unchanged, 0);
   const bulk::Verification resumed = verify("m%");
-  EXPECT_EQ(resumed.unchanged, 1);
+  EXPECT_EQ(resumed.unchanged, 2);  // Both have been found good since it began.
   EXPECT_TRUE(holds(read_file(resumed.report), R"("parameters":[{"type":"string","value":"m%"}])"));
 }
 

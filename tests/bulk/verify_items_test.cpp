@@ -1,5 +1,7 @@
 // How verify compares fields, current versions and withdrawals with a bag.
 
+#include <st5800/catalogue.hpp>
+
 #include "tests/support/versions.hpp"
 
 namespace st5800::test::verify_items_test {
@@ -93,7 +95,7 @@ TEST_P(VerifyCopy, NoticesAnotherCurrentVersion) {
   EXPECT_TRUE(holds(failures, "current version in the bag, and " + to_string(draft)));
   EXPECT_EQ(compare(copy, without_items), Faults{});
 
-  copy.client.remove(final);
+  bulk::remove_record(copy.client, final);
   put_after(copy, draft, "final", at_path("a"));
   EXPECT_EQ(compare(copy), Faults{});
 }

@@ -138,7 +138,7 @@ bash_completes_commands_and_flags() {
 the_deb_names_its_dependencies() {
   quietly dpkg-deb --field "$work"/*.deb Depends
   shows libspdlog-dev 'libspdlog1' libcurl4 libexpat1 libssl3 libsqlite3 libicu libcsv \
-    libzip libcpp-httplib 'libstdc\+\+6'
+    libzip libzstd libcpp-httplib 'libstdc\+\+6'
   lacks 'st5800'
 }
 

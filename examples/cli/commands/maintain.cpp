@@ -1,5 +1,6 @@
 // rm and reindex.
 
+#include <st5800/catalogue.hpp>
 #include <st5800/corrections.hpp>
 
 #include "examples/cli/bulk_run.hpp"
@@ -62,13 +63,17 @@ struct RmCommand : Command {
     look([&] { records = bulk::outline(client, ids, map, interruptible()); });
 
     std::set<ObjectId> deleted;
-    const Exit result = for_each_id<std::monostate>(
+    std::string unnoted;
+    const Exit result = for_each_id<std::string>(
         client, ids,
         [&](const ObjectId& id, const Context& context) {
-          client.remove(id, context);
-          return std::monostate{};
+          return bulk::remove_record(client, id, context);
         },
-        [&](const ObjectId& id, std::monostate /*nothing*/) { deleted.insert(id); });
+        [&](const ObjectId& id, const std::string& fault) {
+          deleted.insert(id);
+          if (!fault.empty()) unnoted = fault;
+        });
+    if (!unnoted.empty()) note("a catalogue will take what is deleted for lost: " + unnoted);
     if (deleted.empty()) return result;
 
     std::erase_if(records, [&](const auto& record) { return !deleted.contains(record.system.id); });

@@ -3,6 +3,7 @@
 #include "examples/cli/inputs.hpp"
 #include "examples/cli/output/console.hpp"
 #include "examples/cli/output/text.hpp"
+#include "sdk/support/quantities.hpp"
 
 #include <fmt/ranges.h>
 
@@ -14,7 +15,8 @@ struct VerifyCommand : Command {
       : Command{140,
                 "verify",
                 "Read objects back, and report any that are corrupt or missing",
-                {"st5800 verify", "st5800 verify --bag everything --report audit.jsonl"}} {}
+                {"st5800 verify", "st5800 verify --bag everything --report audit.jsonl",
+                 "st5800 verify --older-than 90d --max-time 8h --html audit.html"}} {}
 
   const WhereFlags where{*this};
   const Flag& until = until_flag(*this);
@@ -22,7 +24,16 @@ struct VerifyCommand : Command {
   const Flag& report =
       flag("--report", "FILE", "A new file for the report (in ~/.local/state/st5800)");
   const Flag& all = flag("--all", "", "Print the good objects too");
-  const Flag& journal = journal_flag(*this);
+  const Flag& html = flag("--html", "FILE", "A new file for a summary on one page");
+  const Flag& sums = flag("--sums", "FILE", "A new file for a list that sha256sum -c reads");
+  const Flag& older_than =
+      flag("--older-than", "TIME", "Only what was not found good within, say, 90d");
+  const Flag& max_bytes =
+      flag("--max-bytes", "SIZE", "Read at most, say, 500GB, oldest check first");
+  const Flag& max_time =
+      flag("--max-time", "TIME", "Begin no object after, say, 8h; oldest check first");
+  const Flag& catalogue = catalogue_flag(*this);
+  const Flag& journal = flag("--journal", "FILE", "A journal of version 1.0, for --resume");
   const Flag& resume = flag("--resume", "", "Do not read again what an unfinished run found good");
   const Flag& restart = flag("--restart", "", "Read everything (the default)");
   const BulkFlags bulk_flags{*this};
@@ -32,14 +43,32 @@ struct VerifyCommand : Command {
     for (const auto& [verdict, number] : result.counts) {
       const bool needs_bag =
           verdict == bulk::Verdict::not_in_bag || verdict == bulk::Verdict::differs;
-      if (needs_bag && !bag.given()) continue;
+      if (needs_bag && !bag.given() && number == 0) continue;
       counts.push_back(fmt::format("{} {}", number, to_string(verdict)));
     }
     if (result.unchanged > 0) {
       counts.push_back(
           fmt::format("{} good in an earlier run and not read again", result.unchanged));
     }
-    return fmt::format("{}", fmt::join(counts, ", "));
+    std::map<bulk::Fate, std::uint64_t> gone = result.gone;
+    gone.erase(bulk::Fate::lost);  // They are among the missing.
+    return fmt::format("{}{}", fmt::join(counts, ", "), tally(gone));
+  }
+
+  /// What must change in the command to finish a run that stopped.
+  std::string to_go_on(bool is_rolling) const {
+    std::vector<std::string> changes;
+    if (!is_rolling) changes.emplace_back("--resume");
+    for (const Flag* file : {&report, &html}) {
+      if (file->given()) changes.push_back("a new " + file->name);
+    }
+    return fmt::format("{}", fmt::join(changes, " and "));
+  }
+
+  static void note_overdue(const bulk::Verification& result) {
+    note(fmt::format("overdue: {} of {} objects ({} of {}); not due: {}", result.overdue.objects,
+                     result.listed.objects, format_bytes(result.overdue.bytes),
+                     format_bytes(result.listed.bytes), result.not_due.objects));
   }
 
   Exit run() const override {
@@ -61,13 +90,21 @@ struct VerifyCommand : Command {
                                 .on_finding = print_finding,
                                 .run = run.options(),
                                 .until = read_until(until),
-                                .query = where.bound_query()};
+                                .query = where.bound_query(),
+                                .catalogue = catalogue.nonempty_text(),
+                                .html = html.nonempty_text(),
+                                .sums = sums.nonempty_text(),
+                                .older_than = older_than.as(detail::parse_duration),
+                                .max_bytes = max_bytes.as(detail::parse_size),
+                                .max_time = max_time.as(detail::parse_duration)};
     // Each failure is a row.
     options.run.on_failure = [](const Error& error) { advise(error.detail().remedies); };
     const bulk::Verification result = bulk::verify(connect(), options);
 
-    const Exit outcome = run.finish(headline(result), result,
-                                    report.given() ? "--resume and a new --report" : "--resume");
+    const bool is_rolling = options.older_than || options.max_bytes || options.max_time;
+    const Exit outcome = run.finish(headline(result), result, to_go_on(is_rolling));
+    if (is_rolling) note_overdue(result);
+    note("the catalogue is " + result.catalogue.string());
     note("the report is " + result.report.string());
     return result.counts.at(bulk::Verdict::corrupt) > 0 ? Exit::corrupt : outcome;
   }

@@ -1,8 +1,7 @@
 #include "sdk/bulk/bagit/tags.hpp"
 
-#include "sdk/bulk/files/digests.hpp"
 #include "sdk/bulk/files/field_map.hpp"
-#include "sdk/bulk/files/json.hpp"
+#include "sdk/bulk/hive/record_json.hpp"
 
 namespace st5800::bulk {
 namespace {
@@ -57,19 +56,9 @@ Field parse_field(std::string_view json) {
 }
 
 std::string to_json(const BagRecord& entry) {
-  const SystemRecord& system = entry.record.system;
-  Json json{{"id", to_string(system.id)},
-            {"file", entry.file.empty() ? Json() : Json(std::string{payload_prefix} + entry.file)},
-            {"size", system.size},
-            {"sha1", to_string(system.sha1)},
-            {"created", to_string(system.created)}};
+  const Json file = entry.file.empty() ? Json() : Json(std::string{payload_prefix} + entry.file);
+  Json json = write_record(entry.record, {{"id", nullptr}, {"file", file}});
   if (entry.path != entry.file) json["path_hex"] = hex(entry.path);
-  Json& values = json["fields"] = Json::object();
-  for (const auto& [name, value] : entry.record.fields) values[name] = write_value(value);
-  if (const auto& raw = entry.record.unreadable) {
-    json["unreadable"] = raw->fault;
-    json["raw_hex"] = hex(raw->document);
-  }
   return line(json);
 }
 
@@ -82,18 +71,7 @@ BagRecord parse_record(std::string_view json) {
       entry.file.erase(0, payload_prefix.size());
     }
     entry.path = source.contains("path_hex") ? unhex(source, "path_hex") : entry.file;
-
-    SystemRecord& system = entry.record.system;
-    system.id = ObjectId::parse(text(source, "id"));
-    system.size = source.at("size").get<std::uint64_t>();
-    system.created = Value::parse(Type::timestamp, text(source, "created")).as<Timestamp>();
-    system.sha1 = parse_sha1(text(source, "sha1"));
-    for (const auto& field : source.at("fields").items()) {
-      entry.record.fields.emplace(field.key(), read_value(field.value()));
-    }
-    if (source.contains("unreadable")) {
-      entry.record.unreadable = {unhex(source, "raw_hex"), text(source, "unreadable")};
-    }
+    entry.record = record_from(source);
     return entry;
   });
 }

@@ -13,9 +13,7 @@
 namespace st5800::bulk {
 namespace {
 
-/// As Entry::marks, it marks a copy whose original's fields cannot be read.
-constexpr std::string_view no_fields = "unreadable";
-/// And this a record that was not made from the original, but has its content.
+/// As Entry::marks, it marks a record that was not made from the original, but has its content.
 constexpr std::string_view only_equal = "equal";
 
 /// The chain whose tasks come last, and each after the one before.

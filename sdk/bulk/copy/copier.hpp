@@ -10,6 +10,9 @@
 
 namespace st5800::bulk {
 
+/// As Entry::marks, it marks a copy whose original's fields cannot be read.
+inline constexpr std::string_view no_fields = "unreadable";
+
 /// Gives a hive the records of a source that it lacks, each in its place in its item.
 class Copier {
  public:

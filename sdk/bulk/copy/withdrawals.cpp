@@ -1,5 +1,7 @@
 #include "sdk/bulk/copy/withdrawals.hpp"
 
+#include <st5800/catalogue.hpp>
+
 #include "sdk/bulk/files/field_map.hpp"
 #include "sdk/bulk/run/errors.hpp"
 
@@ -111,7 +113,7 @@ class Carry {
 
   void remove(const Held& version) {
     try {
-      target_.remove(version.id(), run_.context());
+      remove_record(target_, version.id(), run_.context());
     } catch (const Error& error) {
       // Another withdrawal may be about it too.
       if (error.code() != ErrorCode::not_found) throw;

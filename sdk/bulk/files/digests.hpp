@@ -1,7 +1,6 @@
 #pragma once
 
-#include <st5800/context.hpp>
-#include <st5800/record.hpp>
+#include <st5800/bulk.hpp>
 
 #include "sdk/support/digest.hpp"
 #include "sdk/support/file.hpp"
@@ -13,8 +12,6 @@
 
 namespace st5800::bulk {
 
-/// Digests in lower-case hex, by the names that BagIt gives algorithms, such as `sha256`.
-using Sums = std::map<std::string, std::string, std::less<>>;
 using Algorithms = std::set<std::string, std::less<>>;
 
 /// Several running digests of the same data.

@@ -49,6 +49,8 @@ class FileFields {
   /// Refuses a `map` that leads to no field, or to one of the wrong type.
   FileFields(const Schema& schema, FieldMap map);
 
+  const FieldMap& map() const noexcept { return map_; }
+
   /// Refuses unless the cell has each field that is not left out.
   void require_all() const;
 

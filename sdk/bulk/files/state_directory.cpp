@@ -19,10 +19,27 @@ fs::path user_directory(const char* variable, std::string_view usual) {
   return home != nullptr && *home == '/' ? fs::path{home} / usual / "st5800" : "";
 }
 
+fs::path state_directory_if_any() { return user_directory("XDG_STATE_HOME", ".local/state"); }
+
 fs::path state_directory() {
-  fs::path directory = user_directory("XDG_STATE_HOME", ".local/state");
+  fs::path directory = state_directory_if_any();
   if (!directory.empty()) return directory;
   refuse("there is no place for journals and reports; set HOME or XDG_STATE_HOME");
+}
+
+std::vector<fs::path> state_files(std::string_view command) {
+  std::multimap<fs::file_time_type, fs::path, std::greater<>> by_time;
+  std::error_code ignored;
+  for (const auto& file : fs::directory_iterator{state_directory(), ignored}) {
+    const std::string name = file.path().filename();
+    if (name.starts_with(std::string{command} + '-') && name.ends_with(".db")) {
+      by_time.emplace(file.last_write_time(ignored), file);
+    }
+  }
+  std::vector<fs::path> files;
+  files.reserve(by_time.size());
+  for (const auto& entry : by_time) files.push_back(entry.second);
+  return files;
 }
 
 fs::path journal_path(const fs::path& given, std::string_view command, std::string_view subject) {

@@ -46,10 +46,13 @@ class HiveMemory {
   bool is_lone() const { return present_.size() == 1 && known_.cells.empty(); }
   /// As of the last refresh().
   const std::set<CellId>& missing() const noexcept { return missing_; }
+  /// Those that the user has declared gone, to this machine.
+  const std::set<CellId>& gone() const noexcept { return known_.gone; }
 
   /// What the samples of an earlier hive say about its being this one, from worst to best.
   enum class Evidence { against, none, proof };
   Evidence evidence_for(const KnownHive& earlier) const;
+  bool has_same_addresses(const KnownHive& earlier) const;
   /// Whether to treat what was done in `earlier` as done in this hive.
   bool recognises(const KnownHive& earlier) const;
   /// Tells the client of the cells of `earlier`, which is this hive. True if one is news.
@@ -72,7 +75,6 @@ class HiveMemory {
   void list_cells(const std::vector<CellStatus>& cells);
   void recall();
   void write() const;
-  bool has_same_addresses(const KnownHive& earlier) const;
   bool has_lost_a_cell(const KnownHive& earlier) const;
 
   Client client_;

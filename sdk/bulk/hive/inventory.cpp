@@ -11,6 +11,10 @@ std::uint64_t size_in(const Row& row) {
   return size != nullptr ? size->as<std::int64_t>() : 0;
 }
 
+Timestamp created_in(const Row& row) {
+  return Timestamp{std::chrono::milliseconds{row.get<std::int64_t>(fields::object_ctime)}};
+}
+
 Inventory::Inventory(const Client& client, Query query, std::optional<Timestamp> until,
                      const Context& context)
     : client_{client},
@@ -26,6 +30,21 @@ KnownHive Inventory::read(const Query& query, bool current, Coverage& coverage,
                           const std::function<void(const Row&)>& visit) {
   Results results =
       client_.query(query, {.accept_partial = true, .context = context_, .current = current});
+  return read(results, coverage, visit);
+}
+
+KnownHive Inventory::read_changes(const Query& query, std::string& position, Coverage& coverage,
+                                  const std::function<void(const Row&)>& visit) {
+  Results results = client_.changes(
+      query,
+      {.since = position, .accept_partial = true, .gone_cells = hive_.gone(), .context = context_});
+  KnownHive known = read(results, coverage, visit);
+  position = results.position();
+  return known;
+}
+
+KnownHive Inventory::read(Results& results, Coverage& coverage,
+                          const std::function<void(const Row&)>& visit) {
   for (const Row& row : results) {
     hive_.add(row.id());
     visit(row);

@@ -12,6 +12,8 @@ namespace st5800::bulk {
 /// `query`, with the column that size_in() reads.
 Query with_sizes(const Query& query);
 std::uint64_t size_in(const Row& row);
+/// The row must have `system.object_ctime`.
+Timestamp created_in(const Row& row);
 
 /// A list of a hive's objects, and how far it can be trusted.
 class Inventory {
@@ -32,7 +34,14 @@ class Inventory {
   KnownHive read(const Query& query, bool current, Coverage& coverage,
                  const std::function<void(const Row&)>& visit);
 
+  /// The same for Client::changes(). It moves `position` on.
+  KnownHive read_changes(const Query& query, std::string& position, Coverage& coverage,
+                         const std::function<void(const Row&)>& visit);
+
  private:
+  KnownHive read(Results& results, Coverage& coverage,
+                 const std::function<void(const Row&)>& visit);
+
   Client client_;
   Query query_;
   std::optional<Timestamp> until_;

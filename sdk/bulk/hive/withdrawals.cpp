@@ -32,13 +32,19 @@ std::set<ObjectId> Withdrawals::of_item(const Record& record) const {
   return ids;
 }
 
-std::set<ObjectId> Withdrawals::covering(const Record& record) const {
+std::set<ObjectId> Withdrawals::naming(const Record& record) const {
   if (empty_) return {};
   const Place place = place_of(record);
   std::set<ObjectId> ids = of_item(record);
   for (const ObjectId& name : std::set{record.system.id, place.origin.id, place.item}) {
     for (const Held& held : held_.withdrawals_of(name)) ids.insert(held.id());
   }
+  return ids;
+}
+
+std::set<ObjectId> Withdrawals::covering(const Record& record) const {
+  if (empty_) return {};
+  std::set<ObjectId> ids = naming(record);
   const std::string path = held_.path_in(record.fields);
   if (path.empty() || record.system.size == 0) return ids;
   for (const Held& held : held_.withdrawals_of(record.system.sha1)) {

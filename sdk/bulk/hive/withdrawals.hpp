@@ -19,8 +19,9 @@ class Withdrawals {
 
   bool has(const ObjectId& id) const { return held_.get(id).has_value(); }
   std::set<ObjectId> with_origin(const ObjectId& origin) const;
-  /// Those that are of the record's item, or that list the record, its origin or its first version,
-  /// or its data at its path.
+  /// Those that are of the record's item, or that list the record, its origin or its first version.
+  std::set<ObjectId> naming(const Record& record) const;
+  /// With those that list its data at its path.
   std::set<ObjectId> covering(const Record& record) const;
   /// Only those of its item, which alone keep a record of the hive from being current.
   std::set<ObjectId> of_item(const Record& record) const;

@@ -1,6 +1,7 @@
 #include "sdk/bulk/items/holdings.hpp"
 
 #include "sdk/bulk/files/digests.hpp"
+#include "sdk/bulk/hive/inventory.hpp"
 #include "sdk/support/bytes.hpp"
 
 #include <fmt/format.h>
@@ -26,8 +27,6 @@ constexpr const char* holdings_indexes = R"(
   CREATE INDEX paths ON records (path, sha1);
   CREATE INDEX origins ON records (origin);
   CREATE INDEX store_ids ON records (store_id))";
-
-std::int64_t to_column(Timestamp time) { return time.time_since_epoch().count(); }
 
 Held read_held(const Statement& row) {
   const auto id = [&](int column) { return ObjectId::parse(row.text(column)); };
@@ -91,8 +90,7 @@ void Holdings::add(const Row& row, const Query& query) {
   Record record{{.id = row.id(),
                  .size = static_cast<std::uint64_t>(row.get<std::int64_t>(fields::object_size)),
                  .sha1 = parse_sha1(to_string(row.at(fields::object_hash))),
-                 .created = Timestamp{
-                     std::chrono::milliseconds{row.get<std::int64_t>(fields::object_ctime)}}}};
+                 .created = created_in(row)}};
   for (std::size_t i = 0; i < row.values().size(); ++i) {
     if (const auto& value = row.values()[i]) record.fields.emplace(query.columns()[i], *value);
   }
@@ -146,10 +144,7 @@ std::string Holdings::read(const Client& client, const Schema& schema, const Con
 std::string Holdings::read(const Client& client, const Schema& schema,
                            const std::vector<std::string>& paths, const Context& context) {
   if (paths.size() > most_paths || !knows_paths(schema)) return read(client, schema, context);
-  std::vector<std::string> possible = paths;
-  std::erase_if(possible,
-                [&](const std::string& path) { return !fits(schema.at(path_field_), path); });
-  Condition wanted = field(path_field_).in(possible);
+  Condition wanted = at_paths(schema, paths);
   if (keeps_items(schema)) wanted = wanted || field(fields::withdrawn).is_not_null();
   const Query by_path = with_columns(wanted, schema);
   if (client.budget(by_path, context).requests == 0) return read(client, schema, context);
@@ -169,8 +164,18 @@ std::string Holdings::read_items(const Client& client, const Schema& schema,
   if (items.empty() || !keeps_items(schema)) return "";
   std::set<ObjectId> lacking_first = items;
   std::erase_if(lacking_first, [&](const ObjectId& name) { return !with_origin(name).empty(); });
-  return read(client, with_columns(linked_to(items) || originating_in(lacking_first), schema),
-              context);
+  return read_where(client, schema, linked_to(items) || originating_in(lacking_first), context);
+}
+
+std::string Holdings::read_where(const Client& client, const Schema& schema,
+                                 const Condition& condition, const Context& context) {
+  return read(client, with_columns(condition, schema), context);
+}
+
+Condition Holdings::at_paths(const Schema& schema, std::vector<std::string> paths) const {
+  std::erase_if(paths,
+                [&](const std::string& path) { return !fits(schema.at(path_field_), path); });
+  return field(path_field_).in(paths);
 }
 
 bool Holdings::knows_paths(const Schema& schema) const {

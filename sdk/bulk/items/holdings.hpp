@@ -61,6 +61,8 @@ class Holdings {
   /// The same for at least the items that have had one of `paths`, and every withdrawal.
   std::string read(const Client& client, const Schema& schema,
                    const std::vector<std::string>& paths, const Context& context);
+  std::string read_where(const Client& client, const Schema& schema, const Condition& condition,
+                         const Context& context);
   /// Adds every record of some items.
   std::string read_items(const Client& client, const Schema& schema,
                          const std::set<ObjectId>& items, const Context& context);
@@ -73,6 +75,8 @@ class Holdings {
 
   /// Whether a hive of this schema can be asked for paths.
   bool knows_paths(const Schema& schema) const;
+  /// For such a hive.
+  Condition at_paths(const Schema& schema, std::vector<std::string> paths) const;
   /// As Held has it.
   std::string path_in(const Metadata& fields) const;
 

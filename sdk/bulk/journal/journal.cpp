@@ -3,6 +3,9 @@
 #include "sdk/bulk/files/field_map.hpp"
 #include "sdk/bulk/files/state_directory.hpp"
 #include "sdk/bulk/run/errors.hpp"
+#include "sdk/support/file.hpp"
+
+#include <array>
 
 namespace st5800::bulk {
 namespace {
@@ -39,6 +42,15 @@ Journal::Journal(const fs::path& path, std::string_view command, bool dry_run)
   if (locked == SQLITE_NOTADB) refuse_foreign(path, command);
   if (locked != SQLITE_OK) detail::sqlite::throw_error(database_.handle());
   initialise_or_check(path, command);
+}
+
+bool Journal::is_one(const fs::path& path) {
+  if (std::error_code ignored; !fs::is_regular_file(path, ignored)) return false;
+  // From SQLite's header, since a run may have the file locked.
+  constexpr std::uint64_t application_id_offset = 68;
+  std::array<char, 4> id{};
+  detail::open_to_read(path).read_at(application_id_offset, id);
+  return std::string_view{id.data(), id.size()} == "5800";
 }
 
 void Journal::accept() const {

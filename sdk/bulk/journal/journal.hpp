@@ -19,6 +19,9 @@ class Journal {
   /// One of an older format is upgraded, but neither that nor any write is kept until accept().
   Journal(const std::filesystem::path& path, std::string_view command, bool dry_run = false);
 
+  /// Whether the file is a journal of any command.
+  static bool is_one(const std::filesystem::path& path);
+
   /// Call it once the journal is known to be this run's. In a `dry_run` it keeps nothing.
   void accept() const;
 

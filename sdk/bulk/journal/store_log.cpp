@@ -269,6 +269,16 @@ Entry StoreLog::find(const std::string& key) {
   return entry;
 }
 
+void StoreLog::each(const std::function<void(std::string_view key, const Entry&)>& visit) const {
+  Statement rows = journal_.database().prepare(
+      "SELECT key, id, fields, coalesce(indexed_yet, 1) FROM stores "
+      "WHERE section = ? AND id IS NOT NULL");
+  for (rows.with(section_); rows.step();) {
+    visit(rows.text(0), {{.id = ObjectId::parse(rows.text(1)), .marks = std::string{rows.text(2)}},
+                         rows.integer(3) != 0});
+  }
+}
+
 /// Nothing if the item has to wait for a missing cell.
 std::optional<Entry> StoreLog::intend(const Intent& intent) {
   Entry entry = find(intent.key);

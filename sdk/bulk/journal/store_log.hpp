@@ -72,7 +72,12 @@ class StoreLog {
   /// Whether `holdings` have all that earlier runs stored.
   bool sees_earlier_runs() const { return holdings_.is_vouched_until(began_); }
 
+  /// The target's part of the journal.
+  std::int64_t section() const noexcept { return section_; }
+
   Entry find(const std::string& key);
+  /// Those that have a record, with only its id, its marks and whether it is indexed.
+  void each(const std::function<void(std::string_view key, const Entry&)>& visit) const;
 
   /// Submits the item once its intent is on disk. Intents wait here to share a sync.
   void submit(Intent intent);

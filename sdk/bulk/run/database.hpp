@@ -30,6 +30,8 @@ inline Timestamp time_in(const Statement& row, int column) {
   return Timestamp{std::chrono::milliseconds{row.integer(column)}};
 }
 
+inline std::int64_t to_column(Timestamp time) { return time.time_since_epoch().count(); }
+
 /// The first column of the first row, as a count.
 inline std::uint64_t count(const Database& database, std::string_view sql) {
   Statement select = database.prepare(sql);

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "sdk/bulk/hive/withdrawals.hpp"
-#include "sdk/bulk/journal/report.hpp"
 #include "sdk/bulk/verify/currency.hpp"
+#include "sdk/bulk/verify/findings.hpp"
 #include "sdk/bulk/verify/pairing.hpp"
 
 #include <functional>
@@ -30,8 +30,9 @@ class Comparison {
   /// Each object of the cell, with its record if that was read.
   void add(const Check& check, const std::optional<AnyRecord>& record);
 
-  /// Unless the run `saw_all` of the cell, nothing is called missing.
-  void finish(bool saw_all, const Fail& fail);
+  /// Unless the run `saw_all` of the cell, nothing is called missing. Each object's line in
+  /// `findings` gains what the manifests expect.
+  void finish(bool saw_all, Findings& findings, const Fail& fail);
 
  private:
   bool is_withdrawn(const Side& side) const;
@@ -48,5 +49,8 @@ class Comparison {
   Pairing pairing_;
   Currency currency_;
 };
+
+/// Checks each file of the bag against its manifests, as a stage of `run`.
+void check_bag_files(const BagReader& bag, Tree& payload, Run& run, const Comparison::Fail& fail);
 
 }  // namespace st5800::bulk

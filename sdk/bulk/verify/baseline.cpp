@@ -1,0 +1,156 @@
+#include "sdk/bulk/verify/baseline.hpp"
+
+#include "sdk/bulk/files/local_path.hpp"
+#include "sdk/bulk/files/state_directory.hpp"
+
+#include <algorithm>
+
+namespace st5800::bulk {
+namespace {
+
+namespace fs = std::filesystem;
+
+std::string subject_of(const Selection& selection, const Algorithms& algorithms,
+                       const FieldMap& fields) {
+  std::string subject = selection.where + '\0' + selection.details;
+  for (const std::string& algorithm : algorithms) subject += algorithm + '\0';
+  for (const auto& [from, to] : fields) subject += fmt::format("{}={} ", from, to);
+  return fingerprint(subject);
+}
+
+fs::path catalogue_for(const VerifyOptions& options) {
+  check_local(options.journal, "a journal");
+  if (options.journal.empty() || Journal::is_one(options.journal)) return options.catalogue;
+  if (options.catalogue.empty()) return options.journal;
+  refuse(
+      "{} is no journal of an earlier verify, and the catalogue takes the place of one; give only "
+      "that",
+      options.journal.string());
+}
+
+}  // namespace
+
+Baseline::Baseline(const VerifyOptions& options, const Selection& selection, Algorithms algorithms,
+                   bool is_rolling, const Client& archive, HiveMemory& hive, Run& run)
+    : run_{run},
+      algorithms_{std::move(algorithms)},
+      catalogue_{catalogue_for(options), archive, hive, run} {
+  if (!is_rolling) {
+    const std::string subject = subject_of(selection, algorithms_, options.fields);
+    unfinished_ = "unfinished " + subject;
+    const bool has_place = !options.journal.empty() || !state_directory_if_any().empty();
+    const fs::path journal =
+        has_place ? journal_path(options.journal, "verify", hive.first_address() + subject) : "";
+    if (Journal::is_one(journal)) {
+      hive.expect_if_it_may_be(old_journal_.emplace(journal, subject, options.restart).hive());
+    }
+  }
+  begin(options.restart);
+}
+
+void Baseline::begin(bool restart) {
+  const CatalogueFile& file = catalogue_.file();
+  const auto setting = [&](const std::string& name) {
+    return file.number("SELECT value FROM settings WHERE name = ?", name);
+  };
+  file.at_once([&] {
+    number_ = restart ? 0 : setting(unfinished_);
+    resumes_ = number_ != 0;
+    if (resumes_) return;
+    number_ = setting("runs") + 1;
+    file.set("runs", std::to_string(number_));
+    if (!unfinished_.empty()) file.set(unfinished_, std::to_string(number_));
+  });
+  std::optional<Timestamp> began = old_journal_ ? old_journal_->began() : std::nullopt;
+  if (resumes_ && !began) {
+    const auto first = file.select("SELECT min(last) FROM checks WHERE run >= ?", number_);
+    if (first->step() && !first->is_null(0)) began = time_in(*first, 0);
+  }
+  if (!began) return;
+  run_.notice(fmt::format("going on with the run of {}; what it found good is not read again",
+                          to_string(*began)));
+}
+
+Reading Baseline::recall(const ObjectId& id) const {
+  Reading check{{.id = to_string(id)}, catalogue_.find(id)};
+  if (check.known) check.baseline = catalogue_.record_of(*check.known);
+  if (old_journal_) old_journal_->recall(check);
+  return check;
+}
+
+Reading Baseline::recall_last(const Catalogued& known) const {
+  const Fixity& last = known.last_check.value();
+  return {{.id = to_string(known.id),
+           .verdict = last.verdict,
+           .detail = last.detail,
+           .checked = last.time,
+           .seen = last.sums},
+          known,
+          catalogue_.record_of(known)};
+}
+
+std::optional<Reading> Baseline::resume(const Catalogued& known) const {
+  if (known.last_check.value().run < number_) return std::nullopt;
+  Reading check = recall_last(known);
+  // The fault in a record that could not be read may have been on the way.
+  if (!check.baseline || check.baseline->unreadable || !known.last_check->variant.empty()) {
+    return std::nullopt;
+  }
+  Sums seen = unpack(check.seen);
+  seen["sha1"] = to_string(check.baseline->system.sha1);
+  if (!known.sha256.empty()) seen["sha256"] = known.sha256;
+  if (!std::ranges::all_of(algorithms_, [&](const auto& name) { return seen.contains(name); })) {
+    return std::nullopt;
+  }
+  check.seen = pack(seen);
+  check.record = check.baseline;
+  check.is_earlier = true;
+  return check;
+}
+
+void Baseline::mend_entry(Reading& check) {
+  if (!check.known) return;
+  const AnyRecord& record = check.record.value();
+  if (check.baseline) {
+    if (check.baseline->unreadable && !record.unreadable) catalogue_.rewrite(*check.known, record);
+    return;
+  }
+  if (!catalogue_.entries().was_made_from(check.known->number, record) &&
+      variant_of(record) != check.known->accepted_variant) {
+    check.variant = variant_of(record);
+    check.verdict = Verdict::differs;
+    throw Error{
+        ErrorCode::integrity,
+        "its entry in the catalogue is damaged, and its record does not have the entry's digest",
+        {.remedies = {Remedy::accept_loss}}};
+  }
+  catalogue_.rewrite(*check.known, record);
+  ++mended_;
+}
+
+void Baseline::keep(const Reading& check) {
+  if (check.record && (!check.known || check.known->fate)) catalogue_.enter(*check.record);
+  Sums sums = unpack(check.seen);
+  std::string sha256;
+  if (check.verdict == Verdict::good) {
+    sums.erase("sha1");
+    if (const auto node = sums.extract("sha256")) sha256 = node.mapped();
+  }
+  catalogue_.add_check(
+      ObjectId::parse(check.id),
+      {check.verdict, check.checked, number_, check.detail, pack(sums), check.variant}, sha256);
+}
+
+void Baseline::finish() {
+  if (mended_ != 0) {
+    run_.notice(
+        fmt::format("entries of {} that were damaged, and are written anew from the hive: {}",
+                    catalogue_.file().path().string(), mended_));
+  }
+  if (run_.stopped()) return catalogue_.flush();
+  if (!unfinished_.empty()) catalogue_.set(unfinished_, "");
+  catalogue_.finish();
+  if (old_journal_) old_journal_->clear();
+}
+
+}  // namespace st5800::bulk
