@@ -23,6 +23,11 @@ std::string tally(std::string_view verb, const bulk::Summary& summary) {
                      summary.failed);
 }
 
+void note_catalogue(const std::filesystem::path& path, bool is_new) {
+  note(fmt::format("the catalogue is {}{}", path.string(),
+                   is_new ? "; it was empty, so no earlier loss could show" : ""));
+}
+
 void note_records(const std::vector<bulk::Outline>& records) {
   for (const bulk::Outline& record : records) {
     note(fmt::format("  {}{}{}", to_string(record.system.id), record.path.empty() ? "" : "  ",

@@ -34,6 +34,8 @@ std::string tally(std::string_view verb, const bulk::Summary& summary);
 /// Such as `, 1 lost, 2 withdrawn`.
 std::string tally(const std::map<bulk::Fate, std::uint64_t>& gone);
 
+void note_catalogue(const std::filesystem::path& path, bool is_new);
+
 /// Lists OIDs and paths on standard error.
 void note_records(const std::vector<bulk::Outline>& records);
 

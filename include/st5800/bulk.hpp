@@ -209,6 +209,7 @@ struct Verification : Summary {
   std::filesystem::path report{};
   std::filesystem::path catalogue{};
   std::map<Fate, std::uint64_t> gone{};  ///< The records that this run found to be gone.
+  std::uint64_t baseline = 0;            ///< The records that the catalogue had before.
   Amount listed{};
   // What a rolling check did not read. Neither keeps it from being whole.
   Amount not_due{};

@@ -33,6 +33,7 @@ struct Synced : Summary {
   std::map<Fate, std::uint64_t> gone{};  ///< What this run found to be gone.
   std::uint64_t lost = 0;                ///< All that are lost, whichever run found that.
   bool looked_for_all = false;
+  bool is_new = false;  ///< The catalogue had no record before, so none could be found gone.
 };
 
 /// Adds what the hive has gained, and notes what it no longer has. A loss is no failure here.

@@ -228,8 +228,9 @@ struct ChangeOptions {
   /// Results::position() of an earlier call with the same condition. Empty: every record is new.
   std::string since{};
   bool accept_partial = false;  ///< As in QueryOptions.
-  /// Cells of the position that are not to be missed, besides ClientOptions::gone_cells.
-  std::set<CellId> gone_cells{};
+  /// Miss the position's cells if the hive lacks them. Turn it off if the position may be another
+  /// hive's, or if you tell the client its cells yourself.
+  bool expect_cells = true;
   Context context{};
 };
 

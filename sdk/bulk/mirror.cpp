@@ -68,7 +68,7 @@ void follow(const Client& source, const Client& target, const MirrorOptions& opt
       is_out = false;
       // What keeps failing may be large, and is fetched whole each time.
       if (pass != Pass::only_new) {
-        const bool has_failed = summary.failed + summary.left != 0;
+        const bool has_failed = summary.failed + summary.left + summary.unindexed != 0;
         to_wait = has_failed ? std::min(2 * to_wait, most_passes_between_retries) : 1;
         waited = 0;
       }

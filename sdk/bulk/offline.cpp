@@ -86,8 +86,7 @@ CatalogueEntry entry_of(const CatalogueFile& file, const Catalogued& known, AnyR
 /// Whether verify reports something of the record that the user can accept.
 bool is_in_dispute(const Catalogued& known) {
   if (known.fate) return known.fate == Fate::lost;
-  const std::string variant = known.last_check ? known.last_check->variant : "";
-  return !variant.empty() && variant != known.accepted_variant;
+  return known.last_check && !known.last_check->variant.empty() && !known.has_accepted_fields();
 }
 
 }  // namespace

@@ -25,13 +25,15 @@ class Sync {
         catalogue_.emplace(options_.catalogue, archive_, inventory_.hive(), run_);
     const CatalogueFile& file = catalogue.file();
     result_.catalogue = std::filesystem::absolute(file.path());
-    Census& census = census_.emplace(catalogue, archive_, schema_, run_);
+    Census& census =
+        census_.emplace(catalogue, archive_, schema_, run_, std::bind_front(&Run::fail, &run_));
+    result_.is_new = catalogue.entries().size() == 0;
 
     const std::string position = list_changes();
     const IdRange slice = list_slice();
     census.doubt_what_was_removed();
-    fetch_wanted();
-    census.ask([](const AnyRecord& /*record*/) {});
+    census.ask(std::bind_front(&Sync::on_found, this));
+    census.ask(std::bind_front(&Sync::on_found, this));  // For what new withdrawals name.
     census.explain();
 
     if (run_.stopped()) {
@@ -46,18 +48,15 @@ class Sync {
   }
 
  private:
-  void want(const ObjectId& id) { want_.with(id.bytes()).step(); }
-
   /// Returns the feed's new position.
   std::string list_changes() {
     const CatalogueFile& file = catalogue_->file();
     std::string position = file.setting("position");
     for (const auto rows = file.select("SELECT id FROM unread"); rows->step();)
-      want(id_in(*rows, 0));
-    const bool is_empty = catalogue_->entries().size() == 0;
+      census_->want(id_in(*rows, 0));
     catalogue_->remember(inventory_.read_changes({}, position, result_, [&](const Row& row) {
-      const auto known = is_empty ? std::nullopt : catalogue_->find(row.id());
-      if (!known || known->fate) want(row.id());
+      const auto known = result_.is_new ? std::nullopt : catalogue_->find(row.id());
+      if (!known || !known->is_expected()) census_->want(row.id());
     }));
     return position;
   }
@@ -78,33 +77,14 @@ class Sync {
   IdRange list_slice() {
     const IdRange slice = next_slice();
     result_.looked_for_all = !slice.after && !slice.through;
-    if (catalogue_->entries().size() == 0) return slice;
+    if (result_.is_new) return slice;
     census_->list(slice);
-    census_->compare(slice, [&](const ObjectId& id) { want(id); });
+    census_->compare(slice, [&](const ObjectId& id) { census_->want(id); });
     return slice;
   }
 
-  void fetch_wanted() {
-    run_.begin("reading records", count(scratch_, "SELECT count(*) FROM wanted"), 0);
-    Statement rows = scratch_.prepare(
-        "SELECT id FROM wanted ORDER BY row_number() OVER (PARTITION BY substr(id, 3, 1) ORDER BY "
-        "id), id");
-    while (!run_.stopped() && rows.step()) {
-      const ObjectId id = id_in(rows, 0);
-      const auto work = [this, id](const Progress&) -> Run::Finish {
-        return [this, id, record = find_record(archive_, id, run_.context())] {
-          if (record) add(*record);
-          strike_.with(id.bytes()).step();
-        };
-      };
-      run_.submit({.cell = id.cell(), .work = work});
-    }
-    run_.wait();
-    catalogue_->flush();
-  }
-
-  void add(const AnyRecord& record) {
-    catalogue_->enter(record);
+  void on_found(const AnyRecord& record, bool was_wanted) {
+    if (!was_wanted) return;
     ++result_.done;
     result_.bytes += record.system.size;
     result_.unreadable += record.unreadable ? 1 : 0;
@@ -118,13 +98,12 @@ class Sync {
     const CatalogueFile& file = catalogue_->file();
     catalogue_->later([&] {
       file.change("DELETE FROM unread");
-      for (Statement rows = scratch_.prepare("SELECT id FROM wanted"); rows.step();) {
-        file.change("INSERT INTO unread VALUES (?)", rows.blob(0));
-      }
+      census_->each_wanted(
+          [&](const ObjectId& id) { file.change("INSERT INTO unread VALUES (?)", id.bytes()); });
       file.set("position", position);
       file.set("slice", slice.through ? to_string(*slice.through) : "");
     });
-    if (count(scratch_, "SELECT count(*) FROM wanted") == 0) catalogue_->note_whole(result_);
+    if (census_->count_wanted() == 0) catalogue_->note_whole(result_);
     catalogue_->finish();
   }
 
@@ -135,9 +114,6 @@ class Sync {
   Synced result_;
   std::optional<HiveCatalogue> catalogue_;
   std::optional<Census> census_;
-  Database scratch_ = scratch_database("CREATE TABLE wanted (id BLOB PRIMARY KEY) WITHOUT ROWID");
-  Statement want_ = scratch_.prepare("INSERT OR IGNORE INTO wanted VALUES (?)");
-  Statement strike_ = scratch_.prepare("DELETE FROM wanted WHERE id = ?");
   Run run_;
 };
 

@@ -32,7 +32,7 @@ class Verify {
     prepare();
     if (bag_) report_breaches();
     list();
-    look_for_the_unlisted();
+    take_census();
     check_objects();
     report_losses();
     report_unread_faults();
@@ -76,7 +76,11 @@ class Verify {
     baseline_.emplace(options_, selection_, algorithms, rota_.is_rolling(), archive_,
                       inventory_->hive(), run_);
     result_.catalogue = std::filesystem::absolute(baseline_->catalogue().file().path());
-    census_.emplace(baseline_->catalogue(), archive_, schema_, run_);
+    census_.emplace(baseline_->catalogue(), archive_, schema_, run_, [this](const Error& error) {
+      has_doubts_ = true;
+      fail({}, error);
+    });
+    result_.baseline = baseline_->catalogue().entries().size();
     if (bag_) inventory_->hive().expect_if_it_may_be(bag_->hive());
   }
 
@@ -102,14 +106,24 @@ class Verify {
     result_.shortfall = shortfall;
   }
 
-  /// A record that is gone cannot be asked whether it matches, so any run looks for them all.
-  void look_for_the_unlisted() {
-    if (baseline_->catalogue().entries().size() == 0) return;
+  /// A record that is gone cannot be asked whether it matches, so any run looks for them all. A
+  /// rolling check may not get to a new record for months, and must not lose it unseen meanwhile.
+  void take_census() {
+    if (result_.baseline == 0 && !rota_.is_rolling()) return;
     if (!is_for_all()) census_->list({});
-    census_->compare({}, [](const ObjectId& /*id*/) {});
-    census_->ask([&](const AnyRecord& record) {
-      if (is_for_all()) rota_.add({record.system.id, record.system.size}, record.system.created);
+    census_->compare({}, [&](const ObjectId& id) {
+      if (rota_.is_rolling() && rota_.has(id)) census_->want(id);
     });
+    census_->ask(
+        [&](const AnyRecord& record, bool /*was_wanted*/) {
+          if (is_for_all())
+            rota_.add({record.system.id, record.system.size}, record.system.created);
+        },
+        [&] { return rota_.is_out_of_time(); });
+    if (const std::uint64_t left = census_->count_wanted(); left != 0 && rota_.is_out_of_time()) {
+      run_.notice(
+          fmt::format("new records that there was no time to put in the catalogue: {}", left));
+    }
     census_->explain();
   }
 
@@ -134,8 +148,7 @@ class Verify {
       ++begun;
       return true;
     });
-    run_.wait();
-    result_.left -= planned.objects - begun;  // They are overdue instead.
+    run_.wait(planned.objects - begun);
   }
 
   void submit(const Rota::Turn& turn, bool is_first) {
@@ -263,8 +276,8 @@ class Verify {
 
   void finish() {
     rota_.sum_up(result_);
-    const bool read_all =
-        result_.left + result_.not_due.objects + result_.overdue.objects == 0 && !run_.stopped();
+    const bool read_all = result_.left + result_.not_due.objects + result_.overdue.objects == 0 &&
+                          !run_.stopped() && !has_doubts_;
     if (read_all && is_for_all() && findings_.count(Verdict::not_checked) == 0) {
       baseline_->catalogue().note_whole(result_);
     }
@@ -312,6 +325,7 @@ class Verify {
   std::optional<Inventory> inventory_;
   std::optional<Baseline> baseline_;
   std::optional<Census> census_;
+  bool has_doubts_ = false;  // The census could not settle them.
   Run run_;
 };
 

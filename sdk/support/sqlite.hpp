@@ -19,7 +19,7 @@
 #include <string_view>
 
 /// Owning wrappers over SQLite. Every failure is an Error with the code `io`, unless it is the
-/// thread's Interruption.
+/// thread's Interruption, or `integrity` for a damaged file.
 namespace st5800::detail::sqlite {
 
 [[noreturn]] inline void throw_error(sqlite3* database) {
@@ -27,8 +27,8 @@ namespace st5800::detail::sqlite {
   if (result == SQLITE_INTERRUPT) Interruption::check();
   Files::throw_cause_of(result);
   const char* const file = sqlite3_db_filename(database, "main");
-  throw make_error(ErrorCode::io, "{}: {}", file != nullptr && *file != '\0' ? file : "database",
-                   sqlite3_errmsg(database));
+  throw make_error(result == SQLITE_CORRUPT ? ErrorCode::integrity : ErrorCode::io, "{}: {}",
+                   file != nullptr && *file != '\0' ? file : "database", sqlite3_errmsg(database));
 }
 
 class Statement {

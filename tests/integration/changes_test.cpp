@@ -98,7 +98,8 @@ TEST(Changes, AVanishedCellIsMissedByANewClientAndKeepsItsPlace) {
   rig.clock->sleep_for(1h, {});
   const auto fresh = [&] { return Client{rig.cell.address(), {.clock = rig.clock}}; };
   EXPECT_ERROR(incomplete, "cell 2", fresh().changes({}, {.since = follower.position}).next());
-  EXPECT_EQ(fresh().changes({}, {.since = follower.position, .gone_cells = {2}}).next(), nullptr);
+  EXPECT_EQ(fresh().changes({}, {.since = follower.position, .expect_cells = false}).next(),
+            nullptr);
   EXPECT_EQ(follower.read(fresh()), Ids{});
   rig.cell.clear_faults();
   EXPECT_EQ(follower.read(fresh()), Ids{away});

@@ -54,7 +54,7 @@ void note_state(const bulk::Synced& result) {
   if (result.lost != 0) {
     note(fmt::format("records that are lost: {}; `st5800 verify` names them", result.lost));
   }
-  note("the catalogue is " + result.catalogue.string());
+  note_catalogue(result.catalogue, result.is_new);
 }
 
 struct ChangesCommand : Command {
@@ -94,7 +94,7 @@ struct ChangesCommand : Command {
                                                 taken.done - removed, removed, result.failed),
                                     result);
     note_state(result);
-    return outcome;
+    return taken.failed != 0 ? Exit::corrupt : outcome;
   }
 } changes_command;
 

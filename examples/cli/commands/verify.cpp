@@ -104,7 +104,7 @@ struct VerifyCommand : Command {
     const bool is_rolling = options.older_than || options.max_bytes || options.max_time;
     const Exit outcome = run.finish(headline(result), result, to_go_on(is_rolling));
     if (is_rolling) note_overdue(result);
-    note("the catalogue is " + result.catalogue.string());
+    note_catalogue(result.catalogue, result.baseline == 0);
     note("the report is " + result.report.string());
     return result.counts.at(bulk::Verdict::corrupt) > 0 ? Exit::corrupt : outcome;
   }

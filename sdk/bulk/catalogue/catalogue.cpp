@@ -33,7 +33,8 @@ std::vector<Catalogued> read_page(const CatalogueFile::Rows& rows) {
                         rows->integer(9),
                         text(10),
                         text(11),
-                        text(12)};
+                        text(12),
+                        rows->integer(13)};
   }
   return page;
 }
@@ -116,8 +117,16 @@ void Catalogue::close(const ObjectId& id, Fate fate, std::optional<ObjectId> suc
   });
 }
 
-void Catalogue::add_check(const ObjectId& id, Fixity check, const std::string& sha256) {
-  later([this, id, check = std::move(check), digest = detail::from_hex(sha256).value()] {
+void Catalogue::set_sha256(const ObjectId& id, const std::string& sha256) {
+  if (sha256.empty()) return;
+  later([this, id, digest = detail::from_hex(sha256).value()] {
+    file_.change("UPDATE records SET sha256 = ? WHERE id = ? AND sha256 IS NULL", digest,
+                 id.bytes());
+  });
+}
+
+void Catalogue::add_check(const ObjectId& id, Fixity check) {
+  later([this, id, check = std::move(check)] {
     const std::int64_t record = file_.number("SELECT number FROM records WHERE id = ?", id.bytes());
     if (record == 0) return;
     const int verdict = static_cast<int>(check.verdict);
@@ -134,10 +143,7 @@ void Catalogue::add_check(const ObjectId& id, Fixity check, const std::string& s
         "UPDATE checks SET last = ?, times = times + 1, run = ?, detail = ?, sums = ?, variant = ? "
         "WHERE number = ?",
         to_column(check.time), check.run, check.detail, check.sums, check.variant, row);
-    file_.change(
-        "UPDATE records SET last_check = ?, sha256 = coalesce(sha256, nullif(?, x'')) "
-        "WHERE number = ?",
-        row, digest, record);
+    file_.change("UPDATE records SET last_check = ? WHERE number = ?", row, record);
   });
 }
 

@@ -17,8 +17,9 @@ struct Fixity {
   Timestamp time{};
   std::int64_t run = 0;
   std::string detail{};
-  std::string sums{};     ///< What it saw, packed. For a good one, only what the record lacks.
-  std::string variant{};  ///< The fingerprint of a record that has other fields than its entry.
+  std::string sums{};      ///< What it saw, packed. For a good one, only what the record lacks.
+  std::string variant{};   ///< The fingerprint of a record that has other fields than its entry.
+  std::int64_t times = 1;  ///< In a row, with this verdict.
 };
 
 /// What a catalogue has about a record, besides its entry.
@@ -34,6 +35,10 @@ struct Catalogued {
 
   /// Whether the hive ought to have it.
   bool is_expected() const { return !fate || fate == Fate::lost; }
+  /// Whether its last check found other fields, and the user has accepted those since.
+  bool has_accepted_fields() const {
+    return last_check && !accepted_variant.empty() && last_check->variant == accepted_variant;
+  }
 };
 
 /// The OIDs above `after` and up to `through`. Either may be open.
@@ -65,8 +70,9 @@ class Catalogue {
   /// Writes the entry of a known record anew.
   void rewrite(const Catalogued& known, const AnyRecord& record);
   void close(const ObjectId& id, Fate fate, std::optional<ObjectId> successor);
-  /// `sha256` is in hex, and is kept unless the record has one. It may be empty.
-  void add_check(const ObjectId& id, Fixity check, const std::string& sha256);
+  void add_check(const ObjectId& id, Fixity check);
+  /// Keeps a digest in hex, unless it is empty or the record has one.
+  void set_sha256(const ObjectId& id, const std::string& sha256);
   void set(std::string name, std::string value);
   /// Any other write.
   void later(std::function<void()> write);

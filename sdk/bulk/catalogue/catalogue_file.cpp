@@ -33,7 +33,7 @@ constexpr const char* catalogue_tables = R"(
   CREATE TABLE changes (number INTEGER PRIMARY KEY, record INTEGER, time INTEGER, fate INTEGER);
   CREATE TABLE unread (id BLOB PRIMARY KEY) WITHOUT ROWID;
   CREATE VIEW catalogued AS SELECT records.number, id, size, fate, went, lower(hex(sha256)) AS sha256,
-    accepted_variant, verdict, last, run, detail, sums, variant
+    accepted_variant, verdict, last, run, detail, sums, variant, times
     FROM records LEFT JOIN checks ON checks.number = last_check)";
 
 /// The longest that another run holds the file is while it compacts it.

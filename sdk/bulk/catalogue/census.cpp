@@ -1,29 +1,35 @@
 #include "sdk/bulk/catalogue/census.hpp"
 
 #include "sdk/bulk/catalogue/removals.hpp"
+#include "sdk/bulk/run/errors.hpp"
+
+#include <algorithm>
 
 namespace st5800::bulk {
 namespace {
 
 constexpr const char* census_tables = R"(
   CREATE TABLE listed (id BLOB PRIMARY KEY) WITHOUT ROWID;
-  CREATE TABLE doubts (id BLOB PRIMARY KEY) WITHOUT ROWID;
+  CREATE TABLE questions (id BLOB PRIMARY KEY, wanted INTEGER, asked INTEGER DEFAULT 0) WITHOUT ROWID;
   CREATE TABLE absent (id BLOB PRIMARY KEY) WITHOUT ROWID;
   CREATE TABLE fates (id BLOB PRIMARY KEY, fate INTEGER) WITHOUT ROWID;
-  CREATE TABLE removals (id BLOB PRIMARY KEY, notes INTEGER) WITHOUT ROWID)";
+  CREATE TABLE removals (id BLOB PRIMARY KEY, done INTEGER, tries INTEGER, time INTEGER) WITHOUT ROWID)";
 
 constexpr std::size_t absent_per_query = 200;
 
 }  // namespace
 
-Census::Census(Catalogue& catalogue, const Client& archive, const Schema& schema, Run& run)
+Census::Census(Catalogue& catalogue, const Client& archive, const Schema& schema, Run& run,
+               Fail fail)
     : catalogue_{catalogue},
       archive_{archive},
       schema_{schema},
       run_{run},
+      fail_{std::move(fail)},
       scratch_{scratch_database(census_tables)},
       add_listed_{scratch_.prepare("INSERT OR IGNORE INTO listed VALUES (?)")},
-      add_doubt_{scratch_.prepare("INSERT OR IGNORE INTO doubts VALUES (?)")},
+      add_question_{scratch_.prepare("INSERT OR IGNORE INTO questions (id, wanted) VALUES (?, ?)")},
+      strike_question_{scratch_.prepare("DELETE FROM questions WHERE id = ?")},
       add_absent_{scratch_.prepare("INSERT OR IGNORE INTO absent VALUES (?)")},
       set_fate_{scratch_.prepare("REPLACE INTO fates VALUES (?, ?)")} {}
 
@@ -40,7 +46,7 @@ void Census::list(const IdRange& range) {
 void Census::note_listed(const ObjectId& id) { add_listed_.with(id.bytes()).step(); }
 void Census::note_absent(const ObjectId& id) { add_absent_.with(id.bytes()).step(); }
 
-void Census::compare(const IdRange& range, const std::function<void(const ObjectId&)>& on_new) {
+void Census::compare(const IdRange& range, const Visit& on_new) {
   Statement rows = scratch_.prepare("SELECT id FROM listed ORDER BY id");
   const auto next = [&] { return rows.step() ? std::optional{id_in(rows, 0)} : std::nullopt; };
   std::optional<ObjectId> listed = next();
@@ -48,10 +54,10 @@ void Census::compare(const IdRange& range, const std::function<void(const Object
     for (; listed && *listed < known.id; listed = next()) on_new(*listed);
     const bool is_listed = listed == known.id;
     if (is_listed) listed = next();
-    if (is_listed && known.fate) on_new(known.id);
+    if (is_listed && !known.is_expected()) on_new(known.id);
     // An index may go on listing a record that is lost, so that proves nothing.
     if (known.fate == Fate::lost || (!is_listed && !known.fate)) {
-      add_doubt_.with(known.id.bytes()).step();
+      add_question_.with(known.id.bytes(), false).step();
     }
   });
   for (; listed; listed = next()) on_new(*listed);
@@ -59,43 +65,73 @@ void Census::compare(const IdRange& range, const std::function<void(const Object
 
 void Census::doubt(const ObjectId& id) {
   const std::optional<Catalogued> known = catalogue_.find(id);
-  if (known && known->is_expected()) add_doubt_.with(id.bytes()).step();
+  if (known && known->is_expected()) add_question_.with(id.bytes(), false).step();
+}
+
+void Census::want(const ObjectId& id) { add_question_.with(id.bytes(), true).step(); }
+
+void Census::each_wanted(const Visit& visit) const {
+  for (Statement rows = scratch_.prepare("SELECT id FROM questions WHERE wanted"); rows.step();) {
+    visit(id_in(rows, 0));
+  }
+}
+
+std::uint64_t Census::count_wanted() const {
+  return count(scratch_, "SELECT count(*) FROM questions WHERE wanted");
 }
 
 void Census::read_removals() {
   scratch_.execute("DELETE FROM removals");
   Statement add = scratch_.prepare(
-      "INSERT INTO removals VALUES (?1, ?2) ON CONFLICT DO UPDATE SET notes = notes + ?2");
-  each_removal_note([&](const ObjectId& id, int change) { add.with(id.bytes(), change).step(); });
+      "INSERT INTO removals VALUES (?1, ?2, ?3, ?4) "
+      "ON CONFLICT DO UPDATE SET done = done OR ?2, tries = tries + ?3, time = max(time, ?4)");
+  each_removal_note([&](const ObjectId& id, Removal step, Timestamp time) {
+    const int tries = step == Removal::tried ? 1 : step == Removal::not_done ? -1 : 0;
+    add.with(id.bytes(), step == Removal::done, tries, to_column(time)).step();
+  });
+  scratch_.execute("DELETE FROM removals WHERE NOT done AND tries <= 0");
 }
 
 void Census::doubt_what_was_removed() {
   read_removals();
-  for (Statement rows = scratch_.prepare("SELECT id FROM removals WHERE notes > 0"); rows.step();) {
+  for (Statement rows = scratch_.prepare("SELECT id FROM removals"); rows.step();) {
     doubt(id_in(rows, 0));
   }
 }
 
-void Census::ask(const std::function<void(const AnyRecord&)>& on_found) {
+void Census::ask(const std::function<void(const AnyRecord&, bool)>& on_found,
+                 const std::function<bool()>& is_out_of_time) {
+  std::string possible = "NOT asked";
   for (const CellId cell : archive_.last_known(run_.context()).missing_cells) {
-    scratch_.execute(fmt::format("DELETE FROM doubts WHERE substr(id, 3, 1) = x'{:02x}'", cell));
+    possible += fmt::format(" AND substr(id, 3, 1) <> x'{:02x}'", cell);
   }
-  const std::uint64_t doubts = count(scratch_, "SELECT count(*) FROM doubts");
-  if (doubts == 0) return;
-  run_.begin("looking for records", doubts, 0);
-  for (Statement rows = scratch_.prepare("SELECT id FROM doubts");
-       !run_.stopped() && rows.step();) {
-    const ObjectId id = id_in(rows, 0);
-    const auto work = [this, id, on_found](const Progress&) -> Run::Finish {
-      return [this, id, on_found, record = find_record(archive_, id, run_.context())] {
-        if (!record) return note_absent(id);
+  std::uint64_t left = count(scratch_, "SELECT count(*) FROM questions WHERE " + possible);
+  if (left == 0 || run_.stopped()) return;
+  run_.begin("reading records", left, 0);
+  Statement rows = scratch_.prepare(fmt::format(
+      "SELECT id, wanted FROM (SELECT lower(hex(id)) AS id, wanted FROM questions WHERE {}) "
+      "ORDER BY wanted, {}",
+      possible, cells_in_turn));
+  for (; !run_.stopped() && rows.step(); --left) {
+    const ObjectId id = ObjectId::parse(rows.text(0));
+    const bool is_wanted = rows.integer(1) != 0;
+    if (is_wanted && is_out_of_time && is_out_of_time()) break;
+    const auto work = [this, id, is_wanted, on_found](const Progress&) -> Run::Finish {
+      return [=, this, record = find_record(archive_, id, run_.context())] {
+        strike_question_.with(id.bytes()).step();
+        if (!record) return is_wanted ? void() : note_absent(id);
         catalogue_.enter(*record);
-        on_found(*record);
+        on_found(*record, is_wanted);
       };
     };
-    run_.submit({.cell = id.cell(), .work = work});
+    const auto on_failure = [this, id](const Error& error) {
+      scratch_.prepare("UPDATE questions SET asked = 1 WHERE id = ?").with(id.bytes()).step();
+      fail_(error);
+    };
+    run_.submit({.cell = id.cell(), .work = work, .on_failure = on_failure});
   }
-  run_.wait();
+  run_.wait(run_.stopped() ? 0 : left);
+  catalogue_.flush();
 }
 
 void Census::explain() {
@@ -105,55 +141,77 @@ void Census::explain() {
   read_removals();
 
   bool knows_withdrawals = false;
-  Withdrawals& withdrawals = withdrawals_.emplace();
+  withdrawals_.emplace();
   run_.begin("listing withdrawals", 1, 0);
-  run_.submit({.work = [&](const Progress&) -> Run::Finish {
+  const auto list_withdrawals = [&](const Progress&) -> Run::Finish {
     // If the list falls short, a record counts as lost until a later run knows better.
-    withdrawals.read(archive_, schema_, run_.context());
+    withdrawals_->read(archive_, schema_, run_.context());
     return [&] { knows_withdrawals = true; };
-  }});
+  };
+  run_.submit({.work = list_withdrawals, .on_failure = unexplained(total)});
   run_.wait();
-  if (!knows_withdrawals) return;
 
-  run_.begin("looking for copies", (total + absent_per_query - 1) / absent_per_query, 0);
-  Statement rows =
-      scratch_.prepare("SELECT id, notes > 0 FROM absent LEFT JOIN removals USING (id)");
-  std::vector<Absent> batch;
-  for (std::uint64_t taken = 1; !run_.stopped() && rows.step(); ++taken) {
-    Absent absent{.record = {{id_in(rows, 0)}},
-                  .fate = rows.integer(1) != 0 ? Fate::removed : Fate::lost};
-    if (const auto known = catalogue_.find(absent.record.system.id)) {
-      absent.was_present = !known->fate;
-      if (!known->is_expected()) absent.fate = known->fate.value();
-      if (const auto record = catalogue_.record_of(*known)) absent.record = *record;
+  if (knows_withdrawals) {
+    run_.begin("looking for copies", (total + absent_per_query - 1) / absent_per_query, 0);
+    Statement rows =
+        scratch_.prepare("SELECT id, done, time FROM absent LEFT JOIN removals USING (id)");
+    std::vector<Absent> batch;
+    for (std::uint64_t taken = 1; !run_.stopped() && rows.step(); ++taken) {
+      batch.push_back(recall(rows));
+      if (batch.size() == absent_per_query || taken == total) submit(std::exchange(batch, {}));
     }
-    batch.push_back(std::move(absent));
-    if (batch.size() == absent_per_query || taken == total) {
-      submit(std::exchange(batch, {}), withdrawals);
-    }
+    run_.wait();
   }
-  run_.wait();
-  rows.reset();
   scratch_.execute("DELETE FROM absent");
   catalogue_.flush();
+  if (lacking_fields_ == 0) return;
+  run_.notice(
+      fmt::format("records that have moved, and whose copies lack a field or have another "
+                  "value for it: {}; the catalogue has both",
+                  std::exchange(lacking_fields_, 0)));
 }
 
-void Census::submit(std::vector<Absent> batch, const Withdrawals& withdrawals) {
-  run_.submit(
-      {.work = [this, given = std::move(batch), &withdrawals](const Progress&) -> Run::Finish {
-        std::vector<Absent> settled = given;
-        for (Absent& absent : settled) {
-          const std::set<ObjectId> found = withdrawals.naming(absent.record);
-          // A withdrawal is of its own item, which does not account for its going.
-          if (found.empty() || withdrawal_of(absent.record)) continue;
-          absent.fate = Fate::withdrawn;
-          absent.successor = *found.begin();
-        }
-        return [this, copies = find_copies(settled), settled] {
-          for (const AnyRecord& copy : copies) catalogue_.enter(copy);
-          for (const Absent& absent : settled) settle(absent);
-        };
-      }});
+Census::Fail Census::unexplained(std::uint64_t records) const {
+  return [this, records](const Error& error) {
+    fail_(prefixed(fmt::format("cannot tell why {} records are gone", records), error));
+  };
+}
+
+/// `row` has its OID, and any removal's `done` and `time`.
+Census::Absent Census::recall(const Statement& row) const {
+  Absent absent{.record = {{id_in(row, 0)}}, .fate = row.is_null(1) ? Fate::lost : Fate::removed};
+  const std::optional<Catalogued> known = catalogue_.find(absent.record.system.id);
+  if (!known) return absent;
+  // A delete that was tried has failed, if the record was checked after that.
+  const std::optional<Fixity>& check = known->last_check;
+  if (row.integer(1) == 0 && check && check->verdict != Verdict::not_checked &&
+      check->time > time_in(row, 2)) {
+    absent.fate = Fate::lost;
+  }
+  if (!known->is_expected()) absent.fate = known->fate.value();
+  if (const auto record = catalogue_.record_of(*known)) absent.record = *record;
+  absent.was_present = !known->fate;
+  absent.sha256 = known->sha256;
+  return absent;
+}
+
+void Census::submit(std::vector<Absent> batch) {
+  const Fail on_failure = unexplained(batch.size());
+  const auto work = [this, given = std::move(batch)](const Progress&) -> Run::Finish {
+    std::vector<Absent> settled = given;
+    for (Absent& absent : settled) {
+      const std::set<ObjectId> found = withdrawals_->naming(absent.record);
+      // A withdrawal is of its own item, which does not account for its going.
+      if (found.empty() || withdrawal_of(absent.record)) continue;
+      absent.fate = Fate::withdrawn;
+      absent.successor = *found.begin();
+    }
+    return [this, copies = find_copies(settled), settled] {
+      for (const AnyRecord& copy : copies) catalogue_.enter(copy);
+      for (const Absent& absent : settled) settle(absent);
+    };
+  };
+  run_.submit({.work = work, .on_failure = on_failure});
 }
 
 /// Has each lost record moved, if the hive has one with its origin and its data. Returns those.
@@ -176,6 +234,11 @@ std::vector<AnyRecord> Census::find_copies(std::vector<Absent>& batch) const {
       if (place_of(absent.record).origin.id != origin) continue;
       absent.fate = Fate::moved;
       absent.successor = copy.system.id;
+      absent.has_lost_fields = std::ranges::any_of(absent.record.fields, [&](const auto& field) {
+        const Value* const there = copy.find(field.first);
+        return !fields::is_automatic(field.first) &&
+               (there == nullptr || to_string(*there) != to_string(field.second));
+      });
     }
   }
   return copies;
@@ -185,6 +248,9 @@ void Census::settle(const Absent& absent) {
   const ObjectId& id = absent.record.system.id;
   catalogue_.close(id, absent.fate, absent.successor);
   set_fate_.with(id.bytes(), static_cast<int>(absent.fate)).step();
+  if (absent.fate == Fate::moved && absent.successor)
+    catalogue_.set_sha256(*absent.successor, absent.sha256);
+  lacking_fields_ += absent.has_lost_fields ? 1 : 0;
   if (absent.was_present) ++gone_[absent.fate];
 }
 

@@ -15,8 +15,11 @@ namespace st5800::bulk {
 /// doubt, since an index may be behind: a record is absent once its cell has said so.
 class Census {
  public:
-  /// `run` must outlive its stages, and no work of theirs this.
-  Census(Catalogue& catalogue, const Client& archive, const Schema& schema, Run& run);
+  using Fail = std::function<void(const Error&)>;
+  using Visit = std::function<void(const ObjectId&)>;
+
+  /// Declare `run` after this. `fail` takes the place of Run::fail().
+  Census(Catalogue& catalogue, const Client& archive, const Schema& schema, Run& run, Fail fail);
 
   /// Lists the OIDs that the hive has in `range`.
   void list(const IdRange& range);
@@ -24,13 +27,21 @@ class Census {
   void note_listed(const ObjectId& id);
   /// Doubts what the catalogue expects in `range` and was not listed. `on_new` gets what was listed
   /// and is not known to be in the hive.
-  void compare(const IdRange& range, const std::function<void(const ObjectId&)>& on_new);
+  void compare(const IdRange& range, const Visit& on_new);
   /// These pass over records that the catalogue does not expect.
   void doubt(const ObjectId& id);
   void doubt_what_was_removed();
+  /// For a record that the catalogue is to gain.
+  void want(const ObjectId& id);
 
-  /// Asks for each record that is in doubt, unless its cell has vanished.
-  void ask(const std::function<void(const AnyRecord&)>& on_found);
+  /// Asks for each record that is in doubt, and then for those that are wanted until it
+  /// `is_out_of_time`. It enters those that it finds, and leaves those of a vanished cell.
+  void ask(const std::function<void(const AnyRecord&, bool was_wanted)>& on_found,
+           const std::function<bool()>& is_out_of_time = {});
+  /// Those that it has had no answer for.
+  void each_wanted(const Visit& visit) const;
+  std::uint64_t count_wanted() const;
+
   /// For a record that its cell has denied having. The catalogue need not know it.
   void note_absent(const ObjectId& id);
   /// Gives the absent records their fates, in the catalogue too.
@@ -47,10 +58,14 @@ class Census {
     bool was_present = false;
     Fate fate = Fate::lost;
     std::optional<ObjectId> successor{};
+    std::string sha256{};
+    bool has_lost_fields = false;  // In its copy.
   };
 
   void read_removals();
-  void submit(std::vector<Absent> batch, const Withdrawals& withdrawals);
+  Fail unexplained(std::uint64_t records) const;
+  Absent recall(const Statement& row) const;
+  void submit(std::vector<Absent> batch);
   std::vector<AnyRecord> find_copies(std::vector<Absent>& batch) const;
   void settle(const Absent& absent);
 
@@ -58,10 +73,13 @@ class Census {
   const Client& archive_;
   const Schema& schema_;
   Run& run_;
+  Fail fail_;
   std::map<Fate, std::uint64_t> gone_;
+  std::uint64_t lacking_fields_ = 0;
   Database scratch_;
   Statement add_listed_;
-  Statement add_doubt_;
+  Statement add_question_;
+  Statement strike_question_;
   Statement add_absent_;
   Statement set_fate_;
   std::optional<Withdrawals> withdrawals_;

@@ -49,7 +49,7 @@ Error Entries::damage_to(std::int64_t number, std::string_view cause) const {
           {.remedies = {Remedy::mend_catalogue}}};
 }
 
-Entries::Stored Entries::load(std::int64_t number) const {
+Entries::Stored Entries::load(std::int64_t number) const try {
   const auto row = file_.select(
       "SELECT dictionary, digest, data, lower(hex(id)) FROM entries JOIN records ON number = "
       "record "
@@ -65,6 +65,9 @@ Entries::Stored Entries::load(std::int64_t number) const {
     throw damage_to(number, "its entry");
   }
   return {std::move(*json), dictionary, row->blob(2).size()};
+} catch (const Error& error) {
+  if (error.code() != ErrorCode::integrity || !error.detail().remedies.empty()) throw;
+  throw damage_to(number, "that part of the file");
 }
 
 AnyRecord Entries::read(std::int64_t number) const { return parse(load(number).json, record_from); }

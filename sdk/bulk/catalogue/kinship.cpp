@@ -179,6 +179,7 @@ HiveCatalogue::HiveCatalogue(const fs::path& path, const Client& archive, HiveMe
 void HiveCatalogue::remember(const KnownHive& hive) {
   set("hive", line(write_hive(hive)));
   set("address", address_);
+  if (is_estranged_) set("whole", "");
   flush();
 }
 

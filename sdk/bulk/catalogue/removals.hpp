@@ -4,17 +4,18 @@
 // directory, since a command that deletes does not know which catalogues there are.
 
 #include <st5800/object_id.hpp>
+#include <st5800/value.hpp>
 
 #include <functional>
 #include <string>
 
 namespace st5800::bulk {
 
-/// Notes that a record is to be deleted, or with `change` -1 takes one such note back. Returns why
-/// it could not, or nothing. Thread-safe.
-std::string note_removal(const ObjectId& id, int change = 1);
+/// A step of a delete, by the character that stands for it in the file.
+enum class Removal : char { tried = '?', done = '+', not_done = '-' };
 
-/// A record was deleted on purpose if its changes add up to more than 0.
-void each_removal_note(const std::function<void(const ObjectId&, int change)>& visit);
+/// Returns why it could not, or nothing. Thread-safe.
+std::string note_removal(const ObjectId& id, Removal step = Removal::done);
+void each_removal_note(const std::function<void(const ObjectId&, Removal, Timestamp)>& visit);
 
 }  // namespace st5800::bulk

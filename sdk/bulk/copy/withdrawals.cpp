@@ -2,6 +2,7 @@
 
 #include <st5800/catalogue.hpp>
 
+#include "sdk/bulk/catalogue/removals.hpp"
 #include "sdk/bulk/files/field_map.hpp"
 #include "sdk/bulk/run/errors.hpp"
 
@@ -104,8 +105,10 @@ class Carry {
 
   void remove(const HeldItem& item) {
     if (item.is_withdrawn() || map_.keeps_links) {
-      target_.withdraw(item.versions.back().place.item, withdrawal_of(record()).value().reason,
-                       {.path_field = map_.target_path, .context = run_.context()});
+      const Withdrawn done =
+          target_.withdraw(item.versions.back().place.item, withdrawal_of(record()).value().reason,
+                           {.path_field = map_.target_path, .context = run_.context()});
+      for (const Record& deleted : done.deleted) note_removal(deleted.system.id);
       return;
     }
     for (const Held& version : item.versions) remove(version);

@@ -46,8 +46,6 @@ class HiveMemory {
   bool is_lone() const { return present_.size() == 1 && known_.cells.empty(); }
   /// As of the last refresh().
   const std::set<CellId>& missing() const noexcept { return missing_; }
-  /// Those that the user has declared gone, to this machine.
-  const std::set<CellId>& gone() const noexcept { return known_.gone; }
 
   /// What the samples of an earlier hive say about its being this one, from worst to best.
   enum class Evidence { against, none, proof };

@@ -37,7 +37,7 @@ KnownHive Inventory::read_changes(const Query& query, std::string& position, Cov
                                   const std::function<void(const Row&)>& visit) {
   Results results = client_.changes(
       query,
-      {.since = position, .accept_partial = true, .gone_cells = hive_.gone(), .context = context_});
+      {.since = position, .accept_partial = true, .expect_cells = false, .context = context_});
   KnownHive known = read(results, coverage, visit);
   position = results.position();
   return known;

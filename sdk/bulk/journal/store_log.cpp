@@ -54,7 +54,8 @@ void StoreLog::make_tables(const Journal& journal) {
 }
 
 StoreLog::StoreLog(const Journal& journal, const Client& target, const Schema& schema,
-                   Holdings& holdings, const FieldMap& fields, Run& run)
+                   Holdings& holdings, const FieldMap& fields, Run& run,
+                   std::optional<std::int64_t> last_section)
     : journal_{journal},
       target_{target},
       schema_{schema},
@@ -62,7 +63,7 @@ StoreLog::StoreLog(const Journal& journal, const Client& target, const Schema& s
       run_{run},
       field_map_{line(fields)},
       hive_{target_, run_.context()},
-      section_{find_section()},
+      section_{find_section(last_section)},
       run_number_{static_cast<std::int64_t>(
           1 + count(journal.database(), "SELECT value FROM settings WHERE name = 'runs'"))},
       select_{journal.database().prepare(
@@ -115,13 +116,16 @@ void StoreLog::save_hive() {
   if (!hive_.fault().empty()) run_.summary().unrecorded = hive_.fault();
 }
 
-std::int64_t StoreLog::find_section() {
+std::int64_t StoreLog::find_section(std::optional<std::int64_t> last) {
   const Database& database = journal_.database();
   make_tables(journal_);
   const std::string address = address_of(target_, run_.context());
   detail::Task date{run_.context(), [this](const Context& own) { began_ = target_.date(own); }};
   date.start();
-  const std::optional<std::int64_t> known = recognise(address);
+  const std::optional<std::int64_t> known =
+      last && hive_.evidence_for(hive_of(*last, address)) != HiveMemory::Evidence::against
+          ? last
+          : recognise(address);
   date.wait();
   if (known) hive_.expect(hive_of(*known, address));
   const std::int64_t section = known.value_or(count(database, "SELECT count(*) FROM hives"));

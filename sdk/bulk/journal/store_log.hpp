@@ -60,9 +60,9 @@ class StoreLog {
   static void make_tables(const Journal& journal);
 
   /// `run` is told if earlier runs stored with other `fields`. `holdings` are to list the target
-  /// before anything is submitted.
+  /// before anything is submitted. `last_section` is for a process that has just had it.
   StoreLog(const Journal& journal, const Client& target, const Schema& schema, Holdings& holdings,
-           const FieldMap& fields, Run& run);
+           const FieldMap& fields, Run& run, std::optional<std::int64_t> last_section = {});
 
   const HiveMemory& hive() const noexcept { return hive_; }
 
@@ -103,7 +103,7 @@ class StoreLog {
   void at_once(const std::function<void()>& calls) const { journal_.durably(calls); }
 
  private:
-  std::int64_t find_section();
+  std::int64_t find_section(std::optional<std::int64_t> last);
   KnownHive hive_of(std::int64_t section, std::string_view address) const;
   void save_hive();
   void look_at_hive_again();

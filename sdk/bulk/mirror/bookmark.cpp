@@ -70,9 +70,10 @@ std::optional<ObjectId> Bookmark::settled_copy(const ObjectId& original) {
 }
 
 void Bookmark::note_done(const ObjectId& original, const std::optional<ObjectId>& copy) {
-  const bool is_settled = copy && settled_copy(original) == copy;
-  note_.with(to_string(original), is_settled ? is_no_exception : static_cast<int>(Exception::open))
-      .step();
+  const Entry entry = copy ? stores_.find(to_string(original)) : Entry{};
+  const Exception kind = entry.indexed ? Exception::open : Exception::failed;
+  const bool is_settled = copy && if_settled(entry) == copy;
+  note_.with(to_string(original), is_settled ? is_no_exception : static_cast<int>(kind)).step();
 }
 
 void Bookmark::note_unlisted(const ObjectId& original, Exception kind) {

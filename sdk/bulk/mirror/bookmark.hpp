@@ -13,7 +13,7 @@ namespace st5800::bulk {
 class Bookmark {
  public:
   enum class Exception {
-    failed,  ///< Or it was not tried.
+    failed,  ///< Or it was not tried, or its copy is not indexed.
     open,    ///< It is dealt with for now: a withdrawal, or what is withdrawn or has no fields.
     gone,    ///< The StoreLog has it, and the source does not.
   };

@@ -38,7 +38,10 @@ class Mirror : public Originals {
   Summary run() {
     if (!shared_.journal) open_journal();
     const Journal& journal = shared_.journal.value();
-    stores_.emplace(journal, target_, to_, copies_, map_.fields, run_);
+    stores_.emplace(journal, target_, to_, copies_, map_.fields, run_, shared_.section);
+    // Another hive has taken over the target's address, and has none of the earlier copies.
+    if (std::exchange(shared_.section, stores_->section()) != stores_->section())
+      pass_ = Pass::whole;
     bookmark_.emplace(journal, *stores_, line({options_.fields, map_.keeps_links}));
     const bool is_by_changes = list_changes();
     if (!is_by_changes) list_all();

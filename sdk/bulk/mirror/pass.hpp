@@ -13,6 +13,7 @@ namespace st5800::bulk {
 struct MirrorJournal {
   std::filesystem::path path;
   std::optional<Journal> journal;
+  std::optional<std::int64_t> section;
 };
 
 enum class Pass {

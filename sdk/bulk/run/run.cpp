@@ -129,9 +129,9 @@ void Run::submit(Item item) {
   if (auto next = take_next()) serve(std::move(*next), lock);
 }
 
-void Run::wait() {
+void Run::wait(std::uint64_t deferred) {
   collect(0);
-  summary_.left += status_.items - status_.items_done;
+  summary_.left += status_.items - status_.items_done - deferred;
 }
 
 void Run::fail(const Error& error) {

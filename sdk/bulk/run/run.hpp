@@ -61,8 +61,9 @@ class Run {
   /// Waits for all that was submitted, and stays in the stage.
   void drain() { collect(0); }
 
-  /// Ends the stage. Items of it that were not submitted or not tried count as left.
-  void wait();
+  /// Ends the stage. Items of it that were not submitted or not tried count as left, but for so
+  /// many as the caller has chosen to leave.
+  void wait(std::uint64_t deferred = 0);
 
   void fail(const Error& error);
   void notice(const std::string& message, std::optional<Remedy> remedy = {}) const;

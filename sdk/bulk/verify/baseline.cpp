@@ -130,15 +130,15 @@ void Baseline::mend_entry(Reading& check) {
 
 void Baseline::keep(const Reading& check) {
   if (check.record && (!check.known || check.known->fate)) catalogue_.enter(*check.record);
+  const ObjectId id = ObjectId::parse(check.id);
   Sums sums = unpack(check.seen);
-  std::string sha256;
   if (check.verdict == Verdict::good) {
+    if (!check.known || check.known->sha256.empty()) catalogue_.set_sha256(id, sums["sha256"]);
     sums.erase("sha1");
-    if (const auto node = sums.extract("sha256")) sha256 = node.mapped();
+    sums.erase("sha256");
   }
   catalogue_.add_check(
-      ObjectId::parse(check.id),
-      {check.verdict, check.checked, number_, check.detail, pack(sums), check.variant}, sha256);
+      id, {check.verdict, check.checked, number_, check.detail, pack(sums), check.variant});
 }
 
 void Baseline::finish() {

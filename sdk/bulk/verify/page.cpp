@@ -61,6 +61,8 @@ std::string scope_rows(const Provenance& provenance, const Verification& result)
          table_row("Overdue", is_rolling ? in_words(result.overdue) : "") +
          table_row("Digests", "SHA-1 and SHA-256") +
          table_row("Catalogue", result.catalogue.string()) +
+         table_row("Baseline", result.baseline != 0 ? fmt::format("{} records", result.baseline)
+                                                    : "none, so no earlier loss could show") +
          table_row("Full report", result.report.string()) +
          table_row("Tool", "st5800 " + tool_version());
 }

@@ -98,6 +98,7 @@ void write_report(const Findings& findings, const Provenance& provenance,
   heading["date"] = to_string(now());
   heading["version"] = tool_version();
   heading["catalogue"] = result.catalogue.string();
+  heading["baseline"] = result.baseline;
   for (const auto& [verdict, number] : result.counts) heading[to_string(verdict)] = number;
   heading["good earlier"] = result.unchanged;
   heading["twins"] = result.duplicates;

@@ -6,7 +6,7 @@
 namespace st5800::bulk {
 namespace {
 
-// A state is planned, not due, deferred or read. `last` is null if it was never checked.
+// A state is planned, not due, deferred or read. `last` is null for those that come first.
 constexpr const char* rota_table = R"(
   CREATE TABLE objects (
     id TEXT PRIMARY KEY, size INTEGER, listed INTEGER, created INTEGER, last INTEGER, fault INTEGER,
@@ -21,6 +21,7 @@ Rota::Rota(const VerifyOptions& options)
       database_{scratch_database(rota_table)},
       add_{database_.prepare(
           "INSERT OR IGNORE INTO objects (id, size, listed, created) VALUES (?, ?, ?, ?)")},
+      find_{database_.prepare("SELECT 1 FROM objects WHERE id = ?")},
       set_state_{database_.prepare("UPDATE objects SET state = ? WHERE id = ?")} {
   if (!is_rolling()) return;
   if (!options.bag.empty()) {
@@ -40,18 +41,25 @@ void Rota::add(const Turn& turn, Timestamp created) {
   add_.with(to_string(turn.id), turn.size, turn.is_listed, to_column(created)).step();
 }
 
+bool Rota::has(const ObjectId& id) { return find_.with(to_string(id)).step(); }
+
 void Rota::plan(const Catalogue& catalogue, const std::function<bool(const Catalogued&)>& is_done) {
   if (!is_rolling() && !is_done) return;
   const Timestamp time = now();
-  Statement update =
-      database_.prepare("UPDATE objects SET last = ?, fault = ? WHERE id = ? AND listed");
+  Statement update = database_.prepare(
+      "UPDATE objects SET last = nullif(?, 0), fault = ? WHERE id = ? AND listed");
   catalogue.each({}, [&](const Catalogued& known) {
     if (!known.last_check || known.fate) return;
     const std::string id = to_string(known.id);
-    const bool is_good = known.last_check->verdict == Verdict::good;
-    // A check that seems to be in the future was made by a wrong clock, and may be of any age.
-    const Timestamp last = known.last_check->time <= time ? known.last_check->time : Timestamp{};
-    update.with(to_column(last), !is_good, id).step();
+    const Fixity& check = *known.last_check;
+    const bool is_good = check.verdict == Verdict::good;
+    // What could not be checked keeps its turn once. And a check that seems to be in the future was
+    // made by a wrong clock, and may be of any age.
+    const bool is_urgent =
+        (check.verdict == Verdict::not_checked && check.times == 1) || check.time > time;
+    const Timestamp last = is_urgent ? Timestamp{} : check.time;
+    const bool is_accepted = check.verdict == Verdict::differs && known.has_accepted_fields();
+    update.with(to_column(last), !is_good && !is_accepted, id).step();
     if (sqlite3_changes(database_.handle()) == 0 || !is_good) return;
     if (options_.older_than && time - last < *options_.older_than)
       set_state_.with("not due", id).step();

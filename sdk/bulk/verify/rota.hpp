@@ -24,6 +24,7 @@ class Rota {
   bool is_rolling() const noexcept;
 
   void add(const Turn& turn, Timestamp created);
+  bool has(const ObjectId& id);
   /// Leaves out what is not due or does not fit, and what `is_done` says so of. That may be empty.
   void plan(const Catalogue& catalogue, const std::function<bool(const Catalogued&)>& is_done);
   Amount planned() const;
@@ -44,6 +45,7 @@ class Rota {
   std::chrono::steady_clock::time_point began_ = std::chrono::steady_clock::now();
   Database database_;
   Statement add_;
+  Statement find_;
   Statement set_state_;
 };
 

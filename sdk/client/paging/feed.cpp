@@ -34,11 +34,9 @@ Feed::Feed(std::shared_ptr<Session> session, Query query, ChangeOptions options)
     call_.fail(ErrorCode::invalid_argument, "a verbatim query cannot be limited to what is new");
   }
   if (!options_.since.empty()) marks_ = read_marks(options_.since, identity());
-  std::set<CellId> expected;
   for (const auto& entry : marks_) {
-    if (!options_.gone_cells.contains(entry.first)) expected.insert(entry.first);
+    if (options_.expect_cells) session_->hive.expect({entry.first});
   }
-  session_->hive.expect(expected);
   call_.retry([&] { call_.fetch_descriptor(); });
   fetcher_.emplace(
       session_, query_,
