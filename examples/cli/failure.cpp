@@ -87,7 +87,8 @@ std::string_view what_to_type(Remedy remedy) {
     case Remedy::mend_catalogue:
       return "`st5800 verify` writes a damaged entry anew if the hive still has its record";
     case Remedy::accept_loss:
-      return "restore what is lost, or accept the loss or change with `st5800 catalogue accept "
+      return "restore what is lost from a bag or a mirror, or accept the loss or change with "
+             "`st5800 catalogue accept "
              "OID`; if this is another hive than before, give it its own --catalogue FILE";
     case Remedy::limit:
       return "`st5800 query --limit N` stops after N rows";

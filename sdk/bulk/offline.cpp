@@ -32,13 +32,18 @@ class Perusal {
     if (options_.on_failure) options_.on_failure(error);
   }
 
-  /// Nothing, and a failure, if the entry is damaged.
-  std::optional<AnyRecord> record(std::int64_t number) const try {
-    return catalogue.entries().read(number);
+  /// Damage is a failure, and the pass goes on.
+  void unless_damaged(const std::function<void()>& step) const try {
+    step();
   } catch (const Error& error) {
     if (error.code() != ErrorCode::integrity) throw;
     fail(error);
-    return std::nullopt;
+  }
+
+  std::optional<AnyRecord> record(std::int64_t number) const {
+    std::optional<AnyRecord> found;
+    unless_damaged([&] { found = catalogue.entries().read(number); });
+    return found;
   }
 
  private:
@@ -57,13 +62,9 @@ std::optional<ObjectId> optional_id_in(const Statement& row, int column) {
   return row.is_null(column) ? std::nullopt : std::optional{id_in(row, column)};
 }
 
-CatalogueEntry entry_of(const CatalogueFile& file, const Catalogued& known, AnyRecord record) {
-  const Unreadable raw = record.unreadable.value_or(Unreadable{});
-  CatalogueEntry entry{.record = std::move(record),
-                       .raw_record = raw.document,
-                       .fault = raw.fault,
-                       .sha256 = known.sha256,
-                       .fate = known.fate};
+void add_history(CatalogueEntry& entry, const CatalogueFile& file, const Catalogued& known) {
+  entry.sha256 = known.sha256;
+  entry.fate = known.fate;
   if (known.fate) entry.went = known.went;
   const auto row = file.select(
       "SELECT appeared, successor, accepted, reason FROM records WHERE number = ?", known.number);
@@ -80,7 +81,6 @@ CatalogueEntry entry_of(const CatalogueFile& file, const Catalogued& known, AnyR
                             time_in(*checks, 2), static_cast<std::uint64_t>(checks->integer(3)),
                             std::string{checks->text(4)}});
   }
-  return entry;
 }
 
 /// Whether verify reports something of the record that the user can accept.
@@ -123,10 +123,16 @@ Summary read_catalogue(const fs::path& catalogue,
     perusal.step();
     std::optional<AnyRecord> record = perusal.record(known.number);
     if (!record) return;
+    const Unreadable raw = record->unreadable.value_or(Unreadable{});
+    CatalogueEntry entry{
+        .record = std::move(*record), .raw_record = raw.document, .fault = raw.fault};
+    perusal.unless_damaged([&] { add_history(entry, perusal.file, known); });
     ++summary.done;
     summary.bytes += known.size;
-    visit(entry_of(perusal.file, known, std::move(*record)));
+    visit(entry);
   });
+  // Last, so that all is read that can be.
+  perusal.unless_damaged([&] { perusal.file.check(); });
   return summary;
 }
 
@@ -180,8 +186,10 @@ Summary accept_losses(const fs::path& catalogue, const AcceptOptions& options) {
     } else if (known->fate == Fate::accepted || !known->accepted_variant.empty()) {
       ++summary.unchanged;
     } else {
-      refuse("{} is not known to be lost, or to have other fields, so there is nothing to accept",
-             to_string(id));
+      refuse(
+          "{} is not known to be lost, or to have other fields, so there is nothing to accept; "
+          "if its data is corrupt, delete or withdraw it",
+          to_string(id));
     }
   }
 
@@ -215,6 +223,7 @@ Compacted compact_catalogue(const fs::path& catalogue, const RunOptions& options
   Compacted result;
   Perusal perusal{catalogue, options, result};
   const Entries& entries = perusal.catalogue.entries();
+  perusal.file.check();
   result.trained = entries.train();
   perusal.begin("compressing", entries.size());
   entries.recompress([&](const Entries::Visit& entry) {

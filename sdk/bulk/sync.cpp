@@ -24,6 +24,8 @@ class Sync {
     HiveCatalogue& catalogue =
         catalogue_.emplace(options_.catalogue, archive_, inventory_.hive(), run_);
     const CatalogueFile& file = catalogue.file();
+    if (options_.full) file.check();
+    if (const auto error = catalogue.displacement()) run_.fail(*error);
     result_.catalogue = std::filesystem::absolute(file.path());
     Census& census =
         census_.emplace(catalogue, archive_, schema_, run_, std::bind_front(&Run::fail, &run_));
@@ -34,6 +36,7 @@ class Sync {
     census.doubt_what_was_removed();
     census.ask(std::bind_front(&Sync::on_found, this));
     census.ask(std::bind_front(&Sync::on_found, this));  // For what new withdrawals name.
+    census.enter_outlines();
     census.explain();
 
     if (run_.stopped()) {
@@ -85,6 +88,10 @@ class Sync {
 
   void on_found(const AnyRecord& record, bool was_wanted) {
     if (!was_wanted) return;
+    if (const auto known = result_.is_new ? std::nullopt : catalogue_->find(record.system.id)) {
+      const std::optional<AnyRecord> entry = catalogue_->record_of(*known);
+      if (entry && is_outline(*entry)) catalogue_->rewrite(*known, record);
+    }
     ++result_.done;
     result_.bytes += record.system.size;
     result_.unreadable += record.unreadable ? 1 : 0;

@@ -31,6 +31,7 @@ class Verify {
     if (!options_.bag.empty()) read_bag();
     prepare();
     if (bag_) report_breaches();
+    if (const auto error = baseline_->catalogue().displacement()) fail({}, *error);
     list();
     take_census();
     check_objects();
@@ -151,10 +152,16 @@ class Verify {
     run_.wait(planned.objects - begun);
   }
 
+  Reading recall(const ObjectId& id) const {
+    Reading check = baseline_->recall(id);
+    if (check.known) check.size = check.known->size;
+    if (check.baseline) reader_->describe(check, *check.baseline);
+    return check;
+  }
+
   void submit(const Rota::Turn& turn, bool is_first) {
     // The worker fills it in as far as it gets, so that a failure has the path too.
-    const auto check = std::make_shared<Reading>(baseline_->recall(turn.id));
-    if (check->baseline) reader_->describe(*check, *check->baseline);
+    const auto check = std::make_shared<Reading>(recall(turn.id));
     const auto work = [this, check, turn, is_first](const Progress& progress) -> Run::Finish {
       if (!is_first && rota_.is_out_of_time()) return [this, check] { findings_.drop(check->id); };
       reader_->read(*check, progress);
@@ -196,6 +203,7 @@ class Verify {
                       : error.code() == ErrorCode::integrity ? Verdict::corrupt
                                                              : Verdict::not_checked;
     }
+    if (!check.record && !check.known) census_->note_unfetched(turn.id);
     keep_raw_record(check);
     check.detail = error.what();
     fail(check, error);
@@ -218,6 +226,7 @@ class Verify {
   }
 
   void report_losses() {
+    census_->enter_outlines();
     census_->explain();
     const auto report = [&](Reading check, Verdict verdict, const Error& error) {
       check.verdict = verdict;
@@ -231,10 +240,7 @@ class Verify {
           found && found->detail != denied && found->detail != not_reached) {
         return;
       }
-      Reading check = baseline_->recall(known.id);
-      check.size = known.size;
-      if (check.baseline) reader_->describe(check, *check.baseline);
-      report(std::move(check), Verdict::missing,
+      report(recall(known.id), Verdict::missing,
              {ErrorCode::not_found,
               fmt::format("the hive had it, and no longer does; that was noticed at {}",
                           to_string(known.went)),
@@ -245,6 +251,12 @@ class Verify {
       if (fate && fate != Fate::lost) return findings_.drop(check.id);
       report({check}, fate ? Verdict::missing : Verdict::not_checked,
              {ErrorCode::not_found, denied});
+    });
+    census_->each_doubted([&](const ObjectId& id) {
+      if (!is_for_all() || !result_.missing_cells.contains(id.cell()) ||
+          findings_.find(to_string(id)))
+        return;
+      report(recall(id), Verdict::not_checked, {ErrorCode::unavailable, "its cell has vanished"});
     });
     result_.gone = census_->gone();
   }

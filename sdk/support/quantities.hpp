@@ -33,7 +33,8 @@ inline std::chrono::milliseconds parse_duration(std::string_view text) {
       text, {{"ms", 1}, {"s", 1000}, {"min", 60'000}, {"h", 3'600'000}, {"d", day}}, 73'000 * day);
   if (count) return std::chrono::milliseconds{*count};
   refuse(
-      "'{:.80}' is not a duration; write a whole number and a unit, as in 500ms, 20s, 5min, 1h or "
+      "'{:.80}' is not a duration; write a whole number and a unit, up to 200 years, as in 500ms, "
+      "20s, 5min, 1h or "
       "90d",
       text);
 }

@@ -115,6 +115,50 @@ TEST_F(Catalogue, ARecordThatCannotBeFetchedIsTriedAgainAfterTheFeedHasPassedIt)
   archive.cell.clear_faults();
   EXPECT_EQ(sync(archive).done, 1);
   EXPECT_EQ(sql("SELECT count(*) FROM unread"), 0);
+  EXPECT_EQ(take(), "+a");
+}
+
+TEST_F(Catalogue, TheLossOfARecordThatWasNeverFetchedShows) {
+  for (const bool by_verify : {false, true}) {
+    const ObjectId id = put("abc");
+    archive.cell.inject({.operation = Operation::retrieve_metadata, .count = mock::Fault::always});
+    EXPECT_FALSE(by_verify ? bulk::verify(archive.client, {.catalogue = file}).whole()
+                           : sync(archive).whole());
+    archive.cell.clear_faults();
+    archive.client.remove(id);
+    EXPECT_EQ(sync(archive).gone, (Fates{{Fate::lost, 1}}));
+    EXPECT_EQ(entries().at(id).record.system.size, 3);
+    EXPECT_EQ(entries().at(id).fault, "it could not be fetched");
+    fs::remove(file);
+  }
+}
+
+TEST_F(Catalogue, TheDefaultIsNeitherABackupBesideItNorANewOneInPlaceOfADamagedOne) {
+  put("a");
+  const fs::path own = bulk::sync_catalogue(archive.client).catalogue;
+  fs::copy(own, fs::path{own}.replace_extension(".old.db"));
+  EXPECT_EQ(bulk::sync_catalogue(archive.client).catalogue, own);
+  fs::resize_file(own, 8192);
+  EXPECT_ERROR(integrity, "backup", bulk::verify(archive.client).whole());
+  fs::resize_file(own, 0);
+  EXPECT_ERROR(invalid_argument, "backup", bulk::verify(archive.client).whole());
+}
+
+TEST_F(Catalogue, ADamagedIndexIsAnErrorAndHidesNoLoss) {
+  const ObjectId id = put("a");
+  put("b");
+  sync(archive);
+  archive.client.remove(id);
+  std::string bytes = read_file(file);
+  const auto page =
+      sql("SELECT rootpage FROM sqlite_master WHERE name = 'sqlite_autoindex_records_1'");
+  const std::string key{id.bytes().begin(), id.bytes().end()};
+  bytes.at(bytes.find(key, (page - 1) * sql("PRAGMA page_size")) + 10) ^= 1;
+  write_file(file, bytes);
+  EXPECT_ERROR(integrity, "is damaged", bulk::verify(archive.client, {.catalogue = file}).whole());
+  EXPECT_ERROR(integrity, "is damaged", sync(archive, true));
+  EXPECT_ERROR(integrity, "is damaged", bulk::compact_catalogue(file).whole());
+  EXPECT_FALSE(bulk::read_catalogue(file, [](const auto& /*entry*/) {}).whole());
 }
 
 TEST_F(Catalogue, TheRecordsOfAVanishedCellAreLostOnlyOnceItIsGoneAndComeBackWithIt) {
@@ -130,6 +174,8 @@ TEST_F(Catalogue, TheRecordsOfAVanishedCellAreLostOnlyOnceItIsGoneAndComeBackWit
   const bulk::Synced away = sync_anew({});
   EXPECT_EQ(away.missing_cells, std::set{2});
   EXPECT_EQ(away.lost, 0);
+  EXPECT_EQ(bulk::verify(hive.client, {.catalogue = file}).counts.at(bulk::Verdict::not_checked),
+            1);
   EXPECT_EQ(sync_anew({2}).lost, 1);
   EXPECT_TRUE(sync_anew({}).whole());
   hive.cell.clear_faults();
@@ -204,7 +250,9 @@ TEST_F(Catalogue, TheDefaultFollowsItsHiveToAnotherAddressAndNotTheAddressToAnot
   const bulk::Synced stranger = sync_at("older", port, false).first;
   EXPECT_NE(stranger.catalogue, first.catalogue);
   EXPECT_EQ(stranger.lost, 0);
-  EXPECT_TRUE(holds(notices, "not the hive that was at this address"));
+  EXPECT_FALSE(stranger.whole());
+  EXPECT_TRUE(holds(failures, "not the hive that was at this address"));
+  EXPECT_TRUE(sync_at("older", port, false).first.whole());
   EXPECT_EQ(sync_at("one", port, false).first.catalogue, first.catalogue);
 }
 
@@ -255,7 +303,6 @@ TEST_F(Catalogue, ASyncOfManyLooksForASliceAndForWhatItKnowsToBeDeleted) {
       id[12] = static_cast<std::uint8_t>(i % 256);
       add.with(id).step();
     }
-    database.execute("INSERT INTO entries (record) SELECT max(number) FROM records");
     transaction.commit();
   }
   archive.client.remove(lost);

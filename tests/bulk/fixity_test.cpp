@@ -159,7 +159,12 @@ TEST_F(Fixity, DataThatNoLongerHasTheCataloguesDigestIsCorrupt) {
   verify();
   EXPECT_EQ(entries().at(id).sha256, sha256_of("1"));
   EXPECT_EQ(entries().at(id).checks.at(0).times, 2);
-  sql("UPDATE records SET sha256 = zeroblob(32)");
+  sql("UPDATE records SET sha256 = zeroblob(40)");  // As decay of the catalogue would leave it.
+  EXPECT_EQ(entries().at(id).sha256, "");
+  EXPECT_EQ(verify(), Verdicts{});
+  EXPECT_EQ(entries().at(id).sha256, sha256_of("1"));
+  sql("UPDATE records SET sha256 = x'" + std::string(64, '0') +
+      sha256_of(std::string(32, 0)).substr(0, 16) + "'");
   EXPECT_EQ(verify(), (Verdicts{{id, Verdict::corrupt}}));
   EXPECT_TRUE(holds(failures, "the catalogue says 0000"));
 }

@@ -109,7 +109,7 @@ struct CatalogueCommand : Command {
     const Format format = output_format();
     Listing listing{{"file", "hive"}};
     for (const auto& [path, address] : bulk::default_catalogues()) {
-      listing.rows.push_back({path.string(), address});
+      listing.rows.push_back({path.string(), address.empty() ? "(cannot be told)" : address});
     }
     print_listing(format, listing);
     return Exit::done;

@@ -29,6 +29,7 @@ struct MirrorCommand : Command {
   void keep_up(BulkRun& run, const bulk::MirrorOptions& options) const {
     bulk::FollowOptions following;
     following.interval = interval.as(detail::parse_duration).value_or(following.interval);
+    if (following.interval.count() == 0) refuse("--interval must be more than 0");
     std::optional<std::string> shortfall;
     following.on_pass = [&](bulk::Summary summary) {
       const bool is_news = std::exchange(shortfall, summary.shortfall) != summary.shortfall;

@@ -4,6 +4,7 @@
 #include "sdk/bulk/run/run.hpp"
 #include "sdk/support/bytes.hpp"
 
+#include <algorithm>
 #include <array>
 
 namespace st5800::bulk {
@@ -19,12 +20,27 @@ Bytes bytes_or(const std::optional<ObjectId>& id, Bytes otherwise) {
   return id ? Bytes{id->bytes().begin(), id->bytes().end()} : std::move(otherwise);
 }
 
+/// A SHA-256 is kept with a digest of its own. One that has decayed counts as unknown, or it would
+/// make sound data corrupt.
+Bytes sealed_sha256(std::span<const std::uint8_t> digest) {
+  Bytes sealed = short_digest(detail::as_chars(digest));
+  sealed.insert(sealed.begin(), digest.begin(), digest.end());
+  return sealed;
+}
+
+std::string sha256_in(std::span<const std::uint8_t> sealed) {
+  const auto digest = sealed.first(std::min<std::size_t>(sealed.size(), 32));
+  return !sealed.empty() && std::ranges::equal(sealed, sealed_sha256(digest))
+             ? detail::to_hex(digest)
+             : "";
+}
+
 std::vector<Catalogued> read_page(const CatalogueFile::Rows& rows) {
   std::vector<Catalogued> page;
   while (rows->step()) {
     const auto text = [&](int column) { return std::string{rows->text(column)}; };
     page.push_back({rows->integer(0), id_in(*rows, 1), static_cast<std::uint64_t>(rows->integer(2)),
-                    std::nullopt, time_in(*rows, 4), text(5), text(6)});
+                    std::nullopt, time_in(*rows, 4), sha256_in(rows->blob(5)), text(6)});
     Catalogued& known = page.back();
     if (!rows->is_null(3)) known.fate = static_cast<Fate>(rows->integer(3));
     if (rows->is_null(7)) continue;
@@ -120,8 +136,10 @@ void Catalogue::close(const ObjectId& id, Fate fate, std::optional<ObjectId> suc
 void Catalogue::set_sha256(const ObjectId& id, const std::string& sha256) {
   if (sha256.empty()) return;
   later([this, id, digest = detail::from_hex(sha256).value()] {
-    file_.change("UPDATE records SET sha256 = ? WHERE id = ? AND sha256 IS NULL", digest,
-                 id.bytes());
+    const std::optional<Catalogued> known = find(id);
+    if (!known || !known->sha256.empty()) return;
+    file_.change("UPDATE records SET sha256 = ? WHERE number = ?", sealed_sha256(digest),
+                 known->number);
   });
 }
 

@@ -41,6 +41,11 @@ struct Catalogued {
   }
 };
 
+/// Whether it has only what a row tells, since the record itself could not be fetched.
+inline bool is_outline(const AnyRecord& record) {
+  return record.unreadable && record.unreadable->document.empty();
+}
+
 /// The OIDs above `after` and up to `through`. Either may be open.
 struct IdRange {
   std::optional<ObjectId> after{};

@@ -3,6 +3,7 @@
 #include "sdk/bulk/files/local_path.hpp"
 #include "sdk/bulk/files/state_directory.hpp"
 #include "sdk/support/bytes.hpp"
+#include "sdk/support/digest.hpp"
 #include "sdk/support/file.hpp"
 
 #include <thread>
@@ -21,7 +22,7 @@ constexpr const char* catalogue_tables = R"(
   CREATE TABLE settings (name TEXT PRIMARY KEY, value TEXT) WITHOUT ROWID;
   CREATE TABLE records (
     number INTEGER PRIMARY KEY, id BLOB UNIQUE, size INTEGER, created INTEGER, appeared INTEGER,
-    went INTEGER, fate INTEGER, successor BLOB, sha256 BLOB, last_check INTEGER,
+    went INTEGER, fate INTEGER CHECK (fate BETWEEN 0 AND 4), successor BLOB, sha256 BLOB, last_check INTEGER,
     accepted INTEGER, reason TEXT, accepted_variant TEXT);
   CREATE INDEX fates ON records (fate) WHERE fate IS NOT NULL;
   CREATE TABLE entries (record INTEGER PRIMARY KEY, dictionary INTEGER, digest BLOB, data BLOB);
@@ -32,7 +33,7 @@ constexpr const char* catalogue_tables = R"(
   CREATE INDEX checks_of ON checks (record);
   CREATE TABLE changes (number INTEGER PRIMARY KEY, record INTEGER, time INTEGER, fate INTEGER);
   CREATE TABLE unread (id BLOB PRIMARY KEY) WITHOUT ROWID;
-  CREATE VIEW catalogued AS SELECT records.number, id, size, fate, went, lower(hex(sha256)) AS sha256,
+  CREATE VIEW catalogued AS SELECT records.number, id, size, fate, went, sha256,
     accepted_variant, verdict, last, run, detail, sums, variant, times
     FROM records LEFT JOIN checks ON checks.number = last_check)";
 
@@ -58,7 +59,9 @@ Database open_catalogue(const fs::path& path, CatalogueFile::Open open) {
   } else {
     make_parents(path);
   }
-  Database database{fs::absolute(path)};
+  const bool is_read_only = fs::exists(status) && ::access(path.c_str(), W_OK) != 0;
+  Database database{fs::absolute(path), is_read_only ? SQLITE_OPEN_READONLY
+                                                     : SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE};
   sqlite3_busy_handler(database.handle(), wait_for_other_run, nullptr);
   return database;
 }
@@ -87,6 +90,13 @@ Statement& CatalogueFile::prepared(std::string_view sql) const {
   return statements_.try_emplace(sql, database_.handle(), sql).first->second;
 }
 
+void CatalogueFile::check() const {
+  const Rows verdict = select("PRAGMA integrity_check(1)");
+  if (verdict->step() && verdict->text(0) == "ok") return;
+  throw make_error(ErrorCode::integrity, "{} is damaged ({}); put its backup in its place",
+                   path_.string(), verdict->text(0).substr(verdict->text(0).rfind('\n') + 1));
+}
+
 void CatalogueFile::at_once(const std::function<void()>& writes) const {
   detail::sqlite::Transaction transaction{database_};
   writes();
@@ -104,6 +114,11 @@ void CatalogueFile::set(std::string_view name, std::string_view value) const {
   } else {
     change("REPLACE INTO settings VALUES (?, ?)", name, value);
   }
+}
+
+Bytes short_digest(std::string_view data) {
+  const auto digest = detail::Sha256Hasher::of(data);
+  return {digest.begin(), digest.begin() + 8};
 }
 
 ObjectId id_in(const Statement& row, int column) {

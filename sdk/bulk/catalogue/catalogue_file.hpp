@@ -48,6 +48,10 @@ class CatalogueFile {
     return sqlite3_changes(database_.handle());
   }
 
+  /// Throws `integrity` if a table or an index is damaged, which could hide a record. It reads the
+  /// whole file.
+  void check() const;
+
   /// Makes `writes` as one. They then outlast a power cut.
   void at_once(const std::function<void()>& writes) const;
 
@@ -62,6 +66,9 @@ class CatalogueFile {
   Database database_;
   mutable std::map<std::string_view, Statement> statements_;
 };
+
+/// The start of a SHA-256. It is against decay, and a whole one would add an eighth to an entry.
+Bytes short_digest(std::string_view data);
 
 /// The column must hold one.
 ObjectId id_in(const Statement& row, int column);

@@ -76,6 +76,33 @@ void Census::each_wanted(const Visit& visit) const {
   }
 }
 
+void Census::each_doubted(const Visit& visit) const {
+  for (Statement rows = scratch_.prepare("SELECT id FROM questions WHERE NOT wanted AND NOT asked");
+       rows.step();) {
+    visit(id_in(rows, 0));
+  }
+}
+
+void Census::note_unfetched(const ObjectId& id) {
+  scratch_.prepare("REPLACE INTO questions VALUES (?, 1, 1)").with(id.bytes()).step();
+}
+
+void Census::enter_outlines() try {
+  Statement ids = scratch_.prepare("SELECT id FROM questions WHERE wanted AND asked");
+  for (bool more = ids.step(); more && !run_.stopped();) {
+    std::set<ObjectId> some;
+    for (; more && some.size() < absent_per_query; more = ids.step()) some.insert(id_in(ids, 0));
+    Holdings rows{"", ""};
+    rows.read_where(archive_, schema_, field(fields::object_id).in(some), run_.context());
+    rows.each([&](const Held& held) {
+      catalogue_.enter({{held.system}, Unreadable{.fault = "it could not be fetched"}});
+    });
+  }
+} catch (const Error& error) {
+  // Each has been reported as a failure.
+  if (error.code() != ErrorCode::unavailable) throw;
+}
+
 std::uint64_t Census::count_wanted() const {
   return count(scratch_, "SELECT count(*) FROM questions WHERE wanted");
 }
@@ -119,7 +146,7 @@ void Census::ask(const std::function<void(const AnyRecord&, bool)>& on_found,
     const auto work = [this, id, is_wanted, on_found](const Progress&) -> Run::Finish {
       return [=, this, record = find_record(archive_, id, run_.context())] {
         strike_question_.with(id.bytes()).step();
-        if (!record) return is_wanted ? void() : note_absent(id);
+        if (!record) return is_wanted && !catalogue_.find(id) ? void() : note_absent(id);
         catalogue_.enter(*record);
         on_found(*record, is_wanted);
       };

@@ -41,6 +41,13 @@ class Census {
   /// Those that it has had no answer for.
   void each_wanted(const Visit& visit) const;
   std::uint64_t count_wanted() const;
+  /// The same for the records in doubt.
+  void each_doubted(const Visit& visit) const;
+
+  /// For a wanted record whose fetch has failed.
+  void note_unfetched(const ObjectId& id);
+  /// Enters those as far as the index tells of them, so that their loss would show.
+  void enter_outlines();
 
   /// For a record that its cell has denied having. The catalogue need not know it.
   void note_absent(const ObjectId& id);

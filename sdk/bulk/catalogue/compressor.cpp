@@ -10,7 +10,9 @@
 namespace st5800::bulk {
 namespace {
 
-constexpr int compression_level = 6;
+/// Much of a record is hex, where short matches come by chance and cost more than they save. A
+/// higher level gains nothing.
+constexpr int shortest_match = 6;
 constexpr std::size_t smallest_dictionary = 2 << 10;
 constexpr std::size_t largest_dictionary = 64 << 10;
 /// Far above any record, so that a damaged size cannot take all the memory.
@@ -47,7 +49,7 @@ Compressor::Compressor(std::span<const std::uint8_t> dictionary)
     : contexts_{std::make_unique<Contexts>()} {
   const auto& [in, out] = *contexts_;
   if (!in || !out) throw std::bad_alloc{};
-  zstd_checked(ZSTD_CCtx_setParameter(in.get(), ZSTD_c_compressionLevel, compression_level));
+  zstd_checked(ZSTD_CCtx_setParameter(in.get(), ZSTD_c_minMatch, shortest_match));
   zstd_checked(ZSTD_CCtx_setParameter(in.get(), ZSTD_c_dictIDFlag, 0));  // An entry names its own.
   zstd_checked(ZSTD_CCtx_loadDictionary(in.get(), dictionary.data(), dictionary.size()));
   zstd_checked(ZSTD_DCtx_loadDictionary(out.get(), dictionary.data(), dictionary.size()));

@@ -1,7 +1,7 @@
 #include "sdk/bulk/catalogue/entries.hpp"
 
 #include "sdk/bulk/hive/record_json.hpp"
-#include "sdk/support/digest.hpp"
+#include "sdk/support/bytes.hpp"
 
 #include <algorithm>
 
@@ -11,12 +11,6 @@ namespace {
 constexpr std::int64_t samples_of_each_kind = 1500;
 constexpr std::size_t most_sample_bytes = 4 << 20;
 constexpr std::int64_t entries_per_write = 2000;
-
-/// The start of a SHA-256. It is against decay, and a whole one would add an eighth to an entry.
-Bytes short_digest(std::string_view data) {
-  const auto digest = detail::Sha256Hasher::of(data);
-  return {digest.begin(), digest.begin() + 8};
-}
 
 std::string entry_json(const AnyRecord& record) { return line(write_record(record)); }
 
@@ -142,7 +136,7 @@ void Entries::recompress(const std::function<void(const Visit&)>& visit) const {
       return {.damage = error};
     }
   };
-  const std::int64_t last = file_.number("SELECT max(number) FROM records");
+  const std::int64_t last = size();
   for (std::int64_t next = 1; next <= last;) {
     std::vector<Visit> visits;
     file_.at_once([&] {

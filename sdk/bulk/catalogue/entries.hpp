@@ -24,7 +24,7 @@ class Entries {
   /// Call it within CatalogueFile::at_once().
   void write(std::int64_t number, const AnyRecord& record) const;
 
-  std::int64_t size() const { return file_.number("SELECT max(record) FROM entries"); }
+  std::int64_t size() const { return file_.number("SELECT max(number) FROM records"); }
   bool has_dictionary() const { return newest() != 0; }
 
   /// Adds a dictionary if one can be trained that does clearly better than the entries do now.

@@ -2,6 +2,9 @@
 
 #include "sdk/bulk/files/state_directory.hpp"
 #include "sdk/bulk/hive/inventory.hpp"
+#include "sdk/support/file.hpp"
+
+#include <sys/file.h>
 
 #include <algorithm>
 
@@ -58,58 +61,64 @@ class Examination {
            hive_.has_same_addresses(hive_in(catalogue));
   }
 
+  struct Search {
+    std::optional<fs::path> found{};
+    fs::path displaced{};  ///< If none is found: that of another hive, which had this address.
+  };
+
   /// The hive's catalogue in the state directory: by its records, or failing that by its address.
-  std::optional<fs::path> find_default(
-      const std::function<void(const std::string&)>& notice) const {
-    const std::string own = stem();
-    const auto is_own = [&](const fs::path& path) {
-      return path.filename().string().starts_with(own);
-    };
+  /// Throws if there is none but one that cannot be read.
+  Search find_default() const {
+    const fs::path own = default_path(0);
     std::vector<fs::path> paths = state_files("catalogue");
-    std::ranges::stable_partition(paths, is_own);
-    std::optional<fs::path> by_address;
-    std::string passed_over;
+    std::ranges::stable_partition(paths, [&](const fs::path& path) { return path == own; });
+    Search search;
+    std::optional<Error> unreadable;
     for (const fs::path& path : paths) {
-      std::optional<Catalogue> catalogue;
       try {
-        catalogue.emplace(path, Open::or_create);
+        const Catalogue catalogue{path, Open::existing};
+        const Kinship kinship = of(catalogue);
+        if (kinship == Kinship::same) return {path};
+        const bool is_here = kinship == Kinship::blank ? path == own : is_at_its_address(catalogue);
+        if (is_here && kinship == Kinship::other) search.displaced = path;
+        if (is_here && kinship != Kinship::other && !search.found) search.found = path;
       } catch (const Error& error) {
-        if (is_own(path)) throw;
-        notice(fmt::format("cannot tell whether a catalogue is this hive's: {}", error.what()));
-        continue;
-      }
-      const Kinship kinship = of(*catalogue);
-      if (kinship == Kinship::same) return path;
-      const bool is_here = kinship == Kinship::blank ? is_own(path) : is_at_its_address(*catalogue);
-      if (!is_here || by_address) continue;
-      if (kinship == Kinship::other) {
-        passed_over = path;
-      } else {
-        by_address = path;
+        if (error.detail().attempts != 0 || detail::has_ended(context_)) throw;
+        unreadable = error;
       }
     }
-    if (!by_address && !passed_over.empty()) {
-      notice(fmt::format("this is not the hive that was at this address, whose catalogue is {}",
-                         passed_over));
-    }
-    return by_address;
+    if (search.found) return {search.found};
+    if (!unreadable) return search;
+    throw Error{
+        unreadable->code(),
+        fmt::format("cannot tell whether a catalogue is this hive's: {}; put its backup in its "
+                    "place, or move it away to begin a new one",
+                    unreadable->what())};
   }
 
-  fs::path new_default() const {
-    fs::path path = state_directory() / (stem() + ".db");
-    for (int number = 2; is_taken(path); ++number) {
-      path.replace_filename(fmt::format("{}-{}.db", stem(), number));
+  /// It is made under another name, so that a default one that is empty is known to be damaged.
+  fs::path make_default() const {
+    for (int number = 0;; ++number) {
+      const fs::path path = default_path(number);
+      make_parents(path);
+      {
+        const detail::File lock{path.parent_path(), O_RDONLY | O_DIRECTORY};
+        ::flock(lock.descriptor(), LOCK_EX);
+        const fs::path draft = fs::path{path} += ".new";
+        if (std::error_code ignored; !exists(path, ignored)) {
+          static_cast<void>(CatalogueFile{draft, Open::or_create});
+          if (::rename(draft.c_str(), path.c_str()) != 0) detail::throw_errno("create", path);
+        }
+      }
+      // Another run may just have made it for this hive.
+      const Kinship kinship = of(Catalogue{path, Open::existing});
+      if (kinship == Kinship::blank || kinship == Kinship::same) return path;
     }
-    return path;
   }
 
  private:
-  std::string stem() const { return journal_path({}, "catalogue", hive_.first_address()).stem(); }
-
-  /// Another run may just have made it for this hive.
-  bool is_taken(const fs::path& path) const {
-    const Kinship kinship = of(Catalogue{path, Open::or_create});
-    return kinship != Kinship::blank && kinship != Kinship::same;
+  fs::path default_path(int number) const {
+    return journal_path({}, "catalogue", fmt::format("{} {}", hive_.first_address(), number));
   }
 
   Results some(const Query& query) const {
@@ -139,17 +148,24 @@ class Examination {
   Context context_;
 };
 
-fs::path choose_catalogue(const fs::path& given, const Examination& examination, const Run& run) {
-  if (!given.empty()) return given;
-  const auto found = examination.find_default([&](const std::string& text) { run.notice(text); });
-  return found ? *found : examination.new_default();
-}
-
 }  // namespace
+
+HiveCatalogue::Choice HiveCatalogue::choose(const fs::path& given, const Client& archive,
+                                            const HiveMemory& hive, const Context& context) {
+  if (!given.empty()) return {given};
+  const Examination examination{archive, hive, context};
+  const auto [found, displaced] = examination.find_default();
+  return {found ? *found : examination.make_default(), displaced};
+}
 
 HiveCatalogue::HiveCatalogue(const fs::path& path, const Client& archive, HiveMemory& hive,
                              Run& run)
-    : Catalogue{choose_catalogue(path, {archive, hive, run.context()}, run), Open::or_create},
+    : HiveCatalogue{choose(path, archive, hive, run.context()), archive, hive, run} {}
+
+HiveCatalogue::HiveCatalogue(const Choice& choice, const Client& archive, HiveMemory& hive,
+                             Run& run)
+    : Catalogue{choice.path, Open::or_create},
+      displaced_{choice.displaced},
       address_{address_of(archive, run.context())} {
   const Examination examination{archive, hive, run.context()};
   const Kinship kinship = examination.of(*this);
@@ -176,6 +192,15 @@ HiveCatalogue::HiveCatalogue(const fs::path& path, const Client& archive, HiveMe
   }
 }
 
+std::optional<Error> HiveCatalogue::displacement() const {
+  if (displaced_.empty()) return std::nullopt;
+  return make_error(
+      ErrorCode::incomplete,
+      "this is not the hive that was at this address, or it has lost all that {} has; "
+      "it has a catalogue of its own from now on",
+      displaced_.string());
+}
+
 void HiveCatalogue::remember(const KnownHive& hive) {
   set("hive", line(write_hive(hive)));
   set("address", address_);
@@ -190,7 +215,7 @@ void HiveCatalogue::note_whole(const Coverage& coverage) {
 
 std::optional<fs::path> find_catalogue(const Client& archive, const Context& context) {
   const HiveMemory hive{archive, context};
-  return Examination{archive, hive, context}.find_default([](const std::string& /*text*/) {});
+  return Examination{archive, hive, context}.find_default().found;
 }
 
 std::map<fs::path, std::string> default_catalogues() {

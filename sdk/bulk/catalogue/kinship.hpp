@@ -23,12 +23,26 @@ class HiveCatalogue : public Catalogue {
   /// moved or be lost.
   bool is_estranged() const noexcept { return is_estranged_; }
 
+  /// A failure for the run, if the catalogue is new since another hive has taken over an address.
+  /// That is told by creation times, which a wrong clock can fake.
+  std::optional<Error> displacement() const;
+
   /// Call it once the hive is listed.
   void remember(const KnownHive& hive);
   /// Call it if the catalogue now has all that a list with this coverage had.
   void note_whole(const Coverage& coverage);
 
  private:
+  struct Choice {
+    std::filesystem::path path{};
+    std::filesystem::path displaced{};
+  };
+
+  static Choice choose(const std::filesystem::path& given, const Client& archive,
+                       const HiveMemory& hive, const Context& context);
+  HiveCatalogue(const Choice& choice, const Client& archive, HiveMemory& hive, Run& run);
+
+  std::filesystem::path displaced_;
   std::string address_;
   bool is_estranged_ = false;
 };

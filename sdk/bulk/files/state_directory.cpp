@@ -12,6 +12,14 @@ namespace st5800::bulk {
 
 namespace fs = std::filesystem;
 
+namespace {
+
+std::string default_name(std::string_view command, std::string_view subject) {
+  return fmt::format("{}-{}.db", command, fingerprint(subject).substr(0, 16));
+}
+
+}  // namespace
+
 fs::path user_directory(const char* variable, std::string_view usual) {
   const char* const chosen = std::getenv(variable);
   if (chosen != nullptr && *chosen == '/') return fs::path{chosen} / "st5800";
@@ -32,7 +40,9 @@ std::vector<fs::path> state_files(std::string_view command) {
   std::error_code ignored;
   for (const auto& file : fs::directory_iterator{state_directory(), ignored}) {
     const std::string name = file.path().filename();
-    if (name.starts_with(std::string{command} + '-') && name.ends_with(".db")) {
+    // Not a copy that the user has made beside it, which has a longer name.
+    if (name.size() == default_name(command, "").size() &&
+        name.starts_with(std::string{command} + '-') && name.ends_with(".db")) {
       by_time.emplace(file.last_write_time(ignored), file);
     }
   }
@@ -45,7 +55,7 @@ std::vector<fs::path> state_files(std::string_view command) {
 fs::path journal_path(const fs::path& given, std::string_view command, std::string_view subject) {
   check_local(given, "a journal");
   if (!given.empty()) return given;
-  return state_directory() / fmt::format("{}-{}.db", command, fingerprint(subject).substr(0, 16));
+  return state_directory() / default_name(command, subject);
 }
 
 void make_parents(const fs::path& file) {

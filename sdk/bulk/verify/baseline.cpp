@@ -35,6 +35,7 @@ Baseline::Baseline(const VerifyOptions& options, const Selection& selection, Alg
     : run_{run},
       algorithms_{std::move(algorithms)},
       catalogue_{catalogue_for(options), archive, hive, run} {
+  catalogue_.file().check();
   if (!is_rolling) {
     const std::string subject = subject_of(selection, algorithms_, options.fields);
     unfinished_ = "unfinished " + subject;
@@ -112,7 +113,8 @@ void Baseline::mend_entry(Reading& check) {
   if (!check.known) return;
   const AnyRecord& record = check.record.value();
   if (check.baseline) {
-    if (check.baseline->unreadable && !record.unreadable) catalogue_.rewrite(*check.known, record);
+    if (is_outline(*check.baseline) || (check.baseline->unreadable && !record.unreadable))
+      catalogue_.rewrite(*check.known, record);
     return;
   }
   if (!catalogue_.entries().was_made_from(check.known->number, record) &&

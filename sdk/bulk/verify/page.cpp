@@ -51,7 +51,10 @@ std::string_view outcome_of(const Verification& result) {
 std::string scope_rows(const Provenance& provenance, const Verification& result) {
   const bool is_rolling = result.not_due.objects + result.overdue.objects != 0;
   return table_row("Date", to_string(now())) + table_row("Hive", provenance.cell) +
-         table_row("Cells covered", fmt::to_string(fmt::join(result.cells, ", "))) +
+         table_row("Cells covered",
+                   result.cells.empty()
+                       ? "none"
+                       : fmt::format("cell {}", fmt::join(result.cells, ", cell "))) +
          table_row("Selection", in_words(provenance.selection)) +
          table_row("Listed", in_words(result.listed)) +
          table_row("The list is complete", result.caveat()) +
