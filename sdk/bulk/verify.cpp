@@ -52,7 +52,8 @@ class Verify {
   Query query() const { return options_.query ? *options_.query : to_query(selection_); }
 
   /// Every finding that is neither good nor left untried comes through here.
-  void fail(Check check, const Error& error) {
+  void fail(const Check& found, const Error& error) {
+    Check check = found;
     check.detail = error.what();
     findings_.put(check);
     run_.fail(prefixed(check.path.empty() ? check.id : path_for_cell(check.path), error));
@@ -282,7 +283,7 @@ class Verify {
         check = *found;
         check.verdict = verdict;
       }
-      fail(std::move(check), error);
+      fail(check, error);
     });
   }
 

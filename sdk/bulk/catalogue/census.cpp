@@ -216,7 +216,8 @@ Census::Absent Census::recall(const Statement& row) const {
     absent.fate = Fate::lost;
   }
   if (!known->is_expected()) absent.fate = known->fate.value();
-  if (const auto record = catalogue_.record_of(*known)) absent.record = *record;
+  if (const auto record = catalogue_.record_of(*known))
+    absent.record = {record->system, record->fields};
   absent.was_present = !known->fate;
   absent.sha256 = known->sha256;
   return absent;

@@ -99,7 +99,7 @@ class Examination {
   /// It is made under another name, so that a default one that is empty is known to be damaged.
   fs::path make_default() const {
     for (int number = 0;; ++number) {
-      const fs::path path = default_path(number);
+      fs::path path = default_path(number);
       make_parents(path);
       {
         const detail::File lock{path.parent_path(), O_RDONLY | O_DIRECTORY};
