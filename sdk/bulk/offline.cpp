@@ -140,7 +140,7 @@ Summary take_changes(const fs::path& catalogue, const TakeOptions& options) {
   Summary summary;
   Perusal perusal{catalogue, options.run, summary};
   const std::string path_field = mapped(options.fields, "file.path");
-  const std::int64_t taken = perusal.file.number("SELECT value FROM settings WHERE name = 'taken'");
+  const std::int64_t taken = perusal.file.number_setting("taken");
   const std::int64_t last = perusal.file.number("SELECT max(number) FROM changes");
   perusal.begin("reading changes", last - taken);
   for (std::int64_t number = taken + 1; number <= last; ++number) {

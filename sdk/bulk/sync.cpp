@@ -28,7 +28,11 @@ class Sync {
     if (const auto error = catalogue.displacement()) run_.fail(*error);
     result_.catalogue = std::filesystem::absolute(file.path());
     Census& census =
-        census_.emplace(catalogue, archive_, schema_, run_, std::bind_front(&Run::fail, &run_));
+        census_.emplace(catalogue, archive_, schema_, run_,
+                        [this](const ObjectId& id, bool was_wanted, const Error& error) {
+                          if (was_wanted) catalogue_->leave_unread(id);
+                          run_.fail(error);
+                        });
     result_.is_new = catalogue.entries().size() == 0;
 
     const std::string position = list_changes();
@@ -38,6 +42,10 @@ class Sync {
     census.ask(std::bind_front(&Sync::on_found, this));  // For what new withdrawals name.
     census.enter_outlines();
     census.explain();
+    census.each_untried([&](const ObjectId& id, bool is_wanted) {
+      ++result_.left;
+      if (is_wanted && !run_.stopped()) catalogue.leave_unread(id);
+    });
 
     if (run_.stopped()) {
       catalogue.flush();
@@ -88,10 +96,6 @@ class Sync {
 
   void on_found(const AnyRecord& record, bool was_wanted) {
     if (!was_wanted) return;
-    if (const auto known = result_.is_new ? std::nullopt : catalogue_->find(record.system.id)) {
-      const std::optional<AnyRecord> entry = catalogue_->record_of(*known);
-      if (entry && is_outline(*entry)) catalogue_->rewrite(*known, record);
-    }
     ++result_.done;
     result_.bytes += record.system.size;
     result_.unreadable += record.unreadable ? 1 : 0;
@@ -100,18 +104,12 @@ class Sync {
     }
   }
 
-  /// The position passes a record that could not be read, so that is kept with it.
+  /// The position may pass what was left unread, since that is written before it.
   void move_on(const std::string& position, const IdRange& slice) {
-    const CatalogueFile& file = catalogue_->file();
-    catalogue_->later([&] {
-      file.change("DELETE FROM unread");
-      census_->each_wanted(
-          [&](const ObjectId& id) { file.change("INSERT INTO unread VALUES (?)", id.bytes()); });
-      file.set("position", position);
-      file.set("slice", slice.through ? to_string(*slice.through) : "");
-    });
+    catalogue_->set("position", position);
+    catalogue_->set("slice", slice.through ? to_string(*slice.through) : "");
     if (census_->count_wanted() == 0) catalogue_->note_whole(result_);
-    catalogue_->finish();
+    catalogue_->end_run();
   }
 
   const Client& archive_;

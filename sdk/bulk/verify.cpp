@@ -78,12 +78,18 @@ class Verify {
     baseline_.emplace(options_, selection_, algorithms, rota_.is_rolling(), archive_,
                       inventory_->hive(), run_);
     result_.catalogue = std::filesystem::absolute(baseline_->catalogue().file().path());
-    census_.emplace(baseline_->catalogue(), archive_, schema_, run_, [this](const Error& error) {
-      has_doubts_ = true;
-      fail({}, error);
-    });
+    census_.emplace(baseline_->catalogue(), archive_, schema_, run_,
+                    std::bind_front(&Verify::on_census_failure, this));
     result_.baseline = baseline_->catalogue().entries().size();
     if (bag_) inventory_->hive().expect_if_it_may_be(bag_->hive());
+  }
+
+  /// A wanted record is checked in its turn, and one that is lost is reported as that.
+  void on_census_failure(const ObjectId& id, bool was_wanted, const Error& error) {
+    const Reading check = recall(id);
+    if (was_wanted || (check.known && check.known->fate)) return;
+    has_doubts_ = true;
+    fail(check, error);
   }
 
   void report_breaches() {
@@ -122,9 +128,9 @@ class Verify {
             rota_.add({record.system.id, record.system.size}, record.system.created);
         },
         [&] { return rota_.is_out_of_time(); });
-    if (const std::uint64_t left = census_->count_wanted(); left != 0 && rota_.is_out_of_time()) {
+    if (const std::uint64_t left = census_->count_wanted(); left != 0) {
       run_.notice(
-          fmt::format("new records that there was no time to put in the catalogue: {}", left));
+          fmt::format("new records that could not be put in the catalogue first: {}", left));
     }
     census_->explain();
   }
@@ -253,11 +259,15 @@ class Verify {
       report({check}, fate ? Verdict::missing : Verdict::not_checked,
              {ErrorCode::not_found, denied});
     });
-    census_->each_doubted([&](const ObjectId& id) {
-      if (!is_for_all() || !result_.missing_cells.contains(id.cell()) ||
-          findings_.find(to_string(id)))
-        return;
-      report(recall(id), Verdict::not_checked, {ErrorCode::unavailable, "its cell has vanished"});
+    census_->each_untried([&](const ObjectId& id, bool is_wanted) {
+      if (is_wanted || findings_.find(to_string(id))) return;
+      const bool has_vanished = result_.missing_cells.contains(id.cell());
+      if (has_vanished && !is_for_all()) return;
+      Reading check = recall(id);
+      check.detail = has_vanished ? "its cell has vanished" : not_reached;
+      findings_.put(check);
+      ++result_.left;
+      if (has_vanished && comparison_) comparison_->add(check, check.baseline);
     });
     result_.gone = census_->gone();
   }

@@ -201,6 +201,7 @@ TEST_F(Catalogue, FollowsItsRecordsThroughTwoMigrationsAndFindsWhatWasLeftBehind
   EXPECT_TRUE(last.whole());
   EXPECT_EQ(last.gone, (Fates{{Fate::moved, 2}}));
   EXPECT_EQ(last.lost, 0);
+  EXPECT_EQ(sql("SELECT count(*) FROM changes WHERE fate = 4"), 5);  // The lost one is told again.
 }
 
 TEST_F(Catalogue, ACopyTakesOverItsOriginalsDigestAndOneThatLacksAFieldIsCounted) {

@@ -271,6 +271,30 @@ TEST_F(Fixity, ADeleteThatFailedDoesNotExcuseALaterLoss) {
   EXPECT_EQ(verify(), (Verdicts{{id, Verdict::missing}}));
 }
 
+TEST_F(Fixity, NoDeleteAccountsForARecordThatWasLostBeforeIt) {
+  const ObjectId id = archive.put("1");
+  verify();
+  archive.client.remove(id);
+  verify();
+  archive.cell.inject({.operation = mock::Operation::remove, .count = mock::Fault::always});
+  EXPECT_ERROR(unavailable, "", bulk::remove_record(archive.client, id));
+  EXPECT_EQ(verify(), (Verdicts{{id, Verdict::missing}}));
+}
+
+TEST_F(Fixity, RecordsThatCannotBeFetchedCountOnceAndASyncFillsThemIn) {
+  add_files(archive, 0, 60);
+  archive.cell.inject(
+      {.operation = mock::Operation::retrieve_metadata, .count = mock::Fault::always});
+  EXPECT_EQ(verify({.run = {.jobs = 1}, .older_than = 24h}).size(), 60);
+  EXPECT_EQ(result.failed + result.left, 60);
+  const bulk::Synced failed =
+      bulk::sync_catalogue(archive.client, {.catalogue = directory / "other"});
+  EXPECT_EQ(failed.failed + failed.left, 60);
+  archive.cell.clear_faults();
+  EXPECT_TRUE(sync(archive).whole());
+  for (const auto& [id, entry] : entries()) EXPECT_NE(entry.record.find("file.path"), nullptr);
+}
+
 TEST_F(Fixity, ADoubtThatCannotBeSettledIsALineOfTheReport) {
   const ObjectId id = archive.put("1");
   archive.put("2");
@@ -280,8 +304,8 @@ TEST_F(Fixity, ADoubtThatCannotBeSettledIsALineOfTheReport) {
     archive.cell.clear_faults();
     archive.cell.inject({.operation = mock::Operation::query, .count = mock::Fault::always});
   };
-  EXPECT_EQ(verify({.run = {.on_progress = fail_queries}}), (Verdicts{{{}, Verdict::not_checked}}));
-  EXPECT_TRUE(holds(failures, "cannot tell why 1 records are gone"));
+  EXPECT_EQ(verify({.run = {.on_progress = fail_queries}}), (Verdicts{{id, Verdict::not_checked}}));
+  EXPECT_TRUE(holds(failures, "cannot tell why"));
   EXPECT_EQ(report().at(0).at("complete"), false);
 }
 

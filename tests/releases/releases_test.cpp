@@ -234,6 +234,16 @@ TEST_P(Release, AKilledVerifyReadsOnlyWhatIsLeft) {
   EXPECT_EQ(retrieves(*source), 6);
 }
 
+TEST_P(Release, AKilledVerifyDoesNotOverruleALaterOne) {
+  for (const ObjectId& id : source->records()) {
+    if (Client{source->address()}.retrieve_metadata(id).system.size > 0) source->corrupt(id);
+  }
+  const std::string found = tool({"verify", "--format", "csv"}).out;
+  const Outcome resumed = tool({"verify", "--format", "csv", "--resume", "--journal", "verify.db"});
+  EXPECT_EQ(resumed.exit_code, 5);
+  EXPECT_EQ(lines_of(resumed.out).size(), lines_of(found).size());
+}
+
 // Nothing reads a report but users' scripts, so every key must keep its meaning.
 TEST_P(Release, ANewReportSaysWhatTheOldOneDid) {
   EXPECT_EQ(tool({"verify", "--bag", "bag-mapped", "--report", "new.jsonl"}, field_map).exit_code,

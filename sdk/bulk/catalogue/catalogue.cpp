@@ -99,21 +99,43 @@ std::optional<AnyRecord> Catalogue::record_of(const Catalogued& known) const try
   return std::nullopt;
 }
 
+/// False if the record is known.
+bool Catalogue::insert(const AnyRecord& record, std::int64_t time) const {
+  const SystemRecord& system = record.system;
+  if (file_.change(
+          "INSERT OR IGNORE INTO records (id, size, created, appeared) VALUES (?, ?, ?, ?)",
+          system.id.bytes(), system.size, to_column(system.created), time) == 0) {
+    return false;
+  }
+  const std::int64_t number = sqlite3_last_insert_rowid(file_.database().handle());
+  entries_.write(number, record);
+  file_.change("INSERT INTO changes (record, time) VALUES (?, ?)", number, time);
+  return true;
+}
+
 void Catalogue::enter(const AnyRecord& record) {
   later([this, record, time = to_column(now())] {
-    const auto& id = record.system.id.bytes();
-    if (file_.change(
-            "INSERT OR IGNORE INTO records (id, size, created, appeared) VALUES (?, ?, ?, ?)", id,
-            record.system.size, to_column(record.system.created), time) != 0) {
-      entries_.write(sqlite3_last_insert_rowid(file_.database().handle()), record);
-    } else if (file_.change("UPDATE records SET went = NULL, fate = NULL, successor = NULL "
-                            "WHERE id = ? AND fate IS NOT NULL",
-                            id) == 0) {
-      return;
-    }
-    file_.change("INSERT INTO changes (record, time) SELECT number, ? FROM records WHERE id = ?",
-                 time, id);
+    file_.change("DELETE FROM unread WHERE id = ?", record.system.id.bytes());
+    if (insert(record, time)) return;
+    const Catalogued known = find(record.system.id).value();
+    if (const auto entry = record_of(known); entry && is_outline(*entry))
+      entries_.write(known.number, record);
+    if (!known.fate) return;
+    file_.change("UPDATE records SET went = NULL, fate = NULL, successor = NULL WHERE number = ?",
+                 known.number);
+    file_.change("INSERT INTO changes (record, time) VALUES (?, ?)", known.number, time);
   });
+}
+
+void Catalogue::enter_outline(const SystemRecord& record) {
+  leave_unread(record.id);
+  later([this, record, time = to_column(now())] {
+    insert({{record}, Unreadable{.fault = "it could not be fetched"}}, time);
+  });
+}
+
+void Catalogue::leave_unread(const ObjectId& id) {
+  later([this, id] { file_.change("INSERT OR IGNORE INTO unread VALUES (?)", id.bytes()); });
 }
 
 void Catalogue::rewrite(const Catalogued& known, const AnyRecord& record) {
@@ -122,10 +144,11 @@ void Catalogue::rewrite(const Catalogued& known, const AnyRecord& record) {
 
 void Catalogue::close(const ObjectId& id, Fate fate, std::optional<ObjectId> successor) {
   later([this, id, fate = static_cast<int>(fate), successor, time = to_column(now())] {
+    file_.change("DELETE FROM unread WHERE id = ?", id.bytes());
     file_.change(
-        "INSERT INTO changes (record, time, fate) SELECT number, ?, ? FROM records "
-        "WHERE id = ? AND fate IS NULL",
-        time, fate, id.bytes());
+        "INSERT INTO changes (record, time, fate) SELECT number, ?1, ?2 FROM records "
+        "WHERE id = ?3 AND (fate IS NULL OR (fate = ?4 AND ?2 <> ?4))",
+        time, fate, id.bytes(), static_cast<int>(Fate::lost));
     file_.change(
         "UPDATE records SET went = coalesce(went, ?), fate = ?, successor = nullif(?, x'') "
         "WHERE id = ? AND (fate IS NULL OR fate = ?)",

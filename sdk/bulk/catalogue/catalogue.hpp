@@ -70,8 +70,12 @@ class Catalogue {
   /// Nothing if its entry is damaged.
   std::optional<AnyRecord> record_of(const Catalogued& known) const;
 
-  /// Notes that the hive has the record. One that is known keeps its entry.
+  /// Notes that the hive has the record. One that is known keeps its entry, unless that is an
+  /// outline.
   void enter(const AnyRecord& record);
+  /// For a record that could not be fetched. It is left for a later sync, as by leave_unread().
+  void enter_outline(const SystemRecord& record);
+  void leave_unread(const ObjectId& id);
   /// Writes the entry of a known record anew.
   void rewrite(const Catalogued& known, const AnyRecord& record);
   void close(const ObjectId& id, Fate fate, std::optional<ObjectId> successor);
@@ -87,6 +91,7 @@ class Catalogue {
   void finish();
 
  private:
+  bool insert(const AnyRecord& record, std::int64_t time) const;
   void train_first_dictionary(std::int64_t least_entries);
 
   CatalogueFile file_;

@@ -57,6 +57,10 @@ class CatalogueFile {
 
   /// Empty if it is not set.
   std::string setting(std::string_view name) const;
+  /// 0 if it is not set.
+  std::int64_t number_setting(std::string_view name) const {
+    return number("SELECT value FROM settings WHERE name = ?", name);
+  }
   void set(std::string_view name, std::string_view value) const;
 
  private:

@@ -8,9 +8,10 @@
 namespace st5800::bulk {
 namespace {
 
+// A question is new, sent or failed, and goes once it has an answer.
 constexpr const char* census_tables = R"(
   CREATE TABLE listed (id BLOB PRIMARY KEY) WITHOUT ROWID;
-  CREATE TABLE questions (id BLOB PRIMARY KEY, wanted INTEGER, asked INTEGER DEFAULT 0) WITHOUT ROWID;
+  CREATE TABLE questions (id BLOB PRIMARY KEY, wanted INTEGER, state TEXT DEFAULT 'new') WITHOUT ROWID;
   CREATE TABLE absent (id BLOB PRIMARY KEY) WITHOUT ROWID;
   CREATE TABLE fates (id BLOB PRIMARY KEY, fate INTEGER) WITHOUT ROWID;
   CREATE TABLE removals (id BLOB PRIMARY KEY, done INTEGER, tries INTEGER, time INTEGER) WITHOUT ROWID)";
@@ -70,37 +71,33 @@ void Census::doubt(const ObjectId& id) {
 
 void Census::want(const ObjectId& id) { add_question_.with(id.bytes(), true).step(); }
 
-void Census::each_wanted(const Visit& visit) const {
-  for (Statement rows = scratch_.prepare("SELECT id FROM questions WHERE wanted"); rows.step();) {
-    visit(id_in(rows, 0));
-  }
-}
-
-void Census::each_doubted(const Visit& visit) const {
-  for (Statement rows = scratch_.prepare("SELECT id FROM questions WHERE NOT wanted AND NOT asked");
-       rows.step();) {
-    visit(id_in(rows, 0));
-  }
+void Census::each_untried(const std::function<void(const ObjectId&, bool)>& visit) const {
+  Statement rows = scratch_.prepare("SELECT id, wanted FROM questions WHERE state <> 'failed'");
+  while (rows.step()) visit(id_in(rows, 0), rows.integer(1) != 0);
 }
 
 void Census::note_unfetched(const ObjectId& id) {
-  scratch_.prepare("REPLACE INTO questions VALUES (?, 1, 1)").with(id.bytes()).step();
+  scratch_.prepare("REPLACE INTO questions VALUES (?, 1, 'failed')").with(id.bytes()).step();
 }
 
-void Census::enter_outlines() try {
-  Statement ids = scratch_.prepare("SELECT id FROM questions WHERE wanted AND asked");
+void Census::enter_outlines() {
+  Statement ids = scratch_.prepare("SELECT id FROM questions WHERE wanted AND state = 'failed'");
   for (bool more = ids.step(); more && !run_.stopped();) {
     std::set<ObjectId> some;
     for (; more && some.size() < absent_per_query; more = ids.step()) some.insert(id_in(ids, 0));
-    Holdings rows{"", ""};
-    rows.read_where(archive_, schema_, field(fields::object_id).in(some), run_.context());
-    rows.each([&](const Held& held) {
-      catalogue_.enter({{held.system}, Unreadable{.fault = "it could not be fetched"}});
-    });
+    const auto work = [this, some](const Progress&) -> Run::Finish {
+      const auto rows = std::make_shared<Holdings>("", "");
+      rows->read_where(archive_, schema_, field(fields::object_id).in(some), run_.context());
+      return [this, rows] {
+        rows->each([&](const Held& held) { catalogue_.enter_outline(held.system); });
+      };
+    };
+    const auto on_failure = [this](const Error& error) {
+      run_.notice(fmt::format("records that cannot be fetched have no entries: {}", error.what()));
+    };
+    run_.submit({.work = work, .on_failure = on_failure});
+    run_.drain();
   }
-} catch (const Error& error) {
-  // Each has been reported as a failure.
-  if (error.code() != ErrorCode::unavailable) throw;
 }
 
 std::uint64_t Census::count_wanted() const {
@@ -128,36 +125,37 @@ void Census::doubt_what_was_removed() {
 
 void Census::ask(const std::function<void(const AnyRecord&, bool)>& on_found,
                  const std::function<bool()>& is_out_of_time) {
-  std::string possible = "NOT asked";
-  for (const CellId cell : archive_.last_known(run_.context()).missing_cells) {
-    possible += fmt::format(" AND substr(id, 3, 1) <> x'{:02x}'", cell);
-  }
-  std::uint64_t left = count(scratch_, "SELECT count(*) FROM questions WHERE " + possible);
-  if (left == 0 || run_.stopped()) return;
-  run_.begin("reading records", left, 0);
-  Statement rows = scratch_.prepare(fmt::format(
-      "SELECT id, wanted FROM (SELECT lower(hex(id)) AS id, wanted FROM questions WHERE {}) "
-      "ORDER BY wanted, {}",
-      possible, cells_in_turn));
-  for (; !run_.stopped() && rows.step(); --left) {
+  const std::uint64_t total = count(scratch_, "SELECT count(*) FROM questions WHERE state = 'new'");
+  if (total == 0 || run_.stopped()) return;
+  const std::set<CellId> missing = archive_.last_known(run_.context()).missing_cells;
+  run_.begin("reading records", total, 0);
+  Statement mark = scratch_.prepare("UPDATE questions SET state = ? WHERE id = ?");
+  // They are all sorted before the first comes, so those that `on_found` adds are not among them.
+  Statement rows = scratch_.prepare(
+      fmt::format("SELECT id, wanted FROM (SELECT lower(hex(id)) AS id, wanted FROM questions "
+                  "WHERE state = 'new') ORDER BY wanted, {}",
+                  cells_in_turn));
+  while (!run_.stopped() && rows.step()) {
     const ObjectId id = ObjectId::parse(rows.text(0));
     const bool is_wanted = rows.integer(1) != 0;
     if (is_wanted && is_out_of_time && is_out_of_time()) break;
+    if (missing.contains(id.cell())) continue;
+    mark.with("sent", id.bytes()).step();
     const auto work = [this, id, is_wanted, on_found](const Progress&) -> Run::Finish {
       return [=, this, record = find_record(archive_, id, run_.context())] {
         strike_question_.with(id.bytes()).step();
-        if (!record) return is_wanted && !catalogue_.find(id) ? void() : note_absent(id);
+        if (!record) return note_absent(id);
         catalogue_.enter(*record);
         on_found(*record, is_wanted);
       };
     };
-    const auto on_failure = [this, id](const Error& error) {
-      scratch_.prepare("UPDATE questions SET asked = 1 WHERE id = ?").with(id.bytes()).step();
-      fail_(error);
+    const auto on_failure = [this, id, is_wanted, &mark](const Error& error) {
+      mark.with("failed", id.bytes()).step();
+      fail_(id, is_wanted, error);
     };
     run_.submit({.cell = id.cell(), .work = work, .on_failure = on_failure});
   }
-  run_.wait(run_.stopped() ? 0 : left);
+  run_.drain();
   catalogue_.flush();
 }
 
@@ -175,7 +173,12 @@ void Census::explain() {
     withdrawals_->read(archive_, schema_, run_.context());
     return [&] { knows_withdrawals = true; };
   };
-  run_.submit({.work = list_withdrawals, .on_failure = unexplained(total)});
+  const auto fail_all = [this](const Error& error) {
+    for (Statement ids = scratch_.prepare("SELECT id FROM absent"); ids.step();) {
+      fail_to_explain(id_in(ids, 0), error);
+    }
+  };
+  run_.submit({.work = list_withdrawals, .on_failure = fail_all});
   run_.wait();
 
   if (knows_withdrawals) {
@@ -198,10 +201,8 @@ void Census::explain() {
                   std::exchange(lacking_fields_, 0)));
 }
 
-Census::Fail Census::unexplained(std::uint64_t records) const {
-  return [this, records](const Error& error) {
-    fail_(prefixed(fmt::format("cannot tell why {} records are gone", records), error));
-  };
+void Census::fail_to_explain(const ObjectId& id, const Error& error) const {
+  fail_(id, false, prefixed(fmt::format("cannot tell why {} is gone", to_string(id)), error));
 }
 
 /// `row` has its OID, and any removal's `done` and `time`.
@@ -209,12 +210,13 @@ Census::Absent Census::recall(const Statement& row) const {
   Absent absent{.record = {{id_in(row, 0)}}, .fate = row.is_null(1) ? Fate::lost : Fate::removed};
   const std::optional<Catalogued> known = catalogue_.find(absent.record.system.id);
   if (!known) return absent;
-  // A delete that was tried has failed, if the record was checked after that.
+  // A delete that was tried has failed, if the record was checked after that. And none accounts for
+  // a record that was lost before it.
   const std::optional<Fixity>& check = known->last_check;
-  if (row.integer(1) == 0 && check && check->verdict != Verdict::not_checked &&
-      check->time > time_in(row, 2)) {
-    absent.fate = Fate::lost;
-  }
+  const Timestamp deleted = time_in(row, 2);
+  const bool has_failed = row.integer(1) == 0 && check && check->verdict != Verdict::not_checked &&
+                          check->time > deleted;
+  if (has_failed || (known->fate && known->went <= deleted)) absent.fate = Fate::lost;
   if (!known->is_expected()) absent.fate = known->fate.value();
   if (const auto record = catalogue_.record_of(*known))
     absent.record = {record->system, record->fields};
@@ -224,7 +226,9 @@ Census::Absent Census::recall(const Statement& row) const {
 }
 
 void Census::submit(std::vector<Absent> batch) {
-  const Fail on_failure = unexplained(batch.size());
+  const auto on_failure = [this, batch](const Error& error) {
+    for (const Absent& absent : batch) fail_to_explain(absent.record.system.id, error);
+  };
   const auto work = [this, given = std::move(batch)](const Progress&) -> Run::Finish {
     std::vector<Absent> settled = given;
     for (Absent& absent : settled) {

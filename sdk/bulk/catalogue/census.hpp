@@ -15,7 +15,8 @@ namespace st5800::bulk {
 /// doubt, since an index may be behind: a record is absent once its cell has said so.
 class Census {
  public:
-  using Fail = std::function<void(const Error&)>;
+  /// The record `was_wanted`, or else it stays in doubt.
+  using Fail = std::function<void(const ObjectId&, bool was_wanted, const Error&)>;
   using Visit = std::function<void(const ObjectId&)>;
 
   /// Declare `run` after this. `fail` takes the place of Run::fail().
@@ -38,15 +39,14 @@ class Census {
   /// `is_out_of_time`. It enters those that it finds, and leaves those of a vanished cell.
   void ask(const std::function<void(const AnyRecord&, bool was_wanted)>& on_found,
            const std::function<bool()>& is_out_of_time = {});
-  /// Those that it has had no answer for.
-  void each_wanted(const Visit& visit) const;
+  /// Those that it has not got to, which the run does not count as left by itself.
+  void each_untried(const std::function<void(const ObjectId&, bool is_wanted)>& visit) const;
+  /// Whether or not it has tried them.
   std::uint64_t count_wanted() const;
-  /// The same for the records in doubt.
-  void each_doubted(const Visit& visit) const;
 
-  /// For a wanted record whose fetch has failed.
+  /// For a record that the catalogue lacks, and whose fetch has failed.
   void note_unfetched(const ObjectId& id);
-  /// Enters those as far as the index tells of them, so that their loss would show.
+  /// Enters such records as far as the index tells of them, so that their loss would show.
   void enter_outlines();
 
   /// For a record that its cell has denied having. The catalogue need not know it.
@@ -70,7 +70,7 @@ class Census {
   };
 
   void read_removals();
-  Fail unexplained(std::uint64_t records) const;
+  void fail_to_explain(const ObjectId& id, const Error& error) const;
   Absent recall(const Statement& row) const;
   void submit(std::vector<Absent> batch);
   std::vector<AnyRecord> find_copies(std::vector<Absent>& batch) const;

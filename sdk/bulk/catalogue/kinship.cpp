@@ -43,7 +43,7 @@ class Examination {
 
     const CatalogueFile& file = catalogue.file();
     const std::int64_t newest = file.number("SELECT max(created) FROM records");
-    const std::int64_t whole_until = file.number("SELECT value FROM settings WHERE name = 'whole'");
+    const std::int64_t whole_until = file.number_setting("whole");
     Kinship kinship = Kinship::unknown;
     const Query older = Query{field(fields::object_ctime) <= std::max(newest, whole_until)}.select(
         {std::string{fields::object_ctime}});
@@ -164,9 +164,9 @@ HiveCatalogue::HiveCatalogue(const fs::path& path, const Client& archive, HiveMe
 
 HiveCatalogue::HiveCatalogue(const Choice& choice, const Client& archive, HiveMemory& hive,
                              Run& run)
-    : Catalogue{choice.path, Open::or_create},
-      displaced_{choice.displaced},
-      address_{address_of(archive, run.context())} {
+    : Catalogue{choice.path, Open::or_create}, address_{address_of(archive, run.context())} {
+  // In the file, so that a run which is killed leaves it for the next to tell.
+  if (!choice.displaced.empty()) file().set("displaced", choice.displaced.string());
   const Examination examination{archive, hive, run.context()};
   const Kinship kinship = examination.of(*this);
   if (kinship == Kinship::blank) return;
@@ -193,12 +193,18 @@ HiveCatalogue::HiveCatalogue(const Choice& choice, const Client& archive, HiveMe
 }
 
 std::optional<Error> HiveCatalogue::displacement() const {
-  if (displaced_.empty()) return std::nullopt;
+  const std::string displaced = file().setting("displaced");
+  if (displaced.empty()) return std::nullopt;
   return make_error(
       ErrorCode::incomplete,
       "this is not the hive that was at this address, or it has lost all that {} has; "
       "it has a catalogue of its own from now on",
-      displaced_.string());
+      displaced);
+}
+
+void HiveCatalogue::end_run() {
+  set("displaced", "");
+  finish();
 }
 
 void HiveCatalogue::remember(const KnownHive& hive) {

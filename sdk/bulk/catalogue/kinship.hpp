@@ -31,6 +31,8 @@ class HiveCatalogue : public Catalogue {
   void remember(const KnownHive& hive);
   /// Call it if the catalogue now has all that a list with this coverage had.
   void note_whole(const Coverage& coverage);
+  /// Catalogue::finish(), for a run that has reported any displacement().
+  void end_run();
 
  private:
   struct Choice {
@@ -42,7 +44,6 @@ class HiveCatalogue : public Catalogue {
                        const HiveMemory& hive, const Context& context);
   HiveCatalogue(const Choice& choice, const Client& archive, HiveMemory& hive, Run& run);
 
-  std::filesystem::path displaced_;
   std::string address_;
   bool is_estranged_ = false;
 };

@@ -39,7 +39,7 @@ class Mirror : public Originals {
     if (!shared_.journal) open_journal();
     const Journal& journal = shared_.journal.value();
     stores_.emplace(journal, target_, to_, copies_, map_.fields, run_, shared_.section);
-    // Another hive has taken over the target's address, and has none of the earlier copies.
+    // If another hive has taken over the target's address, it has none of the earlier copies.
     if (std::exchange(shared_.section, stores_->section()) != stores_->section())
       pass_ = Pass::whole;
     bookmark_.emplace(journal, *stores_, line({options_.fields, map_.keeps_links}));

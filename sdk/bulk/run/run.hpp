@@ -58,7 +58,7 @@ class Run {
   void begin(std::string_view stage, std::uint64_t items, std::uint64_t bytes);
   /// Waits while enough is queued.
   void submit(Item item);
-  /// Waits for all that was submitted, and stays in the stage.
+  /// Waits for all that was submitted, and counts nothing as left.
   void drain() { collect(0); }
 
   /// Ends the stage. Items of it that were not submitted or not tried count as left, but for so

@@ -51,14 +51,11 @@ Baseline::Baseline(const VerifyOptions& options, const Selection& selection, Alg
 
 void Baseline::begin(bool restart) {
   const CatalogueFile& file = catalogue_.file();
-  const auto setting = [&](const std::string& name) {
-    return file.number("SELECT value FROM settings WHERE name = ?", name);
-  };
   file.at_once([&] {
-    number_ = restart ? 0 : setting(unfinished_);
+    number_ = restart ? 0 : file.number_setting(unfinished_);
     resumes_ = number_ != 0;
     if (resumes_) return;
-    number_ = setting("runs") + 1;
+    number_ = file.number_setting("runs") + 1;
     file.set("runs", std::to_string(number_));
     if (!unfinished_.empty()) file.set(unfinished_, std::to_string(number_));
   });
@@ -75,7 +72,10 @@ void Baseline::begin(bool restart) {
 Reading Baseline::recall(const ObjectId& id) const {
   Reading check{{.id = to_string(id)}, catalogue_.find(id)};
   if (check.known) check.baseline = catalogue_.record_of(*check.known);
-  if (old_journal_) old_journal_->recall(check);
+  // Any check in the catalogue is later than the journal's.
+  const bool has_failed_since =
+      check.known && check.known->last_check && check.known->last_check->verdict != Verdict::good;
+  if (old_journal_ && !has_failed_since) old_journal_->recall(check);
   return check;
 }
 
@@ -113,8 +113,7 @@ void Baseline::mend_entry(Reading& check) {
   if (!check.known) return;
   const AnyRecord& record = check.record.value();
   if (check.baseline) {
-    if (is_outline(*check.baseline) || (check.baseline->unreadable && !record.unreadable))
-      catalogue_.rewrite(*check.known, record);
+    if (check.baseline->unreadable && !record.unreadable) catalogue_.rewrite(*check.known, record);
     return;
   }
   if (!catalogue_.entries().was_made_from(check.known->number, record) &&
@@ -131,7 +130,11 @@ void Baseline::mend_entry(Reading& check) {
 }
 
 void Baseline::keep(const Reading& check) {
-  if (check.record && (!check.known || check.known->fate)) catalogue_.enter(*check.record);
+  const bool is_whole =
+      check.known && !check.known->fate && !(check.baseline && is_outline(*check.baseline));
+  if (check.record && !is_whole) catalogue_.enter(*check.record);
+  const bool has_later_check = check.is_earlier && check.known && check.known->last_check;
+  if (has_later_check && check.verdict == Verdict::good) return;
   const ObjectId id = ObjectId::parse(check.id);
   Sums sums = unpack(check.seen);
   if (check.verdict == Verdict::good) {
@@ -151,7 +154,7 @@ void Baseline::finish() {
   }
   if (run_.stopped()) return catalogue_.flush();
   if (!unfinished_.empty()) catalogue_.set(unfinished_, "");
-  catalogue_.finish();
+  catalogue_.end_run();
   if (old_journal_) old_journal_->clear();
 }
 

@@ -2,6 +2,7 @@
 
 #include "sdk/client/operations.hpp"
 #include "sdk/query/tree.hpp"
+#include "sdk/support/interruption.hpp"
 
 #include <algorithm>
 
