@@ -1,20 +1,15 @@
 #include <st5800/bulk.hpp>
 
 #include "sdk/bulk/bagit/bag_reader.hpp"
-#include "sdk/bulk/catalogue/census.hpp"
-#include "sdk/bulk/files/names.hpp"
 #include "sdk/bulk/hive/inventory.hpp"
 #include "sdk/bulk/verify/baseline.hpp"
 #include "sdk/bulk/verify/comparison.hpp"
+#include "sdk/bulk/verify/losses.hpp"
 #include "sdk/bulk/verify/report.hpp"
 #include "sdk/bulk/verify/rota.hpp"
 
 namespace st5800::bulk {
 namespace {
-
-// The details of findings that are not final.
-constexpr const char* not_reached = "the run did not get to it";
-constexpr const char* denied = "the cell lists it, and says that it has no such object";
 
 class Verify {
  public:
@@ -33,9 +28,9 @@ class Verify {
     if (bag_) report_breaches();
     if (const auto error = baseline_->catalogue().displacement()) fail({}, *error);
     list();
-    take_census();
+    losses_->take_census();
     check_objects();
-    report_losses();
+    losses_->report(result_);
     report_unread_faults();
     if (bag_) {
       compare();
@@ -51,13 +46,7 @@ class Verify {
   bool is_for_all() const { return selection_.where.empty(); }
   Query query() const { return options_.query ? *options_.query : to_query(selection_); }
 
-  /// Every finding that is neither good nor left untried comes through here.
-  void fail(const Check& found, const Error& error) {
-    Check check = found;
-    check.detail = error.what();
-    findings_.put(check);
-    run_.fail(prefixed(check.path.empty() ? check.id : path_for_cell(check.path), error));
-  }
+  void fail(const Check& check, const Error& error) { findings_.fail(check, error, run_); }
 
   void read_bag() {
     folder_.emplace(options_.bag);
@@ -75,21 +64,15 @@ class Verify {
     result_.report = check_outputs(options_);
     inventory_.emplace(archive_, with_sizes(query()).select({std::string{fields::object_ctime}}),
                        options_.until, run_.context());
-    baseline_.emplace(options_, selection_, algorithms, rota_.is_rolling(), archive_,
+    baseline_.emplace(options_, selection_, algorithms, rota_.is_rolling(), *reader_, archive_,
                       inventory_->hive(), run_);
     result_.catalogue = std::filesystem::absolute(baseline_->catalogue().file().path());
-    census_.emplace(baseline_->catalogue(), archive_, schema_, run_,
-                    std::bind_front(&Verify::on_census_failure, this));
+    losses_.emplace(
+        archive_, schema_,
+        Losses::Parts{*baseline_, rota_, findings_, comparison_ ? &*comparison_ : nullptr, run_},
+        is_for_all());
     result_.baseline = baseline_->catalogue().entries().size();
     if (bag_) inventory_->hive().expect_if_it_may_be(bag_->hive());
-  }
-
-  /// A wanted record is checked in its turn, and one that is lost is reported as that.
-  void on_census_failure(const ObjectId& id, bool was_wanted, const Error& error) {
-    const Reading check = recall(id);
-    if (was_wanted || (check.known && check.known->fate)) return;
-    has_doubts_ = true;
-    fail(check, error);
   }
 
   void report_breaches() {
@@ -103,7 +86,7 @@ class Verify {
   void list() {
     baseline_->catalogue().remember(inventory_->read(result_, [&](const Row& row) {
       rota_.add({row.id(), size_in(row)}, created_in(row));
-      if (is_for_all()) census_->note_listed(row.id());
+      losses_->note_listed(row.id());
     }));
     if (!comparison_) return;
     const std::string shortfall = comparison_->list(archive_, schema_, [&](const ObjectId& id) {
@@ -114,32 +97,10 @@ class Verify {
     result_.shortfall = shortfall;
   }
 
-  /// A record that is gone cannot be asked whether it matches, so any run looks for them all. A
-  /// rolling check may not get to a new record for months, and must not lose it unseen meanwhile.
-  void take_census() {
-    if (result_.baseline == 0 && !rota_.is_rolling()) return;
-    if (!is_for_all()) census_->list({});
-    census_->compare({}, [&](const ObjectId& id) {
-      if (rota_.is_rolling() && rota_.has(id)) census_->want(id);
-    });
-    census_->ask(
-        [&](const AnyRecord& record, bool /*was_wanted*/) {
-          if (is_for_all())
-            rota_.add({record.system.id, record.system.size}, record.system.created);
-        },
-        [&] { return rota_.is_out_of_time(); });
-    if (const std::uint64_t left = census_->count_wanted(); left != 0) {
-      run_.notice(
-          fmt::format("new records that could not be put in the catalogue first: {}", left));
-    }
-    census_->explain();
-  }
-
   void check_objects() {
     const auto take_over = [&](const Catalogued& known) {
-      std::optional<Reading> check = baseline_->resume(known);
+      const std::optional<Reading> check = baseline_->resume(known);
       if (!check) return false;
-      reader_->describe(*check, check->record.value());
       findings_.put(*check);
       if (comparison_) comparison_->add(*check, check->record);
       return true;
@@ -159,16 +120,9 @@ class Verify {
     run_.wait(planned.objects - begun);
   }
 
-  Reading recall(const ObjectId& id) const {
-    Reading check = baseline_->recall(id);
-    if (check.known) check.size = check.known->size;
-    if (check.baseline) reader_->describe(check, *check.baseline);
-    return check;
-  }
-
   void submit(const Rota::Turn& turn, bool is_first) {
     // The worker fills it in as far as it gets, so that a failure has the path too.
-    const auto check = std::make_shared<Reading>(recall(turn.id));
+    const auto check = std::make_shared<Reading>(baseline_->recall(turn.id));
     const auto work = [this, check, turn, is_first](const Progress& progress) -> Run::Finish {
       if (!is_first && rota_.is_out_of_time()) return [this, check] { findings_.drop(check->id); };
       reader_->read(*check, progress);
@@ -198,19 +152,17 @@ class Verify {
 
   void on_fault(Reading& check, const Rota::Turn& turn, const Error& error) {
     if (error.code() == ErrorCode::not_found && !check.record) {
-      if (!turn.is_listed)
-        return findings_.drop(check.id);  // A copy may be there under another id.
-      check.detail = denied;
-      findings_.put(check);
+      // Of one that only the bag tells of, a copy may be there under another id.
+      if (!turn.is_listed) return findings_.drop(check.id);
       rota_.note_read(turn.id);
-      return census_->note_absent(turn.id);
+      return losses_->note_denied(check);
     }
     if (check.verdict != Verdict::differs) {
       check.verdict = error.code() == ErrorCode::not_found   ? Verdict::missing
                       : error.code() == ErrorCode::integrity ? Verdict::corrupt
                                                              : Verdict::not_checked;
     }
-    if (!check.record && !check.known) census_->note_unfetched(turn.id);
+    if (!check.record && !check.known) losses_->note_unfetched(turn.id);
     keep_raw_record(check);
     check.detail = error.what();
     fail(check, error);
@@ -232,52 +184,11 @@ class Verify {
     run_.notice(fmt::format("{}: {}; the report has its raw record", check.id, check.detail));
   }
 
-  void report_losses() {
-    census_->enter_outlines();
-    census_->explain();
-    const auto report = [&](Reading check, Verdict verdict, const Error& error) {
-      check.verdict = verdict;
-      check.twin_key.clear();
-      fail(check, error);
-      if (comparison_) comparison_->add(check, check.baseline);
-    };
-    baseline_->catalogue().each_lost([&](const Catalogued& known) {
-      // With a selection, it may have been read after all.
-      if (const auto found = findings_.find(to_string(known.id));
-          found && found->detail != denied && found->detail != not_reached) {
-        return;
-      }
-      report(recall(known.id), Verdict::missing,
-             {ErrorCode::not_found,
-              fmt::format("the hive had it, and no longer does; that was noticed at {}",
-                          to_string(known.went)),
-              {.remedies = {Remedy::accept_loss}}});
-    });
-    findings_.each_with_detail(denied, [&](const Check& check) {
-      const std::optional<Fate> fate = census_->fate_of(ObjectId::parse(check.id));
-      if (fate && fate != Fate::lost) return findings_.drop(check.id);
-      report({check}, fate ? Verdict::missing : Verdict::not_checked,
-             {ErrorCode::not_found, denied});
-    });
-    census_->each_untried([&](const ObjectId& id, bool is_wanted) {
-      if (is_wanted || findings_.find(to_string(id))) return;
-      const bool has_vanished = result_.missing_cells.contains(id.cell());
-      if (has_vanished && !is_for_all()) return;
-      Reading check = recall(id);
-      check.detail = has_vanished ? "its cell has vanished" : not_reached;
-      findings_.put(check);
-      ++result_.left;
-      if (has_vanished && comparison_) comparison_->add(check, check.baseline);
-    });
-    result_.gone = census_->gone();
-  }
-
   /// A fault stands until a check finds the object good, even if a limit keeps it from being read.
   void report_unread_faults() {
     rota_.each_unread_fault([&](const ObjectId& id) {
       if (findings_.find(to_string(id))) return;
-      Reading check = baseline_->recall_last(baseline_->catalogue().find(id).value());
-      if (check.baseline) reader_->describe(check, *check.baseline);
+      const Reading check = baseline_->recall_last(baseline_->catalogue().find(id).value());
       fail(check, make_error(ErrorCode::integrity, "{} (by its last check)", check.detail));
     });
   }
@@ -300,7 +211,7 @@ class Verify {
   void finish() {
     rota_.sum_up(result_);
     const bool read_all = result_.left + result_.not_due.objects + result_.overdue.objects == 0 &&
-                          !run_.stopped() && !has_doubts_;
+                          !run_.stopped() && !losses_->has_doubts();
     if (read_all && is_for_all() && findings_.count(Verdict::not_checked) == 0) {
       baseline_->catalogue().note_whole(result_);
     }
@@ -347,8 +258,7 @@ class Verify {
   std::optional<Comparison> comparison_;
   std::optional<Inventory> inventory_;
   std::optional<Baseline> baseline_;
-  std::optional<Census> census_;
-  bool has_doubts_ = false;  // The census could not settle them.
+  std::optional<Losses> losses_;
   Run run_;
 };
 

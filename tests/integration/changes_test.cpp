@@ -1,5 +1,6 @@
 // The change feed.
 
+#include "tests/support/assertions.hpp"
 #include "tests/support/rig.hpp"
 
 #include <set>

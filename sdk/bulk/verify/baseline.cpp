@@ -31,8 +31,10 @@ fs::path catalogue_for(const VerifyOptions& options) {
 }  // namespace
 
 Baseline::Baseline(const VerifyOptions& options, const Selection& selection, Algorithms algorithms,
-                   bool is_rolling, const Client& archive, HiveMemory& hive, Run& run)
-    : run_{run},
+                   bool is_rolling, const ObjectReader& reader, const Client& archive,
+                   HiveMemory& hive, Run& run)
+    : reader_{reader},
+      run_{run},
       algorithms_{std::move(algorithms)},
       catalogue_{catalogue_for(options), archive, hive, run} {
   catalogue_.file().check();
@@ -69,9 +71,16 @@ void Baseline::begin(bool restart) {
                           to_string(*began)));
 }
 
+Reading Baseline::start_of(const Catalogued& known) const {
+  Reading check{
+      {.id = to_string(known.id), .size = known.size}, known, catalogue_.record_of(known)};
+  if (check.baseline) reader_.describe(check, *check.baseline);
+  return check;
+}
+
 Reading Baseline::recall(const ObjectId& id) const {
-  Reading check{{.id = to_string(id)}, catalogue_.find(id)};
-  if (check.known) check.baseline = catalogue_.record_of(*check.known);
+  const std::optional<Catalogued> known = catalogue_.find(id);
+  Reading check = known ? start_of(*known) : Reading{{.id = to_string(id)}};
   // Any check in the catalogue is later than the journal's.
   const bool has_failed_since =
       check.known && check.known->last_check && check.known->last_check->verdict != Verdict::good;
@@ -81,13 +90,12 @@ Reading Baseline::recall(const ObjectId& id) const {
 
 Reading Baseline::recall_last(const Catalogued& known) const {
   const Fixity& last = known.last_check.value();
-  return {{.id = to_string(known.id),
-           .verdict = last.verdict,
-           .detail = last.detail,
-           .checked = last.time,
-           .seen = last.sums},
-          known,
-          catalogue_.record_of(known)};
+  Reading check = start_of(known);
+  check.verdict = last.verdict;
+  check.detail = last.detail;
+  check.checked = last.time;
+  check.seen = last.sums;
+  return check;
 }
 
 std::optional<Reading> Baseline::resume(const Catalogued& known) const {

@@ -13,7 +13,8 @@ class Baseline {
  public:
   /// `algorithms` are the bag's. A run that `is_rolling` neither resumes nor is resumed.
   Baseline(const VerifyOptions& options, const Selection& selection, Algorithms algorithms,
-           bool is_rolling, const Client& archive, HiveMemory& hive, Run& run);
+           bool is_rolling, const ObjectReader& reader, const Client& archive, HiveMemory& hive,
+           Run& run);
 
   HiveCatalogue& catalogue() noexcept { return catalogue_; }
   bool resumes() const noexcept { return resumes_; }
@@ -33,7 +34,9 @@ class Baseline {
 
  private:
   void begin(bool restart);
+  Reading start_of(const Catalogued& known) const;
 
+  const ObjectReader& reader_;
   Run& run_;
   Algorithms algorithms_;
   HiveCatalogue catalogue_;

@@ -2,6 +2,7 @@
 
 #include "sdk/bulk/files/digests.hpp"
 #include "sdk/bulk/files/names.hpp"
+#include "sdk/bulk/run/errors.hpp"
 
 #include <fmt/core.h>
 
@@ -60,6 +61,13 @@ void Findings::put(const Check& check) {
             check.path, check.twin_key, to_column(check.created), check.size.value_or(-1),
             check.expected, check.seen, check.is_earlier && check.verdict == Verdict::good)
       .step();
+}
+
+void Findings::fail(const Check& check, const Error& error, Run& run) {
+  Check fault = check;
+  fault.detail = error.what();
+  put(fault);
+  run.fail(prefixed(check.path.empty() ? check.id : path_for_cell(check.path), error));
 }
 
 void Findings::drop(std::string_view id) {

@@ -24,6 +24,9 @@ struct Check {
   bool is_earlier = false;  ///< An unfinished run found its data good.
 };
 
+/// The detail of a finding until its object is read.
+inline constexpr const char* not_reached = "the run did not get to it";
+
 /// The lines of a report, kept on disk: one for each object, and one for each file of the bag that
 /// is damaged or matches none.
 class Findings {
@@ -32,6 +35,8 @@ class Findings {
 
   /// It replaces the object's line.
   void put(const Check& check);
+  /// Every finding that is neither good nor left untried comes through here.
+  void fail(const Check& check, const Error& error, Run& run);
   void drop(std::string_view id);
   std::optional<Check> find(std::string_view id);
   void keep_raw_record(std::string_view id, std::string_view document);
