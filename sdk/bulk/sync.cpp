@@ -40,7 +40,7 @@ class Sync {
     census.doubt_what_was_removed();
     census.ask(std::bind_front(&Sync::on_found, this));
     census.ask(std::bind_front(&Sync::on_found, this));  // For what new withdrawals name.
-    census.enter_outlines();
+    census.enter_placeholders();
     census.explain();
     census.each_untried([&](const ObjectId& id, bool is_wanted) {
       ++result_.left;

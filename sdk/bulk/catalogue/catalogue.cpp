@@ -118,7 +118,7 @@ void Catalogue::enter(const AnyRecord& record) {
     file_.change("DELETE FROM unread WHERE id = ?", record.system.id.bytes());
     if (insert(record, time)) return;
     const Catalogued known = find(record.system.id).value();
-    if (const auto entry = record_of(known); entry && is_outline(*entry))
+    if (const auto entry = record_of(known); entry && is_placeholder(*entry))
       entries_.write(known.number, record);
     if (!known.fate) return;
     file_.change("UPDATE records SET went = NULL, fate = NULL, successor = NULL WHERE number = ?",
@@ -127,7 +127,7 @@ void Catalogue::enter(const AnyRecord& record) {
   });
 }
 
-void Catalogue::enter_outline(const SystemRecord& record) {
+void Catalogue::enter_placeholder(const SystemRecord& record) {
   leave_unread(record.id);
   later([this, record, time = to_column(now())] {
     insert({{record}, Unreadable{.fault = "it could not be fetched"}}, time);

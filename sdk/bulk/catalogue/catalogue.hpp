@@ -42,7 +42,7 @@ struct Catalogued {
 };
 
 /// Whether it has only what a row tells, since the record itself could not be fetched.
-inline bool is_outline(const AnyRecord& record) {
+inline bool is_placeholder(const AnyRecord& record) {
   return record.unreadable && record.unreadable->document.empty();
 }
 
@@ -74,7 +74,7 @@ class Catalogue {
   /// outline.
   void enter(const AnyRecord& record);
   /// For a record that could not be fetched. It is left for a later sync, as by leave_unread().
-  void enter_outline(const SystemRecord& record);
+  void enter_placeholder(const SystemRecord& record);
   void leave_unread(const ObjectId& id);
   /// Writes the entry of a known record anew.
   void rewrite(const Catalogued& known, const AnyRecord& record);

@@ -80,7 +80,7 @@ void Census::note_unfetched(const ObjectId& id) {
   scratch_.prepare("REPLACE INTO questions VALUES (?, 1, 'failed')").with(id.bytes()).step();
 }
 
-void Census::enter_outlines() {
+void Census::enter_placeholders() {
   Statement ids = scratch_.prepare("SELECT id FROM questions WHERE wanted AND state = 'failed'");
   for (bool more = ids.step(); more && !run_.stopped();) {
     std::set<ObjectId> some;
@@ -89,7 +89,7 @@ void Census::enter_outlines() {
       const auto rows = std::make_shared<Holdings>("", "");
       rows->read_where(archive_, schema_, field(fields::object_id).in(some), run_.context());
       return [this, rows] {
-        rows->each([&](const Held& held) { catalogue_.enter_outline(held.system); });
+        rows->each([&](const Held& held) { catalogue_.enter_placeholder(held.system); });
       };
     };
     const auto on_failure = [this](const Error& error) {

@@ -47,7 +47,7 @@ class Census {
   /// For a record that the catalogue lacks, and whose fetch has failed.
   void note_unfetched(const ObjectId& id);
   /// Enters such records as far as the index tells of them, so that their loss would show.
-  void enter_outlines();
+  void enter_placeholders();
 
   /// For a record that its cell has denied having. The catalogue need not know it.
   void note_absent(const ObjectId& id);

@@ -1,8 +1,8 @@
 #include "sdk/bulk/corrections/remains.hpp"
+#include "sdk/bulk/hive/inventory.hpp"
 
 #include "sdk/bulk/corrections/outlines.hpp"
 #include "sdk/bulk/corrections/survey.hpp"
-#include "sdk/bulk/files/digests.hpp"
 
 #include <algorithm>
 #include <map>
@@ -21,11 +21,9 @@ Schema schema_for_outlines(const Client& archive, const FieldMap& fields, const 
 }
 
 Outline outline_of(const Row& row, const std::string& path_field) {
-  const std::chrono::milliseconds created{row.get<std::int64_t>(fields::object_ctime)};
   const Value* const path = path_field.empty() ? nullptr : row.find(path_field);
   Outline record{
-      .system = {row.id(), static_cast<std::uint64_t>(row.get<std::int64_t>(fields::object_size)),
-                 parse_sha1(to_string(row.at(fields::object_hash))), Timestamp{created}},
+      .system = system_record_in(row),
       .place = place_of(row),
       .path = path != nullptr ? to_string(*path) : "",
       .is_withdrawal = row.has_column(fields::withdrawn) && row.find(fields::withdrawn) != nullptr};

@@ -1,5 +1,7 @@
 #include "sdk/bulk/hive/inventory.hpp"
 
+#include "sdk/bulk/files/digests.hpp"
+
 #include <fmt/core.h>
 
 namespace st5800::bulk {
@@ -13,6 +15,11 @@ std::uint64_t size_in(const Row& row) {
 
 Timestamp created_in(const Row& row) {
   return Timestamp{std::chrono::milliseconds{row.get<std::int64_t>(fields::object_ctime)}};
+}
+
+SystemRecord system_record_in(const Row& row) {
+  return {row.id(), size_in(row), parse_sha1(to_string(row.at(fields::object_hash))),
+          created_in(row)};
 }
 
 Inventory::Inventory(const Client& client, Query query, std::optional<Timestamp> until,

@@ -14,6 +14,8 @@ Query with_sizes(const Query& query);
 std::uint64_t size_in(const Row& row);
 /// The row must have `system.object_ctime`.
 Timestamp created_in(const Row& row);
+/// It must have the size and the hash too.
+SystemRecord system_record_in(const Row& row);
 
 /// A list of a hive's objects, and how far it can be trusted.
 class Inventory {

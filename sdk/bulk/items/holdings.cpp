@@ -87,10 +87,7 @@ Query Holdings::with_columns(const Query& query, const Schema& schema) const {
 }
 
 void Holdings::add(const Row& row, const Query& query) {
-  Record record{{.id = row.id(),
-                 .size = static_cast<std::uint64_t>(row.get<std::int64_t>(fields::object_size)),
-                 .sha1 = parse_sha1(to_string(row.at(fields::object_hash))),
-                 .created = created_in(row)}};
+  Record record{system_record_in(row)};
   for (std::size_t i = 0; i < row.values().size(); ++i) {
     if (const auto& value = row.values()[i]) record.fields.emplace(query.columns()[i], *value);
   }

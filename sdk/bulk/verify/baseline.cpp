@@ -139,7 +139,7 @@ void Baseline::mend_entry(Reading& check) {
 
 void Baseline::keep(const Reading& check) {
   const bool is_whole =
-      check.known && !check.known->fate && !(check.baseline && is_outline(*check.baseline));
+      check.known && !check.known->fate && !(check.baseline && is_placeholder(*check.baseline));
   if (check.record && !is_whole) catalogue_.enter(*check.record);
   const bool has_later_check = check.is_earlier && check.known && check.known->last_check;
   if (has_later_check && check.verdict == Verdict::good) return;

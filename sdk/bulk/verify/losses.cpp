@@ -62,7 +62,7 @@ void Losses::report_absent(Reading check, Verdict verdict, const Error& error) c
 }
 
 void Losses::report(Verification& result) {
-  census_.enter_outlines();
+  census_.enter_placeholders();
   census_.explain();
   Findings& findings = parts_.findings;
   parts_.baseline.catalogue().each_lost([&](const Catalogued& known) {

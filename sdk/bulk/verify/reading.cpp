@@ -10,7 +10,7 @@ namespace {
 /// The names of what is no longer as it was. Fields that could not be read then prove nothing.
 std::set<std::string> changes_from(const AnyRecord& before, const AnyRecord& after) {
   std::set<std::string> names;
-  if (is_outline(before)) return names;
+  if (is_placeholder(before)) return names;
   if (before.system.created != after.system.created) names.emplace(fields::object_ctime);
   if (after.unreadable) {
     const bool is_same =
