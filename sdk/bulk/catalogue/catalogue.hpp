@@ -70,8 +70,8 @@ class Catalogue {
   /// Nothing if its entry is damaged.
   std::optional<AnyRecord> record_of(const Catalogued& known) const;
 
-  /// Notes that the hive has the record. One that is known keeps its entry, unless that is an
-  /// outline.
+  /// Notes that the hive has the record. One that is known keeps its entry, unless that is a
+  /// placeholder.
   void enter(const AnyRecord& record);
   /// For a record that could not be fetched. It is left for a later sync, as by leave_unread().
   void enter_placeholder(const SystemRecord& record);
