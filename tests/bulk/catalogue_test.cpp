@@ -4,6 +4,8 @@
 
 #include "tests/support/catalogues.hpp"
 
+#include <sys/stat.h>
+
 #include <future>
 #include <thread>
 
@@ -284,6 +286,18 @@ TEST_F(Catalogue, SeveralRunsMayUseItAtOnce) {
   file = bulk::default_catalogues().begin()->first;
   EXPECT_EQ(entries().size(), 150);
   EXPECT_EQ(sql("SELECT count(*) FROM changes"), 150);
+}
+
+TEST_F(Catalogue, OpeningItLeavesTheLocksOfTheProcessAsTheyAre) {
+  sync(archive);
+  const detail::sqlite::Database reader{file};
+  reader.execute("BEGIN; SELECT count(*) FROM records");
+  EXPECT_EQ(entries().size(), 0);
+  EXPECT_ERROR(invalid_argument, "no journal",
+               bulk::verify(archive.client, {.journal = file, .catalogue = file}).whole());
+  struct stat status {};
+  ASSERT_EQ(::stat(file.c_str(), &status), 0);
+  EXPECT_TRUE(holds(run({"cat", "/proc/locks"}).out, ':' + std::to_string(status.st_ino) + ' '));
 }
 
 // Records that are long gone fill the catalogue, and come before every real OID.

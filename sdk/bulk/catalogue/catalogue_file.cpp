@@ -54,10 +54,11 @@ Database open_catalogue(const fs::path& path, CatalogueFile::Open open) {
   std::error_code ignored;
   const fs::file_status status = fs::status(path, ignored);
   if (fs::exists(status) && !fs::is_regular_file(status)) refuse_as_catalogue(path);
-  if (open == CatalogueFile::Open::existing) {
-    detail::open_to_read(path);
-  } else {
+  // Only SQLite opens the file, since closing any descriptor of it ends all this process's locks.
+  if (open == CatalogueFile::Open::or_create) {
     make_parents(path);
+  } else if (::access(path.c_str(), R_OK) != 0) {
+    detail::throw_errno("open", path, ErrorCode::invalid_argument);
   }
   const bool is_read_only = fs::exists(status) && ::access(path.c_str(), W_OK) != 0;
   Database database{fs::absolute(path), is_read_only ? SQLITE_OPEN_READONLY

@@ -3,7 +3,6 @@
 #include "sdk/bulk/files/field_map.hpp"
 #include "sdk/bulk/files/state_directory.hpp"
 #include "sdk/bulk/run/errors.hpp"
-#include "sdk/support/file.hpp"
 
 #include <array>
 
@@ -46,10 +45,14 @@ Journal::Journal(const fs::path& path, std::string_view command, bool dry_run)
 
 bool Journal::is_one(const fs::path& path) {
   if (std::error_code ignored; !fs::is_regular_file(path, ignored)) return false;
-  // From SQLite's header, since a run may have the file locked.
-  constexpr std::uint64_t application_id_offset = 68;
+  // From SQLite's header, since a run may have the file locked. And by way of SQLite, since closing
+  // any other descriptor of the file would end this process's locks on it.
+  constexpr int application_id_offset = 68;
   std::array<char, 4> id{};
-  detail::open_to_read(path).read_at(application_id_offset, id);
+  const Database database{fs::absolute(path), SQLITE_OPEN_READONLY};
+  sqlite3_file* file = nullptr;
+  sqlite3_file_control(database.handle(), "main", SQLITE_FCNTL_FILE_POINTER, &file);
+  file->pMethods->xRead(file, id.data(), id.size(), application_id_offset);
   return std::string_view{id.data(), id.size()} == "5800";
 }
 
