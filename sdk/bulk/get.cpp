@@ -67,7 +67,7 @@ Database name_files(const TreeList& list, BagNames& names, Run& run) {
       run.notice(fmt::format("{} is written as {}", entry.name, name));
     }
     add.with(to_string(record.id), name, record.size, to_string(record.sha1),
-             entry.mtime.time_since_epoch().count())
+             to_column(entry.mtime))
         .step();
   });
   return files;

@@ -142,8 +142,7 @@ bool TreeList::is_displaced(const Record& record) {
   const Value* const path = record.find(layout_.path_field());
   if (path == nullptr || *path == "") return false;
   return find_newer_
-      .with(to_string(*path), record.system.created.time_since_epoch().count(),
-            to_string(record.system.id))
+      .with(to_string(*path), to_column(record.system.created), to_string(record.system.id))
       .step();
 }
 
@@ -174,10 +173,10 @@ void TreeList::add(const Record& record, const View::Location& location, const W
                                              : layout_.local_name(name + *location.file);
   name += location.file.value_or(local_name);
   const auto [origin, item, version, data_time] = place_of(record);
-  const auto ticks = [](Timestamp time) { return time.time_since_epoch().count(); };
   add_.with(name, to_string(item), above, id, record.system.size, to_string(record.system.sha1),
-            ticks(record.system.created), ticks(mtime_of(described, layout_.file_fields())),
-            to_string(origin.id), ticks(origin.time), ticks(data_time), !is_pathless, local_name)
+            to_column(record.system.created), to_column(mtime_of(described, layout_.file_fields())),
+            to_string(origin.id), to_column(origin.time), to_column(data_time), !is_pathless,
+            local_name)
       .step();
 }
 

@@ -1,6 +1,7 @@
 #include "sdk/bulk/catalogue/census.hpp"
 
 #include "sdk/bulk/catalogue/removals.hpp"
+#include "sdk/bulk/hive/inventory.hpp"
 #include "sdk/bulk/run/errors.hpp"
 
 #include <algorithm>
@@ -86,10 +87,16 @@ void Census::enter_placeholders() {
     std::set<ObjectId> some;
     for (; more && some.size() < absent_per_query; more = ids.step()) some.insert(id_in(ids, 0));
     const auto work = [this, some](const Progress&) -> Run::Finish {
-      const auto rows = std::make_shared<Holdings>("", "");
-      rows->read_where(archive_, schema_, field(fields::object_id).in(some), run_.context());
-      return [this, rows] {
-        rows->each([&](const Held& held) { catalogue_.enter_placeholder(held.system); });
+      const Query query =
+          with_sizes(field(fields::object_id).in(some))
+              .select({std::string{fields::object_hash}, std::string{fields::object_ctime}});
+      std::vector<SystemRecord> records;
+      for (const Row& row :
+           archive_.query(query, {.accept_partial = true, .context = run_.context()})) {
+        records.push_back(system_record_in(row));
+      }
+      return [this, records] {
+        for (const SystemRecord& record : records) catalogue_.enter_placeholder(record);
       };
     };
     const auto on_failure = [this](const Error& error) {

@@ -64,6 +64,7 @@ class Examination {
   struct Search {
     std::optional<fs::path> found{};
     fs::path displaced{};  ///< If none is found: that of another hive, which had this address.
+    bool is_same = false;  ///< It was found by its records.
   };
 
   /// The hive's catalogue in the state directory: by its records, or failing that by its address.
@@ -78,7 +79,7 @@ class Examination {
       try {
         const Catalogue catalogue{path, Open::existing};
         const Kinship kinship = of(catalogue);
-        if (kinship == Kinship::same) return {path};
+        if (kinship == Kinship::same) return {.found = path, .is_same = true};
         const bool is_here = kinship == Kinship::blank ? path == own : is_at_its_address(catalogue);
         if (is_here && kinship == Kinship::other) search.displaced = path;
         if (is_here && kinship != Kinship::other && !search.found) search.found = path;
@@ -154,8 +155,8 @@ HiveCatalogue::Choice HiveCatalogue::choose(const fs::path& given, const Client&
                                             const HiveMemory& hive, const Context& context) {
   if (!given.empty()) return {given};
   const Examination examination{archive, hive, context};
-  const auto [found, displaced] = examination.find_default();
-  return {found ? *found : examination.make_default(), displaced};
+  const auto [found, displaced, is_same] = examination.find_default();
+  return {found ? *found : examination.make_default(), displaced, is_same};
 }
 
 HiveCatalogue::HiveCatalogue(const fs::path& path, const Client& archive, HiveMemory& hive,
@@ -168,7 +169,7 @@ HiveCatalogue::HiveCatalogue(const Choice& choice, const Client& archive, HiveMe
   // In the file, so that a run which is killed leaves it for the next to tell.
   if (!choice.displaced.empty()) file().set("displaced", choice.displaced.string());
   const Examination examination{archive, hive, run.context()};
-  const Kinship kinship = examination.of(*this);
+  const Kinship kinship = choice.is_same ? Kinship::same : examination.of(*this);
   if (kinship == Kinship::blank) return;
   const KnownHive known = hive_in(*this);
   if (kinship == Kinship::same) {

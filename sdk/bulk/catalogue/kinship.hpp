@@ -38,6 +38,7 @@ class HiveCatalogue : public Catalogue {
   struct Choice {
     std::filesystem::path path{};
     std::filesystem::path displaced{};
+    bool is_same = false;  // The search has shown the hive to have its records.
   };
 
   static Choice choose(const std::filesystem::path& given, const Client& archive,

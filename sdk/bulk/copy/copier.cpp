@@ -184,7 +184,7 @@ void Copier::plan_chain(const std::vector<CopyStep>& chain) {
   const std::int64_t number = in_turn ? one_by_one : ++chains_;
   const auto raise_floor = [&](const Held& record) {
     if (!in_order_) return;
-    update_chain_.with(number, record.system.created.time_since_epoch().count(), false).step();
+    update_chain_.with(number, to_column(record.system.created), false).step();
   };
   for (const Held& other : holdings_.at_path(chain.back().original.path)) raise_floor(other);
 
@@ -210,8 +210,7 @@ void Copier::plan_chain(const std::vector<CopyStep>& chain) {
       add_task_
           .with(to_string(original.id()), original.system.size, in_order_ ? round++ : 0, number,
                 to_string(step.place.item), step.place.version,
-                step.pair ? to_string(step.pair->copy.id()) : "",
-                step.place.data_time.time_since_epoch().count())
+                step.pair ? to_string(step.pair->copy.id()) : "", to_column(step.place.data_time))
           .step();
     }
   }
@@ -380,7 +379,7 @@ Run::Finish Copier::copy_one(const Task& task, const Originals::Original& origin
     holdings_.add(copy);
     pairs_.add(task.original, copy, true);
     if (in_order_) {
-      update_chain_.with(task.chain, stored.created.time_since_epoch().count(), false).step();
+      update_chain_.with(task.chain, to_column(stored.created), false).step();
     }
     source_.announce(task.original, {stored.id, stored.found, false, raw});
   };

@@ -55,9 +55,8 @@ void CopyPlan::each_chain(const std::function<void(const std::vector<CopyStep>&)
     const std::string name = to_string(record.place.item);
     if (record.is_withdrawal || is_known.with(name).step()) return;
     const Held last = source_.item(record.place.item).versions.back();
-    add.with(name, last.path.empty() ? name : '/' + last.path,
-             last.place.data_time.time_since_epoch().count(),
-             last.place.origin.time.time_since_epoch().count(), to_string(last.place.origin.id))
+    add.with(name, last.path.empty() ? name : '/' + last.path, to_column(last.place.data_time),
+             to_column(last.place.origin.time), to_string(last.place.origin.id))
         .step();
   });
 

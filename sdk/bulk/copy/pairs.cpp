@@ -120,8 +120,7 @@ void Pairs::each_candidate(const std::function<void(const Held&, bool is_copy)>&
 void Pairs::set_content(const Held& record, bool is_copy, const Content& content) {
   set_content_
       .with(to_string(record.id()), is_copy, content.exact, content.without_mtime,
-            content.unreadable, record.place.data_time.time_since_epoch().count(),
-            record.place.version)
+            content.unreadable, to_column(record.place.data_time), record.place.version)
       .step();
 }
 

@@ -1,8 +1,8 @@
 #include "sdk/bulk/corrections/remains.hpp"
-#include "sdk/bulk/hive/inventory.hpp"
 
 #include "sdk/bulk/corrections/outlines.hpp"
 #include "sdk/bulk/corrections/survey.hpp"
+#include "sdk/bulk/hive/inventory.hpp"
 
 #include <algorithm>
 #include <map>

@@ -104,10 +104,7 @@ void Fetching::fetch_records(std::string_view wanted) {
       const AnyRecord& record = *found;
       const std::string json = to_json(BagRecord{record, file_fields_.path(record.fields)});
       return [&update, system = record.system, json] {
-        update
-            .with(system.created.time_since_epoch().count(), system.size, json,
-                  to_string(system.id))
-            .step();
+        update.with(to_column(system.created), system.size, json, to_string(system.id)).step();
       };
     };
   });

@@ -33,8 +33,8 @@ Naming::Naming()
 void Naming::add(const BagRecord& entry, Standing standing) {
   const auto [origin, item, version, data_time] = place_of(entry.record);
   add_.with(to_string(entry.record.system.id), entry.path, to_string(origin.id),
-            origin.time.time_since_epoch().count(), to_string(item), version,
-            data_time.time_since_epoch().count(), standing.gone, standing.superseded)
+            to_column(origin.time), to_string(item), version, to_column(data_time), standing.gone,
+            standing.superseded)
       .step();
 }
 

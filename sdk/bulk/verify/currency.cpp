@@ -41,9 +41,8 @@ void Currency::add(std::string_view id, std::string_view content, std::string_vi
                    const Place& in_bag, const Place& in_cell) {
   for (const bool is_bag : {true, false}) {
     const auto& [origin, item, version, data_time] = is_bag ? in_bag : in_cell;
-    add_.with(is_bag, id, content, path, to_string(item), version,
-              origin.time.time_since_epoch().count(), to_string(origin.id),
-              data_time.time_since_epoch().count())
+    add_.with(is_bag, id, content, path, to_string(item), version, to_column(origin.time),
+              to_string(origin.id), to_column(data_time))
         .step();
   }
 }

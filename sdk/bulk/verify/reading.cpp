@@ -67,19 +67,19 @@ void ObjectReader::read(Reading& check, const Progress& progress) const {
   const ObjectId id = ObjectId::parse(check.id);
   if (!check.is_earlier) check.checked = now();
   AnyRecord& record = check.record.emplace(read_record(archive_, id, context_));
-  const auto changes = [&] {
-    return check.baseline ? changes_from(*check.baseline, record) : std::set<std::string>{};
-  };
+  std::set<std::string> names;
+  if (check.baseline) names = changes_from(*check.baseline, record);
   // A record has no digest, so only a second reading tells that it was not damaged on the way.
-  if (check.baseline && (!changes().empty() || record.system != check.baseline->system)) {
+  if (check.baseline && (!names.empty() || record.system != check.baseline->system)) {
     record = read_record(archive_, id, context_);
+    names = changes_from(*check.baseline, record);
   }
   describe(check, record);
   if (!check.is_earlier) {
     read_data(check, progress);
     compare_digests(check);
   }
-  if (const std::set<std::string> names = changes(); !names.empty()) {
+  if (!names.empty()) {
     check.variant = variant_of(record);
     if (check.variant != check.known.value().accepted_variant) {
       check.verdict = Verdict::differs;
