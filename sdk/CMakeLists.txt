@@ -62,6 +62,6 @@ target_link_libraries(st5800_sdk
   PUBLIC spdlog::spdlog
   PRIVATE CURL::libcurl EXPAT::EXPAT OpenSSL::Crypto Threads::Threads)
 
-if(ST5800_BUILD_CLI OR ST5800_BUILD_MOCK)
+if(ST5800_BUILD_CLI OR ST5800_BUILD_CELL)
   add_subdirectory(support/command_line)
 endif()

@@ -172,6 +172,12 @@ struct Options {
   /// Bytes of bodies that a node moves in a second of real time, over all its connections and in
   /// both directions. Unset: no limit.
   std::optional<std::uint64_t> node_rate{};
+
+  /// The only addresses that are served, such as `192.0.2.0/24`. Empty: any. A cell that has `data`
+  /// and listens beyond loopback must have some.
+  std::vector<std::string> allowed_networks{};
+  /// Stores and deletes are refused.
+  bool read_only = false;
 };
 
 /// A running cell, or a hive of them. It listens from construction to destruction. Thread-safe.

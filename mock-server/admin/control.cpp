@@ -111,14 +111,14 @@ Json add_cell(Hive& hive, Request& /*request*/) {
 
 Json corrupt(Hive& hive, Request& request) {
   const ObjectId id = object_in(request);
-  hive.member(id.cell()).archive.corrupt(
+  hive.member(id.cell()).archive->corrupt(
       id, optional_number<std::uint64_t>(request, "offset").value_or(0));
   return Json::object();
 }
 
 Json rewrite_record(Hive& hive, Request& request) {
   const ObjectId id = object_in(request);
-  hive.member(id.cell()).archive.rewrite_record(id, body_of(request, "record", max_document));
+  hive.member(id.cell()).archive->rewrite_record(id, body_of(request, "record", max_document));
   return Json::object();
 }
 
@@ -149,6 +149,10 @@ PlainReply control(Hive& hive, Request& request, const Endpoint& peer) {
     return PlainReply{std::move(status), "application/json",
                       body.dump(-1, ' ', false, Json::error_handler_t::replace) + '\n'};
   };
+  if (!hive.service().control) {
+    return reply("403 Forbidden",
+                 {{"error", "the control endpoint is off; --control turns it on"}});
+  }
   // Not an allowed host either: a proxy on this machine would pass for a loopback peer.
   if (!peer.is_loopback() || sent_by_web_page(request) ||
       !names_loopback(requested_host(request))) {

@@ -77,17 +77,18 @@ std::string cell_section(Hive& hive, const Member& cell) {
                     node.up ? "up" : "down", node_name(number++), counted(node.requests, "request"),
                     counted(node.connections, "connection"));
   }
-  const auto [used, capacity] = cell.archive.usage();
+  const auto [used, capacity] = cell.archive->usage();
   return fmt::format(
       "<h2>Cell {0} on {1}{2}</h2>\n"
-      "<p><meter aria-label=Load max={4} value={3}></meter> Load: {3} of {4} requests ({5} &times; "
-      "{6}). "
-      "Data: {7}{8}.\n<ul class=nodes>\n{9}</ul>\n",
-      cell.id, escape_xml(to_string(cell.balancer.endpoint())),
+      "<p><meter aria-label=Load max={4} value={3}></meter> Load: {3} of {4} requests{5}. "
+      "Data: {6}{7}.\n<ul class=nodes>\n{8}</ul>\n",
+      cell.id, escape_xml(cell.address),
       hive.faults().refusing(cell.id) ? ", refusing connections" : "", load,
-      LoadBalancer::requests_per_node * number, LoadBalancer::requests_per_node,
-      counted(number, "node"), counted(used, "byte"),
-      capacity ? fmt::format(" of {}", *capacity) : "", nodes);
+      cell.balancer.most_requests(),
+      hive.service().is_one_node ? " on this node"
+                                 : fmt::format(" ({} &times; {})", LoadBalancer::requests_per_node,
+                                               counted(number, "node")),
+      counted(used, "byte"), capacity ? fmt::format(" of {}", *capacity) : "", nodes);
 }
 
 std::string requests_section(Hive& hive) {
@@ -112,8 +113,11 @@ std::string requests_section(Hive& hive) {
 
 std::string schema_section(Hive& hive) {
   std::string rows;
-  for (const auto& [field, owner, indexed] : hive.fields()) {
-    const std::string stored_in = field.name == fields::object_id ? "key of every table" : owner;
+  for (const FieldSpec& spec : hive.fields()) {
+    const auto& [field, owner, indexed] = spec;
+    const std::string stored_in = field.name == fields::object_id ? "key of every table"
+                                  : spec.is_provisional()         ? "one of its own"
+                                                                  : owner;
     rows += fmt::format("<tr><td class=text>{}<td>{}<td>{}<td>{}<td>{}\n", escape_xml(field.name),
                         to_string(field.type), field.length > 0 ? std::to_string(field.length) : "",
                         field.queryable ? escape_xml(stored_in) : "not queryable",

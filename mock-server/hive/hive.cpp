@@ -19,6 +19,31 @@ void require(std::string_view name, std::int64_t value, std::int64_t least, std:
   detail::refuse("the mock's {} must be from {} to {}, not {}", name, least, most, value);
 }
 
+wire::Descriptor::Cell describe(const Member& member) {
+  const auto [used, capacity] = member.archive->usage();
+  // A total of 0 would mean "unknown", so a cell with no room at all is 1 byte and full.
+  const std::uint64_t total =
+      std::clamp<std::uint64_t>(capacity.value_or(nominal_capacity), 1, nominal_capacity);
+  return {.id = member.id,
+          .address = member.address,
+          .used_capacity = capacity == 0 ? total : std::min(used, total),
+          .total_capacity = total};
+}
+
+CellId add_next_cell(Manifest& manifest) {
+  const CellId cell = std::ranges::max(manifest.cells) + 1;
+  if (cell > last_cell_id) detail::refuse("cannot open cell {}: ids end at {}", cell, last_cell_id);
+  return manifest.cells.emplace_back(cell);
+}
+
+Schema schema_of(const std::vector<FieldSpec>& specs) {
+  std::vector<Field> fields(specs.size());
+  std::ranges::transform(specs, fields.begin(), &FieldSpec::field);
+  return Schema{std::move(fields)};
+}
+
+}  // namespace
+
 Options checked(Options options) {
   constexpr std::chrono::milliseconds longest = std::chrono::years{100};
   require("cells", options.cells, 1, last_cell_id);
@@ -37,44 +62,27 @@ Options checked(Options options) {
   return options;
 }
 
-wire::Descriptor::Cell describe(const Member& member) {
-  const auto [used, capacity] = member.archive.usage();
-  // A total of 0 would mean "unknown", so a cell with no room at all is 1 byte and full.
-  const std::uint64_t total =
-      std::clamp<std::uint64_t>(capacity.value_or(nominal_capacity), 1, nominal_capacity);
-  return {.id = member.id,
-          .address = to_string(member.balancer.endpoint()),
-          .used_capacity = capacity == 0 ? total : std::min(used, total),
-          .total_capacity = total};
-}
-
-Schema schema_of(const std::vector<FieldSpec>& specs) {
-  std::vector<Field> fields(specs.size());
-  std::ranges::transform(specs, fields.begin(), &FieldSpec::field);
-  return Schema{std::move(fields)};
-}
-
-}  // namespace
-
-Hive::Hive(Options options, Serve serve, DocumentReader read_document)
-    : options_{checked(std::move(options))},
+Hive::Hive(Options options, Service service, std::unique_ptr<Storage> storage, Serve serve)
+    : options_{std::move(options)},
+      service_{std::move(service)},
+      storage_{std::move(storage)},
       serve_{std::move(serve)},
-      read_document_{read_document},
-      directory_{options_.data},
       wall_clock_{options_},
-      faults_{options_},
-      fields_{directory_.merge_fields(design_)},
-      schema_{schema_of(fields_)} {
-  std::vector<CellId> cells = directory_.cells();
-  if (cells.empty()) cells.push_back(options_.cells == 1 ? 0 : 1);
-  while (std::ssize(cells) < options_.cells) cells.push_back(cells.back() + 1);
-  for (const CellId cell : cells) open_cell(cell);
-
-  minor_version_ = cells.size() > 1 ? 1 : 0;
+      faults_{options_} {
+  storage_->change([&](Manifest& manifest) {
+    manifest.merge(design_, storage_->name());
+    if (manifest.cells.empty()) manifest.cells.push_back(options_.cells == 1 ? 0 : 1);
+    while (std::ssize(manifest.cells) < options_.cells) add_next_cell(manifest);
+  });
+  std::unique_lock growing{growth_mutex_};
+  follow_manifest();
+  minor_version_ = members_.size() > 1 ? 1 : 0;
   published_fullness_ = fullness();
   try {
     for (Member* member : members()) start(*member);
+    running_ = true;
   } catch (const std::exception&) {
+    growing.unlock();
     stop();
     throw;
   }
@@ -86,23 +94,64 @@ Hive::~Hive() { stop(); }
 void Hive::stop() {
   {
     const std::scoped_lock lock{growth_mutex_};
-    stopping_ = true;
+    running_ = false;
   }
   for (Member* member : members()) member->balancer.stop();
 }
 
-Member& Hive::open_cell(CellId cell) {
-  const int port = options_.port == 0 ? 0 : options_.port + static_cast<int>(members_.size());
-  if (cell < 0 || cell > last_cell_id || port > last_port) {
-    detail::refuse("cannot open cell {}: ids end at {}, and ports at {}", cell, last_cell_id,
-                   last_port);
+void Hive::refresh() {
+  if (!storage_->is_shared()) return;
+  const std::shared_ptr<const Manifest> newest = storage_->manifest();
+  const std::scoped_lock growing{growth_mutex_};
+  if (running_ && newest != manifest_) follow_manifest();
+}
+
+void Hive::report(const Error& error) const {
+  const ErrorCode code = error.code();
+  const bool is_own = code == ErrorCode::unavailable || code == ErrorCode::integrity;
+  if (is_own && service_.warn) service_.warn(error.what());
+}
+
+// The fields have their tables before any request can use them.
+void Hive::follow_manifest() {
+  const std::shared_ptr<const Manifest> manifest = storage_->manifest();
+  for (Member* each : members()) each->archive->follow(*manifest);
+  const bool has_other_files = manifest_ && manifest->schema_files != manifest_->schema_files;
+  const SchemaDesign design = has_other_files ? manifest->design() : design_;
+  {
+    const std::scoped_lock lock{mutex_};
+    design_ = design;
+    schema_ = schema_of(manifest->fields);
   }
-  std::unique_ptr<Member> member{new Member{
-      cell,
-      {cell, port, options_, faults_, monitor_},
-      {cell, directory_.cell_path(cell), fields_, options_, wall_clock_, read_document_}}};
+  for (const CellId cell : manifest->cells) {
+    if (find(cell) == nullptr) open_cell(cell, *manifest);
+  }
   const std::scoped_lock lock{mutex_};
-  return *members_.emplace_back(std::move(member));
+  manifest_ = manifest;
+}
+
+void Hive::open_cell(CellId cell, const Manifest& manifest) {
+  const auto following = [&](int first) {
+    const int port = first == 0 ? 0 : first + static_cast<int>(members_.size());
+    if (port > last_port) detail::refuse("cannot open cell {}: ports end at {}", cell, last_port);
+    return port;
+  };
+  const int most_requests = service_.is_one_node ? LoadBalancer::requests_per_process
+                                                 : LoadBalancer::requests_per_node * options_.nodes;
+  std::unique_ptr<Member> member{
+      new Member{cell,
+                 {cell, following(options_.port), most_requests, options_, faults_, monitor_},
+                 storage_->open(cell, manifest, options_, wall_clock_)}};
+  Endpoint address = member->balancer.endpoint();
+  if (const auto& advertised = service_.advertised) {
+    address = {advertised->host,
+               advertised->port != 0 ? following(advertised->port) : address.port};
+  }
+  member->address = to_string(address);
+  std::unique_lock lock{mutex_};
+  Member& added = *members_.emplace_back(std::move(member));
+  lock.unlock();
+  if (running_) start(added);
 }
 
 void Hive::start(Member& member) {
@@ -126,13 +175,13 @@ Member* Hive::find(CellId cell) const {
 Member& Hive::member(std::optional<CellId> cell) const {
   if (!cell) return *members().front();
   if (Member* found = find(*cell)) return *found;
-  detail::refuse("there is no cell {}; the cells are {} to {}", *cell, members().front()->id,
-                 members().back()->id);
+  const auto [lowest, highest] = std::ranges::minmax(members(), {}, &Member::id);
+  detail::refuse("there is no cell {}; the cells are {} to {}", *cell, lowest->id, highest->id);
 }
 
 std::vector<FieldSpec> Hive::fields() const {
   const std::scoped_lock lock{mutex_};
-  return fields_;
+  return manifest_->fields;
 }
 
 Schema Hive::schema() const {
@@ -186,6 +235,7 @@ std::optional<wire::Descriptor> Hive::descriptor_after(wire::Descriptor::Version
       descriptor.cells.push_back(describe(*member));
     }
   }
+  std::ranges::sort(descriptor.cells, {}, &wire::Descriptor::Cell::id);
   return descriptor;
 }
 
@@ -219,14 +269,22 @@ void Hive::set_node(int node, std::optional<CellId> cell, bool up) const {
 
 CellId Hive::add_cell() {
   const std::scoped_lock lock{growth_mutex_};
-  if (stopping_) detail::refuse("cannot add a cell: the hive is stopping");
-  Member& added = open_cell(members_.back()->id + 1);
-  start(added);
-  return added.id;
+  if (!running_) detail::refuse("cannot add a cell: the hive is stopping");
+  CellId added = 0;
+  storage_->change([&](Manifest& manifest) { added = add_next_cell(manifest); });
+  try {
+    follow_manifest();
+  } catch (const Error&) {
+    // Other nodes may have opened it already, and be storing in it.
+    if (storage_->is_shared()) throw;
+    storage_->change([&](Manifest& manifest) { std::erase(manifest.cells, added); });
+    throw;
+  }
+  return added;
 }
 
 void Hive::set_capacity(CellId cell, std::uint64_t bytes) {
-  member(cell).archive.set_capacity(bytes);
+  member(cell).archive->set_capacity(bytes);
   const std::scoped_lock lock{mutex_};
   published_fullness_ = fullness();
   ++minor_version_;
@@ -235,19 +293,16 @@ void Hive::set_capacity(CellId cell, std::uint64_t bytes) {
 void Hive::set_clock_offset(CellId cell, std::chrono::milliseconds offset) {
   constexpr std::chrono::milliseconds furthest = std::chrono::years{30};
   require("clock offset in ms", offset.count(), -furthest.count(), furthest.count());
-  member(cell).archive.set_clock_offset(offset);
+  member(cell).archive->set_clock_offset(offset);
 }
 
 void Hive::extend_schema(std::string_view xml) {
   const std::scoped_lock growing{growth_mutex_};
-  // The fields are kept and have their tables before any request can use them.
   const SchemaDesign grown = design_.with(xml);
-  std::vector<FieldSpec> fields = directory_.merge_fields(grown);
-  for (Member* each : members()) each->archive.set_fields(fields);
+  storage_->change([&](Manifest& manifest) { manifest.merge(grown, storage_->name()); });
+  follow_manifest();
   const std::scoped_lock lock{mutex_};
   design_ = grown;
-  schema_ = schema_of(fields);
-  fields_ = std::move(fields);
 }
 
 }  // namespace st5800::mock

@@ -5,8 +5,8 @@
 #include "mock-server/hive/faults.hpp"
 #include "mock-server/hive/load_balancer.hpp"
 #include "mock-server/hive/monitor.hpp"
-#include "mock-server/store/archive.hpp"
-#include "mock-server/store/directory.hpp"
+#include "mock-server/hive/service.hpp"
+#include "mock-server/store/storage.hpp"
 #include "sdk/wire/documents.hpp"
 
 #include <functional>
@@ -22,31 +22,43 @@ namespace wire = detail::wire;
 struct Member {
   CellId id;
   LoadBalancer balancer;
-  Archive archive;
+  const std::unique_ptr<Archive> archive;
+  std::string address{};  ///< As the descriptor gives it.
 };
+
+/// `options`, with a clock. Throws invalid_argument if any is wrong.
+Options checked(Options options);
 
 /// The cells, and what they share: options, schema, descriptor, faults and counters. Thread-safe.
 class Hive {
  public:
   using Serve = std::function<void(Hive&, Member&, Connection&)>;
 
-  /// `serve` runs on each connection's own thread. Throws invalid_argument for bad options.
-  Hive(Options options, Serve serve, DocumentReader read_document);
+  /// `serve` runs on each connection's own thread. `options` must be checked().
+  Hive(Options options, Service service, std::unique_ptr<Storage> storage, Serve serve);
   ~Hive();
 
   const Options& options() const noexcept { return options_; }
+  const Service& service() const noexcept { return service_; }
+  Storage& storage() noexcept { return *storage_; }
   const WallClock& wall_clock() const noexcept { return wall_clock_; }
   Faults& faults() noexcept { return faults_; }
   Monitor& monitor() noexcept { return monitor_; }
 
-  /// In order of id.
+  /// Takes up the fields and cells that other nodes have added. Call it for each request.
+  void refresh();
+
+  /// Tells Service::warn of an error that is the storage's, and not the client's.
+  void report(const Error& error) const;
+
+  /// In the order of their ports.
   std::vector<Member*> members() const;
   /// Null if there is no such cell.
   Member* find(CellId cell) const;
   /// The first, or the one named. Throws invalid_argument if there is no such cell.
   Member& member(std::optional<CellId> cell) const;
 
-  /// Those of the schema files, and any others that the data directory has had.
+  /// Those of the schema files, and any others that the storage has had.
   std::vector<FieldSpec> fields() const;
   Schema schema() const;
   /// Of the schema files alone.
@@ -67,25 +79,27 @@ class Hive {
   void update_ports() const;
 
  private:
-  Member& open_cell(CellId cell);
+  /// Needs growth_mutex_.
+  void follow_manifest();
+  void open_cell(CellId cell, const Manifest& manifest);
   void start(Member& member);
   void stop();
   std::vector<int> fullness() const;
   std::vector<CellId> vanished() const;
 
   const Options options_;
+  const Service service_;
+  const std::unique_ptr<Storage> storage_;
   const Serve serve_;
-  const DocumentReader read_document_;
-  const DataDirectory directory_;
   WallClock wall_clock_;
   Faults faults_;
   Monitor monitor_;
 
   std::mutex growth_mutex_;  // Held while a cell or fields are added. Taken before mutex_.
-  bool stopping_ = false;
+  bool running_ = false;
   mutable std::mutex mutex_;
   SchemaDesign design_ = options_.schema;
-  std::vector<FieldSpec> fields_;
+  std::shared_ptr<const Manifest> manifest_;
   Schema schema_;
   std::vector<std::unique_ptr<Member>> members_;
   std::int64_t membership_changes_ = 0;  // Of vanished cells.

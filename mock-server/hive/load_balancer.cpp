@@ -15,9 +15,10 @@ using namespace std::chrono_literals;
 
 std::string node_name(int node) { return fmt::format("hcb{}", 101 + node); }
 
-LoadBalancer::LoadBalancer(CellId cell, int port, const Options& options, const Faults& faults,
-                           Monitor& monitor)
+LoadBalancer::LoadBalancer(CellId cell, int port, int most_requests, const Options& options,
+                           const Faults& faults, Monitor& monitor)
     : cell_{cell},
+      most_requests_{most_requests},
       options_{options},
       faults_{faults},
       monitor_{monitor},
@@ -33,6 +34,18 @@ void LoadBalancer::start(std::function<void(Connection&)> serve) {
   serve_ = std::move(serve);
   update_port();
   acceptor_ = std::thread{[this] { accept_connections(); }};
+}
+
+void LoadBalancer::close_port() {
+  const std::scoped_lock lock{mutex_};
+  closed_for_good_ = true;
+  listener_.stop_listening();
+}
+
+void LoadBalancer::close_connections() {
+  std::unique_lock lock{mutex_};
+  for (Connection& connection : connections_) connection.socket_.stop_reading();
+  closed_.wait_for(lock, 1s, [&] { return connections_.empty(); });
 }
 
 void LoadBalancer::stop() {
@@ -148,6 +161,7 @@ void LoadBalancer::await_resets() {
 
 void LoadBalancer::update_port() {
   const std::scoped_lock lock{mutex_};
+  if (closed_for_good_) return;
   const bool refusing = faults_.refusing(cell_);
   if (refusing && listening_) {
     listening_ = false;
@@ -199,7 +213,7 @@ void LoadBalancer::admit(Connection& connection) {
   while (true) {
     {
       const std::scoped_lock lock{mutex_};
-      if (served_ < requests_per_node * options_.nodes) {
+      if (served_ < most_requests_) {
         return set_state(connection, Connection::State::served);
       }
     }

@@ -43,6 +43,8 @@ class LoadBalancer {
  public:
   /// Sun's figure for the client threads that a node can take.
   static constexpr int requests_per_node = 25;
+  /// What a process serves at once for a cell, if it is one node. That is four clients' share.
+  static constexpr int requests_per_process = 100;
 
   struct Node {
     bool up = true;
@@ -52,14 +54,20 @@ class LoadBalancer {
   };
 
   /// Takes the port. Connections wait until start().
-  LoadBalancer(CellId cell, int port, const Options& options, const Faults& faults,
-               Monitor& monitor);
+  LoadBalancer(CellId cell, int port, int most_requests, const Options& options,
+               const Faults& faults, Monitor& monitor);
   ~LoadBalancer();
 
   const Endpoint& endpoint() const noexcept { return listener_.endpoint(); }
 
+  int most_requests() const noexcept { return most_requests_; }
+
   /// `serve` runs on each connection's own thread.
   void start(std::function<void(Connection&)> serve);
+  /// Takes no more connections.
+  void close_port();
+  /// Ends every connection in the ordinary way, which lets the last reply on each arrive.
+  void close_connections();
   /// Resets every connection, and waits for the threads.
   void stop();
 
@@ -97,6 +105,7 @@ class LoadBalancer {
   void reset_connections(const Selector& selects);
 
   const CellId cell_;
+  const int most_requests_;
   const Options& options_;
   const Faults& faults_;
   Monitor& monitor_;
@@ -112,6 +121,7 @@ class LoadBalancer {
   int requests_ = 0;  // Waiting or being served.
   int served_ = 0;
   bool listening_ = true;
+  bool closed_for_good_ = false;
   std::thread finished_;  // Each thread that ends joins the one that ended before it.
   std::thread acceptor_;
 };

@@ -22,76 +22,66 @@ Metadata system_fields(const SystemRecord& record) {
 }
 
 /// `select` has null for the OID.
-Matches read_matches(sqlite::Statement rows, const std::vector<const Column*>& select) {
-  Matches matches;
+void add_match(const SqlRow& row, const std::vector<const Column*>& select, Matches& matches) {
+  ++matches.counted;
   const int width = static_cast<int>(select.size());
-  for (; rows.step(); ++matches.counted) {
-    // Only with quirks does a row that lacks a selected field get this far.
-    int i = 1;
-    while (i <= width && !rows.is_null(i)) ++i;
-    if (i <= width) continue;
-
-    const ObjectId& id = matches.ids.emplace_back(ObjectId::from_bytes(rows.blob(0)).value());
-    for (i = 1; i <= width; ++i) {
-      const Column* const column = select[i - 1];
-      matches.values.push_back(column == nullptr ? id : read_value(rows, i, column->type));
-    }
+  // Only with quirks does a row that lacks a selected field get this far.
+  for (int i = 1; i <= width; ++i) {
+    if (row.is_null(i)) return;
   }
-  return matches;
+  const ObjectId& id = matches.ids.emplace_back(row.id(0));
+  for (int i = 1; i <= width; ++i) {
+    const Column* const column = select[i - 1];
+    matches.values.push_back(column == nullptr ? id : row.value(i, column->type));
+  }
 }
 
 }  // namespace
 
-Index::Index(const sqlite::Database& database, std::span<const FieldSpec> specs)
-    : database_{database}, layout_{read_layout(database, specs)} {
-  register_functions(database);
+Index::Index(SqlSession& session, std::string_view prefix, std::span<const FieldSpec> specs)
+    : layout_{read_layout(session, prefix, specs)} {
   for (const auto& [table, columns] : layout_.tables) {
-    const std::string insert =
-        fmt::format("INSERT OR IGNORE INTO {} (oid, {}) VALUES (?, {})", table,
-                    fmt::join(columns, ", "), fmt::join(std::vector(columns.size(), '?'), ", "));
-    const std::string remove = fmt::format("DELETE FROM {} WHERE oid = ?", table);
-    tables_.emplace(table, Statements{database.prepare(insert), database.prepare(remove)});
+    std::string marks = "$1";
+    for (std::size_t i = 0; i < columns.size(); ++i) marks += fmt::format(", ${}", i + 2);
+    inserts_[table] = fmt::format("INSERT INTO {} (oid, {}) VALUES ({}) ON CONFLICT DO NOTHING",
+                                  table, fmt::join(columns, ", "), marks);
   }
 }
 
-void Index::add(const SystemRecord& record, const Metadata& metadata) {
-  std::vector<sqlite::Statement*> rows;  // One for each table that gets a value.
+void Index::add(SqlSession& session, const SystemRecord& record, const Metadata& metadata) const {
+  std::map<std::string, Parameters> rows;  // One for each table that gets a value.
   const auto put = [&](const std::string& name, const Value& value) {
     const auto column = layout_.columns.find(name);
     const auto* const real = value.get_if<double>();
     if (column == layout_.columns.end() || (real != nullptr && std::isnan(*real))) return;
-    sqlite::Statement& row = tables_.at(column->second.table).insert;
-    if (std::ranges::find(rows, &row) == rows.end()) {
-      row.reset();
-      sqlite3_clear_bindings(row.handle());
-      row.bind(1, record.id.bytes());
-      rows.push_back(&row);
-    }
-    bind_value(row, column->second.position + 1, value);
+    Parameters& row = rows[column->second.table];
+    row.resize(1 + layout_.tables.at(column->second.table).size());
+    row[0] = record.id;
+    row[column->second.position] = value;
   };
   for (const auto& [name, value] : system_fields(record)) put(name, value);
   for (const auto& [name, value] : metadata) {
     if (!fields::is_system(name)) put(name, value);
   }
-  for (sqlite::Statement* row : rows) row->step();
+  for (const auto& [table, row] : rows) session.run(inserts_.at(table), row);
 }
 
-void Index::remove(const ObjectId& id) {
-  for (auto& [table, statements] : tables_) statements.remove.with(id.bytes()).step();
+void Index::remove(SqlSession& session, const ObjectId& id) const {
+  for (const auto& [table, columns] : layout_.tables) {
+    session.run(fmt::format("DELETE FROM {} WHERE oid = $1", table), {id});
+  }
 }
 
-Matches Index::search(const Search& search) const {
+Matches Index::search(SqlSession& session, const Search& search, Timestamp now) const {
   std::vector<const Column*> select(search.select.size());
   std::ranges::transform(search.select, select.begin(), [&](const std::string& name) {
     return name == fields::object_id ? nullptr : &layout_.columns.at(name);
   });
-  try {
-    return read_matches(plan_scan(database_, layout_, search), select);
-  } catch (const Error&) {
-    // This code means a fault in the query, and not in the database.
-    if (sqlite3_errcode(database_.handle()) != SQLITE_ERROR) throw;
-    throw Error{ErrorCode::rejected, sqlite3_errmsg(database_.handle())};
-  }
+  Matches matches;
+  plan_scan(session, layout_, search, now).evaluate([&](const SqlRow& row) {
+    add_match(row, select, matches);
+  });
+  return matches;
 }
 
 }  // namespace st5800::mock

@@ -21,7 +21,6 @@ struct Search {
   std::optional<ObjectId> after{};
   std::size_t limit = 0;
   bool quirks = false;  ///< Rows that are left out count towards the limit.
-  Timestamp now{};      ///< For CURRENT_TIMESTAMP and its like.
 };
 
 struct Matches {
@@ -32,33 +31,26 @@ struct Matches {
   std::size_t counted = 0;  ///< Rows that counted towards the limit.
 };
 
-/// One cell's query database. Use it from one thread at a time. It opens no transaction: its writes
-/// are part of the caller's, and no statement stays open between calls. A failure of SQLite itself
-/// is an Error with the code `io`.
+/// One cell's query database. It holds no connection and never changes, so threads can share it.
 class Index {
  public:
-  /// `database` must have had create_layout(), and must outlive the Index.
-  Index(const sqlite::Database& database, std::span<const FieldSpec> specs);
+  /// The database must have had create_layout().
+  Index(SqlSession& session, std::string_view prefix, std::span<const FieldSpec> specs);
 
   /// Makes a record findable; doing so again changes nothing. Each value must have its field's
   /// type, or be Bytes for an objectid field. Ignores fields that are unknown or not queryable,
   /// `system.object_*` in `metadata`, and NaN.
-  void add(const SystemRecord& record, const Metadata& metadata);
+  void add(SqlSession& session, const SystemRecord& record, const Metadata& metadata) const;
   /// Does nothing if the record is not in the index.
-  void remove(const ObjectId& id);
+  void remove(SqlSession& session, const ObjectId& id) const;
 
-  /// Throws rejected if the condition cannot be evaluated, as after an overflow.
-  Matches search(const Search& search) const;
+  /// Throws rejected if the condition cannot be evaluated, as after an overflow. CURRENT_TIMESTAMP
+  /// and its like are `now`.
+  Matches search(SqlSession& session, const Search& search, Timestamp now) const;
 
  private:
-  struct Statements {
-    sqlite::Statement insert;
-    sqlite::Statement remove;
-  };
-
-  const sqlite::Database& database_;
   const Layout layout_;
-  std::map<std::string, Statements> tables_;
+  std::map<std::string, std::string> inserts_;  // By table.
 };
 
 }  // namespace st5800::mock

@@ -2,17 +2,15 @@
 
 #include <st5800/schema.hpp>
 
-#include "sdk/support/sqlite.hpp"
+#include "mock-server/index/session.hpp"
 
 #include <map>
 #include <span>
 #include <string>
 #include <vector>
 
-/// How fields and values are kept in SQLite, in tables whose names start with `index_`.
+/// How an index keeps fields in tables, whose names all start with a prefix.
 namespace st5800::mock {
-
-namespace sqlite = detail::sqlite;
 
 /// A field, with what a cell knows of it and does not tell its clients.
 struct FieldSpec {
@@ -21,9 +19,13 @@ struct FieldSpec {
   /// It is the first column of an index. The mock indexes no other, which leaves the rows of one
   /// value in OID order.
   bool indexed = false;
+
+  /// The table of a field that no schema file has placed yet. It can still move to another.
+  static std::string provisional_table(std::string_view field) { return '?' + std::string{field}; }
+  bool is_provisional() const { return table == provisional_table(field.name); }
 };
 
-/// SQL names are made of numbers, so that no name from a schema or a query reaches SQLite.
+/// SQL names are made of numbers, so that no name from a schema or a query reaches the database.
 struct Column {
   Type type = Type::string;
   std::string name{};
@@ -41,14 +43,8 @@ struct Layout {
 };
 
 /// Creates the tables, columns and indexes that the database lacks. It writes nothing if there are
-/// none. No field may have changed its type or table.
-void create_layout(const sqlite::Database& database, std::span<const FieldSpec> specs);
-Layout read_layout(const sqlite::Database& database, std::span<const FieldSpec> specs);
-
-/// Dates, times and timestamps are kept as YYYYMMDD, seconds and milliseconds. Bytes are kept as
-/// text, since the cell ignores trailing blanks in both. Only an ObjectId is a blob, so it equals
-/// no Bytes.
-void bind_value(sqlite::Statement& statement, int parameter, const Value& value);
-Value read_value(const sqlite::Statement& statement, int column, Type type);
+/// none. No field may have changed its type, and only a provisional one its table.
+void create_layout(SqlSession& session, std::string_view prefix, std::span<const FieldSpec> specs);
+Layout read_layout(SqlSession& session, std::string_view prefix, std::span<const FieldSpec> specs);
 
 }  // namespace st5800::mock

@@ -10,8 +10,8 @@
 
 // Pages are in OID order, so there are two ways to fill one: walk a table in that order until the
 // page is full, or take every match from an index and sort them. The first is quick when many rows
-// match and the second when few do. SQLite cannot tell which, so the matches are counted here, up
-// to a few pages' worth. Either way the cost of a page does not grow with the table.
+// match and the second when few do. A database cannot tell which, so the matches are counted here,
+// up to a few pages' worth. Either way the cost of a page does not grow with the table.
 namespace st5800::mock {
 namespace {
 
@@ -19,11 +19,11 @@ using query::Node;
 using query::NodePtr;
 using query::Nodes;
 using query::Op;
-using sqlite::Database;
 
 NodePtr compare(Op op, std::string_view field, Value value) {
-  return query::make(op,
-                     {query::make_field(std::string{field}), query::make_value(std::move(value))});
+  const Type type = value.type();
+  return query::make(op, {query::make({.op = Op::field, .name = std::string{field}, .type = type}),
+                          query::make({.op = Op::value, .value = std::move(value), .type = type})});
 }
 
 /// `f <> f`, with which the SDK joins a table.
@@ -88,9 +88,12 @@ struct AccessPath {
   std::string index{};  ///< Empty for its key.
   Nodes tests{};        ///< What the index answers.
 
-  std::string sql() const { return index.empty() ? table : table + " INDEXED BY " + index; }
+  std::string sql(const SqlSession& session) const {
+    return index.empty() ? table : table + session.dialect().through(index);
+  }
   bool in_oid_order() const {
-    return std::ranges::any_of(tests, [](const NodePtr& test) { return test->op == Op::equal; });
+    return index.empty() ||
+           std::ranges::any_of(tests, [](const NodePtr& test) { return test->op == Op::equal; });
   }
 };
 
@@ -108,26 +111,26 @@ std::vector<AccessPath> index_paths(const Layout& layout, const Nodes& conjuncts
 }
 
 /// The path with the fewest rows, if any has fewer than `many`.
-const AccessPath* narrowest(const Database& database, const Layout& layout,
+const AccessPath* narrowest(SqlSession& session, const Layout& layout,
                             const std::vector<AccessPath>& paths, std::int64_t many) {
   const AccessPath* best = nullptr;
   for (const AccessPath& path : paths) {
-    Sql sql{layout, path.table, path.index, {}};  // Its tests hold nothing but values.
-    sql.write("SELECT count(*) FROM (SELECT 1 FROM " + path.sql());
+    Sql sql{session, layout, {path.table, path.index}};  // Its tests hold nothing but values.
+    sql.write("SELECT count(*) FROM (SELECT 1 FROM " + path.sql(session));
     if (!path.tests.empty()) sql.write(" WHERE ");
     sql.write_all(path.tests);
-    sql.write(fmt::format(" LIMIT {})", many));
-    sqlite::Statement count = sql.prepare(database);
-    count.step();
-    if (count.integer(0) >= many) continue;
-    many = count.integer(0);
+    sql.write(fmt::format(" LIMIT {}) AS found", many));
+    std::int64_t count = 0;
+    sql.evaluate([&](const SqlRow& row) { count = row.integer(0); });
+    if (count >= many) continue;
+    many = count;
     best = &path;
   }
   return best;
 }
 
 /// Where the join starts.
-AccessPath choose_path(const Database& database, const Layout& layout,
+AccessPath choose_path(SqlSession& session, const Layout& layout,
                        const std::set<std::string>& tables, const Nodes& conjuncts,
                        std::size_t limit) {
   const bool by_oid = std::ranges::any_of(conjuncts, [](const NodePtr& test) {
@@ -140,7 +143,7 @@ AccessPath choose_path(const Database& database, const Layout& layout,
   const std::vector<AccessPath> indexes = index_paths(layout, conjuncts);
   const auto ordered = std::ranges::find_if(indexes, &AccessPath::in_oid_order);
   if (ordered == indexes.end() || indexes.size() > 1) {
-    if (const AccessPath* const path = narrowest(database, layout, indexes, many)) return *path;
+    if (const AccessPath* const path = narrowest(session, layout, indexes, many)) return *path;
   }
   if (ordered != indexes.end()) return *ordered;
 
@@ -150,7 +153,7 @@ AccessPath choose_path(const Database& database, const Layout& layout,
     if (table != layout.system_table || tables.size() == 1) walks.push_back({table});
   }
   const AccessPath* const smallest =
-      walks.size() > 1 ? narrowest(database, layout, walks, many) : nullptr;
+      walks.size() > 1 ? narrowest(session, layout, walks, many) : nullptr;
   return smallest != nullptr ? *smallest : walks.front();
 }
 
@@ -167,7 +170,7 @@ std::set<std::string> joined_tables(const Layout& layout, const Search& search) 
 
 }  // namespace
 
-sqlite::Statement plan_scan(const Database& database, const Layout& layout, const Search& search) {
+Sql plan_scan(SqlSession& session, const Layout& layout, const Search& search, Timestamp now) {
   Nodes conjuncts;
   add_conjuncts(search.condition, conjuncts);
   add_prefix_ranges(conjuncts);
@@ -180,23 +183,25 @@ sqlite::Statement plan_scan(const Database& database, const Layout& layout, cons
   }
 
   const std::set<std::string> tables = joined_tables(layout, search);
-  const AccessPath start = choose_path(database, layout, tables, conjuncts, search.limit);
-  Sql sql{layout, start.table, start.index, search.now};
+  const AccessPath start = choose_path(session, layout, tables, conjuncts, search.limit);
+  Sql sql{session, layout, {start.table, start.index, start.in_oid_order(), now}};
   sql.write(fmt::format("SELECT {}.oid", start.table));
   for (const std::string& name : search.select) {
     sql.write(", ");
-    sql.write_field(name);
+    sql.write_column(name);
   }
-  sql.write(" FROM " + start.sql());
+  sql.write(" FROM " + start.sql(session));
   for (const std::string& table : tables) {
     if (table == start.table) continue;
-    // CROSS JOIN keeps the order of the tables.
-    sql.write(fmt::format(" CROSS JOIN {0} ON {0}.oid = {1}.oid", table, start.table));
+    sql.write(fmt::format(" {0} {1} ON {1}.oid = ", session.dialect().join(), table));
+    sql.write_column(fields::object_id, false);
   }
   sql.write(" WHERE ");
   sql.write_all(std::move(conjuncts));
-  sql.write(fmt::format(" ORDER BY {}.oid LIMIT {}", start.table, search.limit));
-  return sql.prepare(database);
+  sql.write(" ORDER BY ");
+  sql.write_column(fields::object_id, start.in_oid_order());
+  sql.write(fmt::format(" LIMIT {}", search.limit));
+  return sql;
 }
 
 }  // namespace st5800::mock

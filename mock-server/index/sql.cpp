@@ -24,27 +24,30 @@ Value part_of(Timestamp instant, Type type) {
   return instant;
 }
 
+bool is_oid(const NodePtr& term) {
+  if (term->op == Op::call) return !term->children.empty() && is_oid(term->children.back());
+  if (term->op == Op::field) return term->name == fields::object_id;
+  return term->value && term->value->type() == Type::object_id;
+}
+
 }  // namespace
 
-void Sql::write_field(std::string_view name) {
-  if (name == fields::object_id) return write(key_table_ + ".oid");
-  const Column& column = layout_.columns.find(name)->second;
-  // A unary plus keeps SQLite from using the column's index.
-  if (!column.index.empty() && column.index != index_) write("+");
+void Sql::write_column(std::string_view field) {
+  if (field == fields::object_id) return write(plan_.key_table + ".oid");
+  const Column& column = layout_.columns.find(field)->second;
   write(column.table + '.' + column.name);
 }
 
-void Sql::write_all(query::Nodes conditions) { chain(Op::conjunction, std::move(conditions)); }
-
-sqlite::Statement Sql::prepare(const sqlite::Database& database) const {
-  sqlite::Statement statement = database.prepare(text_);
-  int parameter = 0;
-  for (const std::optional<Value>& bound : values_) {
-    ++parameter;
-    if (bound) bind_value(statement, parameter, *bound);
-  }
-  return statement;
+void Sql::write_column(std::string_view field, bool usable) {
+  if (usable) return write_column(field);
+  const auto [before, after] = dialect_.unindexed(
+      field == fields::object_id ? Type::object_id : layout_.columns.find(field)->second.type);
+  write(before);
+  write_column(field);
+  write(after);
 }
+
+void Sql::write_all(query::Nodes conditions) { chain(Op::conjunction, std::move(conditions)); }
 
 // SQLite's parser has a stack of 100, and a bracket takes one entry if it comes first but three if
 // it comes later.
@@ -75,7 +78,7 @@ void Sql::condition(const Node& node) {
   if (node.op != Op::negation) return predicate(node);
   write("(");
   condition(*node.children.front());
-  write(") = 0");
+  write(") = FALSE");
 }
 
 void Sql::predicate(const Node& node) {
@@ -83,20 +86,29 @@ void Sql::predicate(const Node& node) {
   // SQL compares a long with a double as two doubles, where SQLite would compare them exactly.
   const bool real = std::ranges::any_of(
       sides, [](const NodePtr& side) { return side->op != Op::value && side->type == Type::real; });
-  const auto side = [&](std::size_t i, std::string_view before) {
-    write(before);
+  const auto wrapped = [&](std::size_t i, const Around& around) {
+    write(around.before);
     term(*sides[i]);
     if (real && sides[i]->type == Type::integer) write(" * 1.0");
+    write(around.after);
   };
-
-  side(0, "");
-  if (node.op == Op::not_null) return write(" IS NOT NULL");
+  if (node.op == Op::not_null) return wrapped(0, {.after = " IS NOT NULL"});
   if (node.op == Op::like) {
-    side(1, " GLOB " + sql_name("LIKE") + '(');
-    return write(")");
+    const auto [subject, pattern] = dialect_.like();
+    wrapped(0, subject);
+    return wrapped(1, pattern);
   }
-  // A column has this collation already.
-  if (sides.front()->op != Op::field) write(" COLLATE RTRIM");
+
+  const bool mixed = std::ranges::any_of(sides, is_oid) && !std::ranges::all_of(sides, is_oid);
+  const auto side = [&](std::size_t i, std::string_view before) {
+    write(before);
+    wrapped(i, dialect_.compared({.type = sides[i]->type,
+                                  .is_first = i == 0,
+                                  .is_column = sides[i]->op == Op::field,
+                                  .is_oid = is_oid(sides[i]),
+                                  .meets_other = mixed}));
+  };
+  side(0, "");
   if (node.op == Op::in) {
     for (std::size_t i = 1; i < sides.size(); ++i) side(i, i == 1 ? " IN (" : ", ");
     write(")");
@@ -109,10 +121,14 @@ void Sql::predicate(const Node& node) {
 }
 
 void Sql::term(const Node& node) {
-  if (node.op == Op::field) return write_field(node.name);
-  if (node.op == Op::value) return value(node.value);
-  if (node.op == Op::interval) return value(node.name);
-  if (node.children.empty()) return value(part_of(now_, node.type));
+  if (node.op == Op::field) {
+    if (node.name == fields::object_id) return write_column(node.name, plan_.by_key);
+    const std::string& index = layout_.columns.at(node.name).index;
+    return write_column(node.name, index.empty() || index == plan_.index);
+  }
+  if (node.op == Op::value) return value(node.value, node.value ? node.value->type() : node.type);
+  if (node.op == Op::interval) return value(node.name, Type::string);
+  if (node.children.empty()) return value(part_of(plan_.now, node.type), node.type);
   if (node.name == query::forms::choice) return choice(node);
   call(node);
 }
@@ -126,7 +142,7 @@ void Sql::call(const Node& node) {
                  : node.name == "MONTH" ? " / 100 % 100)"
                                         : " % 100)");
   }
-  write(coalesce ? "coalesce" : sql_name(node.name));
+  write(coalesce ? "coalesce" : '"' + sql_name(node.name) + '"');
   for (const NodePtr& argument : node.children) {
     write(&argument == node.children.data() ? "(" : ", ");
     term(*argument);
@@ -150,9 +166,9 @@ void Sql::choice(const Node& node) {
   write(" END");
 }
 
-void Sql::value(std::optional<Value> value) {
-  write("?");
+void Sql::value(std::optional<Value> value, Type type) {
   values_.push_back(std::move(value));
+  write(dialect_.placeholder(values_.size(), type));
 }
 
 }  // namespace st5800::mock

@@ -10,21 +10,29 @@
 
 namespace st5800::mock {
 
-/// Writes one SQLite statement. Nothing of a tree but its shape becomes text.
+/// Writes one statement, in the session's dialect. Nothing of a tree but its shape becomes text.
 class Sql {
  public:
-  /// `system.object_id` is read from `key_table`, and CURRENT_TIMESTAMP is `now`. SQLite may use
-  /// the keys of tables, and no index but `index`.
-  Sql(const Layout& layout, std::string key_table, std::string index, Timestamp now)
-      : layout_{layout}, key_table_{std::move(key_table)}, index_{std::move(index)}, now_{now} {}
+  /// `system.object_id` is read from `key_table`, and CURRENT_TIMESTAMP is `now`. The database may
+  /// use no index but `index`, and the keys of tables only if `by_key`.
+  struct Plan {
+    std::string key_table;
+    std::string index;
+    bool by_key = true;
+    Timestamp now{};
+  };
+  Sql(SqlSession& session, const Layout& layout, Plan plan)
+      : session_{session}, dialect_{session.dialect()}, layout_{layout}, plan_{std::move(plan)} {}
 
   void write(std::string_view text) { text_ += text; }
-  void write_field(std::string_view name);
+  /// As it is kept.
+  void write_column(std::string_view field);
+  /// So that no index is used for it, unless it is `usable`.
+  void write_column(std::string_view field, bool usable);
   /// Writes that all of these bound conditions hold.
   void write_all(query::Nodes conditions);
 
-  /// With its values bound.
-  sqlite::Statement prepare(const sqlite::Database& database) const;
+  void evaluate(const SqlSession::Visit& visit) const { session_.evaluate(text_, values_, visit); }
 
  private:
   void chain(query::Op op, query::Nodes all);
@@ -34,24 +42,17 @@ class Sql {
   void term(const query::Node& node);
   void call(const query::Node& node);
   void choice(const query::Node& node);
-  void value(std::optional<Value> value);
+  void value(std::optional<Value> value, Type type);
 
+  SqlSession& session_;
+  const Dialect& dialect_;
   const Layout& layout_;
-  std::string key_table_;
-  std::string index_;
-  Timestamp now_;
+  Plan plan_;
   std::string text_;
-  std::vector<std::optional<Value>> values_;
+  Parameters values_;
 };
 
-/// Adds the functions that Sql's statements call.
-void register_functions(const sqlite::Database& database);
-
-/// The name under which a function or operator of the query language is registered.
-std::string sql_name(std::string_view function);
-
 /// The statement that gives one page: the OID, and then each selected field.
-sqlite::Statement plan_scan(const sqlite::Database& database, const Layout& layout,
-                            const Search& search);
+Sql plan_scan(SqlSession& session, const Layout& layout, const Search& search, Timestamp now);
 
 }  // namespace st5800::mock

@@ -193,6 +193,8 @@ class ParsedRequest final : public Request {
     return socket_.input() == Socket::Input::closed ? BodyEnd::closed : BodyEnd::broken;
   }
 
+  void be_last() override { reusable_ = false; }
+
   bool finish() override {
     // Sun's C client announces a chunked body on a GET, and sends none.
     if (reader_ != nullptr && !(chunked_ && method() == "GET")) {

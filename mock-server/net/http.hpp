@@ -40,6 +40,16 @@ class Request {
   /// Skips the body if it is unread. False if another request cannot follow: the client said so,
   /// or the body was broken or too long to skip.
   virtual bool finish() = 0;
+  /// Makes finish() false.
+  virtual void be_last() = 0;
+
+  /// What its handler tells the request log and the metrics.
+  struct Note {
+    std::string_view operation = "other";  ///< A literal.
+    std::string object{};                  ///< An OID, or a path in a view.
+    int status = 0;                        ///< 0 until there is a reply.
+  };
+  Note note;
 };
 
 /// Passes each request on `socket` to `handle`, until the connection ends. A malformed or endless

@@ -16,12 +16,6 @@ bool is_ipv4(std::string_view host) {
   return host.find_first_not_of("0123456789.") == std::string_view::npos;
 }
 
-std::string machine_name() {
-  std::array<char, HOST_NAME_MAX + 1> name{};
-  ::gethostname(name.data(), HOST_NAME_MAX);
-  return name.data();
-}
-
 }  // namespace
 
 bool sent_by_web_page(const Request& request) {
@@ -44,6 +38,12 @@ bool is_host_name(std::string_view text) {
   constexpr std::string_view characters =
       "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789.-_";
   return !text.empty() && text.size() < 256 && text.find_first_not_of(characters) == text.npos;
+}
+
+std::string machine_name() {
+  std::array<char, HOST_NAME_MAX + 1> name{};
+  ::gethostname(name.data(), HOST_NAME_MAX);
+  return name.data();
 }
 
 bool names_loopback(std::string_view host) {

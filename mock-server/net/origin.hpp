@@ -22,6 +22,8 @@ std::string requested_host(const Request& request);
 /// Whether `text` has only the characters of a host name, and so is safe to repeat in a reply.
 bool is_host_name(std::string_view text);
 
+std::string machine_name();
+
 /// `localhost`, or a loopback address.
 bool names_loopback(std::string_view host);
 

@@ -98,6 +98,8 @@ std::string to_string(const Endpoint& endpoint) {
              : fmt::format("[{}]:{}", endpoint.host, endpoint.port);
 }
 
+Endpoint resolve_host(const std::string& host) { return resolve(host, 0).endpoint(); }
+
 Socket::Socket(int descriptor, Endpoint peer)
     : file_{descriptor, "socket"}, peer_{std::move(peer)} {
   set_option(descriptor, IPPROTO_TCP, TCP_NODELAY, 1);
@@ -123,6 +125,7 @@ bool Socket::fill(Timeout timeout) {
       input_ = Input::closed;
     } else if (count > 0) {
       buffer_.append(piece.data(), count);
+      arrived_ += count;
       return true;
     }
   }
@@ -135,6 +138,7 @@ void Socket::write(std::string_view data) {
     const ssize_t count = ::send(file_.descriptor(), data.data(), data.size(), MSG_NOSIGNAL);
     if (count >= 0) {
       data.remove_prefix(count);
+      sent_ += count;
     } else if (errno != EAGAIN) {
       throw Disconnect{};
     } else if (wait_for(POLLOUT | POLLRDHUP, -1) == POLLRDHUP && !aborted_) {
@@ -172,10 +176,13 @@ void Socket::close() {
   throw Disconnect{};
 }
 
+// This sends nothing.
+void Socket::stop_reading() noexcept { ::shutdown(file_.descriptor(), SHUT_RD); }
+
 void Socket::abort() noexcept {
   set_option(file_.descriptor(), SOL_SOCKET, SO_LINGER, linger{.l_onoff = 1, .l_linger = 0});
   aborted_ = true;
-  ::shutdown(file_.descriptor(), SHUT_RD);  // This sends nothing.
+  stop_reading();
 }
 
 int Socket::count_open(std::span<const Socket* const> sockets) {

@@ -5,6 +5,7 @@
 #include <atomic>
 #include <chrono>
 #include <cstddef>
+#include <cstdint>
 #include <optional>
 #include <span>
 #include <string>
@@ -24,6 +25,9 @@ struct Endpoint {
 
 /// `HOST:PORT`, with an IPv6 host in brackets.
 std::string to_string(const Endpoint& endpoint);
+
+/// The numeric address at which a Listener for `host` would listen.
+Endpoint resolve_host(const std::string& host);
 
 /// Ends the work on a connection that has nothing more to say. It is no std::exception, so that
 /// nothing mistakes it for a failure to report.
@@ -50,6 +54,10 @@ class Socket {
   /// Throws Disconnect if the connection is gone.
   void write(std::string_view data);
 
+  /// Bytes that have been consumed, and written, so far.
+  std::uint64_t received() const noexcept { return arrived_ - buffered().size(); }
+  std::uint64_t sent() const noexcept { return sent_; }
+
   /// Lets time pass. Throws Disconnect as soon as the peer hangs up. Unset: waits for that.
   void pause(std::optional<std::chrono::milliseconds> duration);
 
@@ -59,6 +67,8 @@ class Socket {
   /// discarded for a while first.
   [[noreturn]] void close();
 
+  /// Makes the connection's thread find the end of its input, after what has arrived.
+  void stop_reading() noexcept;
   /// Wakes the connection's thread, and makes the close that follows a reset.
   void abort() noexcept;
   bool aborted() const noexcept { return aborted_; }
@@ -72,6 +82,8 @@ class Socket {
   Endpoint peer_;
   std::string buffer_;
   std::size_t consumed_ = 0;
+  std::uint64_t arrived_ = 0;
+  std::uint64_t sent_ = 0;
   Input input_ = Input::open;
   std::atomic<bool> aborted_ = false;
 };

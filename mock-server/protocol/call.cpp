@@ -45,6 +45,7 @@ ObjectId Call::id() {
     throw Failure{500, "{}: OID is already in its internal form", java::internal};
   const auto parsed = ObjectId::from_bytes(std::span{*bytes}.first(ObjectId::size));
   if (!parsed) throw invalid();
+  request.note.object = to_string(*parsed);
   if (hive.find(parsed->cell()) == nullptr) {
     throw Failure{500, "{}: cell {} does not match any rules", java::internal, parsed->cell()};
   }

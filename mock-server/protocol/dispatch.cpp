@@ -34,17 +34,26 @@ constexpr std::array<Route, 12> routes{{
     {"/get-values", Operation::query, "GetValuesHandler", endpoints::get_values},
 }};
 
+bool is_store(Operation operation) {
+  return operation == Operation::store || operation == Operation::store_metadata;
+}
+
 /// An error of the Archive in the cell's words, which differ from one endpoint to the next.
 Failure translate(const Error& error, Operation operation) {
-  const bool stores = operation == Operation::store || operation == Operation::store_metadata;
   if (error.code() == ErrorCode::not_found) {
     if (operation == Operation::check_indexed) {
       return {400, "Failed to retrieve the metadata [{}]", error.what()};
     }
-    if (stores || operation == Operation::remove) return {404, "{}", error.what()};
+    if (is_store(operation) || operation == Operation::remove) return {404, "{}", error.what()};
     return {404, "{}: {}", java::no_such_object, error.what()};
   }
   if (error.code() == ErrorCode::full) return {400, "{}: {}", java::capacity, error.what()};
+  if (error.code() == ErrorCode::unavailable) {
+    return {400, "{} ({})", failure_of({.status = 400}, operation).what(), storage_is_down};
+  }
+  if (error.code() == ErrorCode::integrity) {
+    return {400, "{}: {}", java::corrupted, error.what()};
+  }
   if (error.code() == ErrorCode::rejected) return {400, "{}", error.what()};
   if (is_disk_full(error)) {
     return {400, "{}: capacity limit reached, the mock's disk is full: {}", java::capacity,
@@ -56,13 +65,18 @@ Failure translate(const Error& error, Operation operation) {
 std::variant<Answer, Failure> work(Call& call, const Route& route) {
   try {
     call.is_current();  // For its check of the version headers.
+    const bool writes = is_store(route.operation) || route.operation == Operation::remove;
+    if (writes && call.hive.options().read_only) throw Failure{403, "this cell is read-only"};
+    call.hive.refresh();
     return route.work(call);
   } catch (const Failure& failure) {
     return failure;
   } catch (const Error& error) {
+    call.hive.report(error);
     return translate(error, call.operation());
   } catch (const Crash&) {
     call.request.finish();
+    call.request.note.status = 500;
     call.record("500 Internal Server Error");
     call.depart();
     call.connection.socket().write(
@@ -132,6 +146,7 @@ void dispatch(Hive& hive, Member& cell, Connection& connection, Request& request
     return send_plain(hive, request, connection.socket(), no_such_path(request));
   }
 
+  request.note.operation = to_string(route->operation);
   cell.balancer.arrive(connection);
   hive.monitor().count_request(route->operation);
   Call call{.hive = hive,
@@ -144,6 +159,9 @@ void dispatch(Hive& hive, Member& cell, Connection& connection, Request& request
     answer(call, *route);
   } catch (const Disconnect&) {
     call.record("connection lost");
+    throw;
+  } catch (const Error& error) {  // The reply has begun, so only a reset can tell of it.
+    hive.report(error);
     throw;
   }
 }

@@ -26,6 +26,10 @@ class Failure : public std::runtime_error {
   int status_;
 };
 
+/// All that a client is told of such a fault, since its cause names hosts and users.
+inline constexpr std::string_view storage_is_down =
+    "the node cannot use its database or its object store; its log says why";
+
 /// What escapes a cell's handlers, so that its web server answers a bare 500 and closes.
 class Crash : public std::exception {};
 
@@ -34,6 +38,7 @@ namespace java {
 inline constexpr std::string_view archive = "com.sun.honeycomb.common.ArchiveException";
 inline constexpr std::string_view capacity = "com.sun.honeycomb.common.CapacityLimitException";
 inline constexpr std::string_view config = "com.sun.honeycomb.emd.config.EMDConfigException";
+inline constexpr std::string_view corrupted = "com.sun.honeycomb.common.ObjectCorruptedException";
 inline constexpr std::string_view emd = "com.sun.honeycomb.emd.common.EMDException";
 inline constexpr std::string_view illegal_argument = "java.lang.IllegalArgumentException";
 inline constexpr std::string_view internal = "com.sun.honeycomb.common.InternalException";

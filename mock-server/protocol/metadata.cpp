@@ -110,12 +110,4 @@ Metadata accept_metadata(std::string_view document, const Schema& schema) {
   return metadata;
 }
 
-Metadata read_document(std::string_view document) {
-  Metadata metadata;
-  for (const auto& [name, value] : wire::take_metadata(document).attributes) {
-    metadata.emplace(wire::decode_base64(name), wire::decode_value(value));
-  }
-  return metadata;
-}
-
 }  // namespace st5800::mock

@@ -12,7 +12,4 @@ namespace st5800::mock {
 /// Throws Failure, in the cell's words.
 Metadata accept_metadata(std::string_view document, const Schema& schema);
 
-/// The fields of a document that wire::write_metadata() wrote, as it does for every new record.
-Metadata read_document(std::string_view document);
-
 }  // namespace st5800::mock

@@ -35,16 +35,16 @@ NewRecord new_record(Call& call, Metadata fields) {
   return {std::move(fields), std::move(document), call.fire(Stage::index).empty()};
 }
 
-Answer receipt_for(Call& call, const Archive::Stored& stored) {
-  call.entry.subject = to_string(stored.system.id);
+Answer receipt_for(Call& call, const StoreResult& stored) {
+  call.request.note.object = call.entry.subject = to_string(stored.system.id);
   return {.content_type = "text/xml",
           .content = Content{wire::write_receipt({stored.system, stored.data, stored.indexed})}};
 }
 
 /// With no `metadata_length` the body is bare data.
 Answer store_body(Call& call, std::optional<std::uint64_t> metadata_length) {
-  Archive& archive = call.cell.archive;
-  Upload upload = archive.begin_upload();
+  Archive& archive = *call.cell.archive;
+  const std::unique_ptr<Upload> upload = archive.begin_upload();
   std::optional<Metadata> metadata;
   std::string document;
   std::string copy;
@@ -66,12 +66,12 @@ Answer store_body(Call& call, std::optional<std::uint64_t> metadata_length) {
       if (document.size() == *metadata_length) begin_data();
     }
     if (piece.empty()) return;
-    archive.require_room(upload.size() + piece.size());
-    upload.add(damage(call, upload.size(), piece, copy));
+    archive.require_room(upload->size() + piece.size());
+    upload->add(damage(call, upload->size(), piece, copy));
   });
   if (!in_data) throw Failure{400, "{}: failed to read from stream", java::emd};
-  if (!metadata) return receipt_for(call, archive.store(upload, std::nullopt));
-  return receipt_for(call, archive.store(upload, new_record(call, *std::move(metadata))));
+  if (!metadata) return receipt_for(call, upload->commit(std::nullopt));
+  return receipt_for(call, upload->commit(new_record(call, *std::move(metadata))));
 }
 
 /// An answer with no content yet, limited to the request's range.
@@ -108,7 +108,7 @@ Answer get_configuration(Call& call) {
 
 Answer get_date(Call& call) {
   std::string bytes;
-  wire::append_i64(bytes, call.cell.archive.now().time_since_epoch().count());
+  wire::append_i64(bytes, call.cell.archive->now().time_since_epoch().count());
   return {.content = Content{bytes}};
 }
 
@@ -136,14 +136,15 @@ Answer store_metadata(Call& call) {
     Call::append(document, damage(call, document.size(), piece, copy));
   });
   const NewRecord record = new_record(call, accept_metadata(document, call.hive.schema()));
-  return receipt_for(call, call.cell.archive.link(id, record));
+  return receipt_for(call, call.cell.archive->link(id, record));
 }
 
 // For a reversed range, a cell does not even look the object up.
 Answer retrieve(Call& call) {
   const ObjectId id = call.id();
   Answer answer = ranged(call);
-  if (answer.first < answer.end) answer.content = call.cell.archive.open(id);
+  if (answer.first < answer.end)
+    answer.content = call.cell.archive->open(id, {answer.first, answer.end});
   return answer;
 }
 
@@ -152,13 +153,13 @@ Answer retrieve_metadata(Call& call) {
   Answer answer = ranged(call);
   require_record(id);
   if (answer.first >= answer.end) return answer;
-  const auto [system, document] = call.cell.archive.record(id);
+  const auto [system, document] = call.cell.archive->record(id);
   answer.content = Content{document + wire::write_system_record(system)};
   return answer;
 }
 
 Answer remove(Call& call) {
-  call.cell.archive.remove(call.id());
+  call.cell.archive->remove(call.id());
   return {};
 }
 
@@ -167,8 +168,8 @@ Answer check_indexed(Call& call) {
   call.require_metadata_type();
   require_record(id);
   std::int32_t result = -1;
-  if (!call.cell.archive.is_indexed(id)) result = call.fire(Stage::index).empty() ? 1 : 0;
-  if (result == 1) call.cell.archive.index(id);
+  if (!call.cell.archive->is_indexed(id)) result = call.fire(Stage::index).empty() ? 1 : 0;
+  if (result == 1) call.cell.archive->index(id);
   std::string bytes;
   wire::append_i32(bytes, result);
   return {.content = Content{bytes}};

@@ -37,13 +37,12 @@ Archive::Found search(Call& call, const PageRequest& page_request) {
       condition_within_limits(call, statement, after ? query::object_id_cost : 0);
   const std::size_t too_many = rows_in_memory(call, statement.select) + 1;
   try {
-    Archive::Found found = call.cell.archive.search(
+    Archive::Found found = call.cell.archive->search(
         {.condition = condition,
          .select = statement.select,
          .after = after,
          .limit = std::min(call.entry.page_size.value_or(too_many), too_many),
-         .quirks = options.quirks,
-         .now = call.cell.archive.now()});
+         .quirks = options.quirks});
     if (found.matches.counted == too_many) throw Failure{500, "{}", java::internal};
     return found;
   } catch (const Error& error) {

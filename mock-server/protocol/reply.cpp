@@ -15,7 +15,12 @@ constexpr std::size_t piece_size = std::size_t{128} << 10;
 /// How much of a reply gets out before the close of a node that has no thread to spare resets it.
 constexpr std::size_t sent_before_reset = std::size_t{20} << 10;
 
+// A client counts the nodes by these.
 std::string node_label(const Call& call) {
+  if (call.hive.service().is_one_node) {
+    static const std::string& machine = *new std::string{machine_name()};
+    return fmt::format("{} {}", machine, to_string(call.cell.balancer.endpoint()));
+  }
   return fmt::format("{} 10.123.45.{}", node_name(call.connection.node()),
                      101 + call.connection.node());
 }
@@ -26,8 +31,8 @@ std::string begin_handler_head(const Call& call, std::string_view status) {
       "{}Honeycomb-Version: 1\r\nHoneycomb-Minor-Version: 1\r\nHoneycomb-Node: {}\r\n"
       "ProtocolService dispatched to : com.sun.honeycomb.protocol.server.{}\r\n"
       "Client: Socket[addr=/{},port={},localport={}]\r\n",
-      begin_head(call.hive, java::to_latin1(status)), node_label(call), call.handler, peer.host,
-      peer.port, call.cell.balancer.endpoint().port);
+      begin_head(call.hive, call.request, java::to_latin1(status)), node_label(call), call.handler,
+      peer.host, peer.port, call.cell.balancer.endpoint().port);
 }
 
 /// The web server's reason phrase for a 404, which it URL-encodes in its own way.
@@ -66,7 +71,9 @@ std::string prefix_for(const Call& call) {
   const auto minor = detail::parse_number<std::int64_t>(text.substr(dot + 1));
   auto descriptor = call.hive.descriptor_after({major.value_or(-1), minor.value_or(0)});
   if (!descriptor) return "";
-  if (call.cell.balancer.endpoint().is_wildcard()) use_requested_host(call, *descriptor);
+  if (call.cell.balancer.endpoint().is_wildcard() && !call.hive.service().advertised) {
+    use_requested_host(call, *descriptor);
+  }
   return wire::write_descriptor(*descriptor);
 }
 
@@ -191,7 +198,9 @@ std::string http_date(Timestamp time) {
   return fmt::format("{:%a, %d %b %Y %H:%M:%S} GMT", fmt::gmtime(seconds.count()));
 }
 
-std::string begin_head(const Hive& hive, std::string_view status, std::string_view server) {
+std::string begin_head(const Hive& hive, Request& request, std::string_view status,
+                       std::string_view server) {
+  request.note.status = detail::parse_number<int>(status.substr(0, 3)).value_or(0);
   return fmt::format("HTTP/1.1 {}\r\nDate: {}\r\nServer: {}\r\n", status,
                      http_date(hive.wall_clock().now()), server);
 }
@@ -276,8 +285,8 @@ void send_foreign(Call& call, const Fault& fault) {
   call.depart();
   call.connection.socket().write(fmt::format(
       "{}{}{}Content-Type: text/html\r\nContent-Length: {}\r\n\r\n{}",
-      begin_head(call.hive, fmt::format("{} {}", status, status == 200 ? "OK" : "Maintenance"),
-                 "proxy"),
+      begin_head(call.hive, call.request,
+                 fmt::format("{} {}", status, status == 200 ? "OK" : "Maintenance"), "proxy"),
       reusable ? "" : "Connection: close\r\n", headers_of(fault), page.size(), page));
 }
 
@@ -308,12 +317,12 @@ Failure failure_of(const Fault& fault, Operation operation) {
 }
 
 void send_plain(const Hive& hive, Request& request, Socket& socket, const PlainReply& reply) {
-  socket.write(
-      fmt::format("{}{}{}Content-Type: {}\r\nContent-Length: {}\r\nCache-Control: no-store\r\n"
-                  "X-Content-Type-Options: nosniff\r\n{}\r\n{}",
-                  begin_head(hive, reply.status), request.finish() ? "" : "Connection: close\r\n",
-                  reply.headers, reply.content_type, reply.body.size(), page_policy,
-                  request.method() == "HEAD" ? "" : reply.body));
+  socket.write(fmt::format(
+      "{}{}{}Content-Type: {}\r\nContent-Length: {}\r\nCache-Control: no-store\r\n"
+      "X-Content-Type-Options: nosniff\r\n{}\r\n{}",
+      begin_head(hive, request, reply.status), request.finish() ? "" : "Connection: close\r\n",
+      reply.headers, reply.content_type, reply.body.size(), page_policy,
+      request.method() == "HEAD" ? "" : reply.body));
 }
 
 PlainReply no_such_path(const Request& request) {

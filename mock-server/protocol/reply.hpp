@@ -23,7 +23,7 @@ std::string headers_of(const Fault& fault);
 
 std::string http_date(Timestamp time);
 /// The status line, and the headers that every reply has.
-std::string begin_head(const Hive& hive, std::string_view status,
+std::string begin_head(const Hive& hive, Request& request, std::string_view status,
                        std::string_view server = "st5800-cell");
 
 /// An ordinary HTTP reply, for what is not part of the protocol.

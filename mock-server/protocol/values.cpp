@@ -42,13 +42,12 @@ std::set<Value> find_values(Call& call, const ValuesCookie& wanted) {
   const wire::Statement statement{wanted.where, {}, {}};
   const std::size_t extra = wanted.last ? query::cost(*wanted.last, key->type) : 0;
   const Search search{.condition = condition_within_limits(call, statement, extra),
-                      .select = {wanted.key},
-                      .now = call.cell.archive.now()};
+                      .select = {wanted.key}};
 
   const std::size_t most = call.entry.page_size.value_or(std::numeric_limits<std::size_t>::max());
   std::set<Value> values;
   try {
-    call.cell.archive.scan(search, [&](const Matches& matches) {
+    call.cell.archive->scan(search, [&](const Matches& matches) {
       for (const Value& value : matches.values) {
         if (!wanted.last || value > *wanted.last) values.insert(value);
         if (values.size() > most) values.erase(std::prev(values.end()));

@@ -3,49 +3,79 @@
 #include <st5800/mock.hpp>
 
 #include "mock-server/index/index.hpp"
-#include "mock-server/store/data_files.hpp"
-#include "mock-server/store/ids.hpp"
-#include "mock-server/store/shared_database.hpp"
-#include "mock-server/store/tables.hpp"
-#include "mock-server/store/wall_clock.hpp"
+#include "mock-server/store/content.hpp"
+#include "mock-server/store/manifest.hpp"
+#include "sdk/support/digest.hpp"
 
 #include <atomic>
-#include <deque>
 #include <functional>
 #include <memory>
-#include <mutex>
 #include <optional>
 
 namespace st5800::mock {
 
 /// Whether a write failed for lack of room: on the disk, in a quota, or under a limit on file size.
 bool is_disk_full(const Error& error);
+/// In the cell's words.
+Error no_such_object(const ObjectId& id);
+Error data_has_records();
 
 struct NewRecord {
   Metadata fields;       ///< For the index. They must fit the schema.
   std::string document;  ///< What is kept of them, and given back byte for byte.
   bool index = true;     ///< If not, the record stays unindexed until Archive::index().
+  /// For a record of another hive, which keeps its id and its creation time. It is indexed at once.
+  std::optional<SystemRecord> adopted{};
 };
 
-/// Gives a NewRecord's fields back from its document, for a record that is indexed late.
-using DocumentReader = Metadata (*)(std::string_view document);
+/// The fields of a document that wire::write_metadata() wrote, as it does for every new record.
+Metadata read_document(std::string_view document);
 
-/// One cell's records, data and index. A change is whole, and in a durable directory on disk,
-/// before its call returns. Thread-safe.
+struct StoreResult {
+  SystemRecord system;
+  ObjectId data;
+  bool indexed = false;
+};
+
+/// Data on its way in. Unless it is committed, nothing of it stays.
+class Upload {
+ public:
+  virtual ~Upload() = default;
+
+  void add(std::string_view data) {
+    hasher_.add(data);
+    size_ += data.size();
+    keep(data);
+  }
+  std::uint64_t size() const noexcept { return size_; }
+
+  /// Call it once, last. With no `record` it keeps bare data, which `system` then describes.
+  virtual StoreResult commit(const std::optional<NewRecord>& record) = 0;
+
+ protected:
+  virtual void keep(std::string_view data) = 0;
+  Sha1 finish_digest() { return hasher_.finish(); }
+
+ private:
+  std::uint64_t size_ = 0;
+  detail::Sha1Hasher hasher_;
+};
+
+/// One cell's records, data and index. A change is whole, and as durable as its Storage, before its
+/// call returns. Thread-safe.
 ///
-/// Failures are Errors: not_found for an unknown id, full, rejected, or io. Opening and reading
-/// need no room on the disk.
+/// Failures are Errors: not_found for an unknown id, full, rejected, integrity for data that is
+/// lost, unavailable for a fault that can pass, or io.
 class Archive {
  public:
-  /// Clears up after a crash, and indexes whatever was left unindexed, if there is room.
-  Archive(CellId cell, const std::filesystem::path& directory, std::span<const FieldSpec> specs,
-          const Options& options, WallClock& wall_clock, DocumentReader read_document);
+  explicit Archive(const Options& options) : capacity_{options.capacity.value_or(unlimited)} {}
+  virtual ~Archive() = default;
 
-  /// `specs` must hold every field that it has had.
-  void set_fields(std::span<const FieldSpec> specs);
+  /// Takes up the manifest's fields, which are all that it has had, and perhaps more.
+  virtual void follow(const Manifest& manifest) = 0;
 
   /// The cell's own date, which is the hive's plus its offset.
-  Timestamp now() const { return wall_clock_.now() + clock_offset_.load(); }
+  virtual Timestamp now() = 0;
   void set_clock_offset(std::chrono::milliseconds offset) { clock_offset_ = offset; }
 
   struct Usage {
@@ -55,74 +85,56 @@ class Archive {
   Usage usage() const;
   void set_capacity(std::uint64_t bytes) { capacity_ = bytes; }
   /// Throws full unless data of this size would fit now.
-  void require_room(std::uint64_t size) const { require_room(size, used_); }
+  void require_room(std::uint64_t size) const { require_room(size, used()); }
 
-  struct Stored {
-    SystemRecord system;
-    ObjectId data;
-    bool indexed = false;
-  };
-  Upload begin_upload() { return {files_, ids_.for_data()}; }
-  /// With no `record` it keeps bare data, which `system` then describes.
-  Stored store(Upload& upload, const std::optional<NewRecord>& record);
+  virtual std::unique_ptr<Upload> begin_upload() = 0;
   /// A new record for the data behind `id`.
-  Stored link(const ObjectId& id, const NewRecord& record);
+  virtual StoreResult link(const ObjectId& id, const NewRecord& record) = 0;
   /// Data goes with its last record. Data that has records cannot be removed by its own id.
-  void remove(const ObjectId& id);
+  virtual void remove(const ObjectId& id) = 0;
 
-  /// `id` names a record or data.
-  Content open(const ObjectId& id);
-  void corrupt(const ObjectId& id, std::uint64_t offset);
+  /// `id` names a record or data. Only `wanted` may be read, and from front to back.
+  virtual Content open(const ObjectId& id, ByteRange wanted) = 0;
+  virtual void corrupt(const ObjectId& id, std::uint64_t offset) = 0;
 
   struct StoredRecord {
     SystemRecord system;
     std::string document;
   };
-  StoredRecord record(const ObjectId& id);
-  void rewrite_record(const ObjectId& id, std::string_view document);
-  /// In order.
-  std::vector<ObjectId> records();
+  virtual StoredRecord record(const ObjectId& id) = 0;
+  virtual void rewrite_record(const ObjectId& id, std::string_view document) = 0;
+  /// The next records, indexed or not, in order. None at the end.
+  virtual std::vector<SystemRecord> records_after(const ObjectId& id) = 0;
+  void each_record(const std::function<void(const SystemRecord&)>& visit);
+  /// It stays true when the record is deleted.
+  virtual bool was_adopted(const ObjectId& id) = 0;
 
-  bool is_indexed(const ObjectId& id);
-  void index(const ObjectId& id);
+  virtual bool is_indexed(const ObjectId& id) = 0;
+  virtual void index(const ObjectId& id) = 0;
 
   struct Found {
     Matches matches;
     Timestamp integrity_time;  ///< Every record created before it is in the index.
   };
-  Found search(const Search& search);
+  virtual Found search(const Search& search) = 0;
   /// Gives `visit` every match, a page at a time, and holds no lock meanwhile. It stops and returns
   /// false if `visit` does.
   bool scan(Search search, const std::function<bool(const Matches&)>& visit);
 
- private:
+ protected:
+  static constexpr int records_at_once = 1000;
+
+  /// Bytes of data.
+  virtual std::uint64_t used() const = 0;
   void require_room(std::uint64_t size, std::uint64_t taken) const;
-  /// Indexes the records whose lag has passed. Only a query could tell that it was not done sooner.
-  /// On a full disk they go on waiting.
-  void catch_up();
+  static void require_byte(const ObjectId& id, std::uint64_t offset, std::uint64_t size);
+  std::chrono::milliseconds clock_offset() const { return clock_offset_; }
 
-  // For use inside database_.write().
-  void count_run() const;
-  Stored add_record(const ObjectId& id, const DataRow& data, const NewRecord& record);
-  void index_late(const ObjectId& id);
+ private:
+  static constexpr std::uint64_t unlimited = ~std::uint64_t{0};
 
-  const CellId cell_;
-  const Options& options_;
-  WallClock& wall_clock_;
   std::atomic<std::chrono::milliseconds> clock_offset_{};
-  const DocumentReader read_document_;
-  const DataFiles files_;
   std::atomic<std::uint64_t> capacity_;
-  std::atomic<std::uint64_t> used_ = 0;  // With the stores that are being committed.
-  std::mutex catching_up_;  // Held by the one thread that may take records out of `lagging_`.
-
-  SharedDatabase database_;  // It guards the next three.
-  Tables tables_{database_.connection()};
-  std::unique_ptr<Index> index_;
-  std::deque<std::pair<Clock::TimePoint, ObjectId>> lagging_;  // With the time when each is due.
-
-  const std::int64_t run_ = tables_.runs();
-  IdSource ids_{cell_, options_.seed, run_};
 };
 
 }  // namespace st5800::mock

@@ -32,8 +32,8 @@ std::string IdSource::next_uuid() {
 
 ObjectId IdSource::for_data() { return new_id(cell_, std::nullopt, next_uuid(), data_kind); }
 
-ObjectId IdSource::for_record(const ObjectId& data) {
-  return new_id(cell_, data.bytes()[3] << 8 | data.bytes()[4], next_uuid(), record_kind);
+ObjectId IdSource::for_record(const ObjectId& relative) {
+  return new_id(cell_, silo_of(relative), next_uuid(), record_kind);
 }
 
 ObjectId null_id(CellId cell) {

@@ -19,8 +19,8 @@ class IdSource {
       : cell_{cell}, seed_{seed}, run_{run} {}
 
   ObjectId for_data();
-  /// A record shares the silo location of its data.
-  ObjectId for_record(const ObjectId& data);
+  /// A record shares the silo location of its data, and so of the other records for that.
+  ObjectId for_record(const ObjectId& relative);
 
  private:
   std::string next_uuid();
@@ -30,6 +30,9 @@ class IdSource {
   const std::int64_t run_;
   std::atomic<std::uint64_t> drawn_ = 0;
 };
+
+/// Records that share data have the same.
+inline int silo_of(const ObjectId& id) { return id.bytes()[3] << 8 | id.bytes()[4]; }
 
 /// The id that names nothing, as a cell writes it.
 ObjectId null_id(CellId cell);

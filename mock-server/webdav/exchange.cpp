@@ -22,7 +22,7 @@ void Exchange::answer(std::string_view status, std::string_view headers,
   std::string ready = fmt::format(
       "{}{}{}Cache-Control: no-cache\r\nX-Content-Type-Options: nosniff\r\n"
       "Cross-Origin-Resource-Policy: same-origin\r\n{}{}\r\n",
-      begin_head(hive, status), request.finish() ? "" : "Connection: close\r\n", headers,
+      begin_head(hive, request, status), request.finish() ? "" : "Connection: close\r\n", headers,
       size ? fmt::format("Content-Length: {}\r\n", *size) : "",
       is_chunked ? "Transfer-Encoding: chunked\r\n" : "");
 

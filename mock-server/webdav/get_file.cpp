@@ -9,11 +9,6 @@
 namespace st5800::mock {
 namespace {
 
-struct Part {
-  std::uint64_t first = 0;
-  std::uint64_t end = 0;
-};
-
 /// A number that is too large is as good as the largest.
 std::optional<std::uint64_t> position_in(std::string_view text) {
   if (text.empty() || !std::ranges::all_of(text, detail::is_digit)) return std::nullopt;
@@ -22,7 +17,7 @@ std::optional<std::uint64_t> position_in(std::string_view text) {
 }
 
 /// Nothing for the whole file, which HTTP also allows for a range that is malformed or one of many.
-std::optional<Part> wanted_part(const Request& request, const Record& file) {
+std::optional<ByteRange> wanted_part(const Request& request, const Record& file) {
   const std::string header = detail::lower_case(request.header("Range").value_or(""));
   if (request.header("If-Range").value_or(etag(file)) != etag(file)) return std::nullopt;
   std::string_view range = header;
@@ -33,7 +28,7 @@ std::optional<Part> wanted_part(const Request& request, const Record& file) {
   const std::uint64_t size = file.system.size;
   const auto first = position_in(range.substr(0, dash));
   const auto last = position_in(range.substr(dash + 1));
-  Part part{0, size};
+  ByteRange part{0, size};
   if (first && (last ? *last >= *first : dash + 1 == range.size())) {
     part = {*first, std::min(size, last.value_or(size) + 1)};
   } else if (dash == 0 && last) {
@@ -80,10 +75,10 @@ void get_file(Exchange& exchange, const Resource& file) {
   if (!check_conditions(exchange.request, record)) {
     return exchange.answer("304 Not Modified", headers, size);
   }
-  const std::optional<Part> part = wanted_part(exchange.request, record);
-  const Part sent = part.value_or(Part{0, size});
+  const std::optional<ByteRange> part = wanted_part(exchange.request, record);
+  const ByteRange sent = part.value_or(ByteRange{0, size});
   const Content content =
-      exchange.hive.member(record.system.id.cell()).archive.open(record.system.id);
+      exchange.hive.member(record.system.id.cell()).archive->open(record.system.id, sent);
 
   const std::string type = content_type(file);
   headers += fmt::format("Content-Type: {}\r\nLast-Modified: {}\r\nAccept-Ranges: bytes\r\n{}",

@@ -70,10 +70,10 @@ void each_page(Hive& hive, const RecordSearch& search, const std::function<bool(
   select.emplace_back(fields::object_ctime);
   const Search scan{.condition = bound(search.condition, schema), .select = select};
   for (Member* cell : hive.members()) {
-    const bool goes_on = cell->archive.scan(scan, [&](const Matches& matches) {
+    const bool goes_on = cell->archive->scan(scan, [&](const Matches& matches) {
       Records records = records_of(matches, select);
       std::erase_if(records, [&](const Record& record) { return !search.is_wanted(record); });
-      add_optional(cell->archive, schema, search.optional, records);
+      add_optional(*cell->archive, schema, search.optional, records);
       return records.empty() || visit(records);
     });
     if (!goes_on) return;

@@ -1,7 +1,6 @@
 #include "mock-server/webdav/webdav.hpp"
 
 #include "mock-server/net/origin.hpp"
-#include "mock-server/protocol/metadata.hpp"
 #include "mock-server/protocol/reply.hpp"
 #include "mock-server/webdav/attributes.hpp"
 #include "sdk/support/ascii.hpp"
@@ -45,17 +44,18 @@ Refusal about(std::string_view status, const Path& path, std::string_view what) 
 }
 
 /// The view that a request is to change.
-const View& writable_view(const Tree& tree, const Path& path) {
-  const View* const view = tree.view_of(path);
+const View& writable_view(const Exchange& exchange, const Path& path) {
+  if (exchange.hive.options().read_only) throw Refusal{"403 Forbidden", "this cell is read-only"};
+  const View* const view = exchange.tree.view_of(path);
   if (view == nullptr) throw Refusal{"403 Forbidden", "only a schema can add a view"};
   if (view->read_only) throw Refusal{"403 Forbidden", "the view " + view->name + " is read-only"};
   return *view;
 }
 
-std::string allowed_methods(const Tree& tree, const Resource& resource) {
+std::string allowed_methods(const Exchange& exchange, const Resource& resource) {
   std::string header = "Allow: OPTIONS, PROPFIND, GET, HEAD";
-  const View* const view = tree.view_of(resource.path);
-  if (view != nullptr && !view->read_only) {
+  const View* const view = exchange.tree.view_of(resource.path);
+  if (view != nullptr && !view->read_only && !exchange.hive.options().read_only) {
     const bool is_lowest = resource.path.size() > view->levels.size();
     if (resource.record) return header + ", DELETE\r\n";
     if (!is_lowest) header += ", MKCOL";
@@ -69,6 +69,9 @@ bool is_from_rclone(const Request& request) {
 }
 
 Refusal refusal_for(const Error& error) {
+  if (error.code() == ErrorCode::unavailable) {
+    return {"503 Service Unavailable", std::string{storage_is_down}, "Retry-After: 1\r\n"};
+  }
   if (error.code() == ErrorCode::invalid_argument) return {"400 Bad Request", error.what()};
   if (error.code() == ErrorCode::not_found) return {"404 Not Found", error.what()};
   const bool is_full = error.code() == ErrorCode::full || is_disk_full(error);
@@ -107,13 +110,22 @@ bool WebDav::serves(const Request& request) {
 void WebDav::serve(Hive& hive, Member& cell, Connection& connection, Request& request) {
   cell.balancer.arrive(connection);
   cell.balancer.admit(connection);
-  Exchange exchange{hive, cell, connection, request, {hive, made_}};
+  request.note.operation = "webdav";
+  request.note.object = path_in(request);
+  std::optional<Exchange> exchange;
+  // The views are as of the refresh, but a refusal can be sent without it.
+  const auto begin = [&]() -> Exchange& {
+    if (!exchange) exchange.emplace(Exchange{hive, cell, connection, request, {hive, made_}});
+    return *exchange;
+  };
   try {
-    dispatch(exchange);
+    hive.refresh();
+    dispatch(begin());
   } catch (const Refusal& refusal) {
-    send_refusal(exchange, refusal);
+    send_refusal(begin(), refusal);
   } catch (const Error& error) {
-    send_refusal(exchange, refusal_for(error));
+    hive.report(error);
+    send_refusal(begin(), refusal_for(error));
   }
   cell.balancer.depart(connection);
 }
@@ -142,12 +154,12 @@ void WebDav::dispatch(Exchange& exchange) {
   if (method == "PROPFIND") return propfind(exchange, *resource);
   if (method == "DELETE") return remove(exchange, *resource);
   exchange.answer("200 OK",
-                  "DAV: 1\r\nMS-Author-Via: DAV\r\n" + allowed_methods(exchange.tree, *resource));
+                  "DAV: 1\r\nMS-Author-Via: DAV\r\n" + allowed_methods(exchange, *resource));
 }
 
 void WebDav::put(Exchange& exchange, const Path& path) {
   const Request& request = exchange.request;
-  const View& view = writable_view(exchange.tree, path);
+  const View& view = writable_view(exchange, path);
   const auto require_free_name = [&] {
     const std::optional<Resource> taken = exchange.tree.find(path);
     if (taken && taken->record) {
@@ -169,23 +181,23 @@ void WebDav::put(Exchange& exchange, const Path& path) {
   if (const auto type = request.header("Content-Type"))
     values.emplace("filesystem.mimetype", *type);
   const std::string document = wire::write_metadata(exchange.hive.schema().fit(std::move(values)));
-  Archive& archive = exchange.cell.archive;
-  Upload upload = archive.begin_upload();
+  Archive& archive = *exchange.cell.archive;
+  const std::unique_ptr<Upload> upload = archive.begin_upload();
   exchange.read_body([&](std::string_view piece) {
-    archive.require_room(upload.size() + piece.size());
-    upload.add(piece);
+    archive.require_room(upload->size() + piece.size());
+    upload->add(piece);
   });
 
   std::unique_lock lock{naming_};
   require_free_name();
-  const Record stored{archive.store(upload, NewRecord{read_document(document), document}).system};
+  const Record stored{upload->commit(NewRecord{read_document(document), document}).system};
   archive.index(stored.system.id);  // Whatever the lag, since a client looks for its file at once.
   lock.unlock();
   exchange.answer("201 Created", fmt::format("ETag: {}\r\n", etag(stored)));
 }
 
 void WebDav::remove(Exchange& exchange, const Resource& resource) {
-  writable_view(exchange.tree, resource.path);
+  writable_view(exchange, resource.path);
   if (!resource.record) throw about("501 Not Implemented", resource.path, "is a folder");
   check_conditions(exchange.request, *resource.record);
   const ObjectId& id = resource.record->system.id;
@@ -193,16 +205,16 @@ void WebDav::remove(Exchange& exchange, const Resource& resource) {
     throw about("409 Conflict", resource.path,
                 "is kept for a minute, since rclone failed to overwrite it");
   }
-  exchange.hive.member(id.cell()).archive.remove(id);
+  exchange.hive.member(id.cell()).archive->remove(id);
   exchange.answer("200 OK", "");
 }
 
 void WebDav::make_folder(Exchange& exchange, const Path& path) {
   if (const std::optional<Resource> taken = exchange.tree.find(path)) {
     throw Refusal{"405 Method Not Allowed", "it is there already",
-                  allowed_methods(exchange.tree, *taken)};
+                  allowed_methods(exchange, *taken)};
   }
-  const View& view = writable_view(exchange.tree, path);
+  const View& view = writable_view(exchange, path);
   const auto given = std::span{path}.subspan(1);
   if (given.size() > view.levels.size())
     throw about("404 Not Found", path, "is below the lowest folders");

@@ -96,6 +96,16 @@ class Scan {
     });
   }
 
+  /// `take` gets each piece of text, with the depth of the element that it is in.
+  void on_text(std::function<void(std::size_t depth, std::string_view text)> take) {
+    take_text_ = std::move(take);
+    XML_SetCharacterDataHandler(parser_.get(), [](void* self, const char* text, int size) {
+      guard(self, [&](Scan& scan) {
+        scan.take_text_(scan.depth_ - 1, {text, static_cast<std::size_t>(size)});
+      });
+    });
+  }
+
   /// Returns where the root ends. With `more_follows` it stops there.
   std::size_t run(std::string_view text, bool more_follows) {
     if (text.size() > INT_MAX) fail("the document is too long");
@@ -149,6 +159,7 @@ class Scan {
   }
 
   const XmlVisitor& visit_;
+  std::function<void(std::size_t, std::string_view)> take_text_;
   std::unique_ptr<XML_ParserStruct, decltype(&XML_ParserFree)> parser_{XML_ParserCreate(nullptr),
                                                                        XML_ParserFree};
   std::string declared_;  ///< The encoding.
@@ -165,6 +176,7 @@ void remove_document(std::string_view& text, std::size_t end) {
 class TreeBuilder {
  public:
   XmlElement build(std::string_view& text, bool more_follows) {
+    scan_.on_text([this](std::size_t depth, std::string_view part) { open_[depth]->text += part; });
     remove_document(text, scan_.run(text, more_follows));
     return std::move(root_);
   }

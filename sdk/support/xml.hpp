@@ -10,12 +10,12 @@
 
 namespace st5800::detail {
 
-/// The cell's documents and schema files keep all their data in attributes, so text is dropped.
 struct XmlElement {
   std::string name;
   std::vector<std::pair<std::string, std::string>> attributes;
   std::vector<XmlElement> children;
   std::size_t line = 0;
+  std::string text{};  ///< All that is directly inside it.
 
   /// Null if the element lacks the attribute.
   const std::string* find(std::string_view attribute) const;

@@ -209,8 +209,8 @@ TEST(MockStorage, RefusesADirectoryThatItDoesNotUnderstand) {
   EXPECT_EQ(std::distance(fs::directory_iterator{data / "other"}, {}), 1);
   EXPECT_ERROR(invalid_argument, "cannot keep data in", Cell{{.data = data / "other/notes.txt"}});
 
-  write_file(data / "newer/st5800-cell.xml", R"(<st5800-cell format="2"/>)");
-  EXPECT_ERROR(invalid_argument, "format version 2", Cell{{.data = data / "newer"}});
+  write_file(data / "newer/st5800-cell.xml", R"(<st5800-cell format="3"/>)");
+  EXPECT_ERROR(invalid_argument, "format version 3", Cell{{.data = data / "newer"}});
   write_file(data / "damaged/st5800-cell.xml", "<st5800-cell");
   EXPECT_ERROR(invalid_argument, "is damaged", Cell{{.data = data / "damaged"}});
 }

@@ -125,14 +125,26 @@ std::optional<Error> BagReader::fault_of(const Tree::Listed& listed) {
 }
 
 Sums BagReader::check(const Tree::Listed& listed, const File& file, Algorithms also,
-                      const Context& context) {
+                      const Context& context, const TakeBytes& take) {
   const Sums expected = unpack(listed.sums);
   for (const auto& [algorithm, hex] : expected) also.insert(algorithm);
-  Sums sums = sums_of(file, also, context);
+  Sums sums = sums_of(file, also, context, take);
   for (const auto& [algorithm, hex] : expected) {
     if (sums.at(algorithm) == hex) continue;
     throw make_error(ErrorCode::integrity, "the bag's file has the {} {}, and its manifest says {}",
                      algorithm, sums.at(algorithm), hex);
+  }
+  return sums;
+}
+
+Sums BagReader::check_object(const Tree::Listed& listed, const File& file,
+                             const SystemRecord& record, const Context& context,
+                             const TakeBytes& take) {
+  Sums sums = check(listed, file, {"sha1", "sha256"}, context, take);
+  if (const std::string sha1 = to_string(record.sha1); sums.at("sha1") != sha1) {
+    throw make_error(ErrorCode::integrity,
+                     "the bag's file has the SHA-1 {}, and its record says {}", sums.at("sha1"),
+                     sha1);
   }
   return sums;
 }

@@ -49,7 +49,10 @@ class BagReader {
   /// Reads a file, and throws `integrity` unless it has the digests that are listed for it.
   /// Returns those, with those of `also`.
   static Sums check(const Tree::Listed& listed, const File& file, Algorithms also,
-                    const Context& context);
+                    const Context& context, const TakeBytes& take = {});
+  /// The same for a file that must also match its record. The result has its SHA-256.
+  static Sums check_object(const Tree::Listed& listed, const File& file, const SystemRecord& record,
+                           const Context& context, const TakeBytes& take = {});
   /// Set unless the file is both in the payload and in a manifest.
   static std::optional<Error> fault_of(const Tree::Listed& listed);
 

@@ -32,7 +32,8 @@ bool can_compute(const std::string& algorithm) {
   }
 }
 
-Sums sums_of(const detail::File& file, const Algorithms& algorithms, const Context& context) {
+Sums sums_of(const detail::File& file, const Algorithms& algorithms, const Context& context,
+             const TakeBytes& take) {
   Digests digests{algorithms};
   const auto buffer = std::make_unique_for_overwrite<std::array<char, 64 << 10>>();
   std::uint64_t offset = 0;
@@ -40,6 +41,7 @@ Sums sums_of(const detail::File& file, const Algorithms& algorithms, const Conte
     offset += size;
     throw_if_ended(context);
     digests.add({buffer->data(), size});
+    if (take) take({buffer->data(), size});
   }
   return digests.finish();
 }

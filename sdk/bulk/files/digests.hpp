@@ -28,7 +28,11 @@ class Digests {
 /// Whether this OpenSSL has the algorithm.
 bool can_compute(const std::string& algorithm);
 
-Sums sums_of(const detail::File& file, const Algorithms& algorithms, const Context& context);
+using TakeBytes = std::function<void(std::string_view)>;
+
+/// `take` gets the file's bytes too.
+Sums sums_of(const detail::File& file, const Algorithms& algorithms, const Context& context,
+             const TakeBytes& take = {});
 
 /// The SHA-256 of `text`, in hex.
 std::string fingerprint(std::string_view text);

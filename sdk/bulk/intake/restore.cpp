@@ -87,12 +87,7 @@ Originals::Original Restore::open(const Held& record) {
   const auto transfer = [this, listed](const Record& described, const Progress& progress,
                                        const Send& send) {
     const File file = delivery_.open(listed);
-    const Sums sums = BagReader::check(listed, file, {"sha1", "sha256"}, run_.context());
-    if (const std::string sha1 = to_string(described.system.sha1); sums.at("sha1") != sha1) {
-      throw make_error(ErrorCode::integrity,
-                       "the bag's file has the SHA-1 {}, and its record says {}", sums.at("sha1"),
-                       sha1);
-    }
+    const Sums sums = BagReader::check_object(listed, file, described.system, run_.context());
     check_digest(delivery_.given(listed).values(), options_.fields, sums.at("sha256"));
     const auto read_at = [&](std::uint64_t offset, std::span<char> buffer) {
       return file.read_at(offset, buffer);

@@ -105,6 +105,10 @@ class FlagSet {
     return flag(name, "", help, occurs);
   }
 
+ protected:
+  /// For a program that does something with no command: its flags are for that alone.
+  void keep_flags_from_commands() { shares_flags_ = false; }
+
  private:
   friend class CommandLineParser;
 
@@ -113,6 +117,7 @@ class FlagSet {
   std::vector<std::string> examples_;
   std::string epilogue_;
   std::list<Flag> flags_;
+  bool shares_flags_ = true;
 };
 
 struct CommandLine {

@@ -74,7 +74,11 @@ class CommandLineParser {
     std::ranges::reverse(words);  // CLI11 takes them from the back.
     root_.parse(words);
     refuse_leftovers();
-    for (Flag& flag : program_.flags_) fill(flag, chosen());
+    for (Flag& flag : program_.flags_) {
+      fill(flag, program_.shares_flags_ ? chosen() : std::vector<const CLI::App*>{&root_});
+      if (program_.shares_flags_ || command() == nullptr || !flag.given()) continue;
+      refuse_usage(flag.name + " stands before the command; put the command first");
+    }
     if (command() == nullptr) return {};
     for (Flag& flag : command()->flags_) fill(flag, {chosen().back()});
     return {.command = command()};
@@ -103,8 +107,9 @@ class CommandLineParser {
         blank == std::string::npos ? &root_ : root_.get_subcommand(name.substr(0, blank));
     CLI::App* app = parent->add_subcommand(name.substr(blank + 1));
     describe(*app, command);
-    for (const Flag& flag : program_.flags_) declare(*app, flag, "Global options");
     commands_[app] = &command;
+    if (!program_.shares_flags_) return;
+    for (const Flag& flag : program_.flags_) declare(*app, flag, "Global options");
   }
 
   /// The program, the command given, and any command of that.

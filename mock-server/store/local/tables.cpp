@@ -1,6 +1,6 @@
-#include "mock-server/store/tables.hpp"
+#include "mock-server/store/local/tables.hpp"
 
-#include "mock-server/store/ids.hpp"
+#include "mock-server/store/archive.hpp"
 #include "sdk/support/bytes.hpp"
 #include "sdk/support/errors.hpp"
 
@@ -47,7 +47,7 @@ std::vector<ObjectId> all_ids(Statement& statement) {
 
 template <typename Row>
 Row required(std::optional<Row> row, const ObjectId& id) {
-  if (!row) throw detail::make_error(ErrorCode::not_found, "Oid [{}] not found", internal_hex(id));
+  if (!row) throw no_such_object(id);
   return *std::move(row);
 }
 
@@ -123,8 +123,25 @@ void Tables::remove_record(const ObjectId& id) {
   clear_unindexed(id);
 }
 
-std::vector<ObjectId> Tables::records() {
-  return all_ids(sql("SELECT id FROM records ORDER BY id"));
+std::vector<SystemRecord> Tables::records_after(const ObjectId& id, int most) {
+  std::vector<SystemRecord> records;
+  for (const ObjectId& next :
+       all_ids(sql("SELECT id FROM records WHERE id > ? ORDER BY id LIMIT ?", id.bytes(), most))) {
+    records.push_back(record(next).system);
+  }
+  return records;
+}
+
+void Tables::prepare_for_adoption() const {
+  database_.execute("CREATE TABLE IF NOT EXISTS adopted (id BLOB PRIMARY KEY) WITHOUT ROWID");
+}
+
+void Tables::mark_adopted(const ObjectId& id) {
+  sql("INSERT OR IGNORE INTO adopted VALUES (?)", id.bytes()).step();
+}
+
+bool Tables::was_adopted(const ObjectId& id) {
+  return first_row(sql("SELECT 1 FROM adopted WHERE id = ?", id.bytes()), number_in).has_value();
 }
 
 void Tables::mark_unindexed(const SystemRecord& record) {

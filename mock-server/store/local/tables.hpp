@@ -2,7 +2,7 @@
 
 #include <st5800/record.hpp>
 
-#include "mock-server/store/shared_database.hpp"
+#include "mock-server/store/local/shared_database.hpp"
 
 #include <map>
 #include <optional>
@@ -46,7 +46,12 @@ class Tables {
   RecordRow record(const ObjectId& id);
   void remove_record(const ObjectId& id);
   /// In order.
-  std::vector<ObjectId> records();
+  std::vector<SystemRecord> records_after(const ObjectId& id, int most);
+
+  /// The next two need it. Only a directory that has adopted records has their table.
+  void prepare_for_adoption() const;
+  void mark_adopted(const ObjectId& id);
+  bool was_adopted(const ObjectId& id);
 
   void mark_unindexed(const SystemRecord& record);
   void clear_unindexed(const ObjectId& id);

@@ -1,4 +1,4 @@
-#include "mock-server/store/shared_database.hpp"
+#include "mock-server/store/local/shared_database.hpp"
 
 #include <utility>
 

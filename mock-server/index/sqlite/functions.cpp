@@ -11,9 +11,8 @@
 #include <stdexcept>
 #include <variant>
 
-#include "mock-server/index/sql.hpp"
+#include "mock-server/index/sqlite/sqlite_session.hpp"
 #include "sdk/query/signatures.hpp"
-#include "sdk/support/bytes.hpp"
 
 // The query language's functions, for SQLite. Its own would differ: they change the case of ASCII
 // only, and turn an overflow into a double and a division by zero into NULL.
@@ -252,10 +251,6 @@ void invoke(sqlite3_context* context, int count, sqlite3_value** values) noexcep
 }
 
 }  // namespace
-
-std::string sql_name(std::string_view function) {
-  return "f_" + detail::to_hex(detail::as_bytes(function));
-}
 
 void register_functions(const sqlite::Database& database) {
   for (const Function& function : functions) {

@@ -1,6 +1,6 @@
-#include "mock-server/store/data_files.hpp"
+#include "mock-server/store/local/data_files.hpp"
 
-#include "mock-server/store/directory.hpp"
+#include "mock-server/store/local/directory.hpp"
 #include "sdk/support/bytes.hpp"
 
 #include <fmt/format.h>
@@ -9,8 +9,6 @@ namespace st5800::mock {
 namespace {
 
 namespace fs = std::filesystem;
-
-constexpr std::size_t largest_in_memory = std::size_t{64} << 10;
 
 void make_directory(const fs::path& path) {
   if (::mkdir(path.c_str(), 0777) != 0 && errno != EEXIST) detail::throw_errno("create", path);
@@ -68,40 +66,22 @@ void DataFiles::resolve(const ObjectId& data, bool keep) const noexcept {
   if (!error) fs::remove(mark(data), error);
 }
 
-Upload::~Upload() {
-  if (size_ > largest_in_memory) files_.resolve(id_, stored_);
-}
-
-void Upload::add(std::string_view data) {
-  hasher_.add(data);
-  size_ += data.size();
-  buffer_ += data;
-  if (buffer_.size() <= largest_in_memory) return;
-  if (!file_) file_ = files_.create(id_);
-  file_->write(buffer_);
-  buffer_.clear();
-}
-
-Sha1 Upload::finish() {
-  if (file_) {
-    file_->write(std::exchange(buffer_, {}));
-    files_.flush(*file_);
+Content DataFiles::open(const ObjectId& data, std::uint64_t size) const {
+  const auto file = std::make_shared<const detail::File>(path(data), O_RDONLY);
+  if (static_cast<std::uint64_t>(file->status().st_size) != size) {
+    throw Error{ErrorCode::io, file->path().string() + " has changed its size"};
   }
-  return hasher_.finish();
-}
-
-Content::Content(detail::File file)
-    : size_{static_cast<std::uint64_t>(file.status().st_size)}, file_{std::move(file)} {}
-
-std::string Content::read(std::uint64_t offset, std::size_t count) const {
-  if (!file_) return bytes_.substr(offset, count);
-  std::string data(count, '\0');
-  for (std::span<char> rest{data}; !rest.empty();) {
-    const std::size_t read = file_->read_at(offset + count - rest.size(), rest);
-    if (read == 0) throw Error{ErrorCode::io, file_->path().string() + " shrank while it was read"};
-    rest = rest.subspan(read);
-  }
-  return data;
+  return {size, [file](std::uint64_t offset, std::size_t count) {
+            std::string bytes(count, '\0');
+            for (std::span<char> rest{bytes}; !rest.empty();) {
+              const std::size_t read = file->read_at(offset + count - rest.size(), rest);
+              if (read == 0) {
+                throw Error{ErrorCode::io, file->path().string() + " shrank while it was read"};
+              }
+              rest = rest.subspan(read);
+            }
+            return bytes;
+          }};
 }
 
 }  // namespace st5800::mock

@@ -1,0 +1,87 @@
+#include <st5800/coverage.hpp>
+
+#include "mock-server/adopt/old_hive.hpp"
+#include "sdk/support/errors.hpp"
+
+#include <algorithm>
+
+namespace st5800::mock {
+namespace {
+
+Query record_with(const ObjectId& id) { return Query{"system.object_id = ?", {id}}; }
+
+class LiveHive final : public OldHive {
+ public:
+  explicit LiveHive(Client client) : client_{std::move(client)} { bulk::remember_cells(client_); }
+
+  bool is_live() const override { return true; }
+  Schema schema() const override { return client_.schema(); }
+
+  Listing list(const std::function<void(const SystemRecord&)>& visit) override {
+    bulk::Coverage coverage{.began = client_.date()};
+    Results rows = client_.query(
+        Query{}.select({std::string{fields::object_size}, std::string{fields::object_hash},
+                        std::string{fields::object_ctime}}),
+        {.accept_partial = true});
+    for (const Row& row : rows) {
+      SystemRecord record{row.id(),
+                          static_cast<std::uint64_t>(row.get<std::int64_t>(fields::object_size))};
+      const auto& hash = row.get<Bytes>(fields::object_hash);
+      std::copy_n(hash.begin(), std::min(hash.size(), record.sha1.size()), record.sha1.begin());
+      record.created += std::chrono::milliseconds{row.get<std::int64_t>(fields::object_ctime)};
+      visit(record);
+    }
+    coverage.integrity_time = rows.integrity_time();
+    return {rows.cells(), rows.shortfall(), coverage.caveat()};
+  }
+
+  // A record has no digest, so only a second reading can show that it was damaged on the way.
+  std::optional<NewRecord> find(const ObjectId& id) const override try {
+    const RawRecord raw = client_.retrieve_raw_metadata(id);
+    const RawRecord again = client_.retrieve_raw_metadata(id);
+    if (raw.system != again.system || raw.document != again.document) {
+      throw Error{ErrorCode::integrity, "two readings of its record differ"};
+    }
+    return NewRecord{.fields = raw.fields ? *raw.fields : indexed_fields(id),
+                     .document = raw.document,
+                     .adopted = raw.system};
+  } catch (const Error& error) {
+    if (error.code() == ErrorCode::not_found) return std::nullopt;
+    throw;
+  }
+
+  bool has_deleted(const ObjectId& /*id*/) const override { return true; }
+
+  void read(const SystemRecord& record, const Write& write) const override {
+    client_.retrieve(record, Sink::callback(write));
+  }
+
+  void check(const ObjectId& id) const override {
+    client_.query(record_with(id), {.accept_partial = true}).next();
+  }
+
+ private:
+  /// So that the queries that found a record whose document cannot be read still do.
+  Metadata indexed_fields(const ObjectId& id) const {
+    const Schema schema = client_.schema();
+    Metadata found;
+    for (const Field& field : schema.fields()) {
+      if (!field.queryable || fields::is_system(field.name)) continue;
+      for (const Row& row :
+           client_.query(record_with(id).require({field.name}), {.accept_partial = true})) {
+        found.emplace(field.name, row.at(field.name));
+      }
+    }
+    return found;
+  }
+
+  const Client client_;
+};
+
+}  // namespace
+
+std::unique_ptr<OldHive> live_hive(Client client) {
+  return std::make_unique<LiveHive>(std::move(client));
+}
+
+}  // namespace st5800::mock

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <st5800/client.hpp>
+
+#include "mock-server/store/archive.hpp"
+
+#include <functional>
+#include <memory>
+#include <set>
+
+namespace st5800::mock {
+
+/// What a long command tells its user on the way. Any thread may call these.
+struct Reporter {
+  std::function<void(std::string_view)> failure;
+  std::function<void(std::string_view)> notice;
+  std::function<void(std::string_view stage, std::uint64_t done, std::uint64_t total)> progress;
+};
+
+/// Where records are adopted from. Thread-safe, but for list().
+class OldHive {
+ public:
+  using Write = std::function<void(std::string_view)>;
+
+  virtual ~OldHive() = default;
+
+  /// Whether it is a hive itself, and so has every record that has not been deleted.
+  virtual bool is_live() const = 0;
+  virtual Schema schema() const = 0;
+
+  struct Listing {
+    std::set<CellId> cells{};  ///< Those that were listed.
+    std::string shortfall{};   ///< Why it may have more records, of any age.
+    std::string caveat{};      ///< Until when the list is whole, if not until now.
+  };
+  virtual Listing list(const std::function<void(const SystemRecord&)>& visit) = 0;
+
+  /// Its `adopted` is set. Nothing if there is no such record.
+  virtual std::optional<NewRecord> find(const ObjectId& id) const = 0;
+  /// For a record that find() does not give: whether that is because it was deleted.
+  virtual bool has_deleted(const ObjectId& id) const = 0;
+  /// Throws, perhaps after the last write, unless the data matches every digest that it has.
+  virtual void read(const SystemRecord& record, const Write& write) const = 0;
+  /// Throws unless the cell of this record answers.
+  virtual void check(const ObjectId& id) const = 0;
+};
+
+std::unique_ptr<OldHive> live_hive(Client client);
+std::unique_ptr<OldHive> bag_of_hive(const std::filesystem::path& path, const Reporter& reporter);
+
+}  // namespace st5800::mock

@@ -1,0 +1,133 @@
+#include "mock-server/adopt/survey.hpp"
+
+#include "sdk/support/bytes.hpp"
+#include "sdk/wire/values.hpp"
+
+namespace st5800::mock {
+namespace {
+
+using detail::as_chars;
+
+// A line of the merged list is a family's key, an OID, its side and its creation time.
+constexpr std::size_t silo_end = 5;  // An OID begins with its cell and silo location.
+constexpr std::size_t key_size = silo_end + std::tuple_size_v<Sha1> + sizeof(std::int64_t);
+constexpr std::size_t side_at = key_size + ObjectId::size;
+constexpr char new_side = 'n';
+constexpr char old_side = 'o';
+
+std::string line_for(const SystemRecord& record, char side) {
+  const std::string_view id = as_chars(record.id.bytes());
+  std::string line{id.substr(0, silo_end)};
+  line += as_chars(record.sha1);
+  detail::wire::append_i64(line, static_cast<std::int64_t>(record.size));
+  line.append(id).push_back(side);
+  detail::wire::append_i64(line, record.created.time_since_epoch().count());
+  return line;
+}
+
+ObjectId id_at(std::string_view text, std::size_t offset) {
+  return ObjectId::from_bytes(detail::as_bytes(text.substr(offset, ObjectId::size))).value();
+}
+
+/// A kept family is a list of OIDs, each after its place here.
+constexpr std::array<std::vector<ObjectId> Family::*, 3> family_parts{
+    &Family::held, &Family::lacking, &Family::doubtful};
+
+}  // namespace
+
+Survey::Survey(OldHive& old, const NewHive& hive, bool restore_deleted, const Reporter& reporter)
+    : hive_{hive}, restore_deleted_{restore_deleted} {
+  detail::Sorter listed{{}};
+  std::uint64_t lines = 0;
+  const auto add = [&](const SystemRecord& record, char side) {
+    listed.add(line_for(record, side));
+    reporter.progress("listing", ++lines, 0);
+  };
+  listing_ = old.list([&](const SystemRecord& record) { add(record, old_side); });
+  hive.each_record([&](const SystemRecord& record) {
+    add(record, new_side);
+    if (record.size == 0) note_withdrawal(record.id);
+  });
+  compare(listed);
+}
+
+void Survey::note_withdrawal(const ObjectId& id) try {
+  const auto stored = hive_.find(id);
+  const auto withdrawal =
+      stored ? withdrawal_of({stored->system, read_document(stored->document)}) : std::nullopt;
+  if (!withdrawal) return;
+  withdrawn_.insert(withdrawal->item);
+  withdrawn_.insert(withdrawal->ids.begin(), withdrawal->ids.end());
+} catch (const detail::wire::Malformed&) {
+  return;  // No withdrawal has such a document.
+}
+
+bool Survey::is_withdrawn(const Record& record) const {
+  return !withdrawal_of(record) &&
+         (withdrawn_.contains(record.system.id) || withdrawn_.contains(place_of(record).item));
+}
+
+void Survey::compare(detail::Sorter& listed) {
+  Family family;
+  for (auto next = listed.next(); next;) {
+    const std::string line{*next};
+    next = listed.next();
+    const bool is_paired = next && next->starts_with(std::string_view{line}.substr(0, side_at));
+    const bool is_same = is_paired && next->ends_with(std::string_view{line}.substr(side_at + 1));
+    if (is_paired) next = listed.next();
+    sort_into(family, id_at(line, key_size), is_paired || line[side_at] == old_side,
+              line[side_at] == new_side, is_same);
+    if (!next || !next->starts_with(std::string_view{line}.substr(0, key_size))) {
+      keep(std::exchange(family, {}));
+    }
+  }
+}
+
+void Survey::sort_into(Family& family, const ObjectId& id, bool is_old, bool is_new, bool is_same) {
+  if (is_new) family.held.push_back(id);
+  if (is_same) {
+    ++counts_.same;
+  } else if (!is_new) {
+    const bool was_adopted = hive_.was_adopted(id);
+    // With other data, it is doubtful in another family.
+    if (was_adopted && hive_.find(id)) return;
+    if (was_adopted && !restore_deleted_) {
+      ++counts_.deleted;
+    } else {
+      family.lacking.push_back(id);
+    }
+  } else if (!is_old && !hive_.was_adopted(id)) {
+    ++counts_.own;
+  } else if (listing_.cells.contains(id.cell())) {
+    family.doubtful.push_back(id);
+    counts_.unlisted += is_old ? 0 : 1;
+  } else {
+    ++counts_.elsewhere;
+  }
+}
+
+void Survey::keep(const Family& family) {
+  if (family.lacking.empty() && family.doubtful.empty()) return;
+  counts_.lacking += family.lacking.size();
+  counts_.doubtful += family.doubtful.size();
+  std::string text;
+  for (std::size_t part = 0; part < family_parts.size(); ++part) {
+    for (const ObjectId& id : family.*family_parts[part]) {
+      text.append(1, static_cast<char>(part)).append(as_chars(id.bytes()));
+    }
+  }
+  // In order of silo location, so that all the cells are kept busy.
+  families_.add(text.substr(1 + silo_end - 2, 2) + text);
+}
+
+std::optional<Family> Survey::next() {
+  const std::optional<std::string_view> text = families_.next();
+  if (!text) return std::nullopt;
+  Family family;
+  for (std::size_t at = 2; at < text->size(); at += 1 + ObjectId::size) {
+    (family.*family_parts.at((*text)[at])).push_back(id_at(*text, at + 1));
+  }
+  return family;
+}
+
+}  // namespace st5800::mock

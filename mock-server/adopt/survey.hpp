@@ -1,0 +1,54 @@
+#pragma once
+
+#include "mock-server/adopt/new_hive.hpp"
+#include "mock-server/adopt/old_hive.hpp"
+#include "sdk/support/sorter.hpp"
+
+namespace st5800::mock {
+
+/// Records that share their data, as far as anyone can tell without reading it: they have one cell,
+/// silo location, size and SHA-1.
+struct Family {
+  std::vector<ObjectId> held{};      ///< The new hive has these.
+  std::vector<ObjectId> lacking{};   ///< Only the old one lists these.
+  std::vector<ObjectId> doubtful{};  ///< Adopted, but the old one lists them otherwise or not.
+};
+
+/// The lists of both hives, compared in flat memory. It changes neither.
+class Survey {
+ public:
+  struct Counts {
+    std::uint64_t same = 0;
+    std::uint64_t deleted = 0;  ///< They were adopted, and then deleted in the new hive.
+    std::uint64_t own = 0;      ///< They were stored in the new hive.
+    std::uint64_t lacking = 0;
+    std::uint64_t doubtful = 0;
+    std::uint64_t unlisted = 0;   ///< Those of the doubtful that the old hive does not list.
+    std::uint64_t elsewhere = 0;  ///< They were adopted, into a cell that was not listed.
+  };
+
+  /// With `restore_deleted`, records that were deleted in the new hive are lacking too.
+  Survey(OldHive& old, const NewHive& hive, bool restore_deleted, const Reporter& reporter);
+
+  const OldHive::Listing& listing() const noexcept { return listing_; }
+  const Counts& counts() const noexcept { return counts_; }
+  /// Whether the new hive has a withdrawal that covers this record of the old one.
+  bool is_withdrawn(const Record& record) const;
+  /// The next that has a lacking or doubtful record.
+  std::optional<Family> next();
+
+ private:
+  void note_withdrawal(const ObjectId& id);
+  void compare(detail::Sorter& listed);
+  void sort_into(Family& family, const ObjectId& id, bool is_old, bool is_new, bool is_same);
+  void keep(const Family& family);
+
+  const NewHive& hive_;
+  const bool restore_deleted_;
+  OldHive::Listing listing_;
+  Counts counts_;
+  std::set<ObjectId> withdrawn_;  // Items, and their versions.
+  detail::Sorter families_{{}};
+};
+
+}  // namespace st5800::mock
