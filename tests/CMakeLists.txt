@@ -26,6 +26,7 @@ set_target_properties(odd_disk PROPERTIES
 
 # Every FOLDER/NAME_test.cpp. Each has a namespace of its own, so any can be compiled together.
 file(GLOB test_sources CONFIGURE_DEPENDS */*_test.cpp)
+list(FILTER test_sources EXCLUDE REGEX "/tests/cluster/[^/]*$")
 add_executable(st5800_tests ${test_sources})
 st5800_compile_options(st5800_tests)
 st5800_link_internals(st5800_tests)
@@ -41,6 +42,7 @@ gtest_discover_tests(st5800_tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 P
 
 add_subdirectory(bench)
 add_subdirectory(capi)
+add_subdirectory(cluster)
 add_subdirectory(package)
 
 add_test(NAME docs/examples

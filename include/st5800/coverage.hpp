@@ -45,5 +45,8 @@ struct ST5800_API Coverage {
 ST5800_API Coverage remember_cells(const Client& client, const Context& context = {});
 /// The same, but even a new client makes no request if this machine remembers no hive.
 ST5800_API void recall_cells(const Client& client, const Context& context = {});
+/// remember_cells() for a hive that another is about to adopt. Both will have the same records, so
+/// this one is recorded with some of those, and is not later taken to lack the other's cells.
+ST5800_API void remember_original(const Client& client, const Context& context = {});
 
 }  // namespace st5800::bulk

@@ -66,12 +66,20 @@ class Adopter {
   void prepare() {
     const Schema schema = old_.schema();  // After the listing, so that it covers every record.
     std::vector<std::string> unplaced;
+    const std::vector<CellId> cells_before = hive_.manifest()->cells;
     hive_.change([&](Manifest& manifest) {
       unplaced = take_schema(manifest, schema, options_.schema_files, hive_.name());
       for (const CellId cell : survey_->listing().cells) {
         if (std::ranges::count(manifest.cells, cell) == 0) manifest.cells.push_back(cell);
       }
     });
+    if (const auto cells = hive_.manifest()->cells;
+        !cells_before.empty() && cells != cells_before) {
+      reporter_.notice(
+          fmt::format("the new hive keeps the cells that it had; in the order of their "
+                      "ports, its cells are now {}",
+                      fmt::join(cells, ", ")));
+    }
     if (!unplaced.empty()) {
       constexpr std::size_t shown = 5;
       const std::size_t count = unplaced.size();

@@ -12,7 +12,9 @@ Query record_with(const ObjectId& id) { return Query{"system.object_id = ?", {id
 
 class LiveHive final : public OldHive {
  public:
-  explicit LiveHive(Client client) : client_{std::move(client)} { bulk::remember_cells(client_); }
+  explicit LiveHive(Client client) : client_{std::move(client)} {
+    bulk::remember_original(client_);
+  }
 
   bool is_live() const override { return true; }
   Schema schema() const override { return client_.schema(); }

@@ -143,7 +143,11 @@ StoreResult ClusterArchive::store(Collector::Intent& intent, const SystemRecord&
                  {file.system.id, cell_, file.system.created, due});
   }
   if (write_data) add_data_row(*session, file);
-  session->commit();
+  try {
+    session->commit();
+  } catch (const Error& error) {
+    throw Error{error.code(), error.what(), {.may_have_stored = true}};
+  }
   intent.end();
   if (write_data) used_ += data.size;
   return {file.system, record ? data.id : null_id(cell_), at_once};
@@ -192,7 +196,7 @@ SystemRecord ClusterArchive::data_behind(const ObjectId& id) {
                        "WHERE r.id = $1"
                      : "SELECT id, size, sha1, 0 FROM data WHERE id = $1",
       {id}, system_record_in);
-  if (!data) throw no_such_object(id);
+  if (!data || id.cell() != cell_) throw no_such_object(id);
   return *data;
 }
 
@@ -234,7 +238,7 @@ Archive::StoredRecord ClusterArchive::record(const ObjectId& id) {
       fmt::format(select_records, ", document", "= $1"), {id}, [](const SqlRow& row) {
         return StoredRecord{system_record_in(row), std::string{row.bytes(4)}};
       });
-  if (!found) throw no_such_object(id);
+  if (!found || id.cell() != cell_) throw no_such_object(id);
   return *std::move(found);
 }
 
@@ -273,14 +277,15 @@ bool ClusterArchive::is_indexed(const ObjectId& id) {
   catch_up();
   const auto indexed = database_.lease()->number(
       "SELECT NOT EXISTS (SELECT FROM unindexed WHERE id = $1) FROM records WHERE id = $1", {id});
-  if (!indexed) throw no_such_object(id);
+  if (!indexed || id.cell() != cell_) throw no_such_object(id);
   return *indexed != 0;
 }
 
 void ClusterArchive::index(const ObjectId& id) {
   const auto session = database_.lease();
   session->begin();
-  if (!session->number("DELETE FROM unindexed WHERE id = $1 RETURNING 1", {id})) return;
+  const std::string take = "DELETE FROM unindexed WHERE id = $1 AND cell = $2 RETURNING 1";
+  if (!session->number(take, {id, cell_})) return;
   const auto late =
       session->find(fmt::format(select_records, ", document", "= $1"), {id}, [](const SqlRow& row) {
         return std::pair{system_record_in(row), read_document(row.bytes(4))};

@@ -49,6 +49,10 @@ Failure translate(const Error& error, Operation operation) {
   }
   if (error.code() == ErrorCode::full) return {400, "{}: {}", java::capacity, error.what()};
   if (error.code() == ErrorCode::unavailable) {
+    // These words tell a client that it can send the store again with no risk of a duplicate.
+    if (is_store(operation) && !error.detail().may_have_stored) {
+      return {400, "{}: null online disks array ({})", java::archive, storage_is_down};
+    }
     return {400, "{} ({})", failure_of({.status = 400}, operation).what(), storage_is_down};
   }
   if (error.code() == ErrorCode::integrity) {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <st5800/client.hpp>
+
 #include <algorithm>
 #include <barrier>
 #include <chrono>
@@ -29,12 +31,22 @@ struct Settings {
   int objects = 1'000'000;
   std::filesystem::path peer{};
   std::function<bool(std::string_view name)> wanted{};
+  std::function<bool(std::string_view name)> named{};  ///< For cases that run only on request.
   std::function<void(const Figure&)> report{};
 };
 
 void run_hive_cases(const Settings& settings);
 void run_client_cases(const Settings& settings);
 void run_mock_cases(const Settings& settings);
+void run_cluster_cases(const Settings& settings);
+
+/// Files from nothing to 33 KB, and 50 MB in all.
+inline constexpr int tree_files = 3000;
+void write_tree(const std::filesystem::path& tree);
+
+/// Pages and look-ups in archives of five_fields(), of which `small` has a tenth of the objects.
+void race_queries(const Settings& settings, const std::string& name, const Client& small,
+                  const Client& large);
 
 using Work = std::function<void()>;
 

@@ -22,13 +22,15 @@ Runs each case beside its baseline, in turns, and prints the medians. A higher r
   --json         One object a line
   --peer PATH    Also run the client cases through this libhoneycomb.so
   --rounds N     Turns for each contender (7)
-  --objects N    The larger archive of mock-queries (1000000); the smaller has a tenth
+  --objects N    The larger archive of a queries case (1000000); the smaller has a tenth
 
 Cases: hive-query hive-select hive-in hive-export hive-verify hive-ingest-again hive-rm
        hive-get-1g hive-async
        store-1k retrieve-1k store-1g retrieve-1g rows threads-400
        store-1k-floor threads-400-floor (the same work with no SDK, in the libraries alone)
        mock-start mock-stores mock-durable-stores mock-ingest mock-queries
+Only if named, since they need PostgreSQL and MinIO:
+       cluster-ingest cluster-5g cluster-queries cluster-adopt
 )";
 
 void print_json(const Figure& figure) {
@@ -80,13 +82,15 @@ int run(int argc, char** argv) {
   }
   const std::set<std::string, std::less<>> named{argv + optind, argv + argc};
   std::set<std::string, std::less<>> unknown = named;
-  settings.wanted = [&](std::string_view name) {
+  settings.named = [&](std::string_view name) {
     unknown.erase(std::string{name});
-    return named.empty() || named.contains(name);
+    return named.contains(name);
   };
+  settings.wanted = [&](std::string_view name) { return settings.named(name) || named.empty(); };
   st5800::bench::run_hive_cases(settings);
   st5800::bench::run_client_cases(settings);
   st5800::bench::run_mock_cases(settings);
+  st5800::bench::run_cluster_cases(settings);
   if (!unknown.empty()) throw std::invalid_argument{"there is no case " + *unknown.begin()};
   return 0;
 }

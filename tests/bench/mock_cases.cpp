@@ -40,31 +40,40 @@ double store_rate(const Settings& settings, bool durable, int from_threads, int 
 
 void ingest(const Settings& settings) {
   const test::TempDir tree;
-  for (int i = 0; i < 3000; ++i) {
-    // From nothing to 33 KB, and 50 MB in all.
-    test::write_file(tree / fmt::format("{}/{}.txt", i % 60, i), block().substr(i, i * 100 / 9));
-  }
+  write_tree(tree.path());
   const double seconds = median_of(settings.rounds, [&] {
     const test::TempDir state;
     const mock::Cell cell;
     return seconds_for([&] {
       const auto summary =
           bulk::ingest(Client{cell.address()}, tree.path(), {.journal = state / "journal"});
-      if (summary.done != 3000) throw std::runtime_error{"files were not ingested"};
+      if (summary.done != tree_files) throw std::runtime_error{"files were not ingested"};
     });
   });
   settings.report({"mock-ingest", "s", seconds, 3, "the target", 3 / seconds});
 }
 
 void queries(const Settings& settings) {
-  const int few = settings.objects / 10;
   const mock::Cell small_cell;
   const mock::Cell large_cell;
   const Client small{small_cell.address()};
   const Client large{large_cell.address()};
-  fill(small, few);
+  fill(small, settings.objects / 10);
   fill(large, settings.objects);
+  race_queries(settings, "mock", small, large);
+}
 
+}  // namespace
+
+void write_tree(const std::filesystem::path& tree) {
+  for (int i = 0; i < tree_files; ++i) {
+    test::write_file(tree / fmt::format("{}/{}.txt", i % 60, i), block().substr(i, i * 100 / 9));
+  }
+}
+
+void race_queries(const Settings& settings, const std::string& name, const Client& small,
+                  const Client& large) {
+  const int few = settings.objects / 10;
   const Query all = Query{}.require({"dc.title"});
   const int rows = std::min(page_rows, few);
   const auto read = [](Results results, std::ptrdiff_t expected) {
@@ -87,12 +96,10 @@ void queries(const Settings& settings) {
       race(3 * settings.rounds, {page(large), page(small), page(large, all_but_a_page.position()),
                                  look_up(large, settings.objects), look_up(small, few)});
   const std::string at_few = fmt::format("at {} objects", few);
-  settings.report({"mock-page", "ms", s[0] * 1000, s[1] * 1000, at_few, s[1] / s[0]});
-  settings.report({"mock-last-page", "ms", s[2] * 1000, s[0] * 1000, "the first", s[0] / s[2]});
-  settings.report({"mock-look-up", "ms", s[3] * 10, s[4] * 10, at_few, s[4] / s[3]});
+  settings.report({name + "-page", "ms", s[0] * 1000, s[1] * 1000, at_few, s[1] / s[0]});
+  settings.report({name + "-last-page", "ms", s[2] * 1000, s[0] * 1000, "the first", s[0] / s[2]});
+  settings.report({name + "-look-up", "ms", s[3] * 10, s[4] * 10, at_few, s[4] / s[3]});
 }
-
-}  // namespace
 
 void run_mock_cases(const Settings& settings) {
   if (settings.wanted("mock-start")) start(settings);

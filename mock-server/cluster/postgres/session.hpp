@@ -1,5 +1,7 @@
 #pragma once
 
+#include <st5800/error.hpp>
+
 #include "mock-server/index/session.hpp"
 
 #include <memory>

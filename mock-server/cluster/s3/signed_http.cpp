@@ -89,7 +89,6 @@ SignedHttp::Reply SignedHttp::send(const Request& request) {
   };
   if (request.method == "PUT" || request.method == "POST") {
     add_header("Content-Type: application/octet-stream");
-    add_header("Expect:");
     set(CURLOPT_POSTFIELDSIZE_LARGE, static_cast<curl_off_t>(request.body.size()));
     set(CURLOPT_POSTFIELDS, request.body.empty() ? "" : request.body.data());
   }

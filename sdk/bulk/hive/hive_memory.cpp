@@ -137,7 +137,10 @@ void HiveMemory::recall() {
     return !has_same_addresses(file.hive) && !has_lost_a_cell(file.hive);
   });
   const bool plain = files.size() == 1 && !has_lost_a_cell(files.front().hive);
-  std::ranges::sort(files, std::greater{}, &HiveFile::written);
+  // A hive that has adopted this one has its records too, but at other addresses.
+  std::ranges::sort(files, std::greater{}, [&](const HiveFile& file) {
+    return std::pair{has_same_addresses(file.hive), file.written};
+  });
   const HiveFile* best = nullptr;
   Evidence evidence = Evidence::against;
   for (const HiveFile& file : files) {
@@ -261,7 +264,7 @@ bool HiveMemory::add(const ObjectId& id) {
   return known_.cells.try_emplace(id.cell()).second;
 }
 
-const KnownHive& HiveMemory::save() {
+const KnownHive& HiveMemory::save(bool even_if_lone) {
   // The objects of this run go first, since older ones may have been deleted.
   for (const auto& [cell, seen] : seen_.cells) {
     for (const ObjectId& id : std::exchange(known_.cells[cell].samples, seen.samples)) {
@@ -270,7 +273,7 @@ const KnownHive& HiveMemory::save() {
   }
   try {
     // A lone cell cannot vanish unnoticed.
-    if (known_.cells.size() + known_.gone.size() > 1) write();
+    if (even_if_lone || known_.cells.size() + known_.gone.size() > 1) write();
   } catch (const std::runtime_error& error) {
     fault_ = error.what();
   }
@@ -306,6 +309,16 @@ void HiveMemory::write() const {
 
 void recall_cells(const Client& client, const Context& context) {
   if (std::string fault; !read_hive_files(fault).empty()) remember_cells(client, context);
+}
+
+void remember_original(const Client& client, const Context& context) {
+  HiveMemory hive{client, context};
+  for (const Row& row :
+       client.query({}, {.limit = samples_per_cell, .accept_partial = true, .context = context})) {
+    hive.add(row.id());
+  }
+  hive.refresh();
+  hive.save(true);
 }
 
 Coverage remember_cells(const Client& client, const Context& context) {

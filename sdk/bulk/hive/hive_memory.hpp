@@ -65,7 +65,7 @@ class HiveMemory {
   /// Notes an object of the hive. True if its cell is a new one.
   bool add(const ObjectId& id);
   /// Writes what is known to the state directory, and returns it for a journal or bag to keep.
-  const KnownHive& save();
+  const KnownHive& save(bool even_if_lone = false);
   /// Why the state directory could not be read or written. Empty if it could.
   const std::string& fault() const noexcept { return fault_; }
 
