@@ -125,6 +125,7 @@ st5800_install_program(st5800-cell st5800-cell)
 
 install(FILES sdk/schema/archive.xml DESTINATION ${CMAKE_INSTALL_DATADIR}/st5800/schemas)
 install(FILES examples/haproxy.cfg DESTINATION ${CMAKE_INSTALL_DATADIR}/st5800)
+install(FILES examples/cluster/haproxy.cfg DESTINATION ${CMAKE_INSTALL_DATADIR}/st5800/cluster)
 install(DIRECTORY docs/ TYPE DOC)
 install(FILES LICENSE TYPE DOC RENAME copyright)
 
