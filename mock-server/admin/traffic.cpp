@@ -12,7 +12,6 @@ Traffic::Visit::Visit(Traffic& traffic, const Hive& hive, CellId cell, const Soc
   ++traffic_.under_way_;
 }
 
-// NOLINTNEXTLINE(bugprone-exception-escape): only a lack of memory can throw.
 Traffic::Visit::~Visit() {
   const std::chrono::duration<double> taken = std::chrono::steady_clock::now() - start_;
   const std::uint64_t received = socket_.received() - received_before_;
@@ -20,18 +19,18 @@ Traffic::Visit::~Visit() {
   const auto& [operation, object, status] = request_.note;
   const bool is_probe = operation == "health" || operation == "metrics";
   if (const auto& log = hive_.service().request_log; log && !is_probe) {
-    using Json = nlohmann::ordered_json;
-    const Json line{{"time", st5800::to_string(hive_.wall_clock().now())},
-                    {"client", socket_.peer().host},
-                    {"cell", cell_},
-                    {"method", request_.method()},
-                    {"operation", operation},
-                    {"object", object},
-                    {"status", status},
-                    {"received", received},
-                    {"sent", sent},
-                    {"ms", std::chrono::round<std::chrono::milliseconds>(taken).count()}};
-    log(line.dump(-1, ' ', true, Json::error_handler_t::replace));
+    const nlohmann::ordered_json line{
+        {"time", st5800::to_string(hive_.wall_clock().now())},
+        {"client", socket_.peer().host},
+        {"cell", cell_},
+        {"method", request_.method()},
+        {"operation", operation},
+        {"object", object},
+        {"status", status},
+        {"received", received},
+        {"sent", sent},
+        {"ms", std::chrono::round<std::chrono::milliseconds>(taken).count()}};
+    log(line.dump(-1, ' ', true, nlohmann::json::error_handler_t::replace));
   }
 
   const std::scoped_lock lock{traffic_.mutex_};

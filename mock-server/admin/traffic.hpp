@@ -20,7 +20,7 @@ class Traffic {
    public:
     Visit(Traffic& traffic, const Hive& hive, CellId cell, const Socket& socket,
           const Request& request);
-    ~Visit();
+    ~Visit();  // NOLINT(bugprone-exception-escape): only a lack of memory can throw.
     Visit(const Visit&) = delete;
     Visit& operator=(const Visit&) = delete;
 

@@ -12,9 +12,7 @@ Query record_with(const ObjectId& id) { return Query{"system.object_id = ?", {id
 
 class LiveHive final : public OldHive {
  public:
-  explicit LiveHive(Client client) : client_{std::move(client)} {
-    bulk::remember_original(client_);
-  }
+  explicit LiveHive(const Client& client) : client_{client} { bulk::remember_original(client_); }
 
   bool is_live() const override { return true; }
   Schema schema() const override { return client_.schema(); }
@@ -82,8 +80,8 @@ class LiveHive final : public OldHive {
 
 }  // namespace
 
-std::unique_ptr<OldHive> live_hive(Client client) {
-  return std::make_unique<LiveHive>(std::move(client));
+std::unique_ptr<OldHive> live_hive(const Client& client) {
+  return std::make_unique<LiveHive>(client);
 }
 
 }  // namespace st5800::mock

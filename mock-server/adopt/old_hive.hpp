@@ -45,7 +45,7 @@ class OldHive {
   virtual void check(const ObjectId& id) const = 0;
 };
 
-std::unique_ptr<OldHive> live_hive(Client client);
+std::unique_ptr<OldHive> live_hive(const Client& client);
 std::unique_ptr<OldHive> bag_of_hive(const std::filesystem::path& path, const Reporter& reporter);
 
 }  // namespace st5800::mock

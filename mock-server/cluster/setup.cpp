@@ -59,9 +59,9 @@ Manifest join_places(PostgresSession& session, std::string_view database_name, B
     detail::refuse("{} has no {}, so it is not the bucket of {}; check both URLs", bucket.name(),
                    Manifest::file_name, known ? database_name : "a hive");
   }
-  const Manifest manifest = text ? read_manifest(*text, bucket.name())
-                                 : Manifest{.schema_files = std::vector<std::string>{},
-                                            .id = detail::to_hex(random_store_id())};
+  Manifest manifest = text ? read_manifest(*text, bucket.name())
+                           : Manifest{.schema_files = std::vector<std::string>{},
+                                      .id = detail::to_hex(random_store_id())};
   if (manifest.id.empty()) {
     detail::refuse("{} is a copy of a data directory; serve it with --data", bucket.name());
   }

@@ -42,8 +42,8 @@ class Adopt : public ::testing::Test {
   /// Every second object has two records.
   void fill(int count) const {
     for (int i = 0; i < count; ++i) {
-      const ObjectId id = put(pattern(i * i * 97), {{"dc.title", fmt::format("Tïtle {} ", i)},
-                                                    {"file.path", fmt::format("box/{}", i)}});
+      const ObjectId id = put(pattern(97UL * i * i), {{"dc.title", fmt::format("Tïtle {} ", i)},
+                                                      {"file.path", fmt::format("box/{}", i)}});
       if (i % 2 == 1)
         client.store_metadata(id, {{"dc.date", Value::parse(Type::date, "1912-04-10")}});
     }
@@ -167,7 +167,7 @@ TEST_F(Adopt, IsNotMisledByDamageOnTheWay) {
 TEST_F(Adopt, ChecksTheFilesOfABag) {
   fill(4);
   const std::filesystem::path bag = export_bag();
-  write_file(bag / "data/box/2", std::string(pattern(4 * 97).size(), 'x'));
+  write_file(bag / "data/box/2", std::string(388, 'x'));
   EXPECT_TRUE(said(run_cell(command(bag)), 6, "data/box/2: the bag's file has the"));
   EXPECT_EQ(Client{CellProcess{place}.address()}.count(), 5U);
   std::filesystem::remove(bag / "data/box/2");
