@@ -42,7 +42,7 @@ class Adopter {
  private:
   void take_survey() {
     const Survey::Counts& counts =
-        survey_.emplace(old_, hive_, options_.restore_deleted && !is_comparing_, reporter_)
+        survey_.emplace(old_, hive_, is_comparing_ ? Restore{} : options_.restore, reporter_)
             .counts();
     result_.comparison = {.same = counts.same,
                           .deleted = counts.deleted,
@@ -54,13 +54,18 @@ class Adopter {
   void require_same_hive() const {
     const Survey::Counts& counts = survey_->counts();
     const bool lists_any = counts.same + counts.deleted + counts.doubtful > counts.unlisted;
-    const bool is_whole = survey_->listing().shortfall.empty();
-    if (!old_.is_live() || lists_any || counts.unlisted + counts.elsewhere == 0 || !is_whole)
-      return;
+    const std::uint64_t adopted = counts.unlisted + counts.elsewhere;
+    if (!old_.is_live() || lists_any || adopted == 0) return;
+    if (const std::string& shortfall = survey_->listing().shortfall; !shortfall.empty()) {
+      throw detail::make_error(
+          ErrorCode::incomplete,
+          "the hive at --from lists none of the {} records that {} has adopted: {}", adopted,
+          hive_.name(), shortfall);
+    }
     detail::refuse(
         "the hive at --from has none of the {} records that {} has adopted, so it is another hive; "
         "check the address, or adopt it into a place of its own",
-        counts.unlisted + counts.elsewhere, hive_.name());
+        adopted, hive_.name());
   }
 
   void prepare() {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "mock-server/adopt/old_hive.hpp"
+#include "mock-server/adopt/survey.hpp"
 #include "mock-server/store/storage.hpp"
 
 namespace st5800::mock {
@@ -8,8 +8,8 @@ namespace st5800::mock {
 struct AdoptOptions {
   std::vector<std::string> schema_files{};  ///< Their texts.
   int jobs = 16;
-  bool restore_deleted = false;  ///< Adopt again what was deleted in the new hive.
-  bool remove_deleted = false;   ///< Delete what the old hive has deleted since it was adopted.
+  Restore restore{};
+  bool remove_deleted = false;  ///< Delete what the old hive has deleted since it was adopted.
 };
 
 /// How the two hives compare at the end, in records.

@@ -25,6 +25,8 @@ class BagOfHive final : public OldHive {
     return listing;
   }
 
+  std::string shortfall_without(const std::set<CellId>& /*cells*/) const override { return ""; }
+
   std::optional<NewRecord> find(const ObjectId& id) const override {
     const std::optional<RawRecord> raw = bag_.find(id);
     if (!raw) return std::nullopt;

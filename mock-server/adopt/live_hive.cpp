@@ -3,6 +3,8 @@
 #include "mock-server/adopt/old_hive.hpp"
 #include "sdk/support/errors.hpp"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 
 namespace st5800::mock {
@@ -33,6 +35,16 @@ class LiveHive final : public OldHive {
     }
     coverage.integrity_time = rows.integrity_time();
     return {rows.cells(), rows.shortfall(), coverage.caveat()};
+  }
+
+  std::string shortfall_without(const std::set<CellId>& cells) const override {
+    client_.expect_cells(cells);
+    const std::set<CellId> missing = client_.missing_cells();
+    if (missing.empty()) return "";
+    return fmt::format(
+        "the hive no longer lists cell {}, from which records were adopted; bring it "
+        "back, or pass --gone-cell",
+        fmt::join(missing, " or "));
   }
 
   // A record has no digest, so only a second reading can show that it was damaged on the way.

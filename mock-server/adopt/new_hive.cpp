@@ -39,8 +39,9 @@ std::optional<Archive::StoredRecord> NewHive::find(const ObjectId& id) const try
   throw;
 }
 
-bool NewHive::was_adopted(const ObjectId& id) const {
-  return manifest_->schema_files && archives_.contains(id.cell()) && archive_of(id).was_adopted(id);
+bool NewHive::is_in_ledger(const ObjectId& id) const {
+  return manifest_->schema_files && archives_.contains(id.cell()) &&
+         archive_of(id).is_in_ledger(id);
 }
 
 Metadata NewHive::indexable(const Metadata& fields) const {

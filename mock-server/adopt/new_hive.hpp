@@ -23,8 +23,8 @@ class NewHive {
   Archive& archive_of(const ObjectId& id) const { return *archives_.at(id.cell()); }
   void each_record(const std::function<void(const SystemRecord&)>& visit) const;
   std::optional<Archive::StoredRecord> find(const ObjectId& id) const;
-  /// It stays true when the record is deleted.
-  bool was_adopted(const ObjectId& id) const;
+  /// Whether it was adopted, or has been deleted.
+  bool is_in_ledger(const ObjectId& id) const;
   /// Those of `fields` that the index can take, in the form that a store gives them.
   Metadata indexable(const Metadata& fields) const;
 

@@ -35,6 +35,9 @@ class OldHive {
   };
   virtual Listing list(const std::function<void(const SystemRecord&)>& visit) = 0;
 
+  /// Says why it is a shortfall that these cells, which it once had, were not listed. Empty if not.
+  virtual std::string shortfall_without(const std::set<CellId>& cells) const = 0;
+
   /// Its `adopted` is set. Nothing if there is no such record.
   virtual std::optional<NewRecord> find(const ObjectId& id) const = 0;
   /// For a record that find() does not give: whether that is because it was deleted.

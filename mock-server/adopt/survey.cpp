@@ -35,8 +35,8 @@ constexpr std::array<std::vector<ObjectId> Family::*, 3> family_parts{
 
 }  // namespace
 
-Survey::Survey(OldHive& old, const NewHive& hive, bool restore_deleted, const Reporter& reporter)
-    : hive_{hive}, restore_deleted_{restore_deleted} {
+Survey::Survey(OldHive& old, const NewHive& hive, Restore restore, const Reporter& reporter)
+    : hive_{hive}, restore_{std::move(restore)} {
   detail::Sorter listed{{}};
   std::uint64_t lines = 0;
   const auto add = [&](const SystemRecord& record, char side) {
@@ -49,6 +49,7 @@ Survey::Survey(OldHive& old, const NewHive& hive, bool restore_deleted, const Re
     if (record.size == 0) note_withdrawal(record.id);
   });
   compare(listed);
+  if (listing_.shortfall.empty()) listing_.shortfall = old.shortfall_without(unlisted_cells_);
 }
 
 void Survey::note_withdrawal(const ObjectId& id) try {
@@ -88,21 +89,22 @@ void Survey::sort_into(Family& family, const ObjectId& id, bool is_old, bool is_
   if (is_same) {
     ++counts_.same;
   } else if (!is_new) {
-    const bool was_adopted = hive_.was_adopted(id);
+    const bool is_known = hive_.is_in_ledger(id);
     // With other data, it is doubtful in another family.
-    if (was_adopted && hive_.find(id)) return;
-    if (was_adopted && !restore_deleted_) {
+    if (is_known && hive_.find(id)) return;
+    if (is_known && !restore_.all && !restore_.ids.contains(id)) {
       ++counts_.deleted;
     } else {
       family.lacking.push_back(id);
     }
-  } else if (!is_old && !hive_.was_adopted(id)) {
+  } else if (!is_old && !hive_.is_in_ledger(id)) {
     ++counts_.own;
   } else if (listing_.cells.contains(id.cell())) {
     family.doubtful.push_back(id);
     counts_.unlisted += is_old ? 0 : 1;
   } else {
     ++counts_.elsewhere;
+    unlisted_cells_.insert(id.cell());
   }
 }
 

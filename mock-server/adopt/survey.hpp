@@ -14,12 +14,18 @@ struct Family {
   std::vector<ObjectId> doubtful{};  ///< Adopted, but the old one lists them otherwise or not.
 };
 
+/// Which of the records that were deleted in the new hive are to be adopted all the same.
+struct Restore {
+  bool all = false;
+  std::set<ObjectId> ids{};
+};
+
 /// The lists of both hives, compared in flat memory. It changes neither.
 class Survey {
  public:
   struct Counts {
     std::uint64_t same = 0;
-    std::uint64_t deleted = 0;  ///< They were adopted, and then deleted in the new hive.
+    std::uint64_t deleted = 0;  ///< They were deleted in the new hive.
     std::uint64_t own = 0;      ///< They were stored in the new hive.
     std::uint64_t lacking = 0;
     std::uint64_t doubtful = 0;
@@ -27,8 +33,7 @@ class Survey {
     std::uint64_t elsewhere = 0;  ///< They were adopted, into a cell that was not listed.
   };
 
-  /// With `restore_deleted`, records that were deleted in the new hive are lacking too.
-  Survey(OldHive& old, const NewHive& hive, bool restore_deleted, const Reporter& reporter);
+  Survey(OldHive& old, const NewHive& hive, Restore restore, const Reporter& reporter);
 
   const OldHive::Listing& listing() const noexcept { return listing_; }
   const Counts& counts() const noexcept { return counts_; }
@@ -44,10 +49,11 @@ class Survey {
   void keep(const Family& family);
 
   const NewHive& hive_;
-  const bool restore_deleted_;
+  const Restore restore_;
   OldHive::Listing listing_;
   Counts counts_;
-  std::set<ObjectId> withdrawn_;  // Items, and their versions.
+  std::set<CellId> unlisted_cells_;  // With adopted records.
+  std::set<ObjectId> withdrawn_;     // Items, and their versions.
   detail::Sorter families_{{}};
 };
 

@@ -24,6 +24,12 @@ std::optional<ObjectId> take_id(std::string_view& text) {
 
 std::string_view last_name(std::string_view key) { return key.substr(key.rfind('/') + 1); }
 
+std::string suffix_for(std::int64_t nonce) { return nonce != 0 ? fmt::format(".{}", nonce) : ""; }
+
+std::int64_t nonce_in(std::string_view text) {
+  return detail::parse_number<std::int64_t>(text.substr(0, text.find('.'))).value_or(0);
+}
+
 }  // namespace
 
 // The cell makes every id of data, and its layout map is then a hash.
@@ -33,13 +39,13 @@ std::string data_key(const ObjectId& data) {
 
 std::string file_key(const FileName& name) {
   return fmt::format("{}{}{}.json", data_key(name.data),
-                     name.record ? '.' + to_string(*name.record) : "",
-                     name.nonce != 0 ? fmt::format(".{}", name.nonce) : "");
+                     name.record ? '.' + to_string(*name.record) : "", suffix_for(name.nonce));
 }
 
-std::string tombstone_key(const ObjectId& record) {
-  const auto hash = detail::Sha1Hasher::of(to_string(record));
-  return fmt::format("deleted/{:02x}/{}", hash.front(), to_string(record));
+std::string tombstone_key(const Tombstone& tombstone) {
+  const std::string id = to_string(tombstone.record);
+  return fmt::format("deleted/{:02x}/{}{}", detail::Sha1Hasher::of(id).front(), id,
+                     suffix_for(tombstone.nonce));
 }
 
 std::optional<ObjectId> read_data_key(std::string_view key) {
@@ -50,16 +56,14 @@ std::optional<ObjectId> read_data_key(std::string_view key) {
 
 std::optional<FileName> read_file_key(std::string_view key) {
   std::string_view rest = last_name(key);
-  const FileName name{
-      take_id(rest).value_or(ObjectId{}), take_id(rest),
-      detail::parse_number<std::int64_t>(rest.substr(0, rest.find('.'))).value_or(0)};
+  const FileName name{take_id(rest).value_or(ObjectId{}), take_id(rest), nonce_in(rest)};
   return file_key(name) == key ? std::optional{name} : std::nullopt;
 }
 
-std::optional<ObjectId> read_tombstone_key(std::string_view key) {
+std::optional<Tombstone> read_tombstone_key(std::string_view key) {
   std::string_view rest = last_name(key);
-  const auto id = take_id(rest);
-  return id && tombstone_key(*id) == key ? id : std::nullopt;
+  const Tombstone tombstone{take_id(rest).value_or(ObjectId{}), nonce_in(rest)};
+  return tombstone_key(tombstone) == key ? std::optional{tombstone} : std::nullopt;
 }
 
 std::string write_record_file(const RecordFile& file) {

@@ -23,13 +23,17 @@ struct FileName {
 
 std::string data_key(const ObjectId& data);
 std::string file_key(const FileName& name);
-/// An empty object, which says that an adopted record was deleted.
-std::string tombstone_key(const ObjectId& record);
+/// An empty object, which says that a record was deleted.
+struct Tombstone {
+  ObjectId record;
+  std::int64_t nonce = 0;
+};
+std::string tombstone_key(const Tombstone& tombstone);
 
 /// Each gives nothing for a key of another kind.
 std::optional<ObjectId> read_data_key(std::string_view key);
 std::optional<FileName> read_file_key(std::string_view key);
-std::optional<ObjectId> read_tombstone_key(std::string_view key);
+std::optional<Tombstone> read_tombstone_key(std::string_view key);
 
 /// All that the database has of a record, or of bare data.
 struct RecordFile {

@@ -261,8 +261,8 @@ std::vector<SystemRecord> ClusterArchive::records_after(const ObjectId& id) {
   return records;
 }
 
-bool ClusterArchive::was_adopted(const ObjectId& id) {
-  return database_.lease()->number("SELECT 1 FROM adopted WHERE id = $1", {id}).has_value();
+bool ClusterArchive::is_in_ledger(const ObjectId& id) {
+  return database_.lease()->number("SELECT 1 FROM ledger WHERE id = $1", {id}).has_value();
 }
 
 void ClusterArchive::catch_up() {

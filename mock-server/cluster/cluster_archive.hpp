@@ -35,7 +35,7 @@ class ClusterArchive final : public Archive {
   StoredRecord record(const ObjectId& id) override;
   void rewrite_record(const ObjectId& id, std::string_view document) override;
   std::vector<SystemRecord> records_after(const ObjectId& id) override;
-  bool was_adopted(const ObjectId& id) override;
+  bool is_in_ledger(const ObjectId& id) override;
 
   bool is_indexed(const ObjectId& id) override;
   void index(const ObjectId& id) override;

@@ -36,11 +36,17 @@ ClusterStorage::ClusterStorage(const Places& places, Warn warn)
   renewer_ = every_second([this](const std::stop_token& /*stop*/) {
     const auto session = reserved_.lease();
     look(*session);
+    session->run(
+        "UPDATE archive SET timeline = timeline_to_watch() "
+        "WHERE timeline IS DISTINCT FROM timeline_to_watch() AND NOT is_copy(archive)");
     collector_.renew_intents(*session);
     Collector::give_up(*session, Collector::Which::expired);
     session->commit();
   });
-  reporter_ = every_second([this](const std::stop_token& /*stop*/) { raise_epoch(); });
+  reporter_ = every_second([this](const std::stop_token& /*stop*/) {
+    raise_to(epoch_, epoch_in(bucket_));  // The nodes of another database may be writing to it.
+    raise_epoch();
+  });
   sweeper_ = every_second([this](const std::stop_token& stop) {
     do {
       look(*database_.lease());
@@ -75,12 +81,12 @@ std::jthread ClusterStorage::every_second(std::function<void(const std::stop_tok
 void ClusterStorage::raise_epoch() {
   if (!collector_.take_changes()) return;
   try {
+    // A database that is behind stays so. Whichever replaces it must still hear of these writes.
     const auto epoch = database_.lease()->number(
-        "UPDATE archive SET epoch = greatest(epoch + 1, now_ms()) "
-        "WHERE epoch >= $1 AND NOT stale AND NOT rebuilding RETURNING epoch",
+        "UPDATE archive SET stale = stale OR epoch < $1, epoch = greatest(epoch, $1, now_ms()) + 1 "
+        "RETURNING epoch",
         {epoch_.load()});
-    if (!epoch) return;
-    raise_to(epoch_, *epoch);
+    raise_to(epoch_, epoch.value());
     bucket_.put(epoch_key, std::to_string(*epoch));
   } catch (const Error&) {
     collector_.note_change();
@@ -95,7 +101,7 @@ std::int64_t ClusterStorage::look(SqlSession& session) {
   bool is_stale = false;
   bool is_rebuilding = false;
   session.run(R"(
-    SELECT revision, epoch, stale, rebuilding, cell, bytes FROM archive
+    SELECT revision, epoch, stale OR is_copy(archive), rebuilding, cell, bytes FROM archive
     LEFT JOIN (SELECT cell, sum(bytes)::bigint AS bytes FROM usage GROUP BY cell) AS sums ON true)",
               {}, [&](const SqlRow& row) {
                 revision = row.integer(0);
@@ -112,9 +118,10 @@ std::int64_t ClusterStorage::look(SqlSession& session) {
   if (is_stale || epoch < seen) {
     session.number("UPDATE archive SET stale = true WHERE epoch < $1 AND NOT stale RETURNING 1",
                    {seen});
-    throw detail::make_error(ErrorCode::unavailable,
-                             "{} is older than {}, as after a restore; run st5800-cell rebuild",
-                             database_name_, name());
+    throw detail::make_error(
+        ErrorCode::unavailable,
+        "{} may be behind {}, as after a restore or a failover; run st5800-cell rebuild",
+        database_name_, name());
   }
   raise_to(epoch_, epoch);
   return revision;

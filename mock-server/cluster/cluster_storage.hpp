@@ -12,7 +12,8 @@ namespace st5800::mock {
 ///
 /// The bucket has all of it, and the database can fall behind, as when it is restored from a
 /// backup. So nodes raise an epoch in both soon after they write. A database with a lower epoch
-/// than the bucket, or than a node has seen, is neither served nor swept until it is rebuilt.
+/// than the bucket, or than a node has seen, is neither served nor swept until it is rebuilt. Nor
+/// is a copy of the database, whatever its epoch.
 class ClusterStorage final : public Storage {
  public:
   struct Places {

@@ -40,7 +40,8 @@ struct Garbage {
 void remove_from(Bucket& bucket, const Garbage& garbage) {
   const FileName& name = garbage.name;
   if (name.record && !garbage.record_is_kept) {
-    if (garbage.tombstone && !garbage.swept) bucket.put(tombstone_key(*name.record), "");
+    if (garbage.tombstone && !garbage.swept)
+      bucket.put(tombstone_key({*name.record, name.nonce}), "");
     bucket.remove(file_key(name));
   }
   if (garbage.data_is_kept) return;
@@ -136,7 +137,7 @@ void Collector::give_up(SqlSession& session, Which which) {
 
 void Collector::note_delete(SqlSession& session, const FileName& name, bool is_bare_data) {
   session.run(
-      "INSERT INTO garbage VALUES ($1, $2, $3, $4, $5 = 1, $4 <> 0, false, now_ms() + $6)",
+      "INSERT INTO garbage VALUES ($1, $2, $3, $4, $5 = 1, true, false, now_ms() + $6)",
       {random_token(), name.data, record_of(name), name.nonce, is_bare_data ? 1 : 0, turn_ms});
 }
 

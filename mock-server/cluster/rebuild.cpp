@@ -15,7 +15,8 @@ constexpr const char* listing_tables = R"(
   RESET enable_seqscan; RESET enable_hashjoin; RESET enable_mergejoin; RESET enable_bitmapscan;
   RESET join_collapse_limit; SET idle_in_transaction_session_timeout = 0;
   CREATE TEMPORARY TABLE listed_data (id bytea, size bigint);
-  CREATE TEMPORARY TABLE listed_files (data bytea, record bytea, nonce bigint))";
+  CREATE TEMPORARY TABLE listed_files (data bytea, record bytea, nonce bigint);
+  CREATE TEMPORARY TABLE tombstones (record bytea, nonce bigint))";
 
 // The files that the database lacks, but for those of deletes and failed stores that it knows of.
 constexpr const char* lacking_files = R"(
@@ -43,7 +44,7 @@ class Rebuilder {
     const std::int64_t epoch = epoch_in(bucket_);
     const bool is_stale = begin(manifest, epoch);
     list_bucket();
-    compare_records(is_stale);
+    compare_records();
     add_files();
     compare_data(is_stale);
     finish(epoch);
@@ -51,11 +52,12 @@ class Rebuilder {
   }
 
  private:
-  /// Returns whether the bucket has had writes that the database has not.
+  /// Returns whether the bucket may have had writes that the database has not.
   bool begin(const Manifest& manifest, std::int64_t epoch) {
     session_.begin();
     const auto is_stale = session_.number(
-        "UPDATE archive SET rebuilding = true, stale = stale OR epoch < $1, manifest = $2, "
+        "UPDATE archive SET rebuilding = true, stale = stale OR epoch < $1 OR is_copy(archive), "
+        "manifest = $2, "
         "revision = $3 RETURNING stale",
         {epoch, write_manifest(manifest), random_token()});
     create_indexes(session_, manifest);
@@ -77,8 +79,10 @@ class Rebuilder {
       } else if (const auto file = read_file_key(key)) {
         session_.run("INSERT INTO listed_files VALUES ($1, $2, $3)",
                      {file->data, file->record, file->nonce});
-      } else if (const auto record = read_tombstone_key(key)) {
-        session_.run("INSERT INTO adopted VALUES ($1) ON CONFLICT DO NOTHING", {*record});
+      } else if (const auto tombstone = read_tombstone_key(key)) {
+        session_.run("INSERT INTO tombstones VALUES ($1, $2)",
+                     {tombstone->record, tombstone->nonce});
+        add_to_ledger(session_, tombstone->record);
       } else if (key != Manifest::file_name && key != epoch_key) {
         ++tally_.strays;
       }
@@ -86,7 +90,14 @@ class Rebuilder {
       return true;
     });
     session_.commit();
-    session_.run_script("ANALYZE listed_data, listed_files, records, data");
+    session_.run_script("ANALYZE listed_data, listed_files, tombstones, records, data");
+    // A copy of the bucket may have kept the files of deleted records.
+    tally_.strays += session_
+                         .number(R"(
+      WITH dead AS (DELETE FROM listed_files f USING tombstones t
+                    WHERE t.record = f.record AND t.nonce = f.nonce RETURNING 1)
+      SELECT count(*) FROM dead)")
+                         .value();
   }
 
   /// Starts on the rows of `query`, for fetch().
@@ -109,15 +120,16 @@ class Rebuilder {
     while (fetch([&](const SqlRow& row) { visit(row.id(0)); })) session_.commit();
   }
 
-  void compare_records(bool is_stale) {
+  void compare_records() {
+    each_id("SELECT id FROM records r JOIN tombstones t ON t.record = r.id AND t.nonce = r.nonce",
+            [&](const ObjectId& id) {
+              remove_record_row(session_, indexes_.at(id.cell()), id);
+              ++tally_.removed;
+            });
     each_id(
         "SELECT id FROM records r WHERE NOT EXISTS "
         "(SELECT FROM listed_files f WHERE f.record = r.id AND f.nonce = r.nonce)",
-        [&](const ObjectId& id) {
-          if (!is_stale) return fail("the bucket has lost the file of {}", to_string(id));
-          remove_record_row(session_, indexes_.at(id.cell()), id);
-          ++tally_.removed;
-        });
+        [&](const ObjectId& id) { fail("the bucket has lost the file of {}", to_string(id)); });
   }
 
   void add_files() {
@@ -189,7 +201,16 @@ class Rebuilder {
         });
   }
 
-  void finish(std::int64_t epoch) {
+  void finish(std::int64_t epoch_at_start) {
+    // The database's own nodes raise its epoch too, for the stores that they had begun.
+    const std::int64_t epoch = epoch_in(bucket_);
+    if (epoch > std::max(epoch_at_start, session_.number("SELECT epoch FROM archive").value())) {
+      throw detail::make_error(
+          ErrorCode::incomplete,
+          "the nodes of another database have written to {} meanwhile; stop them, or start them "
+          "with --read-only, and run this again",
+          bucket_.name());
+    }
     session_.begin();
     Collector::give_up(session_, Collector::Which::all);
     tally_.strays += session_
@@ -199,7 +220,8 @@ class Rebuilder {
                          .value();
     tally_.records = session_.number("SELECT count(*) FROM records").value();
     session_.run(
-        "UPDATE archive SET stale = false, rebuilding = false, "
+        "UPDATE archive SET stale = false, rebuilding = false, origin = origin(), "
+        "timeline = timeline_to_watch(), "
         "epoch = greatest(epoch, $1, now_ms()) + 1",
         {epoch});
     session_.commit();

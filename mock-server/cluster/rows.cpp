@@ -25,6 +25,10 @@ std::int64_t random_token() {
   return (detail::wire::take_i64(bytes) & INT64_MAX) | 1;
 }
 
+void add_to_ledger(SqlSession& session, const ObjectId& id) {
+  session.run("INSERT INTO ledger VALUES ($1) ON CONFLICT DO NOTHING", {id});
+}
+
 void add_data_row(SqlSession& session, const RecordFile& file) {
   const Sha1& sha1 = file.system.sha1;
   session.run(std::string{"WITH changed AS (INSERT INTO data VALUES ($2, $3, $4, false) "
@@ -38,9 +42,7 @@ void add_record_row(SqlSession& session, const RecordFile& file) {
   const ObjectId& id = file.system.id;
   session.run("INSERT INTO records VALUES ($1, $2, $3, $4, $5)",
               {id, file.name.data, file.system.created, file.name.nonce, file.document});
-  if (file.name.nonce != 0) {
-    session.run("INSERT INTO adopted VALUES ($1) ON CONFLICT DO NOTHING", {id});
-  }
+  if (file.name.nonce != 0) add_to_ledger(session, id);
 }
 
 void remove_data_row(SqlSession& session, const ObjectId& id) {
@@ -52,6 +54,7 @@ void remove_data_row(SqlSession& session, const ObjectId& id) {
 
 void remove_record_row(SqlSession& session, const Index& index, const ObjectId& id) {
   session.run("DELETE FROM records WHERE id = $1", {id});
+  add_to_ledger(session, id);
   // This waits for whoever is indexing the record, so it comes before the index.
   session.run("DELETE FROM unindexed WHERE id = $1", {id});
   index.remove(session, id);

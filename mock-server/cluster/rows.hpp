@@ -12,6 +12,7 @@ std::string index_prefix_of(CellId cell);
 /// Above 0, and never the same twice.
 std::int64_t random_token();
 
+void add_to_ledger(SqlSession& session, const ObjectId& id);
 /// Does nothing if the data is there.
 void add_data_row(SqlSession& session, const RecordFile& file);
 /// Does not index it.

@@ -81,9 +81,11 @@ Manifest join_places(PostgresSession& session, std::string_view database_name, B
   }
   session.run_script(std::string{tables_sql}.append(functions_sql));
   create_indexes(session, manifest);
-  session.number("INSERT INTO archive VALUES ($1, $2, $3, 0, $4 = 1, false) RETURNING 1",
-                 {database_format, write_manifest(manifest), random_token(),
-                  purpose == Purpose::rebuild ? 1 : 0});
+  session.number(
+      "INSERT INTO archive VALUES ($1, $2, $3, 0, $4 = 1, false, origin(), timeline_to_watch()) "
+      "RETURNING 1",
+      {database_format, write_manifest(manifest), random_token(),
+       purpose == Purpose::rebuild ? 1 : 0});
   if (!text) bucket.put(Manifest::file_name, write_manifest(manifest));
   session.commit();
   return manifest;

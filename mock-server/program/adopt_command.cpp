@@ -53,7 +53,7 @@ class Adopt final : public Command {
     }
     const AdoptOptions options{.schema_files = read_schema_files(schemas),
                                .jobs = jobs.number(1, 256).value_or(AdoptOptions{}.jobs),
-                               .restore_deleted = restore_deleted.given(),
+                               .restore = read_restore(),
                                .remove_deleted = remove_deleted.given()};
     const Reporter reporter{say, say, show_progress};
     const std::unique_ptr<OldHive> old = open_old(reporter);
@@ -68,6 +68,12 @@ class Adopt final : public Command {
   }
 
  private:
+  Restore read_restore() const {
+    Restore which{restore_deleted.given()};
+    for (const std::string& id : restore.values) which.ids.insert(ObjectId::parse(id));
+    return which;
+  }
+
   std::unique_ptr<OldHive> open_old(const Reporter& reporter) const {
     const std::string text = from.nonempty_text();
     std::error_code ignored;
@@ -101,8 +107,10 @@ class Adopt final : public Command {
   const Flag& jobs = flag("-j,--jobs", "N", "Records at once (16)");
   const Flag& remove_deleted =
       flag("--remove-deleted", "", "Delete what the old hive no longer has");
-  const Flag& restore_deleted =
-      flag("--restore-deleted", "", "Adopt again what was deleted in the new hive");
+  const Flag& restore =
+      flag("--restore", "OID", "Adopt this record though the new hive has deleted it",
+           Occurs::any_number);
+  const Flag& restore_deleted = flag("--restore-deleted", "", "Do so for every such record");
   const Flag& give_up = flag("--give-up", "", "End an adopt that was cut off, with what it has");
   const Flag& address_map =
       flag("--address-map", "FROM=TO", "Reach an old cell at another address", Occurs::any_number);

@@ -41,18 +41,36 @@ Service::Log open_request_log(const std::string& path) {
   };
 }
 
-/// The schema is that of the given files, or else the one that is kept, or else the built-in one.
+bool adds_to(const Manifest& kept, const SchemaDesign& design, std::string_view place) {
+  Manifest grown = kept;
+  grown.merge(design, place);
+  const SchemaDesign old = kept.design();
+  const auto has_field = [&](const FieldSpec& spec) {
+    return std::ranges::any_of(kept.fields, [&](const FieldSpec& had) {
+      return had.field == spec.field && had.table == spec.table && had.indexed >= spec.indexed;
+    });
+  };
+  const auto has_view = [&](const View& view) {
+    return std::ranges::count(old.views(), view.name, &View::name) > 0;
+  };
+  return !std::ranges::all_of(grown.fields, has_field) ||
+         !std::ranges::all_of(design.views(), has_view);
+}
+
+/// Files that are kept give way only to ones that add something, since a node may be started with
+/// the flags of last year.
 SchemaDesign choose_schema(Storage& storage, std::vector<std::string> files) {
   SchemaDesign design;
   storage.change([&](Manifest& manifest) {
-    if (files.empty()) {
-      const bool is_kept = manifest.schema_files && !manifest.fields.empty();
-      files = is_kept ? *manifest.schema_files : std::vector{std::string{archive_schema_file()}};
-    }
+    const bool is_kept = manifest.schema_files && !manifest.fields.empty();
+    if (files.empty() && !is_kept) files.emplace_back(archive_schema_file());
     design = Manifest{.schema_files = files}.design();
-    if (!manifest.schema_files) return;
-    manifest.schema_files = files;
-    manifest.merge(design, storage.name());
+    if (is_kept && (files.empty() || !adds_to(manifest, design, storage.name()))) {
+      design = manifest.design();
+    } else if (manifest.schema_files) {
+      manifest.schema_files = files;
+      manifest.merge(design, storage.name());
+    }
   });
   return design;
 }

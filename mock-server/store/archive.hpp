@@ -106,8 +106,9 @@ class Archive {
   /// The next records, indexed or not, in order. None at the end.
   virtual std::vector<SystemRecord> records_after(const ObjectId& id) = 0;
   void each_record(const std::function<void(const SystemRecord&)>& visit);
-  /// It stays true when the record is deleted.
-  virtual bool was_adopted(const ObjectId& id) = 0;
+  /// The ledger has each record that was adopted or deleted. Only a hive that keeps its schema
+  /// files has one.
+  virtual bool is_in_ledger(const ObjectId& id) = 0;
 
   virtual bool is_indexed(const ObjectId& id) = 0;
   virtual void index(const ObjectId& id) = 0;

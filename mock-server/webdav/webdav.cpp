@@ -111,7 +111,6 @@ void WebDav::serve(Hive& hive, Member& cell, Connection& connection, Request& re
   cell.balancer.arrive(connection);
   cell.balancer.admit(connection);
   request.note.operation = "webdav";
-  request.note.object = path_in(request);
   std::optional<Exchange> exchange;
   // The views are as of the refresh, but a refusal can be sent without it.
   const auto begin = [&]() -> Exchange& {

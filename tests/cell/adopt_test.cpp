@@ -202,6 +202,22 @@ TEST_F(Adopt, DoesNotUndoWhatWasDoneInTheNewHive) {
   EXPECT_EQ(Client{CellProcess{place}.address()}.retrieve_metadata(deleted).system.size, 7U);
 }
 
+TEST_F(Adopt, RestoresFromTheNewHivesOwnBagOnlyWhatIsNamed) {
+  EXPECT_EQ(adopt().exit_code, 0);
+  std::vector<ObjectId> ids;
+  {
+    const CellProcess cell{place};
+    const Client moved{cell.address()};
+    for (const char* data : {"one", "two"}) ids.push_back(moved.store(Source::memory(data)).id);
+    EXPECT_TRUE(bulk::export_bag(moved, directory / "bag").whole());
+    for (const ObjectId& id : ids) moved.remove(id);
+  }
+  EXPECT_TRUE(said(run_cell(command(directory / "bag")), 0, "2 deleted"));
+  EXPECT_TRUE(
+      said(run_cell(command(directory / "bag", {"--restore", to_string(ids[1])})), 0, "1 deleted"));
+  EXPECT_TRUE(contents_of(CellProcess{place}.address()).contains(ids[1]));
+}
+
 TEST_F(Adopt, DeletesWhatTheOldHiveHasLostOnlyIfAsked) {
   fill(3);
   const ObjectId gone = put("gone");
@@ -231,7 +247,13 @@ TEST_F(Adopt, DeletesNothingForAnotherHiveOrAMissingCell) {
   const mock::Cell other{{.cells = 3}};
   EXPECT_TRUE(said(run_cell(command(other.address(), {"--remove-deleted"})), 2, "another hive"));
 
+  mock::Cell starting{{.cells = 3}};
+  starting.inject({.effect = mock::Effect::rebuild_index, .count = mock::Fault::always});
+  EXPECT_TRUE(said(run_cell(command(starting.address(), {"--remove-deleted"})), 1, "lists none"));
+
   old.inject({.effect = mock::Effect::vanish, .cell = 2, .count = mock::Fault::always});
+  const ProcessOptions elsewhere{.environment = {{"XDG_STATE_HOME", directory / "elsewhere"}}};
+  EXPECT_TRUE(said(run_cell(command(old.address()), elsewhere), 6, "no longer lists cell 2"));
   EXPECT_TRUE(said(adopt({"--remove-deleted"}), 6, "no longer lists cell 2"));
   EXPECT_EQ(adopt({"--remove-deleted", "--gone-cell", "2"}).exit_code, 0);
   old.clear_faults();
@@ -261,6 +283,16 @@ TEST_F(Adopt, TakesFieldsFromTheHiveAndViewsFromItsFilesAtAnyTime) {
   const CellProcess cell{place};
   EXPECT_TRUE(contents_of(cell.address(), query) == contents_of(library.address()));
   EXPECT_EQ(page_of(cell.address(), "/webdav/byTitle/Emma/474"), "text");
+}
+
+TEST_F(Adopt, KeepsItsViewsThoughANodeIsGivenAnOlderSchema) {
+  write_file(directory / "books.xml", books);
+  std::string older = books;
+  older.erase(older.find("<fsViews>"), older.find("<tables>") - older.find("<fsViews>"));
+  write_file(directory / "older.xml", older);
+  EXPECT_EQ(adopt({"--schema", directory / "books.xml"}).exit_code, 0);
+  const CellProcess cell{place + Flags{"--schema", directory / "older.xml"}};
+  EXPECT_TRUE(holds(page_of(cell.address(), "/webdav/"), "byTitle"));
 }
 
 TEST_F(Adopt, RefusesASchemaThatCannotHoldTheOldValues) {

@@ -54,8 +54,9 @@ TEST(CellService, LogsAndCountsRequestsWithoutTheirValues) {
   EXPECT_EQ(page_of(cell.address(), "/health"), "ok\n");
   const ObjectId id = store(cell.address(), "data", {{"dc.title", "private"}}).record.id;
   find(cell.address(), "dc.title = 'private'");
+  page_of(cell.address(), "/webdav/byCreator/private");
   ASSERT_TRUE(
-      eventually([&] { return std::ranges::count(read_file(logs / "requests"), '\n') == 2; }));
+      eventually([&] { return std::ranges::count(read_file(logs / "requests"), '\n') == 3; }));
 
   std::map<std::string, nlohmann::json> lines;
   std::istringstream log{read_file(logs / "requests")};

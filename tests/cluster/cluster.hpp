@@ -5,9 +5,37 @@
 
 #include <fmt/format.h>
 
+#include <csignal>
+
 namespace st5800::test {
 
 using Flags = std::vector<std::string>;
+
+/// Stops a node or a rebuild where it needs a table.
+class TableLock {
+ public:
+  TableLock(const std::string& url, const std::string& table)
+      : url_{url},
+        psql_{{"psql", "-qAt", "-d", url, "-c", "BEGIN", "-c", "LOCK st5800." + table, "-c",
+               "SELECT pg_sleep(100)"}} {
+    EXPECT_TRUE(eventually([&] { return has("pg_stat_activity WHERE wait_event = 'PgSleep'"); }));
+  }
+
+  bool is_awaited() const { return has("pg_locks WHERE NOT granted"); }
+  void release() {
+    psql_.signal(SIGINT);
+    psql_.wait();
+  }
+
+ private:
+  bool has(const std::string& rows) const {
+    return run({"psql", "-At", "-d", url_, "-c", "SELECT EXISTS (SELECT FROM " + rows + ')'}).out ==
+           "t\n";
+  }
+
+  const std::string url_;
+  Process psql_;
+};
 
 /// The tests of a suite share PostgreSQL and MinIO. Each has a database and a prefix of its own.
 class ClusterTest : public ::testing::Test {

@@ -36,21 +36,14 @@ TEST_F(Nodes, ShareObjectsAndNewFields) {
 TEST_F(Nodes, VouchForNoTimeAfterAStoreThatAnotherHasNotCommitted) {
   const CellProcess writer{place};
   const CellProcess reader{place};
-  Process holder{{"psql", "-d", services->postgres_url(name), "-c",
-                  "BEGIN; LOCK st5800.records IN SHARE MODE; SELECT pg_sleep(100)"}};
-  const auto locks = [&](std::string_view which) {
-    return sql(fmt::format(
-               "SELECT count(*) FROM pg_locks WHERE relation = 'records'::regclass AND {}",
-               which)) == "1\n";
-  };
-  ASSERT_TRUE(eventually([&] { return locks("mode = 'ShareLock'"); }));
+  TableLock holder{place[1], "records IN SHARE MODE"};
   auto stored = std::async(std::launch::async, [&] { return store(writer.address(), "late"); });
-  ASSERT_TRUE(eventually([&] { return locks("NOT granted"); }));
+  ASSERT_TRUE(eventually([&] { return holder.is_awaited(); }));
 
   const Client client{reader.address()};
   Results during = client.query({});
   EXPECT_EQ(during.next(), nullptr);
-  holder.signal(SIGINT);
+  holder.release();
   const Timestamp created = stored.get().record.created;
   EXPECT_LE(during.integrity_time(), created);
   Results after = client.query({});
@@ -64,12 +57,7 @@ TEST_F(Nodes, CollectWhatAKilledOneLeftAndNothingElse) {
   const std::set<std::string> before = keys();
   {
     // One store has its keys in the bucket, one adds a record to old data, and one has sent parts.
-    Process holder{{"psql", "-d", services->postgres_url(name), "-c",
-                    "BEGIN; LOCK st5800.records IN SHARE MODE; SELECT pg_sleep(100)"}};
-    ASSERT_TRUE(eventually([&] {
-      return sql("SELECT count(*) FROM pg_locks WHERE mode = 'ShareLock' AND locktype = "
-                 "'relation'") == "1\n";
-    }));
+    TableLock holder{place[1], "records IN SHARE MODE"};
     CellProcess killed{place};
     std::vector<std::unique_ptr<RawConnection>> connections;
     const auto send = [&](std::string_view bytes) {
@@ -83,8 +71,7 @@ TEST_F(Nodes, CollectWhatAKilledOneLeftAndNothingElse) {
     killed.signal(SIGKILL);
     killed.wait();
     sql("SELECT pg_terminate_backend(pid) FROM pg_locks WHERE NOT granted");
-    holder.signal(SIGINT);
-    holder.wait();
+    holder.release();
   }
   EXPECT_EQ(sql("SELECT count(*) FROM pending"), "3\n");
   sql("UPDATE pending SET renewed = renewed - 60000");
@@ -98,17 +85,20 @@ TEST_F(Nodes, NeverLoseDataBetweenADeleteAndANewRecord) {
   const CellProcess first{place};
   const CellProcess second{place};
   const Client one{first.address()};
-  const Client other{second.address()};
   std::size_t linked = 0;
-  for (int round = 0; round < 150; ++round) {
+  std::size_t refused = 0;
+  // The head start settles where either can win.
+  for (auto head_start = 0us; std::min(linked, refused) < 50;) {
     const ObjectId id = one.store(Source::memory("shared")).id;
     auto linking = std::async(std::launch::async, [&] {
-      return ask(second.address(), about("/store-metadata", id, {}, wire::write_metadata({})))
-          .status();
+      return ask(second.address(), about("/store-metadata", id, {}, wire::write_metadata({})));
     });
-    std::this_thread::sleep_for(round * 100us);
+    std::this_thread::sleep_for(head_start);
     one.remove(id);
-    linked += linking.get() == 200 ? 1 : 0;
+    const int status = linking.get().status();
+    ASSERT_TRUE(status == 200 || status == 404) << status;
+    ++(status == 200 ? linked : refused);
+    head_start += status == 200 ? -300us : 300us;
   }
   EXPECT_EQ(contents_of(second.address()).size(), linked);
   EXPECT_TRUE(eventually([&] { return keys().size() == 2 * linked; }));
@@ -141,8 +131,9 @@ TEST_F(Nodes, RepeatNoSecret) {
     EXPECT_FALSE(holds(outcome.err + outcome.out, "hunter2"));
   };
   for (const char* url :
-       {"postgresql://me:hunter2@127.0.0.1/a", "postgresql://me:a/hunter2@127.0.0.1/a",
-        "host=127.0.0.1 password=hunter2", "postgresql:///a?password=hunter2"}) {
+       {"postgresql://me:hunter2@127.0.0.1/a", "postgresql://me@127.0.0.1:hunter2@127.0.0.1/a",
+        "postgresql://me:a/hunter2@127.0.0.1/a", "host=127.0.0.1 password=hunter2",
+        "postgresql:///a?password=hunter2"}) {
     expect_silence(run_cell({"--postgres", url, "--s3", place[3]}), "PGPASSWORD");
   }
   expect_silence(run_cell({place[0], place[1], "--s3", "http://key:hunter2@127.0.0.1/a"}), "AWS_");

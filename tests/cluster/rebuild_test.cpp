@@ -6,6 +6,7 @@
 #include <nlohmann/json.hpp>
 
 #include <csignal>
+#include <future>
 
 namespace st5800::test::rebuild_test {
 
@@ -73,9 +74,99 @@ TEST_F(Rebuild, IsNeededAfterARestoreAndThenCatchesUp) {
   const Contents contents = contents_of(late.address());
   stop(late);
 
-  EXPECT_TRUE(said(run_cell(restored), 4, "as after a restore; run st5800-cell rebuild"));
+  EXPECT_TRUE(
+      said(run_cell(restored), 4, "as after a restore or a failover; run st5800-cell rebuild"));
   EXPECT_TRUE(said(rebuild(restored), 0, "2 records: 1 added, 1 removed"));
   EXPECT_TRUE(contents_of(CellProcess{restored}.address()) == contents);
+}
+
+TEST_F(Rebuild, KeepsAStoreThatCommittedJustAfterTheBackup) {
+  std::optional<CellProcess> node{place};
+  const Client client{node->address()};
+  TableLock holder{place[1], "records IN SHARE MODE"};
+  auto stored = std::async(std::launch::async, [&] { return put(client, "answered"); });
+  ASSERT_TRUE(eventually([&] { return keys().size() == 2; }));
+  const std::string dump = directory / "dump";
+  ASSERT_EQ(run({"pg_dump", "-f", dump, services->postgres_url(name)}).exit_code, 0);
+  holder.release();
+  const ObjectId id = stored.get();
+  node.reset();
+  services->rclone({"delete", "--include", "epoch", in_bucket()});  // As if it had not risen yet.
+
+  const Flags restored = with_new_database();
+  ASSERT_EQ(run({"psql", "-v", "ON_ERROR_STOP=1", "-f", dump, restored[1]}).exit_code, 0);
+  EXPECT_TRUE(said(run_cell(restored), 4, "run st5800-cell rebuild"));
+  EXPECT_TRUE(said(rebuild(restored), 0, "1 added"));
+  const CellProcess after{restored};
+  EXPECT_TRUE(eventually(
+      [&] { return services->sql("SELECT swept FROM st5800.garbage", name + "_new") == "t\n"; }));
+  EXPECT_TRUE(contents_of(after.address()).contains(id));
+}
+
+TEST_F(Rebuild, IsNeededAfterAFailoverUnlessTheStandbyWasSynchronous) {
+  const auto fail_over = [] {
+    services->stop_postgres(SIGINT);
+    services->promote_postgres();
+  };
+  const CellProcess node{place};
+  put(Client{node.address()}, "kept");
+  // No commit waits for this standby, which does not exist.
+  services->sql("ALTER SYSTEM SET synchronous_commit = local");
+  services->sql("ALTER SYSTEM SET synchronous_standby_names = 'standby'");
+  services->sql("SELECT pg_reload_conf()");
+  ASSERT_TRUE(eventually([&] { return sql("SELECT timeline IS NULL FROM archive") == "t\n"; }));
+  fail_over();
+  EXPECT_EQ(page_of(node.address(), "/health"), "ok\n");
+
+  services->sql("ALTER SYSTEM RESET ALL");
+  services->sql("SELECT pg_reload_conf()");
+  ASSERT_TRUE(eventually([&] { return sql("SELECT timeline IS NULL FROM archive") == "f\n"; }));
+  fail_over();
+  EXPECT_NE(page_of(node.address(), "/health"), "ok\n");
+  EXPECT_TRUE(said(rebuild(place), 0, "1 record: 0 added"));
+  EXPECT_EQ(contents_of(node.address()).size(), 1U);
+}
+
+TEST_F(Rebuild, TellsALostFileFromADeleteEvenInACopyThatKeptEverything) {
+  CellProcess early{place + quick};
+  const ObjectId lost = put(Client{early.address()}, "lost");
+  const ObjectId deleted = put(Client{early.address()}, "deleted");
+  stop(early);
+  const Flags restored = with_new_database(name);
+  services->rclone({"copy", in_bucket("objects"), directory / "copy"});
+  Client{CellProcess{place}.address()}.remove(deleted);
+  services->rclone({"copy", "--s3-no-check-bucket", directory / "copy", in_bucket("objects")});
+  services->rclone({"delete", "--include", fmt::format("*.{}.json", to_string(lost)), in_bucket()});
+
+  const Outcome outcome = rebuild(restored);
+  EXPECT_TRUE(said(outcome, 6, "has lost the file of " + to_string(lost)));
+  EXPECT_TRUE(holds(outcome.out, "1 record: 0 added, 1 removed"));
+  EXPECT_TRUE(contents_of(CellProcess{restored}.address()).contains(lost));
+}
+
+TEST_F(Rebuild, FailsIfTheNodesOfAnotherDatabaseWriteMeanwhile) {
+  const CellProcess node{place};
+  const Client client{node.address()};
+  put(client, "first");
+  const Flags other = with_new_database();
+  ASSERT_TRUE(eventually([&] { return sql("SELECT epoch > 0 FROM archive") == "t\n"; }));
+  ASSERT_TRUE(eventually([&] { return rebuild(other).exit_code == 0; }));
+
+  TableLock holder{other[1], "data"};
+  Process slow{Flags{program("st5800-cell"), "rebuild"} + other};
+  ASSERT_TRUE(eventually([&] { return holder.is_awaited(); }));
+  const std::string epoch = services->rclone({"cat", in_bucket("epoch")});
+  put(client, "second");
+  ASSERT_TRUE(eventually([&] { return services->rclone({"cat", in_bucket("epoch")}) != epoch; }));
+  holder.release();
+  EXPECT_TRUE(said(slow.wait(), 1, "another database have written"));
+
+  // Whichever database is then written to, the other is no longer served.
+  EXPECT_TRUE(said(rebuild(other), 0, "2 records"));
+  const CellProcess successor{other};
+  put(Client{successor.address()}, "third");
+  EXPECT_TRUE(eventually([&] { return page_of(node.address(), "/health") != "ok\n"; }));
+  EXPECT_EQ(contents_of(successor.address()).size(), 3U);
 }
 
 TEST_F(Rebuild, NamesWhatTheBucketHasLost) {

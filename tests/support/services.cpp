@@ -94,6 +94,14 @@ void Services::stop_postgres(int signal) {
   postgres_.reset();
 }
 
+void Services::promote_postgres() {
+  const std::filesystem::path signal = directory_ / "postgres/standby.signal";
+  write_file(signal, "");
+  std::filesystem::permissions(signal, std::filesystem::perms::all);
+  start_postgres();
+  sql("SELECT pg_promote()");
+}
+
 void Services::start_s3() {
   start_service(s3_, directory_ / "s3", port_ + 1, [&] {
     try {

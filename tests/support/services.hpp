@@ -41,6 +41,8 @@ class Services {
   void start_postgres();
   /// SIGINT is a fast shutdown, and SIGQUIT leaves the database as a crash does.
   void stop_postgres(int signal);
+  /// Starts it as a standby, and then makes it the primary.
+  void promote_postgres();
   void start_s3();
   void kill_s3() { s3_.reset(); }
 

@@ -111,7 +111,7 @@ std::string describe_database(const std::string& url) {
   // Unescaped, an odd character in a password would make libpq take it for a host or a port.
   const std::size_t user = url.find("://");
   bool has_password =
-      user != url.npos && url.find('@') != url.npos && url.find(':', user + 3) < url.find('@');
+      user != url.npos && url.find('@') != url.npos && url.find(':', user + 3) < url.rfind('@');
   const std::unique_ptr<PQconninfoOption, decltype(&PQconninfoFree)> options{
       PQconninfoParse(url.c_str(), nullptr), PQconninfoFree};
   std::map<std::string, std::string> given;

@@ -66,11 +66,12 @@ LocalArchive::LocalArchive(CellId cell, const std::filesystem::path& directory, 
 void LocalArchive::follow(const Manifest& manifest) {
   database_.write([&] {
     create_layout(session_, index_prefix, manifest.fields);
-    if (manifest.schema_files) tables_.prepare_for_adoption();
+    if (manifest.schema_files) tables_.keep_ledger();
   });
   database_.read([&] {
     index_ = std::make_unique<Index>(session_, index_prefix, manifest.fields);
     adopting_ = manifest.adopting;
+    has_ledger_ = manifest.schema_files.has_value();
   });
 }
 
@@ -84,7 +85,7 @@ StoreResult LocalArchive::add_record(const ObjectId& id, const DataRow& data,
   const SystemRecord system =
       record.adopted ? *record.adopted
                      : SystemRecord{id, data.size, data.sha1, wall_clock_.stamp() + clock_offset()};
-  if (record.adopted) tables_.mark_adopted(system.id);
+  if (record.adopted) tables_.add_to_ledger(system.id);
   tables_.add_record({system, data, tables_.add_blob(record.document)});
   const bool at_once = record.adopted || (record.index && options_.index_lag.count() == 0);
   if (at_once) {
@@ -141,6 +142,7 @@ void LocalArchive::remove(const ObjectId& id) {
     if (id.is_record()) {
       index_->remove(session_, id);
       tables_.remove_record(id);
+      if (has_ledger_) tables_.add_to_ledger(id);
       if (--data.records > 0) return tables_.put_data(data);
     } else if (data.records > 0) {
       throw data_has_records();
@@ -198,8 +200,8 @@ std::vector<SystemRecord> LocalArchive::records_after(const ObjectId& id) {
   return database_.read([&] { return tables_.records_after(id, records_at_once); });
 }
 
-bool LocalArchive::was_adopted(const ObjectId& id) {
-  return database_.read([&] { return tables_.was_adopted(id); });
+bool LocalArchive::is_in_ledger(const ObjectId& id) {
+  return database_.read([&] { return tables_.is_in_ledger(id); });
 }
 
 void LocalArchive::index_late(const ObjectId& id) {

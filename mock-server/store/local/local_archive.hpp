@@ -34,7 +34,7 @@ class LocalArchive final : public Archive {
   StoredRecord record(const ObjectId& id) override;
   void rewrite_record(const ObjectId& id, std::string_view document) override;
   std::vector<SystemRecord> records_after(const ObjectId& id) override;
-  bool was_adopted(const ObjectId& id) override;
+  bool is_in_ledger(const ObjectId& id) override;
 
   bool is_indexed(const ObjectId& id) override;
   void index(const ObjectId& id) override;
@@ -68,6 +68,7 @@ class LocalArchive final : public Archive {
   SqliteSession session_{database_.connection()};
   std::unique_ptr<Index> index_;
   bool adopting_ = false;
+  bool has_ledger_ = false;
   std::deque<std::pair<Clock::TimePoint, ObjectId>> lagging_;  // With the time when each is due.
 
   const std::int64_t run_ = tables_.runs();

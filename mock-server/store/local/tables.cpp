@@ -132,16 +132,16 @@ std::vector<SystemRecord> Tables::records_after(const ObjectId& id, int most) {
   return records;
 }
 
-void Tables::prepare_for_adoption() const {
-  database_.execute("CREATE TABLE IF NOT EXISTS adopted (id BLOB PRIMARY KEY) WITHOUT ROWID");
+void Tables::keep_ledger() const {
+  database_.execute("CREATE TABLE IF NOT EXISTS ledger (id BLOB PRIMARY KEY) WITHOUT ROWID");
 }
 
-void Tables::mark_adopted(const ObjectId& id) {
-  sql("INSERT OR IGNORE INTO adopted VALUES (?)", id.bytes()).step();
+void Tables::add_to_ledger(const ObjectId& id) {
+  sql("INSERT OR IGNORE INTO ledger VALUES (?)", id.bytes()).step();
 }
 
-bool Tables::was_adopted(const ObjectId& id) {
-  return first_row(sql("SELECT 1 FROM adopted WHERE id = ?", id.bytes()), number_in).has_value();
+bool Tables::is_in_ledger(const ObjectId& id) {
+  return first_row(sql("SELECT 1 FROM ledger WHERE id = ?", id.bytes()), number_in).has_value();
 }
 
 void Tables::mark_unindexed(const SystemRecord& record) {

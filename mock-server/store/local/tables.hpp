@@ -48,10 +48,10 @@ class Tables {
   /// In order.
   std::vector<SystemRecord> records_after(const ObjectId& id, int most);
 
-  /// The next two need it. Only a directory that has adopted records has their table.
-  void prepare_for_adoption() const;
-  void mark_adopted(const ObjectId& id);
-  bool was_adopted(const ObjectId& id);
+  /// The next two need it. Only a directory that has adopted records has a ledger.
+  void keep_ledger() const;
+  void add_to_ledger(const ObjectId& id);
+  bool is_in_ledger(const ObjectId& id);
 
   void mark_unindexed(const SystemRecord& record);
   void clear_unindexed(const ObjectId& id);
