@@ -38,7 +38,7 @@ bool answers_to(std::string_view host, const Hive& hive, const Endpoint& endpoin
 
 }  // namespace
 
-std::string_view archive_schema_file() { return archive_xml; }
+SchemaFile archive_schema_file() { return {"archive.xml", std::string{archive_xml}}; }
 
 SchemaDesign archive_schema() {
   static const SchemaDesign design = SchemaDesign{}.with(archive_xml, "archive.xml");

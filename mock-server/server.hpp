@@ -10,8 +10,8 @@
 
 namespace st5800::mock {
 
-/// The text of archive_schema().
-std::string_view archive_schema_file();
+/// That of archive_schema().
+SchemaFile archive_schema_file();
 
 /// A hive, and the way from each request to whatever answers it. It listens from construction to
 /// destruction.

@@ -61,6 +61,8 @@ export AWS_ACCESS_KEY_ID=st5800 AWS_SECRET_ACCESS_KEY=only-for-trials
 export POSTGRES=postgresql://st5800@127.0.0.1:$((port + 40))/archive
 export S3=http://127.0.0.1:$((port + 41))/archive
 export ST5800_CELL=127.0.0.1:$port
+# A hive that is adopted for a trial must not take over the catalogue of the real one.
+export XDG_STATE_HOME=$work/state
 
 start postgres "$here/postgres.sh" "$work/postgres" $((port + 40))
 await postgres pg_isready -q -d "$POSTGRES"
@@ -86,7 +88,7 @@ fi
 cat <<END
 The cluster is up, with its logs in $work. Ctrl-C stops it. In another shell:
 
-  export ST5800_CELL=$ST5800_CELL
+  export ST5800_CELL=$ST5800_CELL XDG_STATE_HOME=$XDG_STATE_HOME
   export AWS_ACCESS_KEY_ID=$AWS_ACCESS_KEY_ID AWS_SECRET_ACCESS_KEY=$AWS_SECRET_ACCESS_KEY
   st5800 status
   st5800-cell adopt --from OLD --postgres $POSTGRES --s3 $S3

@@ -9,7 +9,6 @@
 #include <functional>
 #include <memory>
 #include <optional>
-#include <set>
 #include <string_view>
 
 namespace st5800::bulk {
@@ -20,21 +19,20 @@ class ST5800_API ExportedBag {
  public:
   /// Reads the bag's manifests and records. Throws invalid_argument if it is no bag from
   /// export_bag(), and `integrity` if a tag file is damaged. `options.on_failure` gets each reason
-  /// why it is not whole().
+  /// for a shortfall.
   explicit ExportedBag(const std::filesystem::path& path, const RunOptions& options = {});
   ~ExportedBag();
 
-  /// False if its export was incomplete, or files have been added or removed since.
-  bool whole() const noexcept;
+  /// How far its export could be trusted. It has a `shortfall` if that was incomplete, or if files
+  /// have been added or removed since.
+  Coverage coverage() const;
   /// Of the hive that it came from.
   Schema schema() const;
-  std::set<CellId> cells() const;
 
   /// In order of OID. Withdrawals are records too.
   void each(const std::function<void(const SystemRecord&)>& visit) const;
   /// It has a `document` only if its fields cannot be read.
   std::optional<RawRecord> find(const ObjectId& id) const;
-  bool is_withdrawn(const ObjectId& id) const;
 
   /// Gives `write` a record's data in pieces. Throws `integrity`, perhaps after the last piece,
   /// unless it matches the record and every manifest. Throws not_found.

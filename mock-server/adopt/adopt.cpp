@@ -25,29 +25,41 @@ class Adopter {
   Adopted run() {
     Manifest trial = *hive_.manifest();  // A conflict is refused before the long listing.
     take_schema(trial, old_.schema(), options_.schema_files, hive_.name());
-    take_survey();
+    take_survey(options_.restore);
     require_same_hive();
     prepare();
-    settle_all("adopting");
-    if (std::exchange(must_compare_, false)) {
-      is_comparing_ = true;
-      take_survey();
-      settle_all("comparing");
+    if (survey_->counts().lacking > 0) {
+      adopt_lacking();
+      take_survey({});
     }
-    hive_.set_adopting(false);
+    compare();
+    hive_.change([&](Manifest& manifest) {
+      // A live hive has all that its bags had.
+      std::erase_if(manifest.adopting, [&](const std::string& source) {
+        return old_.is_live() || source == old_.name();
+      });
+    });
     result_.comparison.failed = failed_.size();
+    require_until(result_.comparison.listing);
     return result_;
   }
 
  private:
-  void take_survey() {
-    const Survey::Counts& counts =
-        survey_.emplace(old_, hive_, is_comparing_ ? Restore{} : options_.restore, reporter_)
-            .counts();
+  void take_survey(const Restore& restore) {
+    const Survey::Counts& counts = survey_.emplace(old_, hive_, restore, reporter_).counts();
     result_.comparison = {.same = counts.same,
                           .deleted = counts.deleted,
                           .own = counts.own,
                           .listing = survey_->listing()};
+  }
+
+  void require_until(bulk::Coverage& listing) const {
+    const std::optional<Timestamp> vouched =
+        listing.integrity_time ? listing.integrity_time : listing.began;
+    if (!options_.until || !listing.shortfall.empty() || vouched >= options_.until) return;
+    listing.shortfall = fmt::format(
+        "the old hive vouches for what was stored before {}, and not until {}",
+        st5800::to_string(vouched.value_or(Timestamp{})), st5800::to_string(*options_.until));
   }
 
   // With a wrong address, all that was adopted before would seem to have been deleted.
@@ -70,48 +82,46 @@ class Adopter {
 
   void prepare() {
     const Schema schema = old_.schema();  // After the listing, so that it covers every record.
-    std::vector<std::string> unplaced;
-    const std::vector<CellId> cells_before = hive_.manifest()->cells;
+    std::vector<std::string> notices;
     hive_.change([&](Manifest& manifest) {
-      unplaced = take_schema(manifest, schema, options_.schema_files, hive_.name());
+      notices = take_schema(manifest, schema, options_.schema_files, hive_.name());
+      const std::size_t had = manifest.cells.size();
       for (const CellId cell : survey_->listing().cells) {
         if (std::ranges::count(manifest.cells, cell) == 0) manifest.cells.push_back(cell);
       }
+      if (had == 0 || had == manifest.cells.size()) return;
+      notices.push_back(
+          fmt::format("the new hive keeps the cells that it had; in the order of their ports, "
+                      "its cells are now {}",
+                      fmt::join(manifest.cells, ", ")));
     });
-    if (const auto cells = hive_.manifest()->cells;
-        !cells_before.empty() && cells != cells_before) {
-      reporter_.notice(
-          fmt::format("the new hive keeps the cells that it had; in the order of their "
-                      "ports, its cells are now {}",
-                      fmt::join(cells, ", ")));
-    }
-    if (!unplaced.empty()) {
-      constexpr std::size_t shown = 5;
-      const std::size_t count = unplaced.size();
-      unplaced.resize(std::min(count, shown));
-      reporter_.notice(fmt::format(
-          "{} of the old hive's fields are in no schema file ({}{}); they are kept and can be "
-          "queried, but to have its WebDAV views too, give its schema files with --schema",
-          count, fmt::join(unplaced, ", "), count > shown ? ", ..." : ""));
-    }
+    for (const std::string& notice : notices) reporter_.notice(notice);
   }
 
-  void settle_all(std::string_view stage) {
-    const std::uint64_t total = survey_->counts().lacking + survey_->counts().doubtful;
-    std::atomic<std::uint64_t> done = 0;
-    const auto settle = [&](const Family& family) {
+  void adopt_lacking() {
+    each_family([&](const Family& family) {
       FamilyData data{old_, hive_, family.held};
       for (const ObjectId& id : family.lacking) {
-        try_hard(id, [&] { settle_lacking(id, data); });
-        reporter_.progress(stage, ++done, total);
+        try_hard(id, [&] { adopt_record(id, data); });
+        reporter_.progress("adopting", ++done_, survey_->counts().lacking);
       }
-      for (const ObjectId& id : family.doubtful) {
-        try_hard(id, [&] { settle_doubtful(id); });
-        reporter_.progress(stage, ++done, total);
-      }
-    };
+    });
+  }
+
+  void compare() {
+    each_family([&](const Family& family) {
+      for (const ObjectId& id : family.lacking) try_hard(id, [&] { judge_lacking(id); });
+      for (const ObjectId& id : family.doubtful) try_hard(id, [&] { judge_doubtful(id); });
+      done_ += family.lacking.size() + family.doubtful.size();
+      reporter_.progress("comparing", done_,
+                         survey_->counts().lacking + survey_->counts().doubtful);
+    });
+  }
+
+  void each_family(const std::function<void(const Family&)>& work) {
+    done_ = 0;
     detail::work_through(
-        options_.jobs, [&] { return survey_->next(); }, settle);
+        options_.jobs, [&] { return survey_->next(); }, work);
   }
 
   /// Throws only what ends the run.
@@ -131,13 +141,9 @@ class Adopter {
     }
   }
 
-  void settle_lacking(const ObjectId& id, FamilyData& data) {
+  void adopt_record(const ObjectId& id, FamilyData& data) {
     std::optional<NewRecord> record = old_.find(id);
-    if (!record && is_comparing_) return fail(id, "the old hive lists it, but has no such record");
-    if (!record) return note(must_compare_);
-    if (survey_->is_withdrawn({*record->adopted, record->fields}))
-      return count(result_.comparison.deleted);
-    if (is_comparing_) return count(result_.comparison.newer);
+    if (!record || survey_->is_withdrawn(*record->adopted, record->fields)) return;
     begin_adopting();
     // An earlier attempt may have succeeded, and not have heard so.
     if (hive_.find(id)) return count(result_.records);
@@ -156,30 +162,38 @@ class Adopter {
     result_.bytes += is_shared ? 0 : record->adopted->size;
   }
 
-  void settle_doubtful(const ObjectId& id) {
+  void judge_lacking(const ObjectId& id) {
+    const std::optional<NewRecord> record = old_.find(id);
+    if (!record) return fail(id, "the old hive lists it, but has no such record");
+    count(survey_->is_withdrawn(*record->adopted, record->fields) ? result_.comparison.deleted
+                                                                  : result_.comparison.newer);
+  }
+
+  // Only a withdrawal shows that a record was meant to go. It may have been lost, or never been
+  // there.
+  void judge_doubtful(const ObjectId& id) {
     const std::optional<NewRecord> record = old_.find(id);
     const std::optional<Archive::StoredRecord> held = hive_.find(id);
-    if (!held) return note(must_compare_);
+    if (!held) return count(result_.comparison.deleted);
     if (record && record->adopted == held->system) return count(result_.comparison.same);
     if (record) return fail(id, "its size, SHA-1 or creation time is not the same in both hives");
-    if (!old_.has_deleted(id)) return;
-    if (options_.remove_deleted && !is_comparing_) {
-      note(must_compare_);
+    if (!survey_->is_withdrawn(held->system, {})) {
+      if (!old_.is_live()) return;  // A bag need not have all of its hive.
+      reporter_.failure(fmt::format("{}: the old hive does not have it", to_string(id)));
+      count(result_.comparison.gone);
+    } else if (options_.remove_withdrawn) {
       hive_.archive_of(id).remove(id);
-      return count(result_.removed);
-    }
-    const std::scoped_lock lock{mutex_};
-    ++result_.comparison.gone;
-    if (gone_.insert(id).second) {
-      reporter_.failure(fmt::format("{}: the old hive no longer has it", to_string(id)));
+      count(result_.removed);
+    } else {
+      reporter_.failure(fmt::format("{}: it has been withdrawn", to_string(id)));
+      count(result_.comparison.withdrawn);
     }
   }
 
   /// Before the first record with an old creation time, the index stops vouching for the past.
   void begin_adopting() {
     const std::scoped_lock lock{mutex_};
-    must_compare_ = true;
-    if (!is_adopting_) hive_.set_adopting(true);
+    if (!is_adopting_) hive_.note_adopt_from(old_.name());
     is_adopting_ = true;
   }
 
@@ -194,24 +208,18 @@ class Adopter {
     ++counter;
   }
 
-  void note(bool& flag) {
-    const std::scoped_lock lock{mutex_};
-    flag = true;
-  }
-
   OldHive& old_;
   NewHive hive_;
   const AdoptOptions& options_;
   const Reporter& reporter_;
   std::optional<Survey> survey_;
-  bool is_comparing_ = false;  // It is the second pass, which changes nothing.
+  std::atomic<std::uint64_t> done_ = 0;
 
   std::mutex mutex_;
   Adopted result_;
-  bool must_compare_ = false;
+
   bool is_adopting_ = false;
   std::set<ObjectId> failed_;
-  std::set<ObjectId> gone_;
 };
 
 }  // namespace
@@ -219,10 +227,6 @@ class Adopter {
 Adopted adopt(OldHive& old, Storage& storage, const AdoptOptions& options,
               const Reporter& reporter) {
   return Adopter{old, storage, options, reporter}.run();
-}
-
-void give_up_adopting(Storage& storage) {
-  storage.change([](Manifest& manifest) { manifest.adopting = false; });
 }
 
 }  // namespace st5800::mock

@@ -11,13 +11,15 @@ class BagOfHive final : public OldHive {
   BagOfHive(const std::filesystem::path& path, const Reporter& reporter)
       : bag_{path,
              {.on_failure = [&](const Error& error) { reporter.failure(error.what()); },
-              .on_notice = reporter.notice}} {}
+              .on_notice = reporter.notice}},
+        path_{std::filesystem::canonical(path)} {}
 
+  std::string name() const override { return path_; }
   bool is_live() const override { return false; }
   Schema schema() const override { return bag_.schema(); }
 
-  Listing list(const std::function<void(const SystemRecord&)>& visit) override {
-    Listing listing{bag_.cells(), bag_.whole() ? "" : "the bag is not whole"};
+  bulk::Coverage list(const std::function<void(const SystemRecord&)>& visit) override {
+    bulk::Coverage listing = bag_.coverage();
     bag_.each([&](const SystemRecord& record) {
       listing.cells.insert(record.id.cell());
       visit(record);
@@ -36,7 +38,6 @@ class BagOfHive final : public OldHive {
         .adopted = raw->system};
   }
 
-  bool has_deleted(const ObjectId& id) const override { return bag_.is_withdrawn(id); }
   void read(const SystemRecord& record, const Write& write) const override {
     bag_.retrieve(record.id, write);
   }
@@ -44,6 +45,7 @@ class BagOfHive final : public OldHive {
 
  private:
   const bulk::ExportedBag bag_;
+  const std::filesystem::path path_;
 };
 
 }  // namespace

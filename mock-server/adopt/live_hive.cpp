@@ -1,5 +1,3 @@
-#include <st5800/coverage.hpp>
-
 #include "mock-server/adopt/old_hive.hpp"
 #include "sdk/support/errors.hpp"
 
@@ -16,10 +14,11 @@ class LiveHive final : public OldHive {
  public:
   explicit LiveHive(const Client& client) : client_{client} { bulk::remember_original(client_); }
 
+  std::string name() const override { return "the live hive"; }
   bool is_live() const override { return true; }
   Schema schema() const override { return client_.schema(); }
 
-  Listing list(const std::function<void(const SystemRecord&)>& visit) override {
+  bulk::Coverage list(const std::function<void(const SystemRecord&)>& visit) override {
     bulk::Coverage coverage{.began = client_.date()};
     Results rows = client_.query(
         Query{}.select({std::string{fields::object_size}, std::string{fields::object_hash},
@@ -34,7 +33,9 @@ class LiveHive final : public OldHive {
       visit(record);
     }
     coverage.integrity_time = rows.integrity_time();
-    return {rows.cells(), rows.shortfall(), coverage.caveat()};
+    coverage.cells = rows.cells();
+    coverage.shortfall = rows.shortfall();
+    return coverage;
   }
 
   std::string shortfall_without(const std::set<CellId>& cells) const override {
@@ -61,8 +62,6 @@ class LiveHive final : public OldHive {
     if (error.code() == ErrorCode::not_found) return std::nullopt;
     throw;
   }
-
-  bool has_deleted(const ObjectId& /*id*/) const override { return true; }
 
   void read(const SystemRecord& record, const Write& write) const override {
     client_.retrieve(record, Sink::callback(write));

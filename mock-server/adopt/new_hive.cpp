@@ -13,8 +13,8 @@ void NewHive::change(const std::function<void(Manifest&)>& edit) {
   follow_manifest();
 }
 
-void NewHive::set_adopting(bool adopting) const {
-  storage_.change([&](Manifest& manifest) { manifest.adopting = adopting; });
+void NewHive::note_adopt_from(const std::string& source) const {
+  storage_.change([&](Manifest& manifest) { manifest.adopting.insert(source); });
 }
 
 void NewHive::follow_manifest() {

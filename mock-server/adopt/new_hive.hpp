@@ -17,7 +17,7 @@ class NewHive {
   std::string name() const { return storage_.name(); }
   /// Changes the manifest, and opens any new cell.
   void change(const std::function<void(Manifest&)>& edit);
-  void set_adopting(bool adopting) const;
+  void note_adopt_from(const std::string& source) const;
 
   /// Its cell must be in the manifest.
   Archive& archive_of(const ObjectId& id) const { return *archives_.at(id.cell()); }

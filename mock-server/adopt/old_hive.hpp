@@ -1,6 +1,7 @@
 #pragma once
 
 #include <st5800/client.hpp>
+#include <st5800/coverage.hpp>
 
 #include "mock-server/store/archive.hpp"
 
@@ -24,24 +25,19 @@ class OldHive {
 
   virtual ~OldHive() = default;
 
+  /// It stays the same if the address changes.
+  virtual std::string name() const = 0;
   /// Whether it is a hive itself, and so has every record that has not been deleted.
   virtual bool is_live() const = 0;
   virtual Schema schema() const = 0;
 
-  struct Listing {
-    std::set<CellId> cells{};  ///< Those that were listed.
-    std::string shortfall{};   ///< Why it may have more records, of any age.
-    std::string caveat{};      ///< Until when the list is whole, if not until now.
-  };
-  virtual Listing list(const std::function<void(const SystemRecord&)>& visit) = 0;
-
+  virtual bulk::Coverage list(const std::function<void(const SystemRecord&)>& visit) = 0;
   /// Says why it is a shortfall that these cells, which it once had, were not listed. Empty if not.
   virtual std::string shortfall_without(const std::set<CellId>& cells) const = 0;
 
   /// Its `adopted` is set. Nothing if there is no such record.
   virtual std::optional<NewRecord> find(const ObjectId& id) const = 0;
-  /// For a record that find() does not give: whether that is because it was deleted.
-  virtual bool has_deleted(const ObjectId& id) const = 0;
+
   /// Throws, perhaps after the last write, unless the data matches every digest that it has.
   virtual void read(const SystemRecord& record, const Write& write) const = 0;
   /// Throws unless the cell of this record answers.

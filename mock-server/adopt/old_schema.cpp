@@ -3,6 +3,8 @@
 #include "mock-server/server.hpp"
 #include "sdk/support/errors.hpp"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 
 namespace st5800::mock {
@@ -20,13 +22,16 @@ bool can_stand_for(const Field& field, const Field& old) {
   return field.type == old.type && field.length >= old.length && field.queryable >= old.queryable;
 }
 
-bool has_built_in_schema(const Manifest& manifest, const Schema& old) {
+/// Whether the old hive has each field that the built-in schema adds, and no file has any of them.
+bool needs_built_in_schema(const Manifest& manifest, const Schema& old) {
   const Schema built_in = archive_schema().schema();
   const Schema factory = SchemaDesign{}.schema();
+  const Schema declared = manifest.design().schema();
   return std::ranges::all_of(built_in.fields(), [&](const Field& field) {
     const Field* had = find_field(manifest, field.name);
     if (had == nullptr) had = old.find(field.name);
-    return factory.find(field.name) != nullptr || (had != nullptr && *had == field);
+    return factory.find(field.name) != nullptr ||
+           (had != nullptr && *had == field && declared.find(field.name) == nullptr);
   });
 }
 
@@ -39,16 +44,11 @@ std::string form_of(const Field& field) {
 }  // namespace
 
 std::vector<std::string> take_schema(Manifest& manifest, const Schema& old,
-                                     const std::vector<std::string>& files,
-                                     std::string_view place) {
-  if (!files.empty()) {
-    manifest.schema_files = files;
-  } else if (!manifest.schema_files || manifest.fields.empty()) {
-    manifest.schema_files.emplace();
-    if (has_built_in_schema(manifest, old))
-      manifest.schema_files->emplace_back(archive_schema_file());
-  }
-  manifest.merge(manifest.design(), place);
+                                     const std::vector<SchemaFile>& files, std::string_view place) {
+  if (!manifest.schema_files) manifest.schema_files.emplace();
+  std::vector<std::string> notices = manifest.add_schema_files(files, place);
+  if (needs_built_in_schema(manifest, old))
+    manifest.add_schema_files({archive_schema_file()}, place);
 
   std::vector<std::string> unplaced;
   for (const Field& field : old.fields()) {
@@ -65,7 +65,15 @@ std::vector<std::string> take_schema(Manifest& manifest, const Schema& old,
                                field.queryable && field.max_bytes() <= longest_key});
     unplaced.push_back(field.name);
   }
-  return unplaced;
+  if (const std::size_t count = unplaced.size(); count > 0) {
+    constexpr std::size_t shown = 5;
+    unplaced.resize(std::min(count, shown));
+    notices.push_back(fmt::format(
+        "{} of the old hive's fields are in no schema file ({}{}); they are kept and can be "
+        "queried, but to have its WebDAV views too, give its schema files with --schema",
+        count, fmt::join(unplaced, ", "), count > shown ? ", ..." : ""));
+  }
+  return notices;
 }
 
 }  // namespace st5800::mock

@@ -63,7 +63,8 @@ void Survey::note_withdrawal(const ObjectId& id) try {
   return;  // No withdrawal has such a document.
 }
 
-bool Survey::is_withdrawn(const Record& record) const {
+bool Survey::is_withdrawn(const SystemRecord& system, const Metadata& fields) const {
+  const Record record{system, fields};
   return !withdrawal_of(record) &&
          (withdrawn_.contains(record.system.id) || withdrawn_.contains(place_of(record).item));
 }

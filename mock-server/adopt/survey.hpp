@@ -35,10 +35,10 @@ class Survey {
 
   Survey(OldHive& old, const NewHive& hive, Restore restore, const Reporter& reporter);
 
-  const OldHive::Listing& listing() const noexcept { return listing_; }
+  const bulk::Coverage& listing() const noexcept { return listing_; }
   const Counts& counts() const noexcept { return counts_; }
-  /// Whether the new hive has a withdrawal that covers this record of the old one.
-  bool is_withdrawn(const Record& record) const;
+  /// Whether the new hive has a withdrawal that covers this record.
+  bool is_withdrawn(const SystemRecord& system, const Metadata& fields) const;
   /// The next that has a lacking or doubtful record.
   std::optional<Family> next();
 
@@ -50,7 +50,7 @@ class Survey {
 
   const NewHive& hive_;
   const Restore restore_;
-  OldHive::Listing listing_;
+  bulk::Coverage listing_;
   Counts counts_;
   std::set<CellId> unlisted_cells_;  // With adopted records.
   std::set<ObjectId> withdrawn_;     // Items, and their versions.

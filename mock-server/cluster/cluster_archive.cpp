@@ -86,7 +86,7 @@ ClusterArchive::ClusterArchive(CellId cell, const Parts& parts, const Manifest& 
 
 void ClusterArchive::follow(const Manifest& manifest) {
   auto index = std::make_shared<Index>(*database_.lease(), index_prefix_of(cell_), manifest.fields);
-  adopting_ = manifest.adopting;
+  adopting_ = !manifest.adopting.empty();
   const std::scoped_lock lock{mutex_};
   index_ = std::move(index);
 }

@@ -43,10 +43,7 @@ ClusterStorage::ClusterStorage(const Places& places, Warn warn)
     Collector::give_up(*session, Collector::Which::expired);
     session->commit();
   });
-  reporter_ = every_second([this](const std::stop_token& /*stop*/) {
-    raise_to(epoch_, epoch_in(bucket_));  // The nodes of another database may be writing to it.
-    raise_epoch();
-  });
+  reporter_ = every_second([this](const std::stop_token& /*stop*/) { raise_epoch(); });
   sweeper_ = every_second([this](const std::stop_token& stop) {
     do {
       look(*database_.lease());
@@ -79,6 +76,7 @@ std::jthread ClusterStorage::every_second(std::function<void(const std::stop_tok
 
 // It follows the clock, so that a rebuild can set one that is above any that a node has seen.
 void ClusterStorage::raise_epoch() {
+  raise_to(epoch_, epoch_in(bucket_));  // The nodes of another database may be writing to it.
   if (!collector_.take_changes()) return;
   try {
     // A database that is behind stays so. Whichever replaces it must still hear of these writes.
@@ -98,7 +96,7 @@ std::int64_t ClusterStorage::look(SqlSession& session) {
   const std::int64_t seen = epoch_;  // Before the statement, or another thread could overtake it.
   std::int64_t revision = 0;
   std::int64_t epoch = 0;
-  bool is_stale = false;
+  bool is_stale = true;  // As it is with no row, in the middle of a restore.
   bool is_rebuilding = false;
   session.run(R"(
     SELECT revision, epoch, stale OR is_copy(archive), rebuilding, cell, bytes FROM archive
@@ -149,7 +147,7 @@ void ClusterStorage::change(const std::function<void(Manifest&)>& edit) {
   session->begin();
   const std::string before = kept_manifest(*session, "SELECT manifest FROM archive FOR UPDATE");
   Manifest manifest = read_manifest(before, name());
-  const bool was_adopting = manifest.adopting;
+  const std::set<std::string> was_adopting = manifest.adopting;
   edit(manifest);
   const std::string after = write_manifest(manifest);
   if (after == before) return;

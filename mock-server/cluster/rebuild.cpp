@@ -44,6 +44,7 @@ class Rebuilder {
     const std::int64_t epoch = epoch_in(bucket_);
     const bool is_stale = begin(manifest, epoch);
     list_bucket();
+    drop_deleted_files(is_stale);
     compare_records();
     add_files();
     compare_data(is_stale);
@@ -91,13 +92,18 @@ class Rebuilder {
     });
     session_.commit();
     session_.run_script("ANALYZE listed_data, listed_files, tombstones, records, data");
-    // A copy of the bucket may have kept the files of deleted records.
-    tally_.strays += session_
-                         .number(R"(
-      WITH dead AS (DELETE FROM listed_files f USING tombstones t
-                    WHERE t.record = f.record AND t.nonce = f.nonce RETURNING 1)
-      SELECT count(*) FROM dead)")
-                         .value();
+  }
+
+  /// A copy of the bucket may have the files of deleted records, and an old one no tombstones.
+  void drop_deleted_files(bool is_stale) {
+    const auto drop = [&](std::string_view condition) {
+      const std::string sql = "WITH dead AS (DELETE FROM listed_files f USING " +
+                              std::string{condition} + " RETURNING 1) SELECT count(*) FROM dead";
+      tally_.strays += session_.number(sql).value();
+    };
+    drop("tombstones t WHERE t.record = f.record AND t.nonce = f.nonce");
+    if (is_stale) return;
+    drop("ledger l WHERE l.id = f.record AND NOT EXISTS (SELECT FROM records r WHERE r.id = l.id)");
   }
 
   /// Starts on the rows of `query`, for fetch().

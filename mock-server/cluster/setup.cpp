@@ -7,6 +7,8 @@
 #include "sdk/support/errors.hpp"
 #include "sdk/support/text.hpp"
 
+#include <thread>
+
 namespace st5800::mock {
 namespace {
 
@@ -30,6 +32,14 @@ std::optional<Manifest> manifest_in(SqlSession& session, std::string_view name) 
   if (session.number("SELECT count(*) FROM pg_tables WHERE schemaname = 'st5800' AND "
                      "tablename = 'archive'") == 0) {
     return std::nullopt;
+  }
+  // A restore makes the keys last.
+  if (session.number(
+          "SELECT count(*) FROM pg_tables t WHERE schemaname = 'st5800' AND tablename <> 'archive' "
+          "AND NOT EXISTS (SELECT FROM pg_constraint WHERE contype = 'p' AND "
+          "conrelid = format('st5800.%I', t.tablename)::regclass)") != 0) {
+    detail::refuse("{} is not whole; let its restore end, or start again with an empty database",
+                   name);
   }
   if (const auto format = session.number("SELECT format FROM archive"); format != database_format) {
     detail::refuse("{} has format version {}, and this release reads version {}; use a newer one",
@@ -106,9 +116,12 @@ std::int64_t epoch_in(Bucket& bucket) {
                  epoch_key);
 }
 
+// The server takes a moment to notice that a killed process has gone.
 void lock_out_others(SqlSession& session) {
-  if (session.number("SELECT pg_try_advisory_lock(5800, 2)") == 0) {
-    detail::refuse("another adopt or rebuild is at work on this hive; wait for it to end");
+  for (int tries = 0; session.number("SELECT pg_try_advisory_lock(5800, 2)") == 0; ++tries) {
+    if (tries == 30)
+      detail::refuse("another adopt or rebuild is at work on this hive; wait for it to end");
+    std::this_thread::sleep_for(std::chrono::milliseconds{100});
   }
 }
 

@@ -1,4 +1,5 @@
 #include <st5800/profile.hpp>
+#include <st5800/typed_text.hpp>
 
 #include "mock-server/adopt/adopt.hpp"
 #include "mock-server/program/command.hpp"
@@ -21,15 +22,22 @@ void print_comparison(const Comparison& comparison) {
   print(comparison.failed, "failed");
   print(comparison.newer, "stored in the old hive during this run; run it again to catch up");
   print(comparison.gone,
-        "gone from the old hive; if that was meant, --remove-deleted deletes them here too");
-  const auto& [cells, shortfall, caveat] = comparison.listing;
-  if (!shortfall.empty()) say(fmt::format("records may be missing: {}", shortfall));
-  if (!caveat.empty()) {
-    say(
-        fmt::format("the old hive's list is complete only {}; run this again once it has indexed "
-                    "what came later",
+        "not in the old hive; if they were deleted on purpose, st5800 rm them here too");
+  print(comparison.withdrawn,
+        "withdrawn in the old hive; --remove-withdrawn deletes them here too");
+  if (const std::string& shortfall = comparison.listing.shortfall; !shortfall.empty()) {
+    say(fmt::format("records may be missing: {}", shortfall));
+  } else if (const std::string caveat = comparison.listing.caveat(); !caveat.empty()) {
+    say(fmt::format("the old hive's list is complete only {}; what came later needs another adopt",
                     caveat));
   }
+}
+
+void give_up_adopting(Storage& storage) {
+  std::set<std::string> sources;
+  storage.change([&](Manifest& manifest) { sources = std::exchange(manifest.adopting, {}); });
+  if (sources.empty()) detail::refuse("{} has no unfinished adopt", storage.name());
+  for (const std::string& source : sources) std::cout << "gave up adopting from " << source << '\n';
 }
 
 class Adopt final : public Command {
@@ -48,22 +56,28 @@ class Adopt final : public Command {
     if (!places && !data.given()) detail::refuse("give --data, or --postgres and --s3");
     if (from.given() == give_up.given()) detail::refuse("give either --from or --give-up");
     if (give_up.given()) {
+      if (!places && !std::filesystem::exists(data.text()))
+        detail::refuse("there is no directory {}", data.text());
       give_up_adopting(*open(places));
       return exit_success;
     }
     const AdoptOptions options{.schema_files = read_schema_files(schemas),
                                .jobs = jobs.number(1, 256).value_or(AdoptOptions{}.jobs),
                                .restore = read_restore(),
-                               .remove_deleted = remove_deleted.given()};
+                               .remove_withdrawn = remove_withdrawn.given(),
+                               .until = until.as([](const std::string& text) {
+                                 return bulk::parse_value(Type::timestamp, text).as<Timestamp>();
+                               })};
     const Reporter reporter{say, say, show_progress};
     const std::unique_ptr<OldHive> old = open_old(reporter);
-    const auto [records, bytes, removed, comparison] =
-        adopt(*old, *open(places), options, reporter);
+    const std::unique_ptr<Storage> storage = open(places);
+    const auto [records, bytes, removed, comparison] = adopt(*old, *storage, options, reporter);
     end_progress();
     std::cout << fmt::format("adopted {} with {} of data{}\n", counted(records, "record"),
                              counted(bytes, "byte"),
                              removed > 0 ? fmt::format(", and removed {}", removed) : "");
     print_comparison(comparison);
+    warn_of_unfinished_adopts(*storage);
     return comparison.is_whole() ? exit_success : exit_partial;
   }
 
@@ -78,7 +92,7 @@ class Adopt final : public Command {
     const std::string text = from.nonempty_text();
     std::error_code ignored;
     const bool is_path = text.find('/') != text.npos && text.find("://") == text.npos;
-    if (is_path || std::filesystem::exists(std::filesystem::path{text} / "bagit.txt", ignored)) {
+    if (is_path || std::filesystem::is_directory(text, ignored)) {
       return bag_of_hive(text, reporter);
     }
     auto [address, options] = bulk::find_profile(text);
@@ -105,8 +119,10 @@ class Adopt final : public Command {
       flag("--schema", "FILE", "A schema file of the old hive, for its tables and views",
            Occurs::any_number);
   const Flag& jobs = flag("-j,--jobs", "N", "Records at once (16)");
-  const Flag& remove_deleted =
-      flag("--remove-deleted", "", "Delete what the old hive no longer has");
+  const Flag& until =
+      flag("--until", "TIME", "Fail unless the old hive vouches for all before this time");
+  const Flag& remove_withdrawn =
+      flag("--remove-withdrawn", "", "Delete what the old hive has withdrawn");
   const Flag& restore =
       flag("--restore", "OID", "Adopt this record though the new hive has deleted it",
            Occurs::any_number);

@@ -15,15 +15,23 @@ std::optional<ClusterStorage::Places> ClusterFlags::places(const Flag* data) con
   return ClusterStorage::Places{postgres.nonempty_text(), s3.nonempty_text()};
 }
 
-std::vector<std::string> read_schema_files(const Flag& flag) {
-  std::vector<std::string> texts;
-  SchemaDesign design;
-  for (const std::string& file : flag.values) {
-    design =
-        design.with(texts.emplace_back(detail::read_all(detail::open_to_read(file), 16)), file);
+void warn_of_unfinished_adopts(Storage& storage) {
+  const std::shared_ptr<const Manifest> manifest = storage.manifest();
+  for (const std::string& source : manifest->adopting) {
+    say(
+        fmt::format("warning: an adopt from {} has not ended, so every query is incomplete; let it "
+                    "end, run it again, or run st5800-cell adopt --give-up",
+                    source));
   }
-  for (const std::string& warning : design.warnings()) say("warning: " + warning);
-  return texts;
+}
+
+std::vector<SchemaFile> read_schema_files(const Flag& flag) {
+  std::vector<SchemaFile> files;
+  files.reserve(flag.values.size());
+  for (const std::string& name : flag.values) {
+    files.push_back({name, detail::read_all(detail::open_to_read(name), 16)});
+  }
+  return files;
 }
 
 }  // namespace st5800::mock

@@ -45,7 +45,8 @@ struct ClusterFlags {
   const Flag& s3;
 };
 
-/// The texts of the files that `flag` names. It refuses bad ones, and prints their warnings.
-std::vector<std::string> read_schema_files(const Flag& flag);
+void warn_of_unfinished_adopts(Storage& storage);
+
+std::vector<SchemaFile> read_schema_files(const Flag& flag);
 
 }  // namespace st5800::mock

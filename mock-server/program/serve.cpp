@@ -41,36 +41,28 @@ Service::Log open_request_log(const std::string& path) {
   };
 }
 
-bool adds_to(const Manifest& kept, const SchemaDesign& design, std::string_view place) {
-  Manifest grown = kept;
-  grown.merge(design, place);
-  const SchemaDesign old = kept.design();
-  const auto has_field = [&](const FieldSpec& spec) {
-    return std::ranges::any_of(kept.fields, [&](const FieldSpec& had) {
-      return had.field == spec.field && had.table == spec.table && had.indexed >= spec.indexed;
-    });
-  };
-  const auto has_view = [&](const View& view) {
-    return std::ranges::count(old.views(), view.name, &View::name) > 0;
-  };
-  return !std::ranges::all_of(grown.fields, has_field) ||
-         !std::ranges::all_of(design.views(), has_view);
-}
-
-/// Files that are kept give way only to ones that add something, since a node may be started with
-/// the flags of last year.
-SchemaDesign choose_schema(Storage& storage, std::vector<std::string> files) {
+/// A hive that keeps its schema files has those and the given ones. With neither, it is the
+/// built-in.
+SchemaDesign choose_schema(Storage& storage, std::vector<SchemaFile> files,
+                           const Options& options) {
   SchemaDesign design;
   storage.change([&](Manifest& manifest) {
     const bool is_kept = manifest.schema_files && !manifest.fields.empty();
-    if (files.empty() && !is_kept) files.emplace_back(archive_schema_file());
-    design = Manifest{.schema_files = files}.design();
-    if (is_kept && (files.empty() || !adds_to(manifest, design, storage.name()))) {
-      design = manifest.design();
-    } else if (manifest.schema_files) {
-      manifest.schema_files = files;
-      manifest.merge(design, storage.name());
+    if (files.empty() && !is_kept) files.push_back(archive_schema_file());
+    Manifest grown = manifest;
+    if (!grown.schema_files) grown.schema_files.emplace();
+    for (const std::string& warning : grown.add_schema_files(files, storage.name()))
+      say("warning: " + warning);
+    if (is_kept && options.read_only &&
+        (grown.schema_files != manifest.schema_files ||
+         std::ssize(manifest.cells) < options.cells)) {
+      detail::refuse(
+          "with --read-only, {} can gain no schema file and no cell; leave out --schema and "
+          "--cells",
+          storage.name());
     }
+    design = grown.design();
+    if (manifest.schema_files) manifest = grown;
   });
   return design;
 }
@@ -117,7 +109,7 @@ class Serve final : public Command {
     std::vector<Fault> injected(faults.values.size());
     std::ranges::transform(faults.values, injected.begin(), parse_fault);
     const auto limit = drain.as(parse_duration).value_or(std::chrono::seconds{keeps_data ? 25 : 0});
-    const std::vector<std::string> files = read_schema_files(schemas);
+    const std::vector<SchemaFile> files = read_schema_files(schemas);
     const sigset_t stop_signals = block_stop_signals();
 
     Server server{read_options(places.has_value()), read_service(places.has_value()), keeps_data,
@@ -125,16 +117,14 @@ class Serve final : public Command {
                     std::unique_ptr<Storage> storage;
                     if (places) storage = std::make_unique<ClusterStorage>(*places, warn);
                     if (!places) storage = std::make_unique<DataDirectory>(options.data);
-                    options.schema = choose_schema(*storage, files);
+                    options.schema = choose_schema(*storage, files, options);
                     // Only a cluster, or a directory that has adopted, keeps its schema files.
                     const bool is_archive = storage->manifest()->schema_files || options.read_only;
                     service.control = control.given() || !is_archive;
                     return storage;
                   }};
     for (const Fault& fault : injected) server.hive().inject(fault);
-    if (server.hive().storage().manifest()->adopting) {
-      say("warning: an adopt has not ended, so every query is incomplete until it does");
-    }
+    warn_of_unfinished_adopts(server.hive().storage());
     print_addresses(server.hive());
 
     int received = 0;
@@ -193,9 +183,8 @@ class Serve final : public Command {
   const Flag& data = flag("--data", "DIR", "Keep objects here, durably (a temporary directory)");
   const ClusterFlags cluster{*this};
   const Flag& read_only = flag("--read-only", "", "Refuse every store and delete");
-  const Flag& schemas =
-      flag("--schema", "FILE", "Merge a schema file (those kept, or the built-in archive.xml)",
-           Occurs::any_number);
+  const Flag& schemas = flag("--schema", "FILE", "Merge a schema file (the built-in archive.xml)",
+                             Occurs::any_number);
   const Flag& request_log =
       flag("--request-log", "FILE", "Append a line of JSON for each request; - is standard output");
   const Flag& drain =

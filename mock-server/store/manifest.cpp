@@ -55,6 +55,8 @@ void read_entry(const detail::XmlElement& element, Manifest& manifest) {
   const auto text = [&](std::string_view name) { return present(element.find(name), name); };
   if (element.name == "cell") {
     manifest.cells.push_back(present(detail::parse_number<CellId>(text("id")), "id"));
+  } else if (element.name == "adopting") {
+    manifest.adopting.insert(detail::wire::decode_base64(text("base64")));
   } else if (element.name == "schema" && manifest.schema_files) {
     manifest.schema_files->push_back(detail::wire::decode_base64(text("base64")));
   } else {
@@ -74,6 +76,22 @@ SchemaDesign Manifest::design() const {
   SchemaDesign design;
   for (const std::string& text : schema_files.value()) design = design.with(text, "a kept schema");
   return design;
+}
+
+std::vector<std::string> Manifest::add_schema_files(const std::vector<SchemaFile>& files,
+                                                    std::string_view place) {
+  SchemaDesign grown = design();
+  const std::vector<std::string> known{grown.warnings().begin(), grown.warnings().end()};
+  for (const auto& [name, text] : files) {
+    if (std::ranges::count(schema_files.value(), text) > 0) continue;
+    grown = grown.with(text, name);
+    schema_files->push_back(text);
+  }
+  merge(grown, place);
+  std::vector<std::string> warnings{grown.warnings().begin(), grown.warnings().end()};
+  std::erase_if(warnings,
+                [&](const std::string& one) { return std::ranges::count(known, one) > 0; });
+  return warnings;
 }
 
 void Manifest::merge(const SchemaDesign& design, std::string_view place) {
@@ -97,8 +115,11 @@ void Manifest::merge(const SchemaDesign& design, std::string_view place) {
 std::string write_manifest(const Manifest& manifest) {
   std::string text = "<st5800-cell format=\"1\">\n";
   if (manifest.schema_files) {
-    text = fmt::format("<st5800-cell format=\"{}\" id=\"{}\" adopting=\"{}\">\n",
-                       newest_manifest_format, manifest.id, manifest.adopting);
+    text =
+        fmt::format("<st5800-cell format=\"{}\" id=\"{}\">\n", newest_manifest_format, manifest.id);
+    for (const std::string& source : manifest.adopting) {
+      text += fmt::format("  <adopting base64=\"{}\"/>\n", detail::wire::encode_base64(source));
+    }
     for (const CellId cell : manifest.cells) text += fmt::format("  <cell id=\"{}\"/>\n", cell);
     for (const std::string& file : *manifest.schema_files) {
       text += fmt::format("  <schema base64=\"{}\"/>\n", detail::wire::encode_base64(file));
@@ -132,7 +153,6 @@ Manifest read_manifest(std::string_view text, std::string_view place) {
     if (format > 1) {
       manifest.schema_files.emplace();
       manifest.id = present(root.find("id"), "id");
-      manifest.adopting = present(root.find("adopting"), "adopting") == "true";
     }
     for (const detail::XmlElement& element : root.children) read_entry(element, manifest);
     return manifest;

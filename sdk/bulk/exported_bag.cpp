@@ -21,7 +21,7 @@ class ExportedBag::Impl {
     reader.annotate(payload);
     reader.admit(run);
     if (const auto error = reader.incompleteness()) run.fail(*error);
-    if (const auto caveat = reader.caveat()) run.notice(*caveat);
+
     payload.each("", [&](const Tree::Listed& file) {
       if (!file.record.empty()) return add(file);
       run.fail(make_error(ErrorCode::integrity, "the bag's data/{} has no record", file.path));
@@ -49,11 +49,6 @@ class ExportedBag::Impl {
     return std::pair{*file, std::move(record)};
   }
 
-  bool is_withdrawn(const ObjectId& id) {
-    const std::scoped_lock lock{mutex_};
-    return find_withdrawn_.with(to_string(id)).step();
-  }
-
   const Folder folder;
   BagReader reader;
   bool whole = false;
@@ -79,7 +74,6 @@ class ExportedBag::Impl {
   Statement insert_ = database_.prepare("INSERT OR IGNORE INTO records VALUES (?, ?, ?, ?, ?)");
   Statement from_ = database_.prepare(
       "SELECT path, present, sums, record FROM records WHERE id >= ? ORDER BY id LIMIT 1");
-  Statement find_withdrawn_ = database_.prepare("SELECT 1 FROM withdrawn WHERE id = ?");
 };
 
 ExportedBag::ExportedBag(const std::filesystem::path& path, const RunOptions& options)
@@ -87,15 +81,14 @@ ExportedBag::ExportedBag(const std::filesystem::path& path, const RunOptions& op
 
 ExportedBag::~ExportedBag() = default;
 
-bool ExportedBag::whole() const noexcept { return impl_->whole; }
-
 Schema ExportedBag::schema() const { return Schema{impl_->reader.schema()}; }
 
-std::set<CellId> ExportedBag::cells() const {
+Coverage ExportedBag::coverage() const {
+  Coverage coverage = impl_->reader.provenance().value().coverage;
   const KnownHive hive = impl_->reader.hive();
-  std::set<CellId> cells;
-  for (const auto& [id, cell] : hive.cells) cells.insert(id);
-  return cells;
+  for (const auto& [id, cell] : hive.cells) coverage.cells.insert(id);
+  coverage.shortfall = impl_->whole ? "" : "the bag is not whole";
+  return coverage;
 }
 
 void ExportedBag::each(const std::function<void(const SystemRecord&)>& visit) const {
@@ -115,8 +108,6 @@ std::optional<RawRecord> ExportedBag::find(const ObjectId& id) const {
   }
   return RawRecord{.system = record.system, .fields = record.fields};
 }
-
-bool ExportedBag::is_withdrawn(const ObjectId& id) const { return impl_->is_withdrawn(id); }
 
 void ExportedBag::retrieve(const ObjectId& id,
                            const std::function<void(std::string_view)>& write) const {

@@ -122,8 +122,14 @@ TEST_F(Adopt, GoesOnAfterAKillAndVouchesForNothingUntilThen) {
     killed.wait();
   }
   old.clear_faults();
+  const ObjectId any = old.records().front();
+  EXPECT_TRUE(
+      bulk::export_bag(client, directory / "part", {.query = Query{"system.object_id = ?", {any}}})
+          .whole());
+  EXPECT_TRUE(
+      said(run_cell(command(directory / "part")), 0, "an adopt from the live hive has not ended"));
   EXPECT_ERROR(incomplete, "", Client{CellProcess{place}.address()}.count());
-  EXPECT_TRUE(said(adopt(), 0, "adopted 25 records"));
+  EXPECT_TRUE(said(adopt(), 0, "45 records the same"));
   expect_the_same();
 }
 
@@ -135,7 +141,8 @@ TEST_F(Adopt, CanBeGivenUp) {
     ASSERT_TRUE(
         eventually([&] { return old.counters().by_operation.at(mock::Operation::retrieve) == 3; }));
   }
-  EXPECT_EQ(run_cell(Flags{"adopt", "--give-up"} + place).exit_code, 0);
+  EXPECT_TRUE(said(run_cell(Flags{"adopt", "--give-up"} + place), 0, "gave up"));
+  EXPECT_TRUE(said(run_cell(Flags{"adopt", "--give-up"} + place), 2, "no unfinished adopt"));
   EXPECT_EQ(Client{CellProcess{place}.address()}.count(), 2U);
 }
 
@@ -218,14 +225,19 @@ TEST_F(Adopt, RestoresFromTheNewHivesOwnBagOnlyWhatIsNamed) {
   EXPECT_TRUE(contents_of(CellProcess{place}.address()).contains(ids[1]));
 }
 
-TEST_F(Adopt, DeletesWhatTheOldHiveHasLostOnlyIfAsked) {
+TEST_F(Adopt, DeletesOnlyWhatWasWithdrawnAndOnlyIfAsked) {
   fill(3);
   const ObjectId gone = put("gone");
+  const ObjectId withdrawn = put("withdrawn");
   EXPECT_EQ(adopt().exit_code, 0);
   client.remove(gone);
-  EXPECT_TRUE(said(adopt(), 6, to_string(gone) + ": the old hive no longer has it"));
-  EXPECT_EQ(Client{CellProcess{place}.address()}.count(), 5U);
-  EXPECT_TRUE(said(adopt({"--remove-deleted"}), 0, "removed 1"));
+  client.withdraw(withdrawn, "asked for");
+  EXPECT_TRUE(said(adopt(), 6, to_string(withdrawn) + ": it has been withdrawn"));
+  const Outcome outcome = adopt({"--remove-withdrawn"});
+  EXPECT_TRUE(said(outcome, 6, to_string(gone) + ": the old hive does not have it"));
+  EXPECT_TRUE(holds(outcome.out, "removed 1"));
+  Client{CellProcess{place}.address()}.remove(gone);
+  EXPECT_EQ(adopt().exit_code, 0);
   expect_the_same();
 }
 
@@ -236,26 +248,26 @@ TEST_F(Adopt, LeavesOutWhatABagSaysWasWithdrawn) {
   EXPECT_EQ(run_cell(command(bag)).exit_code, 0);
   client.withdraw(id, "asked for");
   static_cast<void>(bulk::export_bag(client, bag));
-  EXPECT_TRUE(said(run_cell(command(bag)), 6, "--remove-deleted"));
-  EXPECT_TRUE(said(run_cell(command(bag, {"--remove-deleted"})), 0, "removed 1"));
+  EXPECT_TRUE(said(run_cell(command(bag)), 6, "--remove-withdrawn"));
+  EXPECT_TRUE(said(run_cell(command(bag, {"--remove-withdrawn"})), 0, "removed 1"));
   expect_the_same();
 }
 
-TEST_F(Adopt, DeletesNothingForAnotherHiveOrAMissingCell) {
+TEST_F(Adopt, NoticesAnotherHiveOrAMissingCell) {
   fill(30);
   EXPECT_EQ(adopt().exit_code, 0);
   const mock::Cell other{{.cells = 3}};
-  EXPECT_TRUE(said(run_cell(command(other.address(), {"--remove-deleted"})), 2, "another hive"));
+  EXPECT_TRUE(said(run_cell(command(other.address())), 2, "another hive"));
 
   mock::Cell starting{{.cells = 3}};
   starting.inject({.effect = mock::Effect::rebuild_index, .count = mock::Fault::always});
-  EXPECT_TRUE(said(run_cell(command(starting.address(), {"--remove-deleted"})), 1, "lists none"));
+  EXPECT_TRUE(said(run_cell(command(starting.address())), 1, "lists none"));
 
   old.inject({.effect = mock::Effect::vanish, .cell = 2, .count = mock::Fault::always});
   const ProcessOptions elsewhere{.environment = {{"XDG_STATE_HOME", directory / "elsewhere"}}};
   EXPECT_TRUE(said(run_cell(command(old.address()), elsewhere), 6, "no longer lists cell 2"));
-  EXPECT_TRUE(said(adopt({"--remove-deleted"}), 6, "no longer lists cell 2"));
-  EXPECT_EQ(adopt({"--remove-deleted", "--gone-cell", "2"}).exit_code, 0);
+  EXPECT_TRUE(said(adopt(), 6, "no longer lists cell 2"));
+  EXPECT_EQ(adopt({"--gone-cell", "2"}).exit_code, 0);
   old.clear_faults();
   expect_the_same();
 }
@@ -285,14 +297,18 @@ TEST_F(Adopt, TakesFieldsFromTheHiveAndViewsFromItsFilesAtAnyTime) {
   EXPECT_EQ(page_of(cell.address(), "/webdav/byTitle/Emma/474"), "text");
 }
 
-TEST_F(Adopt, KeepsItsViewsThoughANodeIsGivenAnOlderSchema) {
+TEST_F(Adopt, KeepsItsViewsWhateverSchemaComesLater) {
   write_file(directory / "books.xml", books);
   std::string older = books;
   older.erase(older.find("<fsViews>"), older.find("<tables>") - older.find("<fsViews>"));
   write_file(directory / "older.xml", older);
   EXPECT_EQ(adopt({"--schema", directory / "books.xml"}).exit_code, 0);
-  const CellProcess cell{place + Flags{"--schema", directory / "older.xml"}};
-  EXPECT_TRUE(holds(page_of(cell.address(), "/webdav/"), "byTitle"));
+  const Flags later{"--schema", directory / "older.xml"};
+  EXPECT_TRUE(said(run_cell(place + later + Flags{"--read-only"}), 2, "can gain no schema file"));
+  EXPECT_EQ(adopt(later).exit_code, 0);
+  const std::string views = page_of(CellProcess{place + later}.address(), "/webdav/");
+  EXPECT_TRUE(holds(views, "byTitle"));
+  EXPECT_TRUE(holds(views, "byCreator"));
 }
 
 TEST_F(Adopt, RefusesASchemaThatCannotHoldTheOldValues) {
@@ -314,9 +330,24 @@ TEST_F(Adopt, SaysHowFarALateIndexGoes) {
   ASSERT_TRUE(
       eventually([&] { return client.date() > client.retrieve_metadata(late).system.created; }));
   EXPECT_TRUE(said(adopt(), 0, "complete only until"));
+  const Flags until{"--until", to_string(client.date())};
+  EXPECT_TRUE(said(adopt(until), 6, "and not until"));
   old.clear_faults();
   client.check_indexed(late);
-  EXPECT_TRUE(said(adopt(), 0, "adopted 1 record"));
+  EXPECT_TRUE(said(adopt(until), 0, "adopted 1 record"));
+}
+
+TEST_F(Adopt, AnswersArithmeticOnTinyNumbersAsTheOldHiveDoes) {
+  old.extend_schema(R"(<metadataConfig><schema><field name="x" type="double"/></schema>
+      <tables><table name="x"><column name="x"/></table></tables></metadataConfig>)");
+  for (const double number : {0.0, 5e-324, 1e-200, 2.0}) put("", {{"x", number}});
+  EXPECT_EQ(adopt().exit_code, 0);
+  const CellProcess cell{place};
+  for (const auto& [where, rows] :
+       {std::pair{"x / 2 > 0", 2U}, {"x * x = 0", 3U}, {"x / 1e300 = 0", 3U}}) {
+    EXPECT_EQ(client.count(Query{where}), rows) << where;
+    EXPECT_EQ(Client{cell.address()}.count(Query{where}), rows) << where;
+  }
 }
 
 TEST_F(Adopt, RefusesBadUsage) {

@@ -174,7 +174,7 @@ TEST(ClusterScript, StartsEverythingAndStopsItAgain) {
     return run({source_file("examples/cluster/run.sh"), "sh", "-c", command},
                {.environment = {{"CLUSTER_PORT", std::to_string(port)},
                                 {"CLUSTER_DIR", directory.path()},
-                                {"XDG_STATE_HOME", directory / "state"},
+
                                 {"PATH", program("").string() + ':' + std::getenv("PATH")}}});
   };
   const Outcome stored = in_cluster("echo kept | st5800 put -");

@@ -169,6 +169,26 @@ TEST_F(Rebuild, FailsIfTheNodesOfAnotherDatabaseWriteMeanwhile) {
   EXPECT_EQ(contents_of(successor.address()).size(), 3U);
 }
 
+TEST_F(Rebuild, RefusesARestoreThatWasCutOff) {
+  put(Client{CellProcess{place}.address()}, "kept");
+  const std::string dump = run({"pg_dump", place[1]}).out;
+  const Flags restored = with_new_database();
+  ASSERT_EQ(run({"psql", restored[1]}, {.input = dump.substr(0, dump.find("COPY st5800.records"))})
+                .exit_code,
+            0);
+  EXPECT_TRUE(said(run_cell(restored), 2, "start again with an empty database"));
+  EXPECT_TRUE(said(rebuild(restored), 2, "start again with an empty database"));
+}
+
+TEST_F(Rebuild, DoesNotTakeADeletedRecordFromAnOldCopyOfTheBucket) {
+  const CellProcess node{place};
+  const ObjectId id = put(Client{node.address()}, "deleted");
+  services->rclone({"copy", in_bucket(), directory / "copy"});
+  Client{node.address()}.remove(id);
+  services->rclone({"sync", "--s3-no-check-bucket", directory / "copy", in_bucket()});
+  EXPECT_TRUE(said(rebuild(place), 0, "0 records: 0 added"));
+}
+
 TEST_F(Rebuild, NamesWhatTheBucketHasLost) {
   const CellProcess node{place};
   const Client client{node.address()};

@@ -38,6 +38,13 @@ CREATE FUNCTION "cell LOCATE"(bytea, bytea, bigint DEFAULT 1) RETURNS bigint STA
 CREATE FUNCTION finite(float8) RETURNS float8 STABLE STRICT
   RETURN CASE WHEN abs($1) < 'Infinity' THEN $1 ELSE out_of_range() END;
 
+-- For operands that cannot overflow. PostgreSQL refuses a result that is too small, which is 0.
+CREATE FUNCTION tiny(a float8, b float8, divide boolean) RETURNS float8
+LANGUAGE plpgsql STABLE STRICT AS $$ BEGIN
+  RETURN CASE WHEN divide THEN a / b ELSE a * b END;
+EXCEPTION WHEN numeric_value_out_of_range THEN RETURN 0;
+END $$;
+
 CREATE FUNCTION "cell +"(bigint, bigint) RETURNS bigint STABLE RETURN $1 + $2;
 CREATE FUNCTION "cell -"(bigint, bigint) RETURNS bigint STABLE RETURN $1 - $2;
 CREATE FUNCTION "cell *"(bigint, bigint) RETURNS bigint STABLE RETURN $1 * $2;
@@ -48,8 +55,10 @@ CREATE FUNCTION "cell CAST AS BIGINT"(bigint) RETURNS bigint STABLE RETURN $1;
 
 CREATE FUNCTION "cell +"(float8, float8) RETURNS float8 STABLE RETURN finite($1 + $2);
 CREATE FUNCTION "cell -"(float8, float8) RETURNS float8 STABLE RETURN finite($1 - $2);
-CREATE FUNCTION "cell *"(float8, float8) RETURNS float8 STABLE RETURN finite($1 * $2);
-CREATE FUNCTION "cell /"(float8, float8) RETURNS float8 STABLE RETURN finite($1 / $2);
+CREATE FUNCTION "cell *"(float8, float8) RETURNS float8 STABLE
+  RETURN finite(CASE WHEN least(abs($1), abs($2)) < 1e-150 THEN tiny($1, $2, false) ELSE $1 * $2 END);
+CREATE FUNCTION "cell /"(float8, float8) RETURNS float8 STABLE
+  RETURN finite(CASE WHEN abs($1) < 1e-150 OR abs($2) > 1e150 THEN tiny($1, $2, true) ELSE $1 / $2 END);
 CREATE FUNCTION "cell -"(float8) RETURNS float8 STABLE RETURN finite(0 - $1);
 CREATE FUNCTION "cell ABS"(float8) RETURNS float8 STABLE RETURN abs($1);
 CREATE FUNCTION "cell CAST AS BIGINT"(float8) RETURNS bigint STABLE RETURN trunc($1)::bigint;

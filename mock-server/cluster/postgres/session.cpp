@@ -26,7 +26,7 @@ constexpr const char* session_settings = R"(
   SET default_transaction_isolation = 'read committed';
   SET join_collapse_limit = 1; SET enable_seqscan = off; SET enable_bitmapscan = off;
   SET enable_hashjoin = off; SET enable_mergejoin = off; SET max_parallel_workers_per_gather = 0;
-  SET idle_in_transaction_session_timeout = '1min';
+  SET idle_in_transaction_session_timeout = '1min'; SET client_connection_check_interval = '1s';
   SELECT set_config('synchronous_commit', 'on', false)
     WHERE current_setting('synchronous_commit') = 'off')";
 

@@ -70,7 +70,7 @@ void LocalArchive::follow(const Manifest& manifest) {
   });
   database_.read([&] {
     index_ = std::make_unique<Index>(session_, index_prefix, manifest.fields);
-    adopting_ = manifest.adopting;
+    adopting_ = !manifest.adopting.empty();
     has_ledger_ = manifest.schema_files.has_value();
   });
 }
