@@ -14,7 +14,7 @@
 namespace st5800::bulk {
 
 /// The records and data of a bag, by their OIDs. It leaves out the records that the bag's own
-/// withdrawals name. Thread-safe, and its memory does not grow with the bag.
+/// withdrawals cover. Thread-safe, and its memory does not grow with the bag.
 class ST5800_API ExportedBag {
  public:
   /// Reads the bag's manifests and records. Throws invalid_argument if it is no bag from

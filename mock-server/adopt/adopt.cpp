@@ -33,12 +33,11 @@ class Adopter {
       take_survey({});
     }
     compare();
-    hive_.change([&](Manifest& manifest) {
-      // A live hive has all that its bags had.
-      std::erase_if(manifest.adopting, [&](const std::string& source) {
-        return old_.is_live() || source == old_.name();
-      });
-    });
+    for (const ObjectId& id : options_.restore.ids) {
+      if (!hive_.find(id) && !failed_.contains(id))
+        fail(id, "it cannot be restored: it is not there, or is withdrawn");
+    }
+    hive_.change([&](Manifest& manifest) { manifest.adopting.erase(old_.name()); });
     result_.comparison.failed = failed_.size();
     require_until(result_.comparison.listing);
     return result_;
@@ -109,12 +108,13 @@ class Adopter {
   }
 
   void compare() {
+    const Survey::Counts& counts = survey_->counts();
     each_family([&](const Family& family) {
       for (const ObjectId& id : family.lacking) try_hard(id, [&] { judge_lacking(id); });
       for (const ObjectId& id : family.doubtful) try_hard(id, [&] { judge_doubtful(id); });
-      done_ += family.lacking.size() + family.doubtful.size();
-      reporter_.progress("comparing", done_,
-                         survey_->counts().lacking + survey_->counts().doubtful);
+      for (const ObjectId& id : family.withdrawn) try_hard(id, [&] { judge_withdrawn(id); });
+      done_ += family.lacking.size() + family.doubtful.size() + family.withdrawn.size();
+      reporter_.progress("comparing", done_, counts.lacking + counts.doubtful + counts.withdrawn);
     });
   }
 
@@ -169,20 +169,21 @@ class Adopter {
                                                                   : result_.comparison.newer);
   }
 
-  // Only a withdrawal shows that a record was meant to go. It may have been lost, or never been
-  // there.
   void judge_doubtful(const ObjectId& id) {
     const std::optional<NewRecord> record = old_.find(id);
     const std::optional<Archive::StoredRecord> held = hive_.find(id);
     if (!held) return count(result_.comparison.deleted);
     if (record && record->adopted == held->system) return count(result_.comparison.same);
     if (record) return fail(id, "its size, SHA-1 or creation time is not the same in both hives");
-    if (!survey_->is_withdrawn(held->system, {})) {
-      if (!old_.is_live()) return;  // A bag need not have all of its hive.
-      reporter_.failure(fmt::format("{}: the old hive does not have it", to_string(id)));
-      count(result_.comparison.gone);
-    } else if (options_.remove_withdrawn) {
-      hive_.archive_of(id).remove(id);
+    if (!old_.is_live()) return;  // A bag need not have all of its hive.
+    reporter_.failure(fmt::format("{}: the old hive does not have it", to_string(id)));
+    count(result_.comparison.gone);
+  }
+
+  // Only a withdrawal shows that a record was meant to go. Another may have been lost.
+  void judge_withdrawn(const ObjectId& id) {
+    if (options_.remove_withdrawn) {
+      if (hive_.find(id)) hive_.archive_of(id).remove(id);
       count(result_.removed);
     } else {
       reporter_.failure(fmt::format("{}: it has been withdrawn", to_string(id)));

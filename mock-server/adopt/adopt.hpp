@@ -21,7 +21,7 @@ struct Comparison {
   std::uint64_t failed = 0;     ///< They could not be adopted, or they differ.
   std::uint64_t newer = 0;      ///< The old hive has gained them during the run.
   std::uint64_t gone = 0;       ///< They were adopted, and the old hive does not have them.
-  std::uint64_t withdrawn = 0;  ///< The same, and a withdrawal says why.
+  std::uint64_t withdrawn = 0;  ///< The new hive still has them, though their item is withdrawn.
   bulk::Coverage listing{};
 
   bool is_whole() const {

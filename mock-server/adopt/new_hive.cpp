@@ -1,5 +1,8 @@
 #include "mock-server/adopt/new_hive.hpp"
 
+#include <st5800/items.hpp>
+
+#include "sdk/query/binder.hpp"
 #include "sdk/wire/documents.hpp"
 
 #include <thread>
@@ -19,7 +22,7 @@ void NewHive::note_adopt_from(const std::string& source) const {
 
 void NewHive::follow_manifest() {
   manifest_ = storage_.manifest();
-  for (const FieldSpec& spec : manifest_->fields) types_[spec.field.name] = spec.field.type;
+  schema_ = manifest_->schema();
   for (const auto& [cell, archive] : archives_) archive->follow(*manifest_);
   for (const CellId cell : manifest_->cells) {
     if (!archives_.contains(cell))
@@ -39,6 +42,19 @@ std::optional<Archive::StoredRecord> NewHive::find(const ObjectId& id) const try
   throw;
 }
 
+std::set<ObjectId> NewHive::records_of_item(const ObjectId& item) const {
+  std::set<ObjectId> ids;
+  if (!keeps_items(schema_)) return ids;
+  const Search search{query::bind_exactly(*query::Access::node(linked_to({item})), schema_), {}};
+  for (const auto& [cell, archive] : archives_) {
+    archive->scan(search, [&](const Matches& matches) {
+      ids.insert(matches.ids.begin(), matches.ids.end());
+      return true;
+    });
+  }
+  return ids;
+}
+
 bool NewHive::is_in_ledger(const ObjectId& id) const {
   return manifest_->schema_files && archives_.contains(id.cell()) &&
          archive_of(id).is_in_ledger(id);
@@ -47,10 +63,9 @@ bool NewHive::is_in_ledger(const ObjectId& id) const {
 Metadata NewHive::indexable(const Metadata& fields) const {
   Metadata kept = fields;
   std::erase_if(kept, [&](const auto& field) {
-    const auto type = types_.find(field.first);
+    const Field* const own = schema_.find(field.first);
     const Type given = field.second.type();
-    return type == types_.end() ||
-           (type->second != given && !(is_text(type->second) && is_text(given)));
+    return own == nullptr || (own->type != given && !(is_text(own->type) && is_text(given)));
   });
   return read_document(detail::wire::write_metadata(kept));
 }

@@ -23,6 +23,8 @@ class NewHive {
   Archive& archive_of(const ObjectId& id) const { return *archives_.at(id.cell()); }
   void each_record(const std::function<void(const SystemRecord&)>& visit) const;
   std::optional<Archive::StoredRecord> find(const ObjectId& id) const;
+  /// Those that name it as their item, which its first version does not.
+  std::set<ObjectId> records_of_item(const ObjectId& item) const;
   /// Whether it was adopted, or has been deleted.
   bool is_in_ledger(const ObjectId& id) const;
   /// Those of `fields` that the index can take, in the form that a store gives them.
@@ -38,7 +40,7 @@ class NewHive {
   const Options options_{.clock = Clock::steady()};
   WallClock clock_{options_};
   std::shared_ptr<const Manifest> manifest_;
-  std::map<std::string, Type, std::less<>> types_;
+  Schema schema_;
   std::map<CellId, std::unique_ptr<Archive>> archives_;
 };
 

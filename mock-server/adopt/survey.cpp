@@ -30,8 +30,8 @@ ObjectId id_at(std::string_view text, std::size_t offset) {
 }
 
 /// A kept family is a list of OIDs, each after its place here.
-constexpr std::array<std::vector<ObjectId> Family::*, 3> family_parts{
-    &Family::held, &Family::lacking, &Family::doubtful};
+constexpr std::array<std::vector<ObjectId> Family::*, 4> family_parts{
+    &Family::held, &Family::lacking, &Family::doubtful, &Family::withdrawn};
 
 }  // namespace
 
@@ -44,23 +44,32 @@ Survey::Survey(OldHive& old, const NewHive& hive, Restore restore, const Reporte
     reporter.progress("listing", ++lines, 0);
   };
   listing_ = old.list([&](const SystemRecord& record) { add(record, old_side); });
+  std::vector<Withdrawal> withdrawals;
   hive.each_record([&](const SystemRecord& record) {
     add(record, new_side);
-    if (record.size == 0) note_withdrawal(record.id);
+    if (record.size > 0) return;
+    if (auto found = withdrawal_in(record.id)) withdrawals.push_back(*std::move(found));
   });
+  note(withdrawals);
   compare(listed);
   if (listing_.shortfall.empty()) listing_.shortfall = old.shortfall_without(unlisted_cells_);
 }
 
-void Survey::note_withdrawal(const ObjectId& id) try {
+std::optional<Withdrawal> Survey::withdrawal_in(const ObjectId& id) const try {
   const auto stored = hive_.find(id);
-  const auto withdrawal =
-      stored ? withdrawal_of({stored->system, read_document(stored->document)}) : std::nullopt;
-  if (!withdrawal) return;
-  withdrawn_.insert(withdrawal->item);
-  withdrawn_.insert(withdrawal->ids.begin(), withdrawal->ids.end());
+  return stored ? withdrawal_of({stored->system, read_document(stored->document)}) : std::nullopt;
 } catch (const detail::wire::Malformed&) {
-  return;  // No withdrawal has such a document.
+  return std::nullopt;  // No withdrawal has such a document.
+}
+
+// A withdrawal lists only the versions that its hive had at the time.
+void Survey::note(const std::vector<Withdrawal>& withdrawals) {
+  for (const Withdrawal& withdrawal : withdrawals) {
+    withdrawn_.insert(withdrawal.item);
+    withdrawn_.insert(withdrawal.ids.begin(), withdrawal.ids.end());
+    withdrawn_.merge(hive_.records_of_item(withdrawal.item));
+  }
+  for (const Withdrawal& withdrawal : withdrawals) withdrawn_.erase(withdrawal.id);
 }
 
 bool Survey::is_withdrawn(const SystemRecord& system, const Metadata& fields) const {
@@ -98,6 +107,8 @@ void Survey::sort_into(Family& family, const ObjectId& id, bool is_old, bool is_
     } else {
       family.lacking.push_back(id);
     }
+  } else if (!is_old && withdrawn_.contains(id)) {
+    family.withdrawn.push_back(id);
   } else if (!is_old && !hive_.is_in_ledger(id)) {
     ++counts_.own;
   } else if (listing_.cells.contains(id.cell())) {
@@ -110,7 +121,8 @@ void Survey::sort_into(Family& family, const ObjectId& id, bool is_old, bool is_
 }
 
 void Survey::keep(const Family& family) {
-  if (family.lacking.empty() && family.doubtful.empty()) return;
+  if (family.lacking.empty() && family.doubtful.empty() && family.withdrawn.empty()) return;
+  counts_.withdrawn += family.withdrawn.size();
   counts_.lacking += family.lacking.size();
   counts_.doubtful += family.doubtful.size();
   std::string text;

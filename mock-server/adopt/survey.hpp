@@ -9,9 +9,10 @@ namespace st5800::mock {
 /// Records that share their data, as far as anyone can tell without reading it: they have one cell,
 /// silo location, size and SHA-1.
 struct Family {
-  std::vector<ObjectId> held{};      ///< The new hive has these.
-  std::vector<ObjectId> lacking{};   ///< Only the old one lists these.
-  std::vector<ObjectId> doubtful{};  ///< Adopted, but the old one lists them otherwise or not.
+  std::vector<ObjectId> held{};       ///< The new hive has these.
+  std::vector<ObjectId> lacking{};    ///< Only the old one lists these.
+  std::vector<ObjectId> doubtful{};   ///< Adopted, but the old one lists them otherwise or not.
+  std::vector<ObjectId> withdrawn{};  ///< Only the new one has these, and their item is withdrawn.
 };
 
 /// Which of the records that were deleted in the new hive are to be adopted all the same.
@@ -29,6 +30,7 @@ class Survey {
     std::uint64_t own = 0;      ///< They were stored in the new hive.
     std::uint64_t lacking = 0;
     std::uint64_t doubtful = 0;
+    std::uint64_t withdrawn = 0;
     std::uint64_t unlisted = 0;   ///< Those of the doubtful that the old hive does not list.
     std::uint64_t elsewhere = 0;  ///< They were adopted, into a cell that was not listed.
   };
@@ -39,11 +41,12 @@ class Survey {
   const Counts& counts() const noexcept { return counts_; }
   /// Whether the new hive has a withdrawal that covers this record.
   bool is_withdrawn(const SystemRecord& system, const Metadata& fields) const;
-  /// The next that has a lacking or doubtful record.
+  /// The next that has a record that needs a look.
   std::optional<Family> next();
 
  private:
-  void note_withdrawal(const ObjectId& id);
+  std::optional<Withdrawal> withdrawal_in(const ObjectId& id) const;
+  void note(const std::vector<Withdrawal>& withdrawals);
   void compare(detail::Sorter& listed);
   void sort_into(Family& family, const ObjectId& id, bool is_old, bool is_new, bool is_same);
   void keep(const Family& family);

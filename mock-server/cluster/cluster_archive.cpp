@@ -181,12 +181,11 @@ void ClusterArchive::remove(const ObjectId& id) {
     session->commit();
     if (!is_shared) used_ -= std::min(data.size, used_.load());
   } catch (const Error& error) {
-    collector_.note_change();
     // An earlier request may have deleted it, and then have failed.
     if (error.code() == ErrorCode::not_found) collector_.finish_delete(id);
     throw;
   }
-  collector_.note_change();
+
   collector_.finish_delete(id);
 }
 

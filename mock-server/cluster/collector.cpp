@@ -23,7 +23,8 @@ std::optional<Value> record_of(const FileName& name) {
 }
 
 Error given_up() {
-  return {ErrorCode::unavailable, "a store was given up, since its node did not renew it in time"};
+  return {ErrorCode::unavailable,
+          "a store was given up, for a rebuild or since its node did not renew it in time"};
 }
 
 struct Garbage {
@@ -88,13 +89,16 @@ Timestamp Collector::Intent::name_record(const FileName& name, std::optional<Tim
 }
 
 void Collector::Intent::fulfil(SqlSession& session) const {
-  if (!session.number("DELETE FROM pending WHERE token = $1 RETURNING 1", {token_})) {
+  // A rebuild may have listed the bucket before this store wrote to it.
+  if (!session.number(
+          "DELETE FROM pending USING archive WHERE token = $1 AND NOT rebuilding RETURNING 1",
+          {token_})) {
     throw given_up();
   }
 }
 
 void Collector::Intent::end() {
-  collector_.note_change();
+  collector_.changed_ = true;
   const std::scoped_lock lock{collector_.mutex_};
   collector_.intents_.erase(std::exchange(token_, 0));
 }
@@ -171,6 +175,7 @@ std::size_t Collector::collect(const std::string& source, const Parameters& para
         found.push_back({row.integer(0), name, is(4), is(5), is(6), is(7), is(8)});
       });
   for (const Garbage& garbage : found) {
+    if (garbage.tombstone && !garbage.swept) changed_ = true;
     remove_from(bucket_, garbage);
     const auto session = database_.lease();
     if (garbage.swept) {

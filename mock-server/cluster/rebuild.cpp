@@ -96,14 +96,22 @@ class Rebuilder {
 
   /// A copy of the bucket may have the files of deleted records, and an old one no tombstones.
   void drop_deleted_files(bool is_stale) {
-    const auto drop = [&](std::string_view condition) {
-      const std::string sql = "WITH dead AS (DELETE FROM listed_files f USING " +
-                              std::string{condition} + " RETURNING 1) SELECT count(*) FROM dead";
-      tally_.strays += session_.number(sql).value();
-    };
-    drop("tombstones t WHERE t.record = f.record AND t.nonce = f.nonce");
-    if (is_stale) return;
-    drop("ledger l WHERE l.id = f.record AND NOT EXISTS (SELECT FROM records r WHERE r.id = l.id)");
+    tally_.strays += session_
+                         .number(R"(
+      WITH dead AS (DELETE FROM listed_files f USING tombstones t
+                    WHERE t.record = f.record AND t.nonce = f.nonce RETURNING 1)
+      SELECT count(*) FROM dead)")
+                         .value();
+    // The nodes delete these again, or the next rebuild would bring them back. A stale database
+    // cannot know whether an adopted record was restored since.
+    session_.run(R"(
+      WITH dead AS (DELETE FROM listed_files f USING ledger l
+                    WHERE l.id = f.record AND ($1 = 0 OR f.nonce = 0)
+                      AND NOT EXISTS (SELECT FROM records r WHERE r.id = l.id) RETURNING f.*)
+      INSERT INTO garbage
+      SELECT (random() * 9e18)::bigint, data, record, nonce, false, true, false, 0 FROM dead)",
+                 {is_stale ? 1 : 0});
+    session_.commit();
   }
 
   /// Starts on the rows of `query`, for fetch().

@@ -36,12 +36,6 @@ CellId add_next_cell(Manifest& manifest) {
   return manifest.cells.emplace_back(cell);
 }
 
-Schema schema_of(const std::vector<FieldSpec>& specs) {
-  std::vector<Field> fields(specs.size());
-  std::ranges::transform(specs, fields.begin(), &FieldSpec::field);
-  return Schema{std::move(fields)};
-}
-
 }  // namespace
 
 Options checked(Options options) {
@@ -121,7 +115,7 @@ void Hive::follow_manifest() {
   {
     const std::scoped_lock lock{mutex_};
     design_ = design;
-    schema_ = schema_of(manifest->fields);
+    schema_ = manifest->schema();
   }
   for (const CellId cell : manifest->cells) {
     if (find(cell) == nullptr) open_cell(cell, *manifest);

@@ -24,7 +24,7 @@ void print_comparison(const Comparison& comparison) {
   print(comparison.gone,
         "not in the old hive; if they were deleted on purpose, st5800 rm them here too");
   print(comparison.withdrawn,
-        "withdrawn in the old hive; --remove-withdrawn deletes them here too");
+        "of withdrawn items, and still here; --remove-withdrawn deletes them");
   if (const std::string& shortfall = comparison.listing.shortfall; !shortfall.empty()) {
     say(fmt::format("records may be missing: {}", shortfall));
   } else if (const std::string caveat = comparison.listing.caveat(); !caveat.empty()) {
@@ -122,7 +122,7 @@ class Adopt final : public Command {
   const Flag& until =
       flag("--until", "TIME", "Fail unless the old hive vouches for all before this time");
   const Flag& remove_withdrawn =
-      flag("--remove-withdrawn", "", "Delete what the old hive has withdrawn");
+      flag("--remove-withdrawn", "", "Delete what is left of withdrawn items");
   const Flag& restore =
       flag("--restore", "OID", "Adopt this record though the new hive has deleted it",
            Occurs::any_number);

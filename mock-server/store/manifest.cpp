@@ -72,6 +72,12 @@ void read_entry(const detail::XmlElement& element, Manifest& manifest) {
 
 }  // namespace
 
+Schema Manifest::schema() const {
+  std::vector<Field> all(fields.size());
+  std::ranges::transform(fields, all.begin(), &FieldSpec::field);
+  return Schema{std::move(all)};
+}
+
 SchemaDesign Manifest::design() const {
   SchemaDesign design;
   for (const std::string& text : schema_files.value()) design = design.with(text, "a kept schema");

@@ -30,6 +30,8 @@ struct Manifest {
   std::set<std::string> adopting{};
   std::string id{};  ///< Ties a bucket to its database. Empty in a directory.
 
+  /// Of `fields`.
+  Schema schema() const;
   /// The factory schema with `schema_files`, which must be set.
   SchemaDesign design() const;
 

@@ -27,7 +27,8 @@ class ExportedBag::Impl {
       run.fail(make_error(ErrorCode::integrity, "the bag's data/{} has no record", file.path));
     });
     reader.each_withdrawal([&](const BagRecord& entry) { add_withdrawal(entry); });
-    database_.execute("DELETE FROM records WHERE id IN withdrawn");
+    database_.execute(
+        "DELETE FROM records WHERE path <> '' AND (id IN withdrawn OR item IN withdrawn)");
     whole = summary.whole();
   }
 
@@ -55,8 +56,11 @@ class ExportedBag::Impl {
 
  private:
   void add(const Tree::Listed& file) {
-    const std::string id = to_string(parse_record(file.record).record.system.id);
-    insert_.with(id, file.path, file.exists, file.sums, file.record).step();
+    const AnyRecord record = parse_record(file.record).record;
+    const std::string id = to_string(record.system.id);
+    insert_
+        .with(id, to_string(place_of(record).item), file.path, file.exists, file.sums, file.record)
+        .step();
     if (sqlite3_changes(database_.handle()) == 0) refuse("the bag has two records of {}", id);
   }
 
@@ -64,14 +68,16 @@ class ExportedBag::Impl {
     add({.record = to_json(entry)});
     Statement insert = database_.prepare("INSERT OR IGNORE INTO withdrawn VALUES (?)");
     const Withdrawal withdrawal = withdrawal_of(entry.record).value_or(Withdrawal{});
+    insert.with(to_string(withdrawal.item)).step();
     for (const ObjectId& id : withdrawal.ids) insert.with(to_string(id)).step();
   }
 
   std::mutex mutex_;
   Database database_ = scratch_database(
-      "CREATE TABLE records (id TEXT PRIMARY KEY, path TEXT, present INT, sums TEXT, record TEXT);"
+      "CREATE TABLE records (id TEXT PRIMARY KEY, item TEXT, path TEXT, present INT, sums TEXT, "
+      "record TEXT);"
       "CREATE TABLE withdrawn (id TEXT PRIMARY KEY)");
-  Statement insert_ = database_.prepare("INSERT OR IGNORE INTO records VALUES (?, ?, ?, ?, ?)");
+  Statement insert_ = database_.prepare("INSERT OR IGNORE INTO records VALUES (?, ?, ?, ?, ?, ?)");
   Statement from_ = database_.prepare(
       "SELECT path, present, sums, record FROM records WHERE id >= ? ORDER BY id LIMIT 1");
 };

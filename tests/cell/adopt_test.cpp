@@ -223,6 +223,10 @@ TEST_F(Adopt, RestoresFromTheNewHivesOwnBagOnlyWhatIsNamed) {
   EXPECT_TRUE(
       said(run_cell(command(directory / "bag", {"--restore", to_string(ids[1])})), 0, "1 deleted"));
   EXPECT_TRUE(contents_of(CellProcess{place}.address()).contains(ids[1]));
+
+  const std::string absent = to_string(put("not in the bag"));
+  EXPECT_TRUE(said(run_cell(command(directory / "bag", {"--restore", absent})), 6,
+                   absent + ": it cannot be restored"));
 }
 
 TEST_F(Adopt, DeletesOnlyWhatWasWithdrawnAndOnlyIfAsked) {
@@ -251,6 +255,22 @@ TEST_F(Adopt, LeavesOutWhatABagSaysWasWithdrawn) {
   EXPECT_TRUE(said(run_cell(command(bag)), 6, "--remove-withdrawn"));
   EXPECT_TRUE(said(run_cell(command(bag, {"--remove-withdrawn"})), 0, "removed 1"));
   expect_the_same();
+}
+
+TEST_F(Adopt, RemovesEvenTheVersionsThatAWithdrawalDoesNotList) {
+  const ObjectId first = put("one", {{"file.path", "secret"}});
+  const ObjectId second = client.replace(first, Source::memory("two")).id;
+  const std::string bag = export_bag();
+  EXPECT_EQ(run_cell(command(bag)).exit_code, 0);
+  Client{CellProcess{place}.address()}.amend(second, {.set = {{"dc.title", "Made here"}}});
+  client.remove(second);
+  client.withdraw(first, "asked for");
+  static_cast<void>(bulk::export_bag(client, bag));
+
+  EXPECT_TRUE(said(run_cell(command(bag, {"--remove-withdrawn"})), 0, "removed 3"));
+  expect_the_same();
+  EXPECT_TRUE(said(run_cell({"adopt", "--from", bag, "--data", directory / "afresh"}), 0,
+                   "adopted 1 record with 0 bytes"));
 }
 
 TEST_F(Adopt, NoticesAnotherHiveOrAMissingCell) {

@@ -1,7 +1,7 @@
 #include <st5800/mock.hpp>
 
 #include "tests/cluster/cluster.hpp"
-#include "tests/support/assertions.hpp"
+#include "tests/mock/requests.hpp"
 
 #include <nlohmann/json.hpp>
 
@@ -110,9 +110,9 @@ TEST_F(Rebuild, IsNeededAfterAFailoverUnlessTheStandbyWasSynchronous) {
   };
   const CellProcess node{place};
   put(Client{node.address()}, "kept");
-  // No commit waits for this standby, which does not exist.
-  services->sql("ALTER SYSTEM SET synchronous_commit = local");
-  services->sql("ALTER SYSTEM SET synchronous_standby_names = 'standby'");
+  const Process standby{{"pg_receivewal", "--synchronous", "-D", directory.path(), "-d", place[1]}};
+  services->sql("ALTER SYSTEM SET synchronous_commit = local");  // A node must overrule it.
+  services->sql("ALTER SYSTEM SET synchronous_standby_names = 'pg_receivewal'");
   services->sql("SELECT pg_reload_conf()");
   ASSERT_TRUE(eventually([&] { return sql("SELECT timeline IS NULL FROM archive") == "t\n"; }));
   fail_over();
@@ -187,6 +187,23 @@ TEST_F(Rebuild, DoesNotTakeADeletedRecordFromAnOldCopyOfTheBucket) {
   Client{node.address()}.remove(id);
   services->rclone({"sync", "--s3-no-check-bucket", directory / "copy", in_bucket()});
   EXPECT_TRUE(said(rebuild(place), 0, "0 records: 0 added"));
+  EXPECT_TRUE(eventually([&] { return keys().empty(); }));
+  EXPECT_TRUE(holds(services->rclone({"lsf", "-R", in_bucket("deleted")}), to_string(id)));
+}
+
+TEST_F(Rebuild, LetsNoStoreCommitBehindItsListing) {
+  const CellProcess node{place};
+  const std::string request = store_request(pattern(100'000));
+  RawConnection connection{node.address()};
+  connection.send(request.substr(0, 50'000));
+  ASSERT_TRUE(
+      eventually([&] { return holds(page_of(node.address(), "/metrics"), "under_way 1"); }));
+  TableLock holder{place[1], "data"};
+  Process slow{Flags{program("st5800-cell"), "rebuild"} + place};
+  ASSERT_TRUE(eventually([&] { return holder.is_awaited(); }));
+  EXPECT_EQ(connection.exchange(request.substr(50'000)).status(), 400);
+  holder.release();
+  EXPECT_TRUE(said(slow.wait(), 0, "0 records"));
 }
 
 TEST_F(Rebuild, NamesWhatTheBucketHasLost) {

@@ -28,7 +28,7 @@ constexpr const char* session_settings = R"(
   SET enable_hashjoin = off; SET enable_mergejoin = off; SET max_parallel_workers_per_gather = 0;
   SET idle_in_transaction_session_timeout = '1min'; SET client_connection_check_interval = '1s';
   SELECT set_config('synchronous_commit', 'on', false)
-    WHERE current_setting('synchronous_commit') = 'off')";
+    WHERE current_setting('synchronous_commit') IN ('off', 'local', 'remote_write'))";
 
 using PgResult = std::unique_ptr<PGresult, decltype(&PQclear)>;
 

@@ -143,16 +143,16 @@ struct Interval {
 constexpr int64_t nanoseconds_in_millisecond = 1'000'000;
 
 Interval interval(std::string_view word) {
-  constexpr std::array<Interval, query::whole_intervals.size()> lengths{{{1000, 0},
-                                                                         {60'000, 0},
-                                                                         {3'600'000, 0},
-                                                                         {86'400'000, 0},
-                                                                         {604'800'000, 0},
-                                                                         {0, 1},
-                                                                         {0, 3},
-                                                                         {0, 12}}};
-  const std::size_t i =
-      std::ranges::find(query::whole_intervals, word) - query::whole_intervals.begin();
+  constexpr std::array<Interval, detail::query::whole_intervals.size()> lengths{{{1000, 0},
+                                                                                 {60'000, 0},
+                                                                                 {3'600'000, 0},
+                                                                                 {86'400'000, 0},
+                                                                                 {604'800'000, 0},
+                                                                                 {0, 1},
+                                                                                 {0, 3},
+                                                                                 {0, 12}}};
+  const std::size_t i = std::ranges::find(detail::query::whole_intervals, word) -
+                        detail::query::whole_intervals.begin();
   return i < lengths.size() ? lengths.at(i) : Interval{};
 }
 
