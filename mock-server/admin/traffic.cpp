@@ -12,6 +12,7 @@ Traffic::Visit::Visit(Traffic& traffic, const Hive& hive, CellId cell, const Soc
   ++traffic_.under_way_;
 }
 
+// NOLINTNEXTLINE(bugprone-exception-escape): only a lack of memory can throw.
 Traffic::Visit::~Visit() {
   const std::chrono::duration<double> taken = std::chrono::steady_clock::now() - start_;
   const std::uint64_t received = socket_.received() - received_before_;
