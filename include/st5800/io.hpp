@@ -96,9 +96,10 @@ class ST5800_API Sink {
   static Sink stream(std::ostream& out);
   /// With `restart`, data that was damaged on the way is fetched again, as it is for a file or for
   /// memory. `restart` must discard all that `write` has had, which then starts from the first
-  /// byte.
+  /// byte. `expect` is told how many bytes will come, before the first and after each restart.
   static Sink callback(std::function<void(std::string_view data)> write,
-                       std::function<void()> restart = {});
+                       std::function<void()> restart = {},
+                       std::function<void(std::uint64_t size)> expect = {});
 
   Sink(Sink&& other) noexcept;
   Sink& operator=(Sink&& other) noexcept;

@@ -105,6 +105,9 @@ class ST5800_API Results {
     return row != nullptr ? std::make_unique<const Row>(*row) : nullptr;
   }
 
+  /// True if next() is sure not to wait, so that an event loop may call it.
+  bool ready() const;
+
   /// At the first row that is not read, so a second loop goes on where the first stopped.
   Iterator begin() noexcept {
     Iterator first;

@@ -1,5 +1,6 @@
 #include "sdk/client/exchange.hpp"
 
+#include "sdk/support/interruption.hpp"
 #include "sdk/wire/reply.hpp"
 #include "sdk/wire/values.hpp"
 
@@ -18,13 +19,10 @@ using wire::Meaning;
 constexpr int most_patience = 4;
 
 std::optional<Failure> interruption(const Context& context) {
-  if (context.stop.stop_requested()) {
-    return Failure::final(ErrorCode::cancelled, "the call was cancelled");
-  }
-  if (context.deadline && std::chrono::steady_clock::now() >= *context.deadline) {
-    return Failure::final(ErrorCode::deadline_exceeded, "the call's deadline passed");
-  }
-  return std::nullopt;
+  if (!has_ended(context)) return std::nullopt;
+  return context.stop.stop_requested()
+             ? Failure::final(ErrorCode::cancelled, "the call was cancelled")
+             : Failure::final(ErrorCode::deadline_exceeded, "the call's deadline passed");
 }
 
 Failure failure_of(const wire::Malformed& error) {

@@ -1,5 +1,7 @@
 #include <st5800/clock.hpp>
 
+#include "sdk/support/heartbeat.hpp"
+
 #include <condition_variable>
 #include <mutex>
 
@@ -13,7 +15,10 @@ class SteadyClock final : public Clock {
   void sleep_for(Duration duration, const std::stop_token& stop) override {
     std::mutex mutex;
     std::unique_lock lock{mutex};
-    std::condition_variable_any{}.wait_for(lock, stop, duration, [] { return false; });
+    detail::Heartbeat::wait(lock, now() + duration, [&](TimePoint time) {
+      return std::condition_variable_any{}.wait_until(lock, stop, time,
+                                                      [&] { return stop.stop_requested(); });
+    });
   }
 };
 

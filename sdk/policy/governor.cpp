@@ -1,5 +1,7 @@
 #include "sdk/policy/governor.hpp"
 
+#include "sdk/support/heartbeat.hpp"
+
 #include <algorithm>
 #include <condition_variable>
 #include <limits>
@@ -34,11 +36,11 @@ std::optional<Governor::Slot> Governor::acquire(const Context& context) {
   Waiter waiter;
   const auto entry = waiters_.insert(waiters_.end(), &waiter);
   const auto admitted = [&] { return waiter.slot.has_value(); };
-  if (context.deadline) {
-    waiter.turn.wait_until(lock, context.stop, *context.deadline, admitted);
-  } else {
-    waiter.turn.wait(lock, context.stop, admitted);
-  }
+  Heartbeat::wait(lock, context.deadline.value_or(Heartbeat::Time::max()),
+                  [&](Heartbeat::Time time) {
+                    return waiter.turn.wait_until(lock, context.stop, time, admitted) ||
+                           context.stop.stop_requested();
+                  });
   if (!admitted()) waiters_.erase(entry);
   return waiter.slot;
 }

@@ -1,5 +1,7 @@
 #pragma once
 
+#include "sdk/support/heartbeat.hpp"
+
 #include <st5800/context.hpp>
 #include <st5800/error.hpp>
 
@@ -10,6 +12,7 @@
 namespace st5800::detail {
 
 inline bool has_ended(const Context& context) noexcept {
+  Heartbeat::beat();
   return context.stop.stop_requested() ||
          (context.deadline && std::chrono::steady_clock::now() >= *context.deadline);
 }

@@ -1,6 +1,7 @@
 #include "sdk/support/task.hpp"
 
 #include "sdk/support/fork_guard.hpp"
+#include "sdk/support/heartbeat.hpp"
 #include "sdk/support/workers.hpp"
 
 #include <st5800/error.hpp>
@@ -53,7 +54,9 @@ struct detail::Task::State {
   void serve() {
     std::unique_lock lock{mutex};
     while (true) {
-      changed.wait(lock, [&] { return ended || !steps.empty(); });
+      Heartbeat::wait(lock, Heartbeat::Time::max(), [&](Heartbeat::Time time) {
+        return changed.wait_until(lock, time, [&] { return ended || !steps.empty(); });
+      });
       if (steps.empty()) return;
       std::function<void()> step = std::move(steps.front());
       steps.pop_front();

@@ -1,6 +1,7 @@
 #include "sdk/transport/connection.hpp"
 
 #include "sdk/support/fork_guard.hpp"
+#include "sdk/support/interruption.hpp"
 #include "sdk/support/sigpipe_guard.hpp"
 #include "sdk/transport/sockets.hpp"
 #include "sdk/transport/watchdog.hpp"
@@ -327,10 +328,10 @@ struct Connection::Impl {
     const std::stop_callback wake{context.stop, [&] { curl_multi_wakeup(multi.get()); }};
     const auto deadline = context.deadline.value_or(steady_clock::time_point::max());
     while (transfer.work(multi.get())) {
-      if (context.stop.stop_requested() || steady_clock::now() >= deadline) {
-        return {.ending = Ending::interrupted};
+      if (has_ended(context)) return {.ending = Ending::interrupted};
+      if (!transfer.wait(multi.get(), std::min(deadline, Heartbeat::next()))) {
+        return transfer.timed_out();
       }
-      if (!transfer.wait(multi.get(), deadline)) return transfer.timed_out();
     }
     int more = 0;
     const CURLMsg* const message = curl_multi_info_read(multi.get(), &more);

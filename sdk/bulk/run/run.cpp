@@ -1,6 +1,7 @@
 #include "sdk/bulk/run/run.hpp"
 
 #include "sdk/bulk/run/errors.hpp"
+#include "sdk/support/heartbeat.hpp"
 #include "sdk/support/task.hpp"
 #include "sdk/support/workers.hpp"
 
@@ -246,6 +247,7 @@ bool Run::all_answer() const {
 
 void Run::collect(std::size_t most_outstanding) {
   do {
+    detail::Heartbeat::beat();
     follow_governors();
     std::vector<Outcome> outcomes;
     std::optional<std::size_t> threads_allowed;

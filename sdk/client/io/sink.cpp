@@ -107,8 +107,10 @@ Sink Sink::stream(std::ostream& out) {
                .commit = [&out] { check_stream(out.flush()); }}};
 }
 
-Sink Sink::callback(std::function<void(std::string_view)> write, std::function<void()> restart) {
-  return Sink{{.write = std::move(write), .restart = std::move(restart)}};
+Sink Sink::callback(std::function<void(std::string_view)> write, std::function<void()> restart,
+                    std::function<void(std::uint64_t)> expect) {
+  return Sink{
+      {.write = std::move(write), .restart = std::move(restart), .expect = std::move(expect)}};
 }
 
 }  // namespace st5800

@@ -52,8 +52,8 @@ struct Writer {
   std::function<void()> restart{};
   /// The data is whole and checked.
   std::function<void()> commit = [] {};
-  /// Announces how many bytes will come.
-  std::function<void(std::uint64_t size)> expect = [](std::uint64_t /*size*/) {};
+  /// Announces how many bytes will come. It may be unset.
+  std::function<void(std::uint64_t size)> expect{};
 };
 
 /// What stands behind a Source or Sink, which `kind` names.

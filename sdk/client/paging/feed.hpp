@@ -15,6 +15,7 @@ class Feed final : public Rows {
   Feed(std::shared_ptr<Session> session, Query query, ChangeOptions options);
 
   bool has_next() override { return fetcher_->has_next(); }
+  bool is_ready() const override { return fetcher_->is_ready(); }
   const Row& take() override;
   std::string position() const override;
   const Fetcher& fetcher() const override { return *fetcher_; }

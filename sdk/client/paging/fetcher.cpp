@@ -102,6 +102,10 @@ bool Fetcher::has_next() {
   return false;
 }
 
+bool Fetcher::is_ready() const {
+  return hungry_.empty() && !ready_.empty() && ready_.front()->id() != last_;
+}
+
 const Row& Fetcher::take() {
   Pager& pager = *ready_.front();
   last_ = row_.id_ = pager.id();

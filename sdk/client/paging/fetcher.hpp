@@ -28,6 +28,7 @@ class Fetcher final : public Rows {
           QueryFor query_for = {});
 
   bool has_next() override;
+  bool is_ready() const override;
   const Row& take() override;
   std::string position() const override;
   const Fetcher& fetcher() const override { return *this; }

@@ -37,6 +37,8 @@ detail::client::Rows& Results::rows() const {
 
 bool Results::has_next() { return rows().has_next(); }
 
+bool Results::ready() const { return rows().is_ready(); }
+
 const Row* Results::next() & {
   if (!has_next()) return nullptr;
   row_ = &rows_->take();

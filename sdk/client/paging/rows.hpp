@@ -15,6 +15,8 @@ class Rows {
 
   /// Fetches until a row is at hand, and leaves it unread. Throws `incomplete` if it is unsure.
   virtual bool has_next() = 0;
+  /// Whether has_next() is sure not to wait.
+  virtual bool is_ready() const = 0;
   /// Reads the row that has_next() found.
   virtual const Row& take() = 0;
   virtual std::string position() const = 0;

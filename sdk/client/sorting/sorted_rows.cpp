@@ -61,6 +61,7 @@ bool SortedRows::has_next() {
   if (!has_all_) read_matches();
   if (has_ended(context_)) call_.check_context();
   if (!next_) next_ = sorter_.next();
+  is_sorted_ = true;
   return next_.has_value();
 }
 

@@ -13,6 +13,7 @@ class SortedRows final : public Rows {
              const QueryOptions& options);
 
   bool has_next() override;
+  bool is_ready() const override { return is_sorted_; }
   const Row& take() override;
   std::string position() const override;
   const Fetcher& fetcher() const override { return matches_; }
@@ -29,6 +30,7 @@ class SortedRows final : public Rows {
   Fetcher matches_;
   Sorter sorter_;
   bool has_all_ = false;
+  bool is_sorted_ = false;
   std::optional<std::string_view> next_;
   Row row_;
 };

@@ -39,7 +39,7 @@ class Download {
 
   /// Nothing if the data matched the record.
   std::optional<Mismatch> run() {
-    sink_.expect(end_ - first_);
+    if (sink_.expect) sink_.expect(end_ - first_);
     if (!fetch_data(call_, record_, first_, end_, [&](std::string_view data) { take(data); })) {
       return Mismatch{record_, std::nullopt};
     }
