@@ -26,7 +26,7 @@ inline std::string_view trim(std::string_view text) {
 }
 
 /// Returns what precedes the first `mark`, and removes that and the mark from `text`.
-inline std::string_view take_until(std::string_view& text, char mark) {
+constexpr std::string_view take_until(std::string_view& text, char mark) {
   const std::string_view before = text.substr(0, text.find(mark));
   text.remove_prefix(std::min(before.size() + 1, text.size()));
   return before;

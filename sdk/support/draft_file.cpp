@@ -76,9 +76,8 @@ void sync_directory_of(const DirectoryEntry& entry) {
 }  // namespace
 
 DraftFile::DraftFile(const fs::path& target, ErrorCode code)
-    : file_{-1, target}, entry_{target.parent_path() / hidden_name()} {
-  file_ = create_draft(entry_.path, target, code);
-}
+    : entry_{target.parent_path() / hidden_name()},
+      file_{create_draft(entry_.path, target, code)} {}
 
 DraftFile::~DraftFile() {
   if (!entry_.path.empty()) ::unlinkat(entry_.directory, entry_.name().c_str(), 0);

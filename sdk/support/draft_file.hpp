@@ -27,7 +27,7 @@ class DraftFile {
   /// `code` is thrown if it cannot be made.
   explicit DraftFile(const std::filesystem::path& target, ErrorCode code = ErrorCode::io);
   /// Adopts `file`, which has just been made as `entry`. Its directory must stay open.
-  DraftFile(File file, DirectoryEntry entry) : file_{std::move(file)}, entry_{std::move(entry)} {}
+  DraftFile(File file, DirectoryEntry entry) : entry_{std::move(entry)}, file_{std::move(file)} {}
   DraftFile(const DraftFile&) = delete;
   DraftFile& operator=(const DraftFile&) = delete;
   ~DraftFile();
@@ -50,8 +50,8 @@ class DraftFile {
   void rename_to(const DirectoryEntry& target, const std::function<void()>& last_look = {});
   void copy_into(const std::filesystem::path& target);
 
-  File file_;
   DirectoryEntry entry_;
+  File file_;
 };
 
 /// Gives `file` the owner, group, mode, ACL and other attributes of `old`, if that is a regular

@@ -2,6 +2,7 @@
 
 #include <st5800/error.hpp>
 
+#include "sdk/support/bytes.hpp"
 #include "sdk/support/interruption.hpp"
 #include "sdk/support/sqlite_files.hpp"
 
@@ -89,10 +90,7 @@ class Statement {
     const auto* data = static_cast<const std::uint8_t*>(sqlite3_column_blob(handle(), column));
     return {data, static_cast<std::size_t>(sqlite3_column_bytes(handle(), column))};
   }
-  std::string_view text(int column) const {
-    const auto bytes = blob(column);
-    return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
-  }
+  std::string_view text(int column) const { return as_chars(blob(column)); }
 
  private:
   void check(int result) const {

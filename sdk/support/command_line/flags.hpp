@@ -128,6 +128,6 @@ struct CommandLine {
 /// Fills in the flags of `program`, which may stand before or after a command, and those of the
 /// command that `words` name. A command comes after its parent in `commands`. Refuses bad usage.
 CommandLine parse_command_line(std::vector<std::string> words, FlagSet& program,
-                               const std::vector<FlagSet*>& commands = {});
+                               const std::vector<FlagSet*>& commands);
 
 }  // namespace st5800::detail
