@@ -123,7 +123,6 @@ enum class Join { none, cell };
 
 /// How this folder reaches the trees inside the public types.
 struct Access {
-  static const NodePtr& node(const Term& term) { return term.node_; }
   static const NodePtr& node(const Condition& condition) { return condition.node_; }
   static const NodePtr& node(const Query& query) { return query.condition_.node_; }
   static Join join(const Query& query) { return query.keeps_join_ ? Join::cell : Join::none; }

@@ -3,6 +3,7 @@
 #include <string_view>
 
 #include "sdk/query/tokens.hpp"
+#include "sdk/support/ascii.hpp"
 
 namespace st5800::detail::query {
 namespace {
@@ -52,10 +53,7 @@ bool lists(std::string_view word) {
   static constexpr auto sorted = [] {
     std::array<std::string_view, std::ranges::count(Words, ' ')> words;
     std::string_view rest = Words;
-    for (std::string_view& next : words) {
-      next = rest.substr(0, rest.find(' '));
-      rest.remove_prefix(next.size() + 1);
-    }
+    for (std::string_view& next : words) next = take_until(rest, ' ');
     return words;
   }();
   static_assert(std::ranges::is_sorted(sorted));
