@@ -44,7 +44,4 @@ struct Columns {
 /// In a binary page, it stands for the size of a row after the last, and of an absent cookie.
 inline constexpr std::int32_t no_more = -1;
 
-/// Java's writeUTF, for ASCII.
-void append_utf(std::string& bytes, std::string_view text);
-
 }  // namespace st5800::detail::wire
