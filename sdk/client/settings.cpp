@@ -8,7 +8,7 @@
 #include "sdk/support/text.hpp"
 #include "sdk/transport/address.hpp"
 
-#include <algorithm>
+#include <array>
 #include <cstdlib>
 
 namespace st5800 {

@@ -13,7 +13,6 @@
 
 #include <st5800/client.hpp>
 
-#include <algorithm>
 #include <set>
 #include <vector>
 
@@ -75,7 +74,7 @@ class NextVersion {
     StoreOptions storing = how(place_of(old_).replaced());
     if (schema_.find(options_.sha256_field)) storing.sha256_field = options_.sha256_field;
 
-    return store_unless(call_, source, fields_, storing, [&](const Sha1& data) {
+    return store(call_, source, fields_, storing, [&](const Sha1& data) {
       return find_done([&](Record record) {
         Metadata wanted = fields_;
         for (const std::string& name : {options_.sha256_field, options_.mtime_field}) {

@@ -36,7 +36,7 @@ void ItemIndex::each_row(const Query& query, const std::function<void(const Row&
     shortfall_ = cause;
     time = 0;
   }
-  if (time) integrity_time_ = std::min(*time, integrity_time_.value_or(*time));
+  keep_lowest(integrity_time_, time);
 }
 
 void ItemIndex::each_member(const Condition& condition,

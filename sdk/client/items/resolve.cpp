@@ -1,5 +1,3 @@
-// Client::resolve().
-
 #include "sdk/client/items/place.hpp"
 #include "sdk/client/items/records.hpp"
 #include "sdk/support/bytes.hpp"

@@ -2,7 +2,6 @@
 
 #include "sdk/support/task.hpp"
 
-#include <algorithm>
 #include <array>
 #include <condition_variable>
 #include <exception>

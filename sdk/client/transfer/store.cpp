@@ -366,12 +366,8 @@ class Store {
 
 }  // namespace
 
-Stored store(Call& call, Reader& source, Metadata metadata, const StoreOptions& options) {
-  return Store{call, std::move(metadata), options}.of_data(source, {});
-}
-
-Stored store_unless(Call& call, Reader& source, Metadata metadata, const StoreOptions& options,
-                    const std::function<std::optional<Stored>(const Sha1&)>& instead) {
+Stored store(Call& call, Reader& source, Metadata metadata, const StoreOptions& options,
+             const std::function<std::optional<Stored>(const Sha1&)>& instead) {
   return Store{call, std::move(metadata), options}.of_data(source, instead);
 }
 

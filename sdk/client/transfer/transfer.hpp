@@ -17,11 +17,9 @@ inline StoreId store_id_from(std::string_view words) {
   return id;
 }
 
-Stored store(Call& call, Reader& source, Metadata metadata, const StoreOptions& options);
-
-/// The same, unless `instead` gives a record for the SHA-1 of the data.
-Stored store_unless(Call& call, Reader& source, Metadata metadata, const StoreOptions& options,
-                    const std::function<std::optional<Stored>(const Sha1&)>& instead);
+/// Stores nothing if `instead` gives a record for the SHA-1 of the data.
+Stored store(Call& call, Reader& source, Metadata metadata, const StoreOptions& options,
+             const std::function<std::optional<Stored>(const Sha1&)>& instead = {});
 
 /// A new record for the data of `original`.
 Stored store_metadata(Call& call, const ObjectId& original, Metadata metadata,
