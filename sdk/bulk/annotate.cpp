@@ -17,11 +17,6 @@
 namespace st5800::bulk {
 namespace {
 
-/// The same for records with the same data and fields.
-std::string essence_of(const Record& record) {
-  return to_string(record.system.sha1) + fingerprint_of(record.fields);
-}
-
 Record amended(Record record, const Amendment& amendment) {
   for (const std::string& name : amendment.unset) record.fields.erase(name);
   for (const auto& [name, value] : amendment.set) record.fields.insert_or_assign(name, value);

@@ -16,10 +16,6 @@
 namespace st5800::bulk {
 namespace {
 
-std::string algorithm_of(std::string_view name) {
-  return algorithm_in(name, "manifest-") + algorithm_in(name, "tagmanifest-");
-}
-
 bool is_known_version(std::string_view version) {
   return version == "1.0" ||
          (version.size() == 4 && version.starts_with("0.9") && detail::is_digit(version.back()));

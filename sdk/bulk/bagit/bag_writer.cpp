@@ -1,6 +1,7 @@
 #include "sdk/bulk/bagit/bag_writer.hpp"
 
 #include "sdk/bulk/bagit/staged.hpp"
+#include "sdk/bulk/bagit/syntax.hpp"
 #include "sdk/bulk/files/names.hpp"
 #include "sdk/bulk/run/errors.hpp"
 #include "sdk/bulk/run/run.hpp"
@@ -16,8 +17,6 @@ namespace {
 constexpr std::size_t buffer_size = std::size_t{64} << 10;
 
 std::string draft_of(std::string_view name) { return fmt::format("{}/{}", staged::drafts, name); }
-
-std::string manifest(const std::string& algorithm) { return "manifest-" + algorithm + ".txt"; }
 
 std::string completeness(const Provenance& provenance) {
   if (!provenance.whole) return "no";
@@ -39,7 +38,7 @@ bool BagWriter::writes(std::string_view label) {
 
 BagWriter::BagWriter(const Folder& bag, Additions additions, Context context)
     : bag_{bag}, additions_{std::move(additions)}, context_{std::move(context)} {
-  for (const std::string& algorithm : bag_algorithms()) append(manifest(algorithm), "");
+  for (const std::string& algorithm : bag_algorithms()) append(payload_manifest(algorithm), "");
   append(tag_files::records, "");
   append(tag_files::withdrawals, "");
   append(tag_files::failures, "");
@@ -51,9 +50,9 @@ void BagWriter::add(const BagRecord& entry, const Sums& sums) {
       throw make_error(ErrorCode::integrity,
                        "data/{} cannot be read or fetched, and {} lacks its digest; put one of "
                        "them back, or give a new directory",
-                       entry.file, manifest(algorithm));
+                       entry.file, payload_manifest(algorithm));
     }
-    append(manifest(algorithm),
+    append(payload_manifest(algorithm),
            fmt::format("{}  data/{}\n", sums.at(algorithm), path_for_manifest(entry.file)));
   }
   append(tag_files::records, to_json(entry));
@@ -90,7 +89,7 @@ bool BagWriter::finish(const Provenance& provenance, const Schema& schema, bool 
     if (!tags.contains(name)) tags[name] = sums_of(bag_.open(name), bag_algorithms(), context_);
   }
   for (const std::string& algorithm : bag_algorithms()) {
-    const std::string name = "tag" + manifest(algorithm);
+    const std::string name = "tag" + payload_manifest(algorithm);
     for (const auto& [tag, sums] : tags) {
       append(name, fmt::format("{}  {}\n", sums.at(algorithm), path_for_manifest(tag)));
     }
@@ -120,7 +119,7 @@ void BagWriter::append(std::string_view name, std::string_view text) {
 
 bool BagWriter::is_in_bag(const std::map<std::string, Sums>& tags) const {
   for (const std::string& algorithm : bag_algorithms()) {
-    if (!bag_.has("tag" + manifest(algorithm))) return false;
+    if (!bag_.has("tag" + payload_manifest(algorithm))) return false;
   }
   return bag_.has("data") && std::ranges::all_of(tags, [&](const auto& tag) {
            const auto& [name, sums] = tag;

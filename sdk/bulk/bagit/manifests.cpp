@@ -18,10 +18,6 @@ namespace {
 constexpr std::size_t most_breaches = 20;
 constexpr const char* fetch_file = "fetch.txt";
 
-std::string payload_manifest(const std::string& algorithm) {
-  return fmt::format("manifest-{}.txt", algorithm);
-}
-
 std::string_view without_dot(std::string_view spelling) {
   return spelling.substr(spelling.starts_with("./") || spelling.starts_with(".\\") ? 2 : 0);
 }

@@ -82,4 +82,12 @@ std::string algorithm_in(std::string_view name, std::string_view prefix) {
   return std::string{name.substr(prefix.size(), name.size() - prefix.size() - suffix.size())};
 }
 
+std::string algorithm_of(std::string_view name) {
+  return algorithm_in(name, "manifest-") + algorithm_in(name, "tagmanifest-");
+}
+
+std::string payload_manifest(const std::string& algorithm) {
+  return fmt::format("manifest-{}.txt", algorithm);
+}
+
 }  // namespace st5800::bulk

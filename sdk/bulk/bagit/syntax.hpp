@@ -40,5 +40,8 @@ std::string_view parse_fetch_entry(std::string_view line);
 
 /// The ALGORITHM of a file called `PREFIXALGORITHM.txt`. Empty for any other name.
 std::string algorithm_in(std::string_view name, std::string_view prefix);
+/// The same for a manifest of either kind.
+std::string algorithm_of(std::string_view name);
+std::string payload_manifest(const std::string& algorithm);
 
 }  // namespace st5800::bulk

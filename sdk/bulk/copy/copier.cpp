@@ -30,9 +30,9 @@ constexpr const char* copier_tables = R"(
   CREATE TABLE doubts (sha1 TEXT PRIMARY KEY))";
 
 Pairs::Content content_of(const Sha1& data, Metadata fields, const std::string& mtime_field) {
-  Pairs::Content content{.exact = to_string(data) + fingerprint_of(fields)};
+  Pairs::Content content{.exact = essence_of(data, fields)};
   fields.erase(mtime_field);
-  content.without_mtime = to_string(data) + fingerprint_of(fields);
+  content.without_mtime = essence_of(data, fields);
   return content;
 }
 

@@ -10,10 +10,8 @@ namespace st5800::bulk {
 Additions additions_to(const BagReader& finished) {
   const BagFiles& bag = finished.files();
   for (const std::string& name : bag.names()) {
-    const std::string algorithm =
-        algorithm_in(name, "manifest-") + algorithm_in(name, "tagmanifest-");
     const bool lists_payload = name == "fetch.txt" || bag.is_manifest(name);
-    if (bag_algorithms().contains(algorithm) || !lists_payload) continue;
+    if (bag_algorithms().contains(algorithm_of(name)) || !lists_payload) continue;
     refuse("{} is not the export's own, and would go out of date; move it out of the bag",
            (bag.path() / name).string());
   }

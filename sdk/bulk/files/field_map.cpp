@@ -132,12 +132,16 @@ FieldMap parse_old_field_map(std::string_view text) {
   return map;
 }
 
-std::string fingerprint_of(const Metadata& fields) {
+std::string essence_of(const Sha1& data, const Metadata& fields) {
   std::string text;
   for (const auto& [name, value] : fields) {
     if (!is_automatic(name)) text += name + '\0' + to_string(value) + '\0';
   }
-  return text.empty() ? "" : fingerprint(text);
+  return to_string(data) + (text.empty() ? "" : fingerprint(text));
+}
+
+std::string essence_of(const Record& record) {
+  return essence_of(record.system.sha1, record.fields);
 }
 
 void check_digest(const Metadata& row, const FieldMap& map, std::string_view sha256) {

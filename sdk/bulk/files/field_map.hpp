@@ -24,9 +24,9 @@ FieldMap parse_field_map(std::string_view json);
 /// Reads the text that bags and journals of format 1 have in its place.
 FieldMap parse_old_field_map(std::string_view text);
 
-/// The same for the same names and values, whatever the cell or the SDK has filled in. Empty if
-/// there are none.
-std::string fingerprint_of(const Metadata& fields);
+/// The same for the same data, names and values, whatever the cell or the SDK has filled in.
+std::string essence_of(const Sha1& data, const Metadata& fields);
+std::string essence_of(const Record& record);
 
 /// Throws `integrity` if a sheet's row has a `file.sha256`, by that name or the cell's, that is
 /// anything but `sha256`.

@@ -16,9 +16,9 @@ namespace {
 
 std::string read_prefix(std::string_view given) {
   std::string prefix;
-  for (const std::string_view name : components(given)) {
+  for (const std::string& name : names_in(given)) {
     if (name == "..") refuse("the prefix {} holds '..'; give a plain folder", given);
-    if (!name.empty() && name != ".") prefix += fmt::format("{}/", name);
+    prefix += name + '/';
   }
   return prefix;
 }

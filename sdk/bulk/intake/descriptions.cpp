@@ -34,14 +34,6 @@ void each_folder_of(const Tree::Listed& file, Visit visit) {
   }
 }
 
-template <typename Visit>
-void each_file_of(Tree& tree, const Context& context, Visit visit) {
-  for (auto file = tree.after(""); file; file = tree.after(file->path)) {
-    throw_if_ended(context);
-    visit(*file);
-  }
-}
-
 }  // namespace
 
 Descriptions::Descriptions(const IngestOptions& options, const Schema& schema, Tree& tree,
@@ -97,7 +89,10 @@ Descriptions::Descriptions(const IngestOptions& options, const Schema& schema, T
   if (!folder_rows_.empty()) {
     run.notice(fmt::format("rows that describe every file in a folder: {}", folder_rows_.size()));
     bare = 0;
-    each_file_of(tree, run.context(), [&](const auto& file) { bare += rows_of(file).empty(); });
+    tree.each("", [&](const Tree::Listed& file) {
+      throw_if_ended(run.context());
+      bare += rows_of(file).empty();
+    });
   }
   if (bare > 0) run.notice(fmt::format("files with no row in the sheet: {}", bare));
 }
@@ -132,7 +127,8 @@ std::vector<std::size_t> Descriptions::attach_folders(const std::vector<std::siz
   for (const std::size_t i : rows) {
     for (const std::string& path : spellings(rows_[i].path)) is_folder[loose_path(path)] = false;
   }
-  each_file_of(tree, context, [&](const Tree::Listed& file) {
+  tree.each("", [&](const Tree::Listed& file) {
+    throw_if_ended(context);
     each_folder_of(file, [&](std::string_view folder) {
       if (const auto found = is_folder.find(folder); found != is_folder.end()) found->second = true;
     });

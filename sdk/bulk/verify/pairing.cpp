@@ -47,10 +47,6 @@ std::string pairing_key(Pairing::By by, std::string_view text) {
   return fingerprint(fmt::format("{} {}", static_cast<int>(by), text)).substr(0, 32);
 }
 
-std::string data_and_fields(const SystemRecord& system, const Metadata& fields) {
-  return to_string(system.sha1) + fingerprint_of(fields);
-}
-
 }  // namespace
 
 Pairing::Pairing(const FieldMatcher& fields, const Algorithms& algorithms)
@@ -76,7 +72,7 @@ void Pairing::add_file(const Side& file, bool comes_last) {
 }
 
 std::string Pairing::content_of(const Record& record) const {
-  return data_and_fields(record.system, fields_.without_mtime(record.fields));
+  return essence_of(record.system.sha1, fields_.without_mtime(record.fields));
 }
 
 std::vector<std::string> Pairing::keys_of_object(const Side& object) const {
@@ -85,7 +81,7 @@ std::vector<std::string> Pairing::keys_of_object(const Side& object) const {
   const AnyRecord& record = *object.record;
   keys.push_back(pairing_key(By::origin, to_string(place_of(record).origin.id)));
   if (withdrawal_of(record)) return keys;  // It is no copy of an empty file.
-  keys.push_back(pairing_key(By::fields, data_and_fields(record.system, record.fields)));
+  keys.push_back(pairing_key(By::fields, essence_of(record)));
   keys.push_back(pairing_key(By::fields_but_mtime, content_of(record)));
   if (!object.sums.empty()) keys.push_back(pairing_key(By::path, object.path) + object.sums);
   keys.push_back(pairing_key(By::data, to_string(record.system.sha1)) +
@@ -114,7 +110,7 @@ std::vector<std::string> Pairing::keys_of_file(const Side& file, By by) const {
   std::vector<std::string> keys;
   for (Metadata& form : fields_.forms_of(record.fields)) {
     if (by == By::fields_but_mtime) form = fields_.without_mtime(std::move(form));
-    keys.push_back(pairing_key(by, data_and_fields(record.system, form)));
+    keys.push_back(pairing_key(by, essence_of(record.system.sha1, form)));
   }
   return keys;
 }

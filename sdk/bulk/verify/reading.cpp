@@ -58,8 +58,7 @@ void ObjectReader::describe(Reading& check, const AnyRecord& record) const {
   check.expected = pack(expected);
   // A store id alone is not enough: a resumed store may have used it again for an edited file.
   if (const Value* store_id = record.find(fields::store_id)) {
-    check.twin_key = fingerprint(to_string(*store_id) + to_string(record.system.sha1) +
-                                 fingerprint_of(record.fields));
+    check.twin_key = fingerprint(to_string(*store_id) + essence_of(record));
   }
 }
 
