@@ -4,7 +4,6 @@
 #include "sdk/bulk/corrections/survey.hpp"
 #include "sdk/bulk/corrections/targets.hpp"
 #include "sdk/bulk/files/field_map.hpp"
-#include "sdk/bulk/files/names.hpp"
 #include "sdk/bulk/hive/records.hpp"
 #include "sdk/bulk/run/errors.hpp"
 #include "sdk/bulk/run/run.hpp"

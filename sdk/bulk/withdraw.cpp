@@ -154,7 +154,8 @@ class Withdrawing {
       return !chosen.with(to_string(record.place.item)).step();
     };
     Batches<Sha1> digests{[&](const auto& some) { search.add(holding(some), is_other); }};
-    Batches<std::string> paths{[&](const auto& some) { search.add_at(some, is_other); }};
+    Batches<std::string> paths{
+        [&](const auto& some) { search.add(field(survey_.path_field()).in(some), is_other); }};
     const Sha1 of_nothing = parse_sha1("da39a3ee5e6b4b0d3255bfef95601890afd80709");
     each_item([&](const ObjectId& /*anchor*/, const HeldItem& item) {
       for (const auto* records : {&item.versions, &item.withdrawals}) {

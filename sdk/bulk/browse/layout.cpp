@@ -3,7 +3,6 @@
 #include "sdk/bulk/corrections/outlines.hpp"
 #include "sdk/bulk/files/names.hpp"
 #include "sdk/bulk/run/errors.hpp"
-#include "sdk/support/text.hpp"
 #include "sdk/support/unicode.hpp"
 
 #include <algorithm>

@@ -55,7 +55,6 @@ Compressor::Compressor(std::span<const std::uint8_t> dictionary)
   zstd_checked(ZSTD_DCtx_loadDictionary(out.get(), dictionary.data(), dictionary.size()));
 }
 
-Compressor::Compressor(Compressor&& other) noexcept = default;
 Compressor::~Compressor() = default;
 
 Bytes Compressor::compress(std::string_view text) const {

@@ -20,7 +20,6 @@ class Compressor {
  public:
   /// `dictionary` may be empty.
   explicit Compressor(std::span<const std::uint8_t> dictionary);
-  Compressor(Compressor&& other) noexcept;
   ~Compressor();
 
   Bytes compress(std::string_view text) const;

@@ -1,7 +1,6 @@
 #include "sdk/bulk/copy/copier.hpp"
 
 #include "sdk/bulk/copy/withdrawals.hpp"
-#include "sdk/bulk/files/digests.hpp"
 #include "sdk/bulk/files/field_map.hpp"
 #include "sdk/bulk/run/errors.hpp"
 

@@ -1,7 +1,5 @@
 #include "sdk/bulk/copy/pairs.hpp"
 
-#include "sdk/support/bytes.hpp"
-
 #include <algorithm>
 
 namespace st5800::bulk {

@@ -4,7 +4,6 @@
 
 #include "sdk/bulk/catalogue/removals.hpp"
 #include "sdk/bulk/files/field_map.hpp"
-#include "sdk/bulk/run/errors.hpp"
 
 #include <fmt/format.h>
 

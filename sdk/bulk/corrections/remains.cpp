@@ -5,7 +5,6 @@
 #include "sdk/bulk/hive/inventory.hpp"
 
 #include <algorithm>
-#include <map>
 
 namespace st5800::bulk {
 namespace {
@@ -71,10 +70,6 @@ void RemainsSearch::add(const Condition& condition, const Filter& wanted) {
     if (found_.more) return;
     found_.records.push_back(record);
   }
-}
-
-void RemainsSearch::add_at(const std::set<std::string>& paths, const Filter& wanted) {
-  add(field(path_field_).in(paths), wanted);
 }
 
 std::vector<Outline> outline(const Client& archive, const std::vector<ObjectId>& ids,

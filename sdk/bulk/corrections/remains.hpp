@@ -3,7 +3,6 @@
 #include <st5800/corrections.hpp>
 
 #include <functional>
-#include <set>
 #include <string>
 
 namespace st5800::bulk {
@@ -18,8 +17,6 @@ class RemainsSearch {
 
   /// Adds the matches of `condition` that `wanted` takes. Withdrawals are never added.
   void add(const Condition& condition, const Filter& wanted);
-  /// The same for records that have one of `paths`.
-  void add_at(const std::set<std::string>& paths, const Filter& wanted);
 
   const Remains& found() const noexcept { return found_; }
 

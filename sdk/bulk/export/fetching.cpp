@@ -40,12 +40,10 @@ void Fetching::run_stage(
     return count(database_, fmt::format("SELECT {} FROM objects WHERE {}", what, condition));
   };
   run_.begin(stage, total("count(*)"), total("sum(size)"));
-  database_.execute(
-      fmt::format(
-          "CREATE TEMP TABLE IF NOT EXISTS turns (id); DELETE FROM turns; INSERT INTO turns "
-          "SELECT id FROM objects WHERE {} ORDER BY {}",
-          condition, cells_in_turn)
-          .c_str());
+  database_.execute(fmt::format(
+      "CREATE TEMP TABLE IF NOT EXISTS turns (id); DELETE FROM turns; INSERT INTO turns "
+      "SELECT id FROM objects WHERE {} ORDER BY {}",
+      condition, cells_in_turn));
   Statement next = database_.prepare(
       "SELECT id, size, record, file, sums FROM turns JOIN objects USING (id) WHERE turns.rowid "
       "= ?");

@@ -7,8 +7,6 @@
 
 #include <st5800/bulk.hpp>
 
-#include <optional>
-
 namespace st5800::bulk {
 
 /// What a hive has today of an export's objects: which it lists, which of those are current, and

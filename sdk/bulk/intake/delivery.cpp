@@ -6,7 +6,6 @@
 #include "sdk/bulk/run/errors.hpp"
 
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <array>

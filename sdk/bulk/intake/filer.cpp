@@ -2,7 +2,6 @@
 
 #include "sdk/bulk/files/digests.hpp"
 #include "sdk/bulk/hive/records.hpp"
-#include "sdk/bulk/run/errors.hpp"
 #include "sdk/bulk/sheet/listing.hpp"
 
 #include <fmt/format.h>

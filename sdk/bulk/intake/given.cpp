@@ -5,8 +5,6 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
-
 // A mark is `SOURCE:VALUE `, both in hex. A tentative one has `?` for the colon.
 namespace st5800::bulk {
 namespace {

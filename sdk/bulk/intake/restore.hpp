@@ -4,7 +4,6 @@
 #include "sdk/bulk/intake/delivery.hpp"
 #include "sdk/bulk/intake/filer.hpp"
 
-#include <functional>
 #include <optional>
 #include <string>
 

@@ -6,10 +6,6 @@
 
 namespace st5800::bulk {
 
-std::string true_path(const Tree::Listed& file) {
-  return file.record.empty() ? file.path : parse_record(file.record).path;
-}
-
 Comparison::Comparison(const BagReader& bag, Tree& payload, const FieldMatcher& fields, Run& run)
     : bag_{bag},
       payload_{payload},
@@ -147,7 +143,7 @@ void check_bag_files(const BagReader& bag, Tree& payload, Run& run, const Compar
     const auto on_failure = [fail, file = *file, check](const Error& error) {
       check->verdict =
           error.code() == ErrorCode::integrity ? Verdict::corrupt : Verdict::not_checked;
-      check->path = true_path(file);
+      check->path = file.record.empty() ? file.path : parse_record(file.record).path;
       fail(*check, prefixed("data/" + file.path, error));
     };
     run.submit({.bytes = file->size, .work = work, .on_failure = on_failure});

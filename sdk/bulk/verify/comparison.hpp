@@ -11,9 +11,6 @@
 
 namespace st5800::bulk {
 
-/// The path of a bag's file in the cell that it is from.
-std::string true_path(const Tree::Listed& file);
-
 /// Compares the objects that verify has read with a bag, both ways.
 class Comparison {
  public:

@@ -6,7 +6,6 @@
 #include "sdk/bulk/sheet/workbook/number_format.hpp"
 #include "sdk/support/bytes.hpp"
 
-#include <cmath>
 #include <filesystem>
 #include <map>
 #include <utility>
