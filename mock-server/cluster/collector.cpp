@@ -18,10 +18,6 @@ constexpr int turn_ms = 30'000;
 constexpr int second_sweep_ms = 600'000;
 constexpr int sweep_size = 16;
 
-std::optional<Value> record_of(const FileName& name) {
-  return name.record ? std::optional<Value>{*name.record} : std::nullopt;
-}
-
 Error given_up() {
   return {ErrorCode::unavailable,
           "a store was given up, for a rebuild or since its node did not renew it in time"};
@@ -79,7 +75,7 @@ Timestamp Collector::Intent::name_record(const FileName& name, std::optional<Tim
   session->run(
       "UPDATE pending SET record = $1, nonce = $2, since = coalesce($3, now_ms()), "
       "renewed = now_ms() WHERE token = $4",
-      {record_of(name), name.nonce, since, token_});
+      {name.record, name.nonce, since, token_});
   session->put_off_commit();
   // A search that could not yet see the row has vouched for no time as late as this one.
   const auto time = session->find("SELECT now_ms() FROM pending WHERE token = $1", {token_},
@@ -111,8 +107,7 @@ Collector::Intent::~Intent() try {
   // If the store's commit is still under way, this waits for its outcome.
   session->run("DELETE FROM pending WHERE token = $1", {token});
   // Another node may have swept before this one wrote, so there is a new row in any case.
-  session->run("INSERT INTO garbage VALUES ($1, $2, $3, $4, true, false, false, 0)",
-               {random_token(), name_.data, record_of(name_), name_.nonce});
+  note_failed_store(*session, name_, true);
   session->commit();
 } catch (const std::exception&) {
   return;  // The row is no longer renewed, so it will be given up.
@@ -140,9 +135,23 @@ void Collector::give_up(SqlSession& session, Which which) {
 }
 
 void Collector::note_delete(SqlSession& session, const FileName& name, bool is_bare_data) {
-  session.run(
-      "INSERT INTO garbage VALUES ($1, $2, $3, $4, $5 = 1, true, false, now_ms() + $6)",
-      {random_token(), name.data, record_of(name), name.nonce, is_bare_data ? 1 : 0, turn_ms});
+  session.run("INSERT INTO garbage VALUES ($1, $2, $3, $4, $5 = 1, true, false, now_ms() + $6)",
+              {random_token(), name.data, name.record, name.nonce, is_bare_data ? 1 : 0, turn_ms});
+}
+
+void Collector::note_deletes(SqlSession& session, std::string_view source,
+                             const Parameters& parameters) {
+  session.run(fmt::format(R"(
+    WITH dead AS ({})
+    INSERT INTO garbage
+    SELECT (random() * 9e18)::bigint, data, record, nonce, false, true, false, 0 FROM dead)",
+                          source),
+              parameters);
+}
+
+void Collector::note_failed_store(SqlSession& session, const FileName& name, bool thorough) {
+  session.run("INSERT INTO garbage VALUES ($1, $2, $3, $4, $5 = 1, false, false, 0)",
+              {random_token(), name.data, name.record, name.nonce, thorough ? 1 : 0});
 }
 
 void Collector::finish_delete(const ObjectId& id) {

@@ -50,6 +50,11 @@ class Collector {
 
   /// Adds to a delete's transaction. Once that is committed, call finish_delete().
   static void note_delete(SqlSession& session, const FileName& name, bool is_bare_data);
+  /// Leaves to a sweep the deleted records whose `data`, `record` and `nonce` `source` gives.
+  static void note_deletes(SqlSession& session, std::string_view source,
+                           const Parameters& parameters);
+  /// Leaves to a sweep what a store wrote in vain. `thorough` is as in tables.sql.
+  static void note_failed_store(SqlSession& session, const FileName& name, bool thorough);
   /// Removes from the bucket what is left of a record, or of bare data, that has been deleted.
   void finish_delete(const ObjectId& id);
 

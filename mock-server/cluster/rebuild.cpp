@@ -104,13 +104,10 @@ class Rebuilder {
                          .value();
     // The nodes delete these again, or the next rebuild would bring them back. A stale database
     // cannot know whether an adopted record was restored since.
-    session_.run(R"(
-      WITH dead AS (DELETE FROM listed_files f USING ledger l
-                    WHERE l.id = f.record AND ($1 = 0 OR f.nonce = 0)
-                      AND NOT EXISTS (SELECT FROM records r WHERE r.id = l.id) RETURNING f.*)
-      INSERT INTO garbage
-      SELECT (random() * 9e18)::bigint, data, record, nonce, false, true, false, 0 FROM dead)",
-                 {is_stale ? 1 : 0});
+    Collector::note_deletes(session_, R"(
+      DELETE FROM listed_files f USING ledger l WHERE l.id = f.record AND ($1 = 0 OR f.nonce = 0)
+        AND NOT EXISTS (SELECT FROM records r WHERE r.id = l.id) RETURNING f.*)",
+                            {is_stale ? 1 : 0});
     session_.commit();
   }
 
@@ -182,8 +179,7 @@ class Rebuilder {
                       {name.record});
       if (session->number("SELECT 1 FROM records WHERE id = $1", {name.record})) {
         // An adopt was killed and then run again, and the database was lost before its next sweep.
-        session->run("INSERT INTO garbage VALUES ($1, $2, $3, $4, false, false, false, 0)",
-                     {random_token(), name.data, name.record, name.nonce});
+        Collector::note_failed_store(*session, name, false);
         return session->commit();
       }
     }
