@@ -22,6 +22,13 @@ SystemRecord system_record_in(const SqlRow& row) {
 constexpr std::string_view select_records =
     "SELECT r.id, size, sha1, created{} FROM records r JOIN data d ON d.id = r.data WHERE r.id {}";
 
+std::optional<Archive::StoredRecord> find_record(SqlSession& session, const ObjectId& id) {
+  return session.find(
+      fmt::format(select_records, ", document", "= $1"), {id}, [](const SqlRow& row) {
+        return Archive::StoredRecord{system_record_in(row), std::string{row.bytes(4)}};
+      });
+}
+
 /// Throws not_found, for `id`, unless the data is there. It then stays until the transaction ends.
 /// Returns whether it was stored bare.
 bool lock_data(SqlSession& session, const ObjectId& data, const ObjectId& id) {
@@ -233,10 +240,7 @@ void ClusterArchive::corrupt(const ObjectId& id, std::uint64_t offset) {
 }
 
 Archive::StoredRecord ClusterArchive::record(const ObjectId& id) {
-  auto found = database_.lease()->find(
-      fmt::format(select_records, ", document", "= $1"), {id}, [](const SqlRow& row) {
-        return StoredRecord{system_record_in(row), std::string{row.bytes(4)}};
-      });
+  auto found = find_record(*database_.lease(), id);
   if (!found || id.cell() != cell_) throw no_such_object(id);
   return *std::move(found);
 }
@@ -285,11 +289,8 @@ void ClusterArchive::index(const ObjectId& id) {
   session->begin();
   const std::string take = "DELETE FROM unindexed WHERE id = $1 AND cell = $2 RETURNING 1";
   if (!session->number(take, {id, cell_})) return;
-  const auto late =
-      session->find(fmt::format(select_records, ", document", "= $1"), {id}, [](const SqlRow& row) {
-        return std::pair{system_record_in(row), read_document(row.bytes(4))};
-      });
-  if (late) current_index()->add(*session, late->first, late->second);
+  const auto late = find_record(*session, id);
+  if (late) current_index()->add(*session, late->system, read_document(late->document));
   session->commit();
 }
 

@@ -17,10 +17,6 @@ void raise_to(std::atomic<std::int64_t>& highest, std::int64_t number) {
   }
 }
 
-std::string kept_manifest(SqlSession& session, const std::string& sql) {
-  return session.find(sql, {}, [](const SqlRow& row) { return std::string{row.bytes(0)}; }).value();
-}
-
 }  // namespace
 
 ClusterStorage::ClusterStorage(const Places& places, Warn warn)
@@ -68,7 +64,7 @@ std::jthread ClusterStorage::every_second(std::function<void(const std::stop_tok
       try {
         work(stop);
       } catch (const std::exception& error) {
-        if (warn_) warn_(error.what());
+        warn_(error.what());
       }
     }
   }};
@@ -145,7 +141,9 @@ std::shared_ptr<const Manifest> ClusterStorage::manifest() {
 void ClusterStorage::change(const std::function<void(Manifest&)>& edit) {
   const auto session = database_.lease();
   session->begin();
-  const std::string before = kept_manifest(*session, "SELECT manifest FROM archive FOR UPDATE");
+  const auto read = [](const SqlRow& row) { return std::string{row.bytes(0)}; };
+  const std::string before =
+      session->find("SELECT manifest FROM archive FOR UPDATE", {}, read).value();
   Manifest manifest = read_manifest(before, name());
   const std::set<std::string> was_adopting = manifest.adopting;
   edit(manifest);

@@ -155,7 +155,7 @@ class Rebuilder {
         if (!row.is_null(1)) name.record = row.id(1);
       };
       if (waiting.empty() && !fetch(wait)) return std::nullopt;
-      if (options_.on_progress) options_.on_progress(taken++, total);
+      options_.on_progress(taken++, total);
       const FileName name = waiting.front();
       waiting.pop_front();
       return name;
@@ -241,7 +241,7 @@ class Rebuilder {
   void fail(fmt::format_string<Args...> message, Args&&... args) {
     const std::scoped_lock lock{mutex_};
     ++tally_.failed;
-    if (options_.on_failure) options_.on_failure(fmt::format(message, std::forward<Args>(args)...));
+    options_.on_failure(fmt::format(message, std::forward<Args>(args)...));
   }
 
   const RebuildOptions& options_;

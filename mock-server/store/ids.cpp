@@ -33,7 +33,8 @@ std::string IdSource::next_uuid() {
 ObjectId IdSource::for_data() { return new_id(cell_, std::nullopt, next_uuid(), data_kind); }
 
 ObjectId IdSource::for_record(const ObjectId& relative) {
-  return new_id(cell_, silo_of(relative), next_uuid(), record_kind);
+  const int silo = relative.bytes()[3] << 8 | relative.bytes()[4];
+  return new_id(cell_, silo, next_uuid(), record_kind);
 }
 
 ObjectId null_id(CellId cell) {

@@ -31,9 +31,6 @@ class IdSource {
   std::atomic<std::uint64_t> drawn_ = 0;
 };
 
-/// Records that share data have the same.
-inline int silo_of(const ObjectId& id) { return id.bytes()[3] << 8 | id.bytes()[4]; }
-
 /// The id that names nothing, as a cell writes it.
 ObjectId null_id(CellId cell);
 

@@ -63,7 +63,7 @@ class LocalArchive final : public Archive {
   std::atomic<std::uint64_t> used_ = 0;  // With the stores that are being committed.
   std::mutex catching_up_;  // Held by the one thread that may take records out of `lagging_`.
 
-  SharedDatabase database_;  // It guards the next five.
+  SharedDatabase database_;  // It guards the next six.
   Tables tables_{database_.connection()};
   SqliteSession session_{database_.connection()};
   std::unique_ptr<Index> index_;
