@@ -110,8 +110,8 @@ const Flag& accept_partial_flag(FlagSet& command) {
   return command.flag("--accept-partial", "", "Go on even if a later version cannot be ruled out");
 }
 
-const Flag& metadata_flag(FlagSet& command, Occurs occurs) {
-  return command.flag("-m,--meta", "NAME=VALUE", "A field and its value", occurs);
+const Flag& metadata_flag(FlagSet& command) {
+  return command.flag("-m,--meta", "NAME=VALUE", "A field and its value", Occurs::any_number);
 }
 
 Metadata read_pairs(const Flag& pairs) {

@@ -54,7 +54,7 @@ bulk::FieldMap read_fields(const Flag& fields);
 
 const Flag& accept_partial_flag(FlagSet& command);
 
-const Flag& metadata_flag(FlagSet& command, Occurs occurs = Occurs::any_number);
+const Flag& metadata_flag(FlagSet& command);
 /// Each value is still text.
 Metadata read_pairs(const Flag& pairs);
 /// Each value has its field's type in the cell.

@@ -64,7 +64,7 @@ struct PutCommand : Command {
                  "st5800 put rescanned.tif --replace $OID"}} {}
 
   const Flag& file = operand("FILE", "The file, or - for standard input");
-  const Flag& pairs = metadata_flag(*this, Occurs::any_number);
+  const Flag& pairs = metadata_flag(*this);
   const Flag& replace = flag("--replace", "OID", "Make it the next version of this record");
   const Flag& accept_partial = accept_partial_flag(*this);
   const Flag& fields = fields_flag(*this);

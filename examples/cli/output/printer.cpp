@@ -165,7 +165,7 @@ void LatePrinter::add(const Entries& row) {
 }
 
 void LatePrinter::finish() {
-  if (!printer_ && !columns_.empty() && format_ == Format::csv) printer_.emplace(format_, columns_);
+  if (!printer_ && format_ == Format::csv) printer_.emplace(format_, columns_);
   if (printer_) printer_->finish();
 }
 
