@@ -1,5 +1,4 @@
 #include "mock-server/adopt/old_hive.hpp"
-#include "sdk/support/errors.hpp"
 
 #include <fmt/ranges.h>
 

@@ -1,7 +1,6 @@
 #include "mock-server/cluster/collector.hpp"
 
 #include "mock-server/cluster/rows.hpp"
-#include "sdk/support/errors.hpp"
 
 #include <fmt/ranges.h>
 

@@ -1,7 +1,6 @@
 #include "mock-server/webdav/attributes.hpp"
 
 #include "sdk/support/ascii.hpp"
-#include "sdk/support/bytes.hpp"
 
 #include <fmt/format.h>
 

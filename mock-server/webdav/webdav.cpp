@@ -1,7 +1,7 @@
 #include "mock-server/webdav/webdav.hpp"
 
 #include "mock-server/net/origin.hpp"
-#include "mock-server/protocol/reply.hpp"
+#include "mock-server/protocol/failure.hpp"
 #include "mock-server/webdav/attributes.hpp"
 #include "sdk/support/ascii.hpp"
 #include "sdk/support/bytes.hpp"

@@ -1,7 +1,6 @@
 #include "examples/cli/system/files.hpp"
 
 #include "examples/cli/system/interrupt.hpp"
-#include "sdk/support/errors.hpp"
 
 #include <poll.h>
 

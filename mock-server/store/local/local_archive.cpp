@@ -1,7 +1,5 @@
 #include "mock-server/store/local/local_archive.hpp"
 
-#include "sdk/support/errors.hpp"
-
 namespace st5800::mock {
 namespace {
 
