@@ -20,7 +20,9 @@ const std::map<std::string, std::vector<Value>>& samples() {
       {"system.test.type_string", {"", "a", "a\x01", "a b", "ab", "B", "é", "\uFFFD"}},
       {"system.test.type_binary",
        {Bytes{}, Bytes{0}, Bytes{0, 0}, Bytes{0, 1}, Bytes{1}, Bytes{255, 0}}},
-      {"system.test.type_date", {Date{1y / 1 / 1}, Date{1969y / 12 / 31}, Date{9999y / 12 / 31}}},
+      {"system.test.type_date",
+       {Date{1y / 1 / 1}, Date{1500y / 2 / 29}, Date{1500y / 3 / 1}, Date{1969y / 12 / 31},
+        Date{9999y / 12 / 31}}},
       {"system.test.type_time", {0s, 32s, 86'399s}},
       {"system.test.type_timestamp", {Timestamp{-1ms}, Timestamp{0ms}, Timestamp{256ms}}}};
   return values;

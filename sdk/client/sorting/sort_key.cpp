@@ -37,8 +37,10 @@ void append_ordered(std::string& bytes, TimeOfDay time) { append_ordered(bytes, 
 void append_ordered(std::string& bytes, Timestamp instant) {
   append_ordered(bytes, instant.time_since_epoch().count());
 }
+/// Not as a count of days, in which the cell's 1500-02-29 would be 1 March.
 void append_ordered(std::string& bytes, Date date) {
-  append_ordered(bytes, Timestamp{std::chrono::sys_days{date}});
+  const std::int64_t month = std::int64_t{int{date.year()}} * 12 + unsigned{date.month()};
+  append_ordered(bytes, month * 32 + unsigned{date.day()});
 }
 
 }  // namespace
