@@ -92,7 +92,9 @@ void send_refusal(Exchange& exchange, const Refusal& refusal) {
 void SparedFiles::note_refused_put(const Exchange& exchange, const ObjectId& id) {
   if (!is_from_rclone(exchange.request)) return;
   const std::scoped_lock lock{mutex_};
-  until_[id] = exchange.hive.options().clock->now() + std::chrono::minutes{1};
+  const auto now = exchange.hive.options().clock->now();
+  std::erase_if(until_, [&](const auto& entry) { return entry.second <= now; });
+  until_[id] = now + std::chrono::minutes{1};
 }
 
 bool SparedFiles::must_spare(const Exchange& exchange, const ObjectId& id) {
