@@ -72,8 +72,10 @@ std::jthread ClusterStorage::every_second(std::function<void(const std::stop_tok
 
 // It follows the clock, so that a rebuild can set one that is above any that a node has seen.
 void ClusterStorage::raise_epoch() {
-  raise_to(epoch_, epoch_in(bucket_));  // The nodes of another database may be writing to it.
-  if (!collector_.take_changes()) return;
+  const std::int64_t in_bucket = epoch_in(bucket_);
+  raise_to(epoch_, in_bucket);  // The nodes of another database may be writing to it.
+  // Another node's slower write may have put a lower one over this node's.
+  if (!collector_.take_changes() && in_bucket >= epoch_put_) return;
   try {
     // A database that is behind stays so. Whichever replaces it must still hear of these writes.
     const auto epoch = database_.lease()->number(
@@ -82,6 +84,7 @@ void ClusterStorage::raise_epoch() {
         {epoch_.load()});
     raise_to(epoch_, epoch.value());
     bucket_.put(epoch_key, std::to_string(*epoch));
+    epoch_put_ = *epoch;
   } catch (const Error&) {
     collector_.note_change();
     throw;

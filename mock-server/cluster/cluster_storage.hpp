@@ -54,6 +54,7 @@ class ClusterStorage final : public Storage {
   std::optional<PostgresSession> alone_;
 
   std::atomic<std::int64_t> epoch_ = 0;  // The highest that it has seen.
+  std::int64_t epoch_put_ = 0;           // The last that raise_epoch() has written.
   std::array<std::atomic<std::uint64_t>, 128> used_{};
   std::mutex mutex_;
   std::int64_t revision_ = 0;

@@ -103,6 +103,19 @@ TEST_F(Rebuild, KeepsAStoreThatCommittedJustAfterTheBackup) {
   EXPECT_TRUE(contents_of(after.address()).contains(id));
 }
 
+TEST_F(Rebuild, CanRelyOnAnEpochThatASlowerNodeHasOverwritten) {
+  const CellProcess node{place};
+  put(Client{node.address()}, "a write");
+  const auto is_in_step = [&] {
+    const std::string epoch = services->rclone({"cat", in_bucket("epoch")});
+    return epoch.size() > 1 && epoch + '\n' == sql("SELECT epoch FROM archive");
+  };
+  ASSERT_TRUE(eventually(is_in_step));
+  write_file(directory / "epoch", "1");
+  services->rclone({"copyto", directory / "epoch", in_bucket("epoch")});
+  EXPECT_TRUE(eventually(is_in_step));
+}
+
 TEST_F(Rebuild, IsNeededAfterAFailoverUnlessTheStandbyWasSynchronous) {
   const auto fail_over = [] {
     services->stop_postgres(SIGINT);
