@@ -48,11 +48,9 @@ struct Plan {
   std::vector<std::string> separate;
 };
 
-/// Checks `query` against `schema`, and fits it to `byte_limit`. OIDs of cells other than `cell`
-/// are never sent. Throws SchemaMiss or another invalid_argument.
-Plan make_plan(const Query& query, const Schema& schema, std::size_t byte_limit, CellId cell);
-
-/// The same for several cells. They share one plan unless the query has OIDs.
+/// Checks `query` against `schema`, and fits it to `byte_limit`. A cell is never sent the OIDs of
+/// others, so the cells share one plan unless the query has OIDs. Throws SchemaMiss or another
+/// invalid_argument.
 std::map<CellId, std::shared_ptr<const Plan>> make_plans(const Query& query, const Schema& schema,
                                                          std::size_t byte_limit,
                                                          const std::set<CellId>& cells);

@@ -37,7 +37,8 @@ void check_parsed(const Condition& condition) {
   // The low limit makes short queries split.
   for (const std::size_t limit : {default_byte_limit, std::size_t{64}}) {
     query::Plan plan;
-    accepts([&] { plan = query::make_plan(Query{condition}, recorded_schema(), limit, 0); });
+    accepts(
+        [&] { plan = *query::make_plans(Query{condition}, recorded_schema(), limit, {0}).at(0); });
     for (const query::Piece& piece : plan.pieces) {
       const query::Request request = piece.request();
       require(request.where.size() <= query::max_text_bytes, "each request is short enough");

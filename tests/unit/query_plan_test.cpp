@@ -54,7 +54,7 @@ Term n() { return field("t.n"); }
 auto numbers(int count) { return std::views::iota(0, count); }
 
 Plan plan(const Query& query, std::size_t limit = default_byte_limit, CellId cell = 0) {
-  return make_plan(query, schema(), limit, cell);
+  return *make_plans(query, schema(), limit, {cell}).at(cell);
 }
 
 Strings texts(const Plan& plan) {

@@ -292,10 +292,6 @@ Request narrow(const Request& piece, const Narrowing& narrowing) {
   return request;
 }
 
-Plan make_plan(const Query& query, const Schema& schema, std::size_t byte_limit, CellId cell) {
-  return Planner{query, schema, byte_limit}.plan(cell);
-}
-
 std::map<CellId, std::shared_ptr<const Plan>> make_plans(const Query& query, const Schema& schema,
                                                          std::size_t byte_limit,
                                                          const std::set<CellId>& cells) {
