@@ -1,0 +1,121 @@
+"""Turns what a caller gives as a source or sink into one of the forms that the C++ half takes."""
+
+from __future__ import annotations
+
+import io
+import mmap
+import os
+import stat
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
+
+from st5800._errors import LocalIOError
+
+if TYPE_CHECKING:
+    from typing_extensions import Buffer
+else:
+    Buffer = bytes | bytearray | memoryview | mmap.mmap
+
+
+class Readable(Protocol):
+    def read(self, size: int, /) -> bytes | None: ...
+
+
+class Writable(Protocol):
+    def write(self, data: bytes, /) -> object: ...
+
+
+Source: TypeAlias = os.PathLike[str] | Buffer | Readable
+Sink: TypeAlias = os.PathLike[str] | Buffer | Writable
+
+
+def _kind_of(given: object, role: str, method: str) -> str:
+    if isinstance(given, str):
+        raise TypeError(
+            f"a str is not taken as a {role}, since it could be a path or data: "
+            "write pathlib.Path(name), or text.encode() for data to store"
+        )
+    if isinstance(given, io.TextIOBase):
+        raise TypeError(f"the {role} is a text file: open it in binary mode, or pass its .buffer")
+    try:
+        memoryview(given).release()  # type: ignore[arg-type]
+    except TypeError:
+        pass
+    else:
+        return "buffer"
+    # Some open files have a path too, and py.path objects can read() and write().
+    if isinstance(given, os.PathLike) and not hasattr(given, "close"):
+        return "path"
+    if hasattr(given, method):
+        return "file"
+    raise TypeError(
+        f"a {role} must be a path, a buffer or a binary file, not {type(given).__name__}"
+    )
+
+
+def as_source(source: Any) -> object:
+    if _kind_of(source, "source", "read") != "file":
+        return source
+
+    def read(offset: int, most: int) -> bytes:
+        data: bytes | None = source.read(most)
+        if data is None:
+            raise LocalIOError("cannot store from a non-blocking file that has no data yet")
+        return data
+
+    if not (hasattr(source, "seekable") and source.seekable()):
+        return None, read
+    origin = source.tell()
+    source.seek(0, os.SEEK_END)
+    size = source.tell() - origin
+    source.seek(origin)
+    if size <= 0:  # Files under /proc claim to be empty.
+        return None, read
+
+    def read_at(offset: int, most: int) -> bytes:
+        if source.tell() != origin + offset:
+            source.seek(origin + offset)
+        data = read(offset, most)
+        if offset + len(data) == size and source.read(1):
+            raise LocalIOError("cannot store a file that grew while it was read")
+        return data
+
+    return size, read_at
+
+
+def _writer(file: Any) -> Callable[[bytes], None]:
+    def write(data: bytes) -> None:
+        count = file.write(data)
+        # Only a raw file may take less than it is given.
+        while isinstance(file, io.RawIOBase) and count != len(data):
+            if not count:
+                raise LocalIOError("cannot write to a non-blocking file that is full")
+            data = data[count:]
+            count = file.write(data)
+
+    return write
+
+
+def _is_pipe(path: os.PathLike[str]) -> bool:
+    try:
+        return stat.S_ISFIFO(os.stat(path).st_mode)
+    except OSError:
+        return False  # The library says what is wrong with it.
+
+
+@contextmanager
+def as_sink(sink: Any) -> Iterator[object]:
+    kind = _kind_of(sink, "sink", "write")
+    if kind == "file":
+        yield _writer(sink)
+        if hasattr(sink, "flush"):
+            sink.flush()
+    elif kind == "path" and _is_pipe(sink):
+        # Ctrl-C can end Python's own open() and write().
+        with open(sink, "wb", buffering=0) as pipe:
+            yield _writer(pipe)
+    elif kind == "buffer" and memoryview(sink).readonly:
+        raise TypeError(f"the sink is a {type(sink).__name__} that cannot be written to")
+    else:
+        yield sink
