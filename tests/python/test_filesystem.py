@@ -1,0 +1,78 @@
+import pickle
+
+import dask.dataframe
+import fsspec
+import pandas
+import pytest
+
+import st5800
+from st5800 import bulk
+
+
+@pytest.fixture
+def fs(cell, archive, tree):
+    bulk.ingest(archive, tree)
+    return fsspec.filesystem("st5800", host=cell.address, retry_for=0)
+
+
+def test_pandas_and_dask_read_tables(cell, archive, tmp_path):
+    table = pandas.DataFrame({"n": range(40_000), "half": [n / 2 for n in range(40_000)]})
+    (tmp_path / "t").mkdir()
+    for name in "1.csv", "2.csv", "what? 100% #1.csv.gz":
+        table.to_csv(tmp_path / "t" / name, index=False)
+    table.to_parquet(tmp_path / "t/table.parquet")
+    bulk.ingest(archive, tmp_path)
+
+    top = f"st5800://{cell.address}/t"
+    assert pandas.read_csv(f"{top}/1.csv").equals(table)
+    assert pandas.read_csv(f"{top}/what? 100% #1.csv.gz").equals(table)
+    assert pandas.read_parquet(f"{top}/table.parquet").equals(table)
+    frame = dask.dataframe.read_csv(f"{top}/*.csv", blocksize=200_000)
+    assert frame.npartitions > 2
+    assert frame.n.sum().compute() == 2 * table.n.sum()
+    with pytest.raises(FileNotFoundError):
+        pandas.read_csv(f"{top}/none.csv")
+
+
+def test_it_answers_as_a_local_tree_does(fs, tree):
+    local = fsspec.filesystem("dir", path=str(tree), target_protocol="file")
+    for path in "a.txt", "box", "box/", "box/deep/c.txt", "bo", "box/none":
+        for question in "exists", "isfile", "isdir", "find":
+            assert getattr(fs, question)(path) == getattr(local, question)(path), (question, path)
+    for pattern in "*", "box/*", "**/*.txt", "*/*/?.txt", "none/*":
+        assert fs.glob(pattern) == local.glob(pattern)
+    assert fs.find("box", maxdepth=1, withdirs=True) == local.find("box", maxdepth=1, withdirs=True)
+    assert list(fs.walk("")) == [
+        ("", ["box"], ["a.txt"]),
+        ("box", ["deep"], ["b.txt"]),
+        ("box/deep", [], ["c.txt"]),
+    ]
+    assert fs.ls("box", detail=False) == ["box/b.txt", "box/deep"]
+    assert (fs.size("a.txt"), fs.cat_file("a.txt", 1, -1)) == (5, b".tx")
+    assert abs(fs.modified("a.txt").timestamp() - (tree / "a.txt").stat().st_mtime) < 0.001
+
+
+def test_it_shows_the_current_version_and_never_picks_among_items(fs, archive, tmp_path):
+    key = fs.ukey("a.txt")
+    archive.replace(fs.info("a.txt")["id"], b"new")
+    assert pickle.loads(pickle.dumps(fs)).cat("a.txt") == b"new"
+    assert fs.ukey("a.txt") != key
+    fs.get("box", str(tmp_path / "out"), recursive=True)
+    assert (tmp_path / "out/deep/c.txt").read_text() == "box/deep/c.txt"
+    archive.store(b"rival", {"file.path": "a.txt"})
+    with pytest.raises(st5800.InvalidArgumentError, match=r"a\.txt"):
+        fs.open("a.txt")
+
+
+def test_an_outage_is_not_an_empty_archive(fs, cell):
+    cell.inject("error", probability=1)
+    for call in fs.exists, fs.isfile, fs.isdir, fs.find, fs.glob, lambda top: list(fs.walk(top)):
+        with pytest.raises(st5800.UnavailableError):
+            call("box")
+
+
+def test_it_is_read_only(fs, cell):
+    for call in fs.touch, fs.rm, fs.mkdir, lambda path: fs.mv(path, "b"):
+        with pytest.raises(OSError, match="read-only"):
+            call("a.txt")
+    assert len(cell.records()) == 3
