@@ -2,7 +2,7 @@ find_package(CURL REQUIRED)
 
 add_executable(st5800-bench EXCLUDE_FROM_ALL
   baseline.cpp canned_cell.cpp client_cases.cpp cluster_cases.cpp hive_cases.cpp main.cpp
-  mock_cases.cpp peer.cpp workload.cpp)
+  mock_cases.cpp peer.cpp python_cases.cpp workload.cpp)
 st5800_compile_options(st5800-bench)
 st5800_link_internals(st5800-bench)
 add_dependencies(st5800-bench st5800_cli st5800-cell)

@@ -39,6 +39,7 @@ void run_hive_cases(const Settings& settings);
 void run_client_cases(const Settings& settings);
 void run_mock_cases(const Settings& settings);
 void run_cluster_cases(const Settings& settings);
+void run_python_cases(const Settings& settings);
 
 /// Files from nothing to 33 KB, and 50 MB in all.
 inline constexpr int tree_files = 3000;

@@ -31,6 +31,8 @@ Cases: hive-query hive-select hive-in hive-export hive-verify hive-ingest-again 
        mock-start mock-stores mock-durable-stores mock-ingest mock-queries
 Only if named, since they need PostgreSQL and MinIO:
        cluster-ingest cluster-5g cluster-queries cluster-adopt
+Only if named, since they need the wheel:
+       python-retrieve-1k python-rows python-retrieve-1g python-stream-1g python-store-1g
 )";
 
 void print_json(const Figure& figure) {
@@ -91,6 +93,7 @@ int run(int argc, char** argv) {
   st5800::bench::run_client_cases(settings);
   st5800::bench::run_mock_cases(settings);
   st5800::bench::run_cluster_cases(settings);
+  st5800::bench::run_python_cases(settings);
   if (!unknown.empty()) throw std::invalid_argument{"there is no case " + *unknown.begin()};
   return 0;
 }
