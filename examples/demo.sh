@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# Archives the project's own headers in a mock cell, finds them, and fetches them back.
-# `./dev demo` runs it. It needs st5800 and st5800-cell in PATH.
+# Archives the project's own headers in a mock cell, corrects a record, and fetches them back
+# through a failover. `./dev demo` runs it. It needs st5800 and st5800-cell in PATH.
 # shellcheck disable=SC2016  # Commands are shown as written, and expanded when they run.
 set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
@@ -15,6 +15,7 @@ clean_up() {
   rm -rf "$work"
 }
 trap clean_up EXIT
+export XDG_STATE_HOME=$work/state
 
 explain() { printf '\n# %s\n' "$*"; }
 
@@ -24,39 +25,34 @@ run() {
   eval "$1"
 }
 
-explain "Start a mock cell on a free port."
+explain "Start a mock cell. It will fail over when it is first asked for data."
 mkfifo "$work/output"
-echo '$ st5800-cell --port 0 --data "$work/cell" &'
-st5800-cell --port 0 --data "$work/cell" >"$work/output" &
+start='st5800-cell --port 0 --fault not_ready,operation=retrieve,count=3'
+echo "\$ $start &"
+$start >"$work/output" &
 cell=$!
 exec 3<"$work/output"
 read -r greeting <&3
 echo "$greeting"
 run "export ST5800_CELL=${greeting#listening on }"
-run 'st5800 status'
 
-explain "Store a file with typed metadata. The cell names it with an OID."
-run 'OID=$(st5800 put LICENSE -m file.name=LICENSE -m dc.title="MIT licence" -m dc.date=$(date +%F))'
-run 'st5800 meta $OID'
+explain "Archive the SDK's headers, and a file with a title. The cell names each with an OID."
+run 'st5800 ingest include/st5800 --prefix headers >/dev/null'
+run 'OID=$(st5800 put LICENSE -m dc.title="MTI licence")'
 
-explain "Store the SDK's public headers."
-run 'for path in include/st5800/*.hpp; do
-    st5800 put $path -m file.path=$path -m file.name=${path##*/} -m dc.type=header
-  done | wc -l'
+explain "Find the largest."
+run "st5800 query 'file.path LIKE ?' -p 'headers/%' -s file.name --sort system.object_size:desc --limit 3"
 
-explain "Find the large ones."
-run "st5800 query 'dc.type = ? AND system.object_size > ?' -p header -p 4000 \\
-    -s file.name -s system.object_size"
+explain "A record never changes, so correcting that title makes a second version."
+run 'st5800 annotate $OID -m dc.title="MIT licence"'
+run 'st5800 history $OID'
+run "st5800 query 'dc.title IS NOT NULL' --current -s dc.title"
 
-explain "A cell takes 8000 bytes of values in a query. See what one costs."
-run "st5800 explain \"dc.title LIKE 'MIT%' AND dc.date > ?\" -p 2008-06-10"
-
-explain "Fetch every header back, and compare it with the original."
-run "st5800 query \"dc.type = 'header'\" -s file.path --format csv >\"\$work/found.csv\""
-run 'tail -n +2 "$work/found.csv" | while IFS=, read -r oid path; do
-    st5800 get $oid "$work/${path##*/}"
-  done'
-run 'for path in include/st5800/*.hpp; do cmp $path "$work/${path##*/}"; done'
+explain "Fetch the file. The tool waits for the failover to end."
 run 'st5800 get $OID | cmp - LICENSE'
+
+explain "Fetch the headers too, and compare them with the originals."
+run 'st5800 get --path headers --to "$work/headers"'
+run 'diff -r include/st5800 "$work/headers"'
 
 explain "Every file came back intact. The cell and its data are now removed."

@@ -29,3 +29,6 @@ shows '^ok: the note is stored exactly once$'
 
 quietly "$examples/relinked" "${cell%:*}" "${cell##*:}" <<<"hello"
 shows "^stored 6 bytes as $oid$" '^hello$'
+
+PATH=$1/bin:$PATH quietly "$source/examples/demo.sh"
+shows "^$oid +MIT licence" 'attempt 3 to retrieve .* retrying' '^# Every file came back intact'
