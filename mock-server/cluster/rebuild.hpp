@@ -7,8 +7,8 @@ namespace st5800::mock {
 struct RebuildOptions {
   int jobs = 16;
   /// Gets each record that is damaged or lost, on any thread but one at a time.
-  std::function<void(std::string_view)> on_failure{};
-  std::function<void(std::uint64_t done, std::uint64_t total)> on_progress{};
+  std::function<void(std::string_view)> on_failure;
+  std::function<void(std::uint64_t done, std::uint64_t total)> on_progress;
 };
 
 struct Rebuilt {

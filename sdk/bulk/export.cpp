@@ -40,7 +40,7 @@ class Export {
         file_fields_{schema_, options.fields},
         listing_{archive, options.query ? *options.query : to_query(selection_), options},
         cell_{address_of(archive, options.run.context)},
-        bag_{claim_directory(path)},
+        bag_{path},
         staging_{bag_, options.run},
         run_{options.run, {archive}, summary_} {}
 
@@ -264,7 +264,7 @@ class Export {
   Naming naming_;
   std::string cell_;
   KnownHive hive_;
-  Folder bag_;
+  ClaimedFolder bag_;
   std::optional<BagReader> finished_;  // The bag of an earlier run.
   std::optional<Provenance> earlier_;  // Of that bag.
   Additions additions_;
@@ -283,7 +283,7 @@ Summary export_bag(const Client& archive, const fs::path& bag, const ExportOptio
   check_local(bag, "a bag");
   // First, so that a bag is put in order even if its cell is gone for good.
   if (std::error_code ignored; exists(bag / tag_files::staging, ignored)) {
-    const Folder folder = claim_directory(bag);
+    const ClaimedFolder folder{bag};
     Staging{folder, options.run}.settle();
   }
   return Export{archive, bag, options}.run();

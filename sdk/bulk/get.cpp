@@ -81,7 +81,7 @@ Summary get_files(const Client& archive, const std::filesystem::path& directory,
   TreeList list{archive, options.tree, options.run.context};
   list.read(options.path, TreeList::Depth::all_and_pathless);
 
-  const Folder folder = claim_directory(directory);
+  const ClaimedFolder folder{directory};
   const Drafts drafts{folder};
   Summary summary;
   static_cast<Coverage&>(summary) = list.listed().coverage;

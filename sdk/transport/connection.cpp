@@ -278,6 +278,10 @@ struct Connection::Impl {
 
     CURL* const handle = easy.get();
     set(handle, CURLOPT_NOSIGNAL, 1L);
+#if CURL_AT_LEAST_VERSION(7, 87, 0)
+    // Or a call that is ended would wait for a slow name server. The look-up ends by itself.
+    set(handle, CURLOPT_QUICK_EXIT, 1L);
+#endif
     set(handle, CURLOPT_HTTP_VERSION, long{CURL_HTTP_VERSION_1_1});
     set(handle, CURLOPT_PROXY, settings.proxy.c_str());
     set(handle, CURLOPT_NOPROXY, "");

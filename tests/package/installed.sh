@@ -54,8 +54,8 @@ libraries_have_versions_and_export_only_the_api() {
     # Only the names: a parameter may well be of the standard library.
     output=$(sed -E 's/\(.*//; s/^(typeinfo( name)?|vtable) for //' <<<"$output")
     lacks '^(std|fmt|spdlog)::| (std|fmt|spdlog)::[a-z_]+<'
-    # Bulk shares the SDK's worker pool.
-    output=$(grep -Ev '^st5800::detail::(workers|Task)::\W?\w+$' <<<"$output")
+    # Bulk shares the SDK's worker pool and heartbeat.
+    output=$(grep -Ev '^st5800::detail::(workers|Task|Heartbeat)::\W?\w+$' <<<"$output")
     lacks '^st5800::detail::|::Impl::'
   done
 }

@@ -53,3 +53,16 @@ def test_timeouts_of_both_kinds_end_a_wait_for_rows(cell, archive):
         return [row.id async for row in await client.query(resume_from=rows.position)]
 
     assert asyncio.run(main()) == [stored.id]
+
+
+def test_other_tasks_run_while_sorted_rows_are_read(archive):
+    async def main():
+        client = aio.AsyncClient(archive)
+        await asyncio.gather(*(client.store(b"") for _ in range(1001)))
+        rows = await client.query(sort="system.object_size")
+        await anext(rows)
+        ran = asyncio.get_running_loop().create_future()
+        asyncio.get_running_loop().call_soon(ran.set_result, None)
+        assert [ran.done() async for _ in rows][-1]
+
+    asyncio.run(main())

@@ -115,6 +115,10 @@ def test_records_are_corrected_and_withdrawn_together(archive, tree, tmp_path):
     for nothing in {}, {"where": None}, {"where": ""}:
         with pytest.raises(st5800.InvalidArgumentError):
             bulk.withdraw(archive, reason="Oops", **nothing)
+    assert bulk.withdraw(archive, reason="Oops", ids=[], where=None, parameters=[]).done == 0
+    assert bulk.annotate(archive, set={"dc.type": "x"}, ids=[], parameters=[]).done == 0
+    with pytest.raises(ValueError, match="sheet is an empty path"):
+        bulk.annotate(archive, set={"dc.type": "x"}, sheet="")
     with pytest.raises(st5800.CancelledError):
         bulk.withdraw(archive, where=dated, reason="Asked", confirm=lambda plan: plan.records != 2)
     items = []
@@ -131,6 +135,9 @@ def test_a_catalogue_tells_a_loss_from_a_removal(archive, tree):
     bulk.remove_record(archive, removed)
     assert bulk.sync_catalogue(archive, full=True).lost == 1
     changes, entries = [], []
+    for deaf in None, lambda change: (yield):
+        with pytest.raises(TypeError, match="on_change must be"):
+            bulk.take_changes(catalogue, deaf)
     bulk.take_changes(catalogue, changes.append)
     assert {(change.id, change.fate) for change in changes if change.fate} == {
         (lost, "lost"),
@@ -157,3 +164,28 @@ def test_a_mirror_follows_until_its_context_ends(archive):
 
         bulk.follow(archive, other.client(), interval=0.01, on_pass=on_pass)
         assert len(other.records()) == 1
+
+
+@pytest.mark.st5800_cell(index_lag=600)
+def test_a_listing_says_when_the_index_is_behind(cell, archive, caplog):
+    cell.inject("skip_index", operation="check_indexed", probability=1)
+    archive.store(b"", {"file.path": "late"})
+    cell.clock.advance(300)
+    assert bulk.list_files(archive) == []
+    assert "may lack what was stored after" in caplog.text
+
+
+def test_a_child_that_is_forked_meanwhile_does_not_keep_a_bag_locked(archive, tree, start):
+    bulk.ingest(archive, tree)
+    child = start("""
+        import multiprocessing, warnings
+        warnings.simplefilter("ignore")
+        pools = []
+        def fork(status):
+            if status.items and not pools:
+                pools.append(multiprocessing.get_context("fork").Pool(1))
+        st5800.bulk.export_bag(archive, "bag", progress=fork)
+        print(len(pools), st5800.bulk.export_bag(archive, "bag").unchanged)
+        pools[0].terminate()
+    """)
+    assert child.communicate(timeout=30) == ("1 3\n", "")

@@ -4,6 +4,7 @@ import dask.dataframe
 import fsspec
 import pandas
 import pytest
+from fsspec.implementations.dirfs import DirFileSystem
 
 import st5800
 from st5800 import bulk
@@ -12,7 +13,7 @@ from st5800 import bulk
 @pytest.fixture
 def fs(cell, archive, tree):
     bulk.ingest(archive, tree)
-    return fsspec.filesystem("st5800", host=cell.address, retry_for=0)
+    return DirFileSystem(cell.address, fsspec.filesystem("st5800", retry_for=0))
 
 
 def test_pandas_and_dask_read_tables(cell, archive, tmp_path):
@@ -60,8 +61,18 @@ def test_it_shows_the_current_version_and_never_picks_among_items(fs, archive, t
     fs.get("box", str(tmp_path / "out"), recursive=True)
     assert (tmp_path / "out/deep/c.txt").read_text() == "box/deep/c.txt"
     archive.store(b"rival", {"file.path": "a.txt"})
-    with pytest.raises(st5800.InvalidArgumentError, match=r"a\.txt"):
-        fs.open("a.txt")
+    assert fs.exists("a.txt")
+    for call in fs.open, fs.info:
+        with pytest.raises(st5800.InvalidArgumentError, match=r"a\.txt"):
+            call("a.txt")
+
+
+def test_each_url_is_read_from_its_own_host(cell, archive):
+    with st5800.mock.Cell() as other:
+        archive.store(b"one", {"file.path": "f"})
+        other.client().store(b"two", {"file.path": "f"})
+        with fsspec.open_files([f"st5800://{each.address}/f" for each in (cell, other)]) as files:
+            assert [file.read() for file in files] == [b"one", b"two"]
 
 
 def test_an_outage_is_not_an_empty_archive(fs, cell):

@@ -4,9 +4,10 @@ import hashlib
 import io
 import os
 import threading
-import tracemalloc
+import types
 import zipfile
 
+import numpy
 import pytest
 
 import st5800
@@ -90,14 +91,36 @@ def test_a_range_is_cut_at_the_end(archive, offset, length, part):
     assert archive.retrieve(archive.store(b"0123456789"), offset=offset, length=length) == part
 
 
-def test_bytes_are_fetched_with_no_second_copy(archive, data):
-    stored = archive.store(data)
-    tracemalloc.start()
-    fetched = archive.retrieve(stored)
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    assert fetched == data
-    assert len(data) < peak < 1.2 * len(data)
+def test_bytes_are_fetched_with_no_second_copy(archive, start):
+    stored = archive.store(bytes(15 << 20))  # Larger ones may come as ranges, which take memory.
+    child = start(f"""
+        def peak():
+            return int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]) << 10
+        archive.retrieve("{stored.id}", Path("/dev/null"))
+        before = peak()
+        size = len(archive.retrieve("{stored.id}"))
+        print(round((peak() - before) / size))
+    """)
+    assert child.communicate(timeout=30) == ("1\n", "")
+
+
+def test_a_sink_that_takes_less_gets_the_rest_and_one_that_is_async_is_refused(archive, data):
+    stored, inner = archive.store(data), Trickle()
+
+    async def write(part):
+        pass
+
+    archive.retrieve(stored, types.SimpleNamespace(write=inner.write))
+    assert inner.inner.getvalue() == data
+    with pytest.raises(TypeError, match="async"):
+        archive.retrieve(stored, types.SimpleNamespace(write=write))
+
+
+def test_an_array_of_objects_is_not_data(archive):
+    stored = archive.store(numpy.zeros(2, [("Oslo", "i4")]))
+    for call in archive.store, lambda sink: archive.retrieve(stored, sink):
+        with pytest.raises(TypeError, match="Python objects"):
+            call(numpy.array(["hello", "world"], dtype=object))
 
 
 def test_what_a_source_or_callback_raises_passes_and_leaves_nothing(cell, archive, data, tmp_path):
@@ -168,3 +191,14 @@ def test_a_damaged_object_never_reads_to_its_end(cell, archive, data):
     for _ in range(2):
         with pytest.raises(st5800.IntegrityError):
             list(file)
+
+
+@pytest.mark.parametrize(
+    "before", [lambda file: file.read(4), lambda file: list(file) and file.seek(0) and b""]
+)
+def test_what_is_fetched_a_second_time_is_checked_too(cell, archive, data, before):
+    file = archive.open(archive.store(data))
+    before(file)
+    cell.inject("flip_reply", operation="retrieve", offset=100_000, probability=1)
+    with pytest.raises(st5800.IntegrityError):
+        file.read() if file.tell() else list(file)

@@ -1,9 +1,12 @@
 """Threads, signals, processes and the exit. A wait that is not ended would last an hour."""
 
 import concurrent.futures
+import fcntl
 import multiprocessing
+import os
 import signal
 import threading
+from pathlib import Path
 
 import pytest
 
@@ -69,6 +72,46 @@ def test_ctrl_c_ends_a_call_and_leaves_nothing(
     wait_until(lambda: cell.fired(injected))
     child.send_signal(signal.SIGINT)
     assert child.communicate(timeout=30) == ("[] 1\n", "")
+
+
+def test_a_timeout_ends_a_wait_for_another_program(cell, archive, data, tree, tmp_path):
+    stored, fifo = archive.store(data), tmp_path / "fifo"
+    os.mkfifo(fifo)
+    archive.store(b"", cell=cell.add_cell())  # The cells of a hive are recorded, under a lock.
+    hives = Path(os.environ["XDG_STATE_HOME"], "st5800/hives")
+    hives.mkdir(parents=True)
+    lock, (unread, pipe) = os.open(hives, os.O_RDONLY), os.pipe()
+    fcntl.flock(lock, fcntl.LOCK_EX)
+    for call in [
+        lambda: archive.retrieve(stored, fifo),
+        lambda: archive.retrieve(stored, Path(f"/dev/fd/{pipe}")),
+        lambda: archive.store(fifo),
+        lambda: st5800.bulk.annotate(archive, sheet=fifo),
+        lambda: st5800.bulk.export_bag(archive, tmp_path / "bag"),
+    ]:
+        with st5800.Context(timeout=0.2), pytest.raises(st5800.DeadlineExceededError):
+            call()
+    for descriptor in lock, unread, pipe:
+        os.close(descriptor)
+
+
+def test_ctrl_c_is_not_lost_in_a_call_that_fails(archive, start):
+    gone = archive.store(b"")
+    archive.remove(gone.id)
+    child = start(f"""
+        signal.signal(signal.SIGALRM, signal.default_int_handler)
+        for _ in range(20):
+            try:
+                signal.setitimer(signal.ITIMER_REAL, 0.005)
+                while True:
+                    try:
+                        archive.metadata("{gone.id}")
+                    except st5800.NotFoundError:
+                        pass
+            except KeyboardInterrupt:
+                print(end=".")
+    """)
+    assert child.communicate(timeout=30) == ("." * 20, "")
 
 
 def test_a_handler_that_does_not_raise_lets_the_call_go_on(cell, start, wait_until):

@@ -2,9 +2,7 @@
 
 #include "sdk/bulk/files/state_directory.hpp"
 #include "sdk/bulk/hive/inventory.hpp"
-#include "sdk/support/file.hpp"
-
-#include <sys/file.h>
+#include "sdk/support/file_waits.hpp"
 
 #include <algorithm>
 
@@ -103,8 +101,7 @@ class Examination {
       fs::path path = default_path(number);
       make_parents(path);
       {
-        const detail::File lock{path.parent_path(), O_RDONLY | O_DIRECTORY};
-        ::flock(lock.descriptor(), LOCK_EX);
+        const detail::DirectoryLock lock{path.parent_path(), context_};
         const fs::path draft = fs::path{path} += ".new";
         if (std::error_code ignored; !exists(path, ignored)) {
           static_cast<void>(CatalogueFile{draft, Open::or_create});

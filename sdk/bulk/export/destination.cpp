@@ -2,8 +2,6 @@
 
 #include "sdk/bulk/run/errors.hpp"
 
-#include <sys/file.h>
-
 #include <algorithm>
 
 namespace st5800::bulk {
@@ -34,12 +32,11 @@ Folder make_folder(const std::filesystem::path& path) {
   return Folder{path};
 }
 
-Folder claim_directory(const std::filesystem::path& path) {
-  Folder folder = make_folder(path);
-  if (::flock(folder.descriptor(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
-    refuse("another export or get is writing {}; wait for it to end", path.string());
+ClaimedFolder::ClaimedFolder(const std::filesystem::path& given)
+    : Folder{make_folder(given)}, lock_{path()} {
+  if (!lock_.try_lock()) {
+    refuse("another export or get is writing {}; wait for it to end", given.string());
   }
-  return folder;
 }
 
 NameRules try_names(const Folder& scratch) {

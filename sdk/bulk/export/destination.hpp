@@ -4,6 +4,7 @@
 
 #include "sdk/bulk/files/folder.hpp"
 #include "sdk/bulk/files/names.hpp"
+#include "sdk/support/file_waits.hpp"
 
 #include <filesystem>
 
@@ -11,8 +12,15 @@ namespace st5800::bulk {
 
 /// Makes the directory if need be.
 Folder make_folder(const std::filesystem::path& path);
-/// The same, and keeps other runs out of it while the result lives.
-Folder claim_directory(const std::filesystem::path& path);
+
+/// The same, and keeps other runs out of it while this lives.
+class ClaimedFolder : public Folder {
+ public:
+  explicit ClaimedFolder(const std::filesystem::path& given);
+
+ private:
+  detail::DirectoryLock lock_;
+};
 
 /// Finds out which names a file system takes, by trying some in a directory of one's own.
 NameRules try_names(const Folder& scratch);

@@ -8,8 +8,7 @@
 #include "sdk/bulk/run/errors.hpp"
 #include "sdk/support/bytes.hpp"
 #include "sdk/support/draft_file.hpp"
-
-#include <sys/file.h>
+#include "sdk/support/file_waits.hpp"
 
 #include <algorithm>
 
@@ -284,8 +283,7 @@ const KnownHive& HiveMemory::save(bool even_if_lone) {
 void HiveMemory::write() const {
   const fs::path path = hive_directory() / file_name_;
   make_parents(path);
-  const detail::File lock{hive_directory(), O_RDONLY | O_DIRECTORY};
-  ::flock(lock.descriptor(), LOCK_EX);
+  const detail::DirectoryLock lock{hive_directory(), context_};
   const bool is_new = !exists(path);
   const KnownHive before = is_new ? known_ : read_hive_file(path);
   KnownHive hive = before;

@@ -9,7 +9,7 @@
 #include "sdk/bulk/sheet/widths.hpp"
 #include "sdk/bulk/sheet/workbook/workbook.hpp"
 #include "sdk/support/bytes.hpp"
-#include "sdk/support/file.hpp"
+#include "sdk/support/file_waits.hpp"
 #include "sdk/support/formula.hpp"
 
 #include <fmt/ranges.h>
@@ -27,7 +27,12 @@ class SheetFile {
   SheetFile(const std::filesystem::path& file, const Headings& headings,
             const SheetOptions& options, SheetKey key, const Context& context)
       : name_{file.string()}, headings_{headings}, options_{options}, key_{key} {
-    const std::string bytes = detail::read_all(detail::open_to_read(file), max_file_mebibytes);
+    const auto read = [&](const detail::File& from, std::span<char> buffer) {
+      detail::wait_until_ready(from, POLLIN, context);  // It may be a pipe.
+      return from.read(buffer);
+    };
+    const std::string bytes =
+        detail::read_all(detail::open_to_read(file, O_NONBLOCK), max_file_mebibytes, read);
     if (is_workbook(bytes)) {
       named([&] { grids_ = {read_workbook(bytes, options.worksheet, context)}; });
       header_ = find_header(grids_, headings, key);

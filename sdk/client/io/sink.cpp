@@ -4,9 +4,11 @@
 #include "sdk/support/bytes.hpp"
 #include "sdk/support/draft_file.hpp"
 #include "sdk/support/errors.hpp"
+#include "sdk/support/file_waits.hpp"
 #include "sdk/support/sigpipe_guard.hpp"
 
 #include <algorithm>
+#include <climits>
 #include <cstdio>
 #include <ostream>
 
@@ -40,14 +42,56 @@ Writer file_writer(const fs::path& name) {
           .commit = [draft, target] { draft->publish_as_copy(target); }};
 }
 
-/// For a pipe or device, which renaming would destroy.
-Writer device_writer(File device) {
-  const auto file = std::make_shared<File>(std::move(device));
-  const auto write = [file](std::string_view data) {
+/// A pipe or device, which renaming would destroy. Its reader may keep it waiting.
+class Device {
+ public:
+  explicit Device(fs::path path) : path_{std::move(path)} {}
+  /// For a descriptor that is shared, and so cannot be made non-blocking.
+  explicit Device(File file) : file_{std::move(file)} {
+    if (!S_ISREG(file_->status().st_mode)) most_at_once_ = PIPE_BUF;
+  }
+
+  /// False for a pipe that has no reader yet.
+  bool try_open() try {
+    if (!file_) file_.emplace(path_, O_WRONLY | O_NONBLOCK, ErrorCode::invalid_argument);
+    return true;
+  } catch (const Error& error) {
+    if (std::error_code ignored; error.detail().os_error != ENXIO || !is_fifo(path_, ignored))
+      throw;
+    return false;
+  }
+
+  void begin(const Context& context) {
+    context_ = context;
+    detail::keep_trying(context_, [&] { return try_open(); });
+  }
+
+  void write(std::string_view data) const {
     const detail::SigpipeGuard error_instead_of_signal;
-    file->write(data);
-  };
-  return {.write = write, .commit = [file] { file->finish(); }};
+    while (!data.empty()) {
+      detail::wait_until_ready(*file_, POLLOUT, context_);
+      const ssize_t count =
+          ::write(file_->descriptor(), data.data(), std::min(data.size(), most_at_once_));
+      if (count < 0 && errno != EAGAIN && errno != EINTR) throw_errno("write", file_->path());
+      data.remove_prefix(std::max<ssize_t>(count, 0));
+    }
+  }
+
+  void finish() { file_->finish(); }
+
+ private:
+  fs::path path_;
+  std::optional<File> file_;
+  std::size_t most_at_once_ = SSIZE_MAX;
+  Context context_;
+};
+
+Writer device_writer(Device given) {
+  const auto device = std::make_shared<Device>(std::move(given));
+  device->try_open();
+  return {.write = [device](std::string_view data) { device->write(data); },
+          .commit = [device] { device->finish(); },
+          .begin = [device](const Context& context) { device->begin(context); }};
 }
 
 void check_stream(const std::ostream& out) {
@@ -76,13 +120,11 @@ Sink Sink::file(const fs::path& path) {
   if (const auto descriptor = descriptor_named(path.lexically_normal().native())) {
     const int copy = ::fcntl(*descriptor, F_DUPFD_CLOEXEC, 0);
     if (copy < 0) throw_errno("write", path, ErrorCode::invalid_argument);
-    return Sink{device_writer({copy, path})};
+    return Sink{device_writer(Device{File{copy, path}})};
   }
   struct stat existing {};
   if (::stat(path.c_str(), &existing) != 0) return Sink{file_writer(path)};
-  if (!S_ISREG(existing.st_mode)) {
-    return Sink{device_writer({path, O_WRONLY, ErrorCode::invalid_argument})};
-  }
+  if (!S_ISREG(existing.st_mode)) return Sink{device_writer(Device{path})};
   // Renaming would get round a file's write protection.
   if (::access(path.c_str(), W_OK) != 0) throw_errno("write", path, ErrorCode::invalid_argument);
   return Sink{file_writer(path)};

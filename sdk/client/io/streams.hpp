@@ -54,6 +54,8 @@ struct Writer {
   std::function<void()> commit = [] {};
   /// Announces how many bytes will come. It may be unset.
   std::function<void(std::uint64_t size)> expect{};
+  /// Comes before all else, for one that has waits of its own. It may be unset.
+  std::function<void(const Context& context)> begin{};
 };
 
 /// What stands behind a Source or Sink, which `kind` names.

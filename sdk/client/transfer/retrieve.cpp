@@ -87,6 +87,7 @@ class Download {
 
 SystemRecord retrieve(Call& call, const ObjectId& id, const std::optional<SystemRecord>& known,
                       Writer& sink, const RetrieveOptions& options) {
+  if (sink.begin) sink.begin(options.context);
   if (const Range& range = options.range; range.last && *range.last < range.first) {
     call.fail(ErrorCode::invalid_argument,
               fmt::format("the range {}-{} ends before it starts", range.first, *range.last));

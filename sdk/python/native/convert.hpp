@@ -107,8 +107,11 @@ void read_callback(py::handle function, std::string_view name,
     [[maybe_unused]] bool answer = false;
     with_gil([&] {
       const py::object result = invoke(function, py::make_tuple(to_python(arguments)...));
-      // Its body would never run.
-      if (PyCoro_CheckExact(result.ptr())) wrong_type(result, name, "a plain function's result");
+      if (PyCoro_CheckExact(result.ptr()) || PyGen_CheckExact(result.ptr()) ||
+          PyAsyncGen_CheckExact(result.ptr())) {
+        throw py::type_error{fmt::format(
+            "{} must be a plain function: one that is async or yields would never run", name)};
+      }
       if constexpr (!std::is_void_v<Result>) answer = from_python<bool>(result, name);
     });
     return static_cast<Result>(answer);

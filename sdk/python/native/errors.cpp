@@ -88,6 +88,13 @@ std::string_view what_to_write(Remedy remedy) {
   return "";
 }
 
+void set_exception(const Error& error) try {
+  const py::object raised = error_to_python(error);
+  PyErr_SetObject(py::type::handle_of(raised).ptr(), raised.ptr());
+} catch (py::error_already_set& instead) {
+  instead.restore();  // A signal's handler has raised meanwhile.
+}
+
 }  // namespace
 
 py::object hints_to_python(const std::set<Remedy>& remedies) {
@@ -112,13 +119,11 @@ py::object error_to_python(const Error& error) {
 }
 
 void define_errors() {
-  // NOLINTNEXTLINE(performance-unnecessary-value-param): pybind11 fixes the signature.
   py::register_local_exception_translator([](std::exception_ptr thrown) {
     try {
-      std::rethrow_exception(thrown);
+      std::rethrow_exception(std::move(thrown));
     } catch (const Error& error) {
-      const py::object raised = error_to_python(error);
-      PyErr_SetObject(py::type::handle_of(raised).ptr(), raised.ptr());
+      set_exception(error);
     }
   });
 }

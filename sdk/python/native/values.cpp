@@ -140,7 +140,9 @@ std::filesystem::path read_path(py::handle object, std::string_view name) {
   }
   PyObject* encoded = nullptr;
   PyUnicode_FSConverter(object.ptr(), &encoded);
-  return std::string{py::bytes{owned(encoded)}};
+  const std::string path = py::bytes{owned(encoded)};
+  if (path.empty()) refuse("{} is an empty path", name);  // The library would take it as not given.
+  return path;
 }
 
 Timestamp read_instant(py::handle object, std::string_view name) {

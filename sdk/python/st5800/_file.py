@@ -35,7 +35,6 @@ class _Blocks(io.RawIOBase):
         self._block_start = 0
         self._digest = hashlib.sha1(usedforsecurity=False)
         self._digested = 0
-        self._is_damaged = False
 
     def readable(self) -> bool:
         return True
@@ -62,13 +61,16 @@ class _Blocks(io.RawIOBase):
             self._block = self._fetch(max(_FIRST_BLOCK, ahead, len(room)))
             self._block_start, within = self._position, 0
         part = memoryview(self._block)[within : within + len(room)]
+        self._pass_over(part)
         room[: len(part)] = part
-        self._position += len(part)
         return len(part)
 
     def readall(self) -> bytes:
         data = self._fetch(self._record.size)
-        self._position += len(data)
+        if self._position == 0:
+            self._position = len(data)  # The library has checked it.
+        else:
+            self._pass_over(memoryview(data))
         return data
 
     def close(self) -> None:
@@ -76,29 +78,33 @@ class _Blocks(io.RawIOBase):
         super().close()
 
     def _fetch(self, length: int) -> bytes:
-        start, size = self._position, self._record.size
-        data = self._archive.retrieve(self._record, offset=start, length=length)
-        if len(data) == size:
-            return data  # The library has checked it.
-        if start <= self._digested < start + len(data):
-            self._digest.update(memoryview(data)[self._digested - start :])
-            self._digested = start + len(data)
-            if self._digested == size:
-                self._is_damaged = self._digest.hexdigest() != self._record.sha1
-        if self._is_damaged:
-            raise IntegrityError(
-                f"cannot read {self.name}: its data has the SHA-1 {self._digest.hexdigest()}, "
-                f"and its record says {self._record.sha1}"
-            )
-        return data
+        return self._archive.retrieve(self._record, offset=self._position, length=length)
+
+    def _pass_over(self, part: memoryview) -> None:
+        """Moves on, unless `part` ends a reading from the start that does not match the digest."""
+        start, end = self._position, self._position + len(part)
+        if start == 0:
+            self._digest, self._digested = hashlib.sha1(usedforsecurity=False), 0
+        if start <= self._digested < end:
+            self._digest.update(part[self._digested - start :])
+            self._digested = end
+        if end == self._digested == self._record.size:
+            found = self._digest.hexdigest()
+            if found != self._record.sha1:
+                self._block = b""  # The damage may have been on the way.
+                raise IntegrityError(
+                    f"cannot read {self.name}: its data has the SHA-1 {found}, "
+                    f"and its record says {self._record.sha1}"
+                )
+        self._position = end
 
 
 class ObjectFile(io.BufferedReader):
     """A seekable binary file with one object's data, from `Client.open()`.
 
-    A reader that goes through it from start to end gets `IntegrityError` in place of the last bytes
-    if they do not match the digest. A cell has no digest of a part, so other reads are checked
-    only by their length.
+    A reader that goes through it in order, from start to end, gets `IntegrityError` in place of
+    the last bytes if they do not match the digest. A cell has no digest of a part, so other reads
+    are checked only by their length.
     """
 
     def __init__(self, archive: Client, record: SystemRecord) -> None:

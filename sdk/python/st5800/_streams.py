@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import inspect
 import io
 import mmap
 import os
-import stat
+import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
@@ -30,6 +31,14 @@ Source: TypeAlias = os.PathLike[str] | Buffer | Readable
 Sink: TypeAlias = os.PathLike[str] | Buffer | Writable
 
 
+def _buffer_format(given: Any) -> str | None:
+    try:
+        with memoryview(given) as view:
+            return view.format
+    except TypeError:
+        return None
+
+
 def _kind_of(given: object, role: str, method: str) -> str:
     if isinstance(given, str):
         raise TypeError(
@@ -38,15 +47,15 @@ def _kind_of(given: object, role: str, method: str) -> str:
         )
     if isinstance(given, io.TextIOBase):
         raise TypeError(f"the {role} is a text file: open it in binary mode, or pass its .buffer")
-    try:
-        memoryview(given).release()  # type: ignore[arg-type]
-    except TypeError:
-        pass
-    else:
+    if (form := _buffer_format(given)) is not None:
+        if "O" in re.sub(":.*?:", "", form):  # The names of a structure's fields are in colons.
+            raise TypeError(f"the {role} holds Python objects, and not their data")
         return "buffer"
     # Some open files have a path too, and py.path objects can read() and write().
     if isinstance(given, os.PathLike) and not hasattr(given, "close"):
         return "path"
+    if inspect.iscoroutinefunction(getattr(given, method, None)):
+        raise TypeError(f"the {role}'s {method}() is async; give a path or an ordinary file")
     if hasattr(given, method):
         return "file"
     raise TypeError(
@@ -86,22 +95,19 @@ def as_source(source: Any) -> object:
 
 def _writer(file: Any) -> Callable[[bytes], None]:
     def write(data: bytes) -> None:
-        count = file.write(data)
-        # Only a raw file may take less than it is given.
-        while isinstance(file, io.RawIOBase) and count != len(data):
-            if not count:
-                raise LocalIOError("cannot write to a non-blocking file that is full")
-            data = data[count:]
+        while data:
             count = file.write(data)
+            if inspect.isawaitable(count):
+                raise TypeError("the sink's write() is async; give a path or an ordinary file")
+            if count is None and isinstance(file, io.RawIOBase):
+                raise LocalIOError("cannot write to a non-blocking file that is full")
+            if type(count) is not int:
+                return  # Many a write() takes everything, and does not say so.
+            if count <= 0:
+                raise LocalIOError("cannot write to a sink that takes no bytes")
+            data = data[count:]
 
     return write
-
-
-def _is_pipe(path: os.PathLike[str]) -> bool:
-    try:
-        return stat.S_ISFIFO(os.stat(path).st_mode)
-    except OSError:
-        return False  # The library says what is wrong with it.
 
 
 @contextmanager
@@ -111,10 +117,6 @@ def as_sink(sink: Any) -> Iterator[object]:
         yield _writer(sink)
         if hasattr(sink, "flush"):
             sink.flush()
-    elif kind == "path" and _is_pipe(sink):
-        # Ctrl-C can end Python's own open() and write().
-        with open(sink, "wb", buffering=0) as pipe:
-            yield _writer(pipe)
     elif kind == "buffer" and memoryview(sink).readonly:
         raise TypeError(f"the sink is a {type(sink).__name__} that cannot be written to")
     else:

@@ -77,10 +77,15 @@ async def run(function: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) ->
 class AsyncResults(BaseResults):
     """`Results` for `async for`. Once a wait is cancelled, go on from its `position`."""
 
+    _rows_read = 0
+
     def __aiter__(self) -> Self:
         return self
 
     async def __anext__(self) -> Row:
+        self._rows_read += 1
+        if self._rows_read % 1000 == 0:
+            await asyncio.sleep(0)  # Sorted rows are all ready, and other tasks need their turn.
         if not self._rows.is_ready():
             await run(self._rows.wait)
         row = self._rows.next()

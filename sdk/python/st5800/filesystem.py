@@ -8,6 +8,7 @@ Its files are the current versions of items, at their `file.path`.
 from __future__ import annotations
 
 import errno
+import functools
 from collections.abc import Callable, Iterator
 from datetime import datetime
 from pathlib import Path
@@ -15,31 +16,30 @@ from typing import Any, NoReturn
 
 from fsspec import AbstractFileSystem
 from fsspec.callbacks import DEFAULT_CALLBACK
-from fsspec.utils import isfilelike, stringify_path
+from fsspec.utils import isfilelike
 
 from st5800 import Client, NotFoundError, ObjectFile, SystemRecord, bulk
 
 __all__ = ["ArchiveFileSystem"]
-
-_SCHEME = "st5800://"
 
 
 def _depth(path: str) -> int:
     return sum(name not in ("", ".") for name in path.split("/"))
 
 
-def _describe(entry: bulk.TreeEntry) -> dict[str, Any]:
-    if entry.record is None:
-        return _folder(entry.path)
-    record = entry.record
+def _describe(host: str, entry: bulk.TreeEntry) -> dict[str, Any]:
+    name, record = f"{host}/{entry.path}", entry.record
+    if record is None:
+        return _folder(name)
     return {
-        "name": entry.path,
+        "name": name,
         "type": "file",
         "size": record.size,
         "mtime": entry.mtime,
         "created": record.created,
         "id": record.id,
         "sha1": record.sha1,
+        "shared": entry.shared,
     }
 
 
@@ -48,59 +48,53 @@ def _folder(path: str) -> dict[str, Any]:
 
 
 class ArchiveFileSystem(AbstractFileSystem):  # type: ignore[misc]
-    """`host` is an address or a profile's name, and `options` are those of `Client`.
+    """A path is `HOST/PATH`, where the host is an address or a profile's name.
 
-    `fields`, `view` and `schema` lay out the tree, as in `bulk.list_files()`. No listing is cached.
+    `options` are those of `Client`, with `fields`, `view` and `schema` as in `bulk.list_files()`.
+    No listing is cached.
     """
 
     protocol = "st5800"
 
-    def __init__(self, host: str, **options: Any) -> None:
+    def __init__(self, **options: Any) -> None:
         super().__init__()
-        self.host = host
         self._tree: Any = {key: options.pop(key, None) for key in ("fields", "view", "schema")}
         # fsspec and its users give these to every file system.
         for key in ("use_listings_cache", "listings_expiry_time", "max_paths"):
             options.pop(key, None)
-        self.client = Client.from_profile(host, **options)
+        self._connect = functools.cache(functools.partial(Client.from_profile, **options))
 
-    # A name may hold `?`, `#` and `%`, so the rest of a URL is taken as it is.
-    @classmethod
-    def _strip_protocol(cls, path: Any) -> Any:
-        if isinstance(path, list):
-            return [cls._strip_protocol(each) for each in path]
-        text = stringify_path(path)
-        if text.startswith(_SCHEME):
-            text = text.removeprefix(_SCHEME).partition("/")[2]
-        return text.strip("/")
+    def _split(self, path: str) -> tuple[str, str]:
+        # A name may hold `?`, `#` and `%`, so this is not read as a URL.
+        host, _, within = self._strip_protocol(path).partition("/")
+        return host, within
 
-    @staticmethod
-    def _get_kwargs_from_urls(path: str) -> dict[str, str]:
-        host = path.removeprefix(_SCHEME).partition("/")[0]
-        return {"host": host} if host and path.startswith(_SCHEME) else {}
+    def _list(self, path: str, recursive: bool = False) -> list[dict[str, Any]]:
+        host, within = self._split(path)
+        entries = bulk.list_files(self._connect(host), within, recursive=recursive, **self._tree)
+        return [_describe(host, entry) for entry in entries]
 
-    def unstrip_protocol(self, name: str) -> str:
-        return name if name.startswith(_SCHEME) else f"{_SCHEME}{self.host}/{name}"
-
-    def _list(self, path: str, recursive: bool = False) -> list[bulk.TreeEntry]:
-        return bulk.list_files(
-            self.client, self._strip_protocol(path), recursive=recursive, **self._tree
-        )
-
-    def _record(self, path: str) -> SystemRecord:
-        record = bulk.find_file(self.client, self._strip_protocol(path), **self._tree).record
+    def _file(self, path: str) -> tuple[Client, SystemRecord]:
+        host, within = self._split(path)
+        record = bulk.find_file(self._connect(host), within, **self._tree).record
         assert record is not None
-        return record
+        return self._connect(host), record
+
+    def _look_up(self, path: str) -> dict[str, Any]:
+        path = self._strip_protocol(path)
+        listing = self._list(path)
+        is_file = listing and _depth(listing[0]["name"]) == _depth(path)
+        return listing[0] if is_file else _folder(path)
 
     def ls(self, path: str, detail: bool = True, **kwargs: Any) -> list[Any]:
-        listing = [_describe(entry) for entry in self._list(path)]
+        listing = self._list(path)
         return listing if detail else [info["name"] for info in listing]
 
     def info(self, path: str, **kwargs: Any) -> dict[str, Any]:
-        path = self._strip_protocol(path)
-        entries = self._list(path)
-        is_file = entries and _depth(entries[0].path) == _depth(path)
-        return _describe(entries[0]) if is_file else _folder(path)
+        info = self._look_up(path)
+        if info.get("shared"):
+            self._file(path)  # It raises, and names the items.
+        return info
 
     def find(
         self,
@@ -113,25 +107,25 @@ class ArchiveFileSystem(AbstractFileSystem):  # type: ignore[misc]
         """In one listing, since each takes the cell a pass over all its paths."""
         path = self._strip_protocol(path)
         try:
-            entries = self._list(path, recursive=maxdepth != 1)
+            listing = self._list(path, recursive=maxdepth != 1)
         except NotFoundError:
-            entries = []
+            listing = []
         top = _depth(path)
-        listing = [
-            _describe(entry)
-            for entry in entries
-            if (withdirs or entry.record)
-            and (maxdepth is None or _depth(entry.path) - top <= maxdepth)
-        ]
-        if withdirs and path and entries and _depth(entries[0].path) > top:
+        if listing and _depth(listing[0]["name"]) > top:
             listing.append(_folder(path))
-        found = {info["name"]: info for info in sorted(listing, key=lambda info: info["name"])}
+        # If a file and a folder have one name, it is the file that stays.
+        found = {
+            info["name"]: info
+            for info in sorted(listing, key=lambda info: (info["name"], info["type"]))
+            if (withdirs or info["type"] == "file")
+            and (maxdepth is None or _depth(info["name"]) - top <= maxdepth)
+        }
         return found if detail else list(found)
 
     # fsspec's own versions of these four take any error, such as an outage, to mean "no such file".
     def _type(self, path: str) -> str | None:
         try:
-            return str(self.info(path)["type"])
+            return str(self._look_up(path)["type"])
         except NotFoundError:
             return None
 
@@ -159,22 +153,24 @@ class ArchiveFileSystem(AbstractFileSystem):  # type: ignore[misc]
         yield from super().walk(path, maxdepth, topdown, on_error or raise_unless_absent, **kwargs)
 
     def modified(self, path: str) -> datetime:
-        return bulk.find_file(self.client, self._strip_protocol(path), **self._tree).mtime
+        host, within = self._split(path)
+        return bulk.find_file(self._connect(host), within, **self._tree).mtime
 
     def created(self, path: str) -> datetime:
-        return self._record(path).created
+        return self._file(path)[1].created
 
     def _open(self, path: str, mode: str = "rb", **kwargs: Any) -> ObjectFile:
         if mode != "rb":
             self._refuse(path)
-        return self.client.open(self._record(path))
+        archive, record = self._file(path)
+        return archive.open(record)
 
     def cat_file(
         self, path: str, start: int | None = None, end: int | None = None, **kwargs: Any
     ) -> bytes:
-        record = self._record(path)
+        archive, record = self._file(path)
         part = range(record.size)[start:end]
-        return self.client.retrieve(record, offset=part.start, length=len(part))
+        return archive.retrieve(record, offset=part.start, length=len(part))
 
     def get_file(
         self,
@@ -192,9 +188,9 @@ class ArchiveFileSystem(AbstractFileSystem):  # type: ignore[misc]
                 sink.mkdir(parents=True, exist_ok=True)
                 return
             sink.parent.mkdir(parents=True, exist_ok=True)
-        record = self._record(rpath)
+        archive, record = self._file(rpath)
         callback.set_size(record.size)
-        self.client.retrieve(record, sink, progress=lambda done, _: callback.absolute_update(done))
+        archive.retrieve(record, sink, progress=lambda done, _: callback.absolute_update(done))
 
     def _refuse(self, path: str, *args: Any, **kwargs: Any) -> NoReturn:
         raise OSError(errno.EROFS, "st5800:// is read-only; store with st5800.Client", path)

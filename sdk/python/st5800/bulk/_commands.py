@@ -33,7 +33,15 @@ from st5800.bulk._results import (
     TreeEntry,
     Verification,
 )
-from st5800.bulk._run import logger, native_of, require_one_of, run, translated, with_logging
+from st5800.bulk._run import (
+    log_coverage,
+    logger,
+    native_of,
+    require_one_of,
+    run,
+    translated,
+    with_logging,
+)
 
 
 def ingest(archive: Client, tree: PathName, **options: Unpack[IngestOptions]) -> Summary:
@@ -107,7 +115,7 @@ def list_files(
     """
     entries: list[TreeEntry] = []
     given = translated({**options, "recursive": recursive})
-    _native.list_files(native_of(archive), path, entries.append, given)
+    log_coverage(_native.list_files(native_of(archive), path, entries.append, given))
     return entries
 
 
@@ -132,7 +140,9 @@ def collect_stats(
 ) -> Stats:
     """Counts the matching objects by cell, size and month. It reads a row for each."""
     options = {"until": until, "accept_partial": accept_partial, "progress": progress}
-    return _native.collect_stats(native_of(archive), make_query(where, parameters), options)
+    stats = _native.collect_stats(native_of(archive), make_query(where, parameters), options)
+    log_coverage(stats)
+    return stats
 
 
 def sync_catalogue(archive: Client, **options: Unpack[SyncOptions]) -> Synced:
@@ -155,6 +165,8 @@ def take_changes(
 
     If `on_change` or `on_end` raises, the next call gives the same changes again.
     """
+    if not callable(on_change):
+        raise TypeError("on_change must be a function, since the changes are given only once")
     given = {**options, "on_change": on_change, "on_end": on_end, "fields": fields}
     return run(_native.take_changes, catalogue, options=given)
 

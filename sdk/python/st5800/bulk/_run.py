@@ -1,14 +1,15 @@
 """What the runs share: their options on the way in, and their outcome on the way out."""
 
+import functools
 import logging
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any, TypeVar
 
 from st5800 import _native
 from st5800._builder import make_query
 from st5800._client import Client
 from st5800._errors import Error, IncompleteError, IntegrityError, InvalidArgumentError
-from st5800.bulk._results import Summary
+from st5800.bulk._results import Coverage, Summary
 
 logger = logging.getLogger("st5800.bulk")
 
@@ -36,10 +37,12 @@ def translated(options: Mapping[str, Any], *, records_text: bool = False) -> dic
     """
     given = dict(options)
     where, parameters = given.pop("where", None), given.pop("parameters", ())
-    if where is not None or parameters != ():
-        given["query"] = make_query(where, parameters)
-        if records_text and type(where) is str and "?" not in where:
-            given |= {"where": where, "query": None}
+    parameters = list(parameters) if isinstance(parameters, Iterator) else parameters
+    query = make_query(where, parameters)
+    if records_text and type(where) is str and not list(parameters):
+        given["where"] = where
+    elif where is not None:
+        given["query"] = query
     if given.get("view") is not None:
         given["view"] = given["view"], given.get("schema")
     if "view" in given:
@@ -51,23 +54,32 @@ def with_logging(options: Mapping[str, Any], failures: list[Error]) -> dict[str,
     """`options`, with callbacks that log what the caller has not asked for, and fill `failures`."""
     report = options.get("on_failure") or (lambda error: logger.error("%s", error))
 
-    def on_failure(error: Error) -> None:
+    def on_failure(error: Error) -> object:
         if len(failures) < _FAILURES_KEPT:
             failures.append(error)
-        report(error)
+        return report(error)
 
     on_notice = options.get("on_notice") or logger.warning
     return {**options, "on_failure": on_failure, "on_notice": on_notice}
+
+
+def log_coverage(coverage: Coverage) -> None:
+    if coverage.complete_until:
+        _warn_once(f"the cell's list may lack what was stored after {coverage.complete_until}")
+    if coverage.unrecorded:
+        _warn_once(f"this machine cannot remember the hive's cells: {coverage.unrecorded}")
+
+
+@functools.lru_cache(maxsize=16)  # A file system lists again and again.
+def _warn_once(message: str) -> None:
+    logger.warning("%s", message)
 
 
 def run(command: Callable[..., S], *operands: object, options: Mapping[str, Any]) -> S:
     """Returns the summary of a run that is whole, and otherwise raises an error that has it."""
     failures: list[Error] = []
     summary = command(*operands, with_logging(options, failures))
-    if summary.complete_until:
-        logger.warning("the list may lack what was stored after %s", summary.complete_until)
-    if summary.unrecorded:
-        logger.warning("this machine cannot remember the hive's cells: %s", summary.unrecorded)
+    log_coverage(summary)
     if summary.whole:
         return summary
 
