@@ -129,7 +129,7 @@ class Files {
 
   static int open(sqlite3_vfs* /*vfs*/, const char* path, sqlite3_file* file, int flags,
                   int* granted_flags) {
-    int granted = 0;
+    int granted = flags;  // Later releases leave it as it is for a temporary file.
     int result = system().xOpen(&system(), path, file, flags, &granted);
     if (result == SQLITE_OK && (flags & ~granted & SQLITE_OPEN_READWRITE) != 0) {
       file->pMethods->xClose(file);

@@ -1,4 +1,6 @@
 import asyncio
+import threading
+import types
 
 import pytest
 
@@ -66,3 +68,12 @@ def test_other_tasks_run_while_sorted_rows_are_read(archive):
         assert [ran.done() async for _ in rows][-1]
 
     asyncio.run(main())
+
+
+def test_a_call_that_is_stuck_in_its_source_can_still_be_cancelled(cell, archive):
+    release = threading.Event()
+    stuck = types.SimpleNamespace(read=lambda size: b"x" * release.wait())
+    with pytest.raises(TimeoutError):
+        asyncio.run(asyncio.wait_for(aio.AsyncClient(archive).store(stuck), 0.1))
+    release.set()
+    assert cell.records() == []

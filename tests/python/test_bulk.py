@@ -42,6 +42,18 @@ def test_a_collection_goes_through_a_bag_and_a_mirror(archive, tree, tmp_path):
     assert list(stats.by_month) == [f"{archive.date():%Y-%m}"]
 
 
+def test_lists_that_spill_to_temporary_files_work_with_this_pythons_sqlite(archive, tmp_path):
+    for number in range(1200):
+        archive.store(b"%d" % number)
+    bulk.export_bag(archive, tmp_path / "bag")
+    assert bulk.verify(archive, bag=tmp_path / "bag").done == 1200
+
+
+def test_a_run_that_goes_well_warns_of_nothing(archive, tree, caplog):
+    bulk.ingest(archive, tree)
+    assert caplog.records == []
+
+
 def test_the_tool_and_the_package_refresh_each_others_bags(cell, archive, tree, tmp_path):
     bulk.ingest(archive, tree)
     for flags, options in [

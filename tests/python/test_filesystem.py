@@ -35,6 +35,31 @@ def test_pandas_and_dask_read_tables(cell, archive, tmp_path):
         pandas.read_csv(f"{top}/none.csv")
 
 
+def test_a_damaged_table_raises_however_it_is_read(cell, archive):
+    table = pandas.DataFrame({"n": range(100_000)})
+    packed = table.to_parquet(compression=None, use_dictionary=False)
+    cell.corrupt(archive.store(packed, {"file.path": "t.parquet"}).id, 5000)
+    url = f"st5800://{cell.address}/t.parquet"
+    with pytest.raises(st5800.IntegrityError):
+        pandas.read_parquet(url)
+    with pytest.raises(st5800.IntegrityError):
+        fsspec.filesystem("st5800").cat_file(url, 4000, 6000)
+    assert fsspec.filesystem("st5800", check_parts=False).cat_file(url, 0, 4) == b"PAR1"
+
+
+def test_an_object_is_checked_once_and_not_at_all_if_it_is_read_in_order(cell, archive, data):
+    archive.store(data, {"file.path": "f"})
+    url = f"st5800://{cell.address}/f"
+    with fsspec.open(url) as file:
+        assert file.read(4) + file.read() == data
+    assert cell.counters().by_operation["retrieve"] == 2
+    for _ in range(3):
+        with fsspec.open(url) as file:
+            file.seek(-4, 2)
+            assert file.read() == data[-4:]
+    assert cell.counters().by_operation["retrieve"] == 2 + 1 + 3
+
+
 def test_it_answers_as_a_local_tree_does(fs, tree):
     local = fsspec.filesystem("dir", path=str(tree), target_protocol="file")
     for path in "a.txt", "box", "box/", "box/deep/c.txt", "bo", "box/none":

@@ -79,10 +79,10 @@ def test_every_public_name_has_a_docstring():
     ]
     found += [each for each in vars(fn).values() if inspect.getmodule(each) is fn]
     for owner in filter(inspect.isclass, list(found)):
-        found += [each for name, each in vars(owner).items() if name[0] != "_"]
+        found += [getattr(owner, name) for name in vars(owner) if name[0] != "_"]
     described = [each for each in found if inspect.isfunction(each) or type(each) is type]
     assert len(described) > 150
-    assert [each for each in described if not each.__doc__] == []
+    assert [each for each in described if not inspect.getdoc(each)] == []
 
 
 def test_the_examples_of_the_manual_run_and_pass_mypy(cell, tmp_path):

@@ -1,4 +1,5 @@
 import array
+import contextlib
 import gzip
 import hashlib
 import io
@@ -170,6 +171,16 @@ def test_an_open_object_reads_as_a_file_does(archive, data):
         assert list(file) == list(model)
     with pytest.raises(ValueError, match="closed"):
         file.read()
+
+
+@pytest.mark.parametrize("read", [lambda file: file.read(100_000), lambda file: file.readline()])
+def test_a_read_that_raises_can_be_tried_again(cell, archive, data, read):
+    file, parts = cell.client(retry_for=0).open(archive.store(data)), []
+    fault = cell.inject("error", operation="retrieve", skip=1, count=2)
+    while b"" not in parts[-1:]:
+        with contextlib.suppress(st5800.UnavailableError):
+            parts.append(read(file))
+    assert (b"".join(parts), cell.fired(fault)) == (data, 2)
 
 
 def test_a_member_of_a_zip_file_is_read_without_the_rest(archive, data):

@@ -112,7 +112,9 @@ void read_callback(py::handle function, std::string_view name,
         throw py::type_error{fmt::format(
             "{} must be a plain function: one that is async or yields would never run", name)};
       }
-      if constexpr (!std::is_void_v<Result>) answer = from_python<bool>(result, name);
+      if constexpr (!std::is_void_v<Result>) {
+        answer = from_python<bool>(result, fmt::format("the result of {}", name));
+      }
     });
     return static_cast<Result>(answer);
   };

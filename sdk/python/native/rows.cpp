@@ -95,6 +95,8 @@ void define_rows(py::module_& module) {
 
   define(module, "query", [](const Client& client, const Query& query, const py::dict& keywords) {
     auto options = read_options<QueryOptions>(keywords);
+    if (options.sort.descending && options.sort.field.empty())
+      detail::refuse("descending needs a sort");
     return std::make_unique<Rows>(query, [&](const Context& context) {
       return client.query(query, within(context, options));
     });

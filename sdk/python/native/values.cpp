@@ -23,6 +23,7 @@ std::string shown(py::handle object) { return py::str{object}; }
 /// nanoseconds of a pandas.Timestamp count.
 std::pair<Timestamp, bool> split_instant(py::handle object, std::string_view name) {
   if (PyDateTime_Check(object.ptr()) == 0) wrong_type(object, name, "a datetime");
+  if (py::bool_{object.attr("__ne__")(object)}) refuse("{} is NaT: leave it out", name);
   if (object.attr("utcoffset")().is_none()) {
     refuse("{} is {} in no time zone: give it a tzinfo, such as datetime.UTC", name, shown(object));
   }
@@ -105,6 +106,10 @@ Value read_value(py::handle object, std::string_view name) {
            PyDateTime_GET_DAY(given);
   }
   if (PyTime_Check(given)) return read_time(object, name);
+  if (object.is_none()) {
+    throw py::type_error{fmt::format(
+        "{} cannot be None, since a cell has no null: leave the field out, or unset= it", name)};
+  }
   wrong_type(object, name, "an int, float, str, bytes, date, time, datetime or ObjectId");
 }
 

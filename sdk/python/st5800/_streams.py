@@ -27,8 +27,14 @@ class Writable(Protocol):
     def write(self, data: bytes, /) -> object: ...
 
 
-Source: TypeAlias = os.PathLike[str] | Buffer | Readable
-Sink: TypeAlias = os.PathLike[str] | Buffer | Writable
+class Array(Protocol):
+    """Before Python 3.12, NumPy's types do not say that an array is a buffer."""
+
+    def tobytes(self) -> bytes: ...
+
+
+Source: TypeAlias = os.PathLike[str] | Buffer | Array | Readable
+Sink: TypeAlias = os.PathLike[str] | Buffer | Array | Writable
 
 
 def _buffer_format(given: Any) -> str | None:

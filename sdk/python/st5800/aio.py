@@ -23,6 +23,7 @@ __all__ = ["AsyncClient", "AsyncResults", "run"]
 P = ParamSpec("P")
 T = TypeVar("T")
 
+_LONGEST_CLEAN_UP = 0.9
 _per_thread = threading.local()
 
 
@@ -39,9 +40,9 @@ def _turns() -> asyncio.Semaphore:
 async def run(function: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T:
     """Awaits any blocking code that uses this package, such as `bulk.ingest`.
 
-    Cancelling it ends that code's calls, and waits until they have cleaned up. A store that is
-    cancelled may still have happened: the exception's `__cause__` is then None, or an `Error` with
-    `may_have_stored`.
+    Cancelling it ends that code's calls, and waits up to a second for them to clean up. A store
+    that is cancelled may still have happened, unless the exception's `__cause__` is an `Error`
+    whose `may_have_stored` is false.
     """
     loop = asyncio.get_running_loop()
     context = Context()
@@ -65,7 +66,8 @@ async def run(function: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) ->
             await ended.wait()
         except asyncio.CancelledError as cancelled:
             context.cancel()
-            await ended.wait()
+            with contextlib.suppress(TimeoutError):  # It may be stuck in the caller's own code.
+                await asyncio.wait_for(ended.wait(), _LONGEST_CLEAN_UP)
             raise cancelled from (raised.pop() if raised else None)
         finally:
             context.cancel()

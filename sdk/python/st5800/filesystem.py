@@ -9,6 +9,8 @@ from __future__ import annotations
 
 import errno
 import functools
+import os
+import threading
 from collections.abc import Callable, Iterator
 from datetime import datetime
 from pathlib import Path
@@ -18,9 +20,27 @@ from fsspec import AbstractFileSystem
 from fsspec.callbacks import DEFAULT_CALLBACK
 from fsspec.utils import isfilelike
 
-from st5800 import Client, NotFoundError, ObjectFile, SystemRecord, bulk
+from st5800 import Client, InvalidArgumentError, NotFoundError, ObjectFile, SystemRecord, bulk
 
 __all__ = ["ArchiveFileSystem"]
+
+
+_CHECKS_KEPT = 10_000
+
+
+class _Check:
+    """Reads a whole object for its digest, once for all the threads that want parts of it."""
+
+    def __init__(self, archive: Client, record: SystemRecord) -> None:
+        self._retrieve = functools.partial(archive.retrieve, record, Path(os.devnull))
+        self._lock = threading.Lock()
+        self._has_passed = False
+
+    def __call__(self) -> None:
+        with self._lock:
+            if not self._has_passed:
+                self._retrieve()
+                self._has_passed = True
 
 
 def _depth(path: str) -> int:
@@ -52,12 +72,17 @@ class ArchiveFileSystem(AbstractFileSystem):  # type: ignore[misc]
 
     `options` are those of `Client`, with `fields`, `view` and `schema` as in `bulk.list_files()`.
     No listing is cached.
+
+    A cell has no digest of a part of an object. So before the first read from the middle of one,
+    all of it is fetched and checked, once in a process. `check_parts=False` saves that.
     """
 
     protocol = "st5800"
 
-    def __init__(self, **options: Any) -> None:
+    def __init__(self, check_parts: bool = True, **options: Any) -> None:
         super().__init__()
+        self._checks_parts = check_parts
+        self._check_of = functools.lru_cache(_CHECKS_KEPT)(_Check)
         self._tree: Any = {key: options.pop(key, None) for key in ("fields", "view", "schema")}
         # fsspec and its users give these to every file system.
         for key in ("use_listings_cache", "listings_expiry_time", "max_paths"):
@@ -67,6 +92,8 @@ class ArchiveFileSystem(AbstractFileSystem):  # type: ignore[misc]
     def _split(self, path: str) -> tuple[str, str]:
         # A name may hold `?`, `#` and `%`, so this is not read as a URL.
         host, _, within = self._strip_protocol(path).partition("/")
+        if not host:
+            raise InvalidArgumentError(f"'{path}' has no host: write st5800://HOST/PATH")
         return host, within
 
     def _list(self, path: str, recursive: bool = False) -> list[dict[str, Any]]:
@@ -163,13 +190,17 @@ class ArchiveFileSystem(AbstractFileSystem):  # type: ignore[misc]
         if mode != "rb":
             self._refuse(path)
         archive, record = self._file(path)
-        return archive.open(record)
+        if not self._checks_parts:
+            return archive.open(record)
+        return ObjectFile(archive, record, self._check_of(archive, record))
 
     def cat_file(
         self, path: str, start: int | None = None, end: int | None = None, **kwargs: Any
     ) -> bytes:
         archive, record = self._file(path)
         part = range(record.size)[start:end]
+        if self._checks_parts and len(part) != record.size:
+            self._check_of(archive, record)()
         return archive.retrieve(record, offset=part.start, length=len(part))
 
     def get_file(

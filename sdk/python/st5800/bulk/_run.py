@@ -50,6 +50,11 @@ def translated(options: Mapping[str, Any], *, records_text: bool = False) -> dic
     return given
 
 
+def _log_notice(text: str) -> None:
+    # Every run that has a default journal says where that is.
+    logger.log(logging.INFO if text.startswith("the journal is ") else logging.WARNING, "%s", text)
+
+
 def with_logging(options: Mapping[str, Any], failures: list[Error]) -> dict[str, Any]:
     """`options`, with callbacks that log what the caller has not asked for, and fill `failures`."""
     report = options.get("on_failure") or (lambda error: logger.error("%s", error))
@@ -59,7 +64,7 @@ def with_logging(options: Mapping[str, Any], failures: list[Error]) -> dict[str,
             failures.append(error)
         return report(error)
 
-    on_notice = options.get("on_notice") or logger.warning
+    on_notice = options.get("on_notice") or _log_notice
     return {**options, "on_failure": on_failure, "on_notice": on_notice}
 
 
