@@ -278,10 +278,10 @@ struct Connection::Impl {
 
     CURL* const handle = easy.get();
     set(handle, CURLOPT_NOSIGNAL, 1L);
-#if CURL_AT_LEAST_VERSION(7, 87, 0)
-    // Or a call that is ended would wait for a slow name server. The look-up ends by itself.
-    set(handle, CURLOPT_QUICK_EXIT, 1L);
-#endif
+    // QUICK_EXIT, or a call that is ended would wait for a slow name server. The look-up ends by
+    // itself. They go by number, since the libcurl that is loaded may be newer than its headers.
+    curl_easy_setopt(handle, static_cast<CURLoption>(322), 1L);
+    curl_multi_setopt(multi.get(), static_cast<CURLMoption>(21), 1L);
     set(handle, CURLOPT_HTTP_VERSION, long{CURL_HTTP_VERSION_1_1});
     set(handle, CURLOPT_PROXY, settings.proxy.c_str());
     set(handle, CURLOPT_NOPROXY, "");
