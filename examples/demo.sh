@@ -44,7 +44,7 @@ explain "Find the largest."
 run "st5800 query 'file.path LIKE ?' -p 'headers/%' -s file.name --sort system.object_size:desc --limit 3"
 
 explain "A record never changes, so correcting that title makes a second version."
-run 'st5800 annotate $OID -m dc.title="MIT licence"'
+run 'OID=$(st5800 annotate $OID -m dc.title="MIT licence")'
 run 'st5800 history $OID'
 run "st5800 query 'dc.title IS NOT NULL' --current -s dc.title"
 

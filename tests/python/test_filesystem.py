@@ -44,6 +44,10 @@ def test_a_damaged_table_raises_however_it_is_read(cell, archive):
         pandas.read_parquet(url)
     with pytest.raises(st5800.IntegrityError):
         fsspec.filesystem("st5800").cat_file(url, 4000, 6000)
+    with fsspec.open(url) as file:
+        file.read(8), file.seek(4000)
+        with pytest.raises(st5800.IntegrityError):
+            file.read(2000)
     assert fsspec.filesystem("st5800", check_parts=False).cat_file(url, 0, 4) == b"PAR1"
 
 
@@ -73,6 +77,7 @@ def test_it_answers_as_a_local_tree_does(fs, tree):
         ("box", ["deep"], ["b.txt"]),
         ("box/deep", [], ["c.txt"]),
     ]
+    assert fs.glob("./box//*.txt") == ["box/b.txt"]
     assert fs.ls("box", detail=False) == ["box/b.txt", "box/deep"]
     assert (fs.size("a.txt"), fs.cat_file("a.txt", 1, -1)) == (5, b".tx")
     assert abs(fs.modified("a.txt").timestamp() - (tree / "a.txt").stat().st_mtime) < 0.001

@@ -7,6 +7,7 @@ import os
 import threading
 import types
 import zipfile
+from pathlib import Path
 
 import numpy
 import pytest
@@ -63,6 +64,13 @@ def test_a_named_pipe_is_written_through(archive, data, tmp_path):
     archive.retrieve(archive.store(data), pipe)
     reader.join()
     assert got == [data]
+
+
+def test_the_reading_end_of_a_pipe_is_refused(archive):
+    stored, (reading, writing) = archive.store(b"data"), os.pipe()
+    with pytest.raises(ValueError, match="only for reading"):
+        archive.retrieve(stored, Path(f"/dev/fd/{reading}"))
+    os.close(reading), os.close(writing)
 
 
 def test_text_is_neither_data_nor_a_path(cell, archive, tmp_path):
@@ -167,6 +175,8 @@ def test_an_open_object_reads_as_a_file_does(archive, data):
         ]:
             assert file.seek(offset, whence) == model.seek(offset, whence)
             assert (file.read(size), file.tell()) == (model.read(size), model.tell())
+        file.seek(0), model.seek(0)
+        assert file.read(numpy.uint32(1_000_000)) == model.read(1_000_000)
         file.seek(0), model.seek(0)
         assert list(file) == list(model)
     with pytest.raises(ValueError, match="closed"):

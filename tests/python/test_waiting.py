@@ -5,6 +5,7 @@ import fcntl
 import multiprocessing
 import os
 import signal
+import subprocess
 import threading
 from pathlib import Path
 
@@ -93,6 +94,21 @@ def test_a_timeout_ends_a_wait_for_another_program(cell, archive, data, tree, tm
             call()
     for descriptor in lock, unread, pipe:
         os.close(descriptor)
+
+
+def test_a_timeout_ends_a_wait_for_a_name_server(start, tmp_path, monkeypatch):
+    stub = "#include <unistd.h>\nint getaddrinfo(void) { for (;;) pause(); }"
+    compiler = ["cc", "-shared", "-fPIC", "-x", "c", "-", "-o", tmp_path / "silent.so"]
+    subprocess.run(compiler, input=stub, text=True, check=True)
+    monkeypatch.setenv("LD_PRELOAD", str(tmp_path / "silent.so"))
+    child = start("""
+        try:
+            with st5800.Context(timeout=0.2):
+                st5800.Client("cell.invalid").date()
+        except TimeoutError:
+            print("ended")
+    """)
+    assert child.communicate(timeout=30) == ("ended\n", "")
 
 
 def test_ctrl_c_is_not_lost_in_a_call_that_fails(archive, start):

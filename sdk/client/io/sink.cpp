@@ -48,6 +48,9 @@ class Device {
   explicit Device(fs::path path) : path_{std::move(path)} {}
   /// For a descriptor that is shared, and so cannot be made non-blocking.
   explicit Device(File file) : file_{std::move(file)} {
+    if ((::fcntl(file_->descriptor(), F_GETFL) & O_ACCMODE) == O_RDONLY) {
+      refuse("cannot write {}: it is open only for reading", file_->path().string());
+    }
     if (!S_ISREG(file_->status().st_mode)) most_at_once_ = PIPE_BUF;
   }
 
@@ -63,6 +66,10 @@ class Device {
 
   void begin(const Context& context) {
     context_ = context;
+    // Only an open that blocks keeps a reader that does not wait from seeing the end at once.
+    if (!file_ && !context.stop.stop_possible() && !context.deadline) {
+      file_.emplace(path_, O_WRONLY, ErrorCode::invalid_argument);
+    }
     detail::keep_trying(context_, [&] { return try_open(); });
   }
 

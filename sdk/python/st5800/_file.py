@@ -25,7 +25,8 @@ class ObjectFile(io.BufferedIOBase):
 
     A reader that goes through it in order, from start to end, gets `IntegrityError` in place of
     the last bytes if they do not match the digest. A cell has no digest of a part, so other reads
-    are checked only by their length. A read that raises has not moved, and can be tried again.
+    are checked only by their length. A read that raises has not moved, and can be tried again;
+    after `IntegrityError`, try from the start.
     """
 
     mode = "rb"
@@ -40,7 +41,7 @@ class ObjectFile(io.BufferedIOBase):
         self.name = record.id
         self.size = record.size
         self._archive = archive
-        self._before_jump = before_jump  # Comes before a fetch that the digest will not cover.
+        self._before_jump = before_jump  # Comes before a read that the digest will not cover.
         self._position = 0
         self._block = b""
         self._block_start = 0
@@ -70,19 +71,22 @@ class ObjectFile(io.BufferedIOBase):
         return position
 
     def read(self, size: int | None = -1, /) -> bytes:
-        return self._pass_over(self._ahead(self.size if size is None or size < 0 else size))
+        return self._pass_over(self._ahead(self._count(size)))
 
-    def read1(self, size: int = -1, /) -> bytes:
-        return self.read(_FIRST_BLOCK if size < 0 else size)
+    def read1(self, size: int | None = -1, /) -> bytes:
+        return self.read(min(self._count(size), _FIRST_BLOCK))
 
     def readline(self, size: int | None = -1, /) -> bytes:
-        most, count = self.size if size is None or size < 0 else size, 256
+        most, count = self._count(size), 256
         while True:
             data = self._ahead(min(count, most))
             end = data.find(b"\n") + 1
             if end or len(data) < count:
                 return self._pass_over(data[: end or None])
             count *= 4
+
+    def _count(self, size: int | None) -> int:
+        return self.size if size is None or size < 0 else operator.index(size)
 
     def _check_open(self) -> None:
         if self.closed:
@@ -95,11 +99,11 @@ class ObjectFile(io.BufferedIOBase):
         if count <= 0:
             return b""
         within = self._position - self._block_start
+        if self._position not in (0, self._digested) and len(self._block) != self.size:
+            self._before_jump()
         if not 0 <= within <= len(self._block) - count:
             goes_on = 0 <= within <= len(self._block)
             wanted = max(_FIRST_BLOCK, min(2 * len(self._block), _LARGEST_BLOCK) if goes_on else 0)
-            if self._position not in (0, self._digested):
-                self._before_jump()
             length = max(count, wanted // count * count)  # So that equal reads use all of it.
             self._block = self._archive.retrieve(self.record, offset=self._position, length=length)
             self._block_start, within = self._position, 0

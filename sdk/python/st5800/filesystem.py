@@ -20,31 +20,45 @@ from fsspec import AbstractFileSystem
 from fsspec.callbacks import DEFAULT_CALLBACK
 from fsspec.utils import isfilelike
 
-from st5800 import Client, InvalidArgumentError, NotFoundError, ObjectFile, SystemRecord, bulk
+from st5800 import (
+    Client,
+    IntegrityError,
+    InvalidArgumentError,
+    NotFoundError,
+    ObjectFile,
+    SystemRecord,
+    bulk,
+)
 
 __all__ = ["ArchiveFileSystem"]
-
-
-_CHECKS_KEPT = 10_000
 
 
 class _Check:
     """Reads a whole object for its digest, once for all the threads that want parts of it."""
 
-    def __init__(self, archive: Client, record: SystemRecord) -> None:
-        self._retrieve = functools.partial(archive.retrieve, record, Path(os.devnull))
+    def __init__(self) -> None:
         self._lock = threading.Lock()
         self._has_passed = False
 
-    def __call__(self) -> None:
+    def run(self, archive: Client, record: SystemRecord) -> None:
         with self._lock:
-            if not self._has_passed:
-                self._retrieve()
-                self._has_passed = True
+            if self._has_passed:
+                return
+            try:
+                archive.retrieve(record, Path(os.devnull))
+            except IntegrityError:  # The damage may have been on the way.
+                archive.retrieve(record, Path(os.devnull))
+            self._has_passed = True
+
+
+# Not kept in a file system, since fsspec makes one for each thread.
+@functools.lru_cache(maxsize=10_000)
+def _check_of(host: str, record: SystemRecord, process: int) -> _Check:
+    return _Check()
 
 
 def _depth(path: str) -> int:
-    return sum(name not in ("", ".") for name in path.split("/"))
+    return path.count("/")
 
 
 def _describe(host: str, entry: bulk.TreeEntry) -> dict[str, Any]:
@@ -82,12 +96,18 @@ class ArchiveFileSystem(AbstractFileSystem):  # type: ignore[misc]
     def __init__(self, check_parts: bool = True, **options: Any) -> None:
         super().__init__()
         self._checks_parts = check_parts
-        self._check_of = functools.lru_cache(_CHECKS_KEPT)(_Check)
         self._tree: Any = {key: options.pop(key, None) for key in ("fields", "view", "schema")}
         # fsspec and its users give these to every file system.
         for key in ("use_listings_cache", "listings_expiry_time", "max_paths"):
             options.pop(key, None)
         self._connect = functools.cache(functools.partial(Client.from_profile, **options))
+
+    @classmethod
+    def _strip_protocol(cls, path: Any) -> Any:
+        if isinstance(path, list):
+            return [cls._strip_protocol(each) for each in path]
+        host, *names = super()._strip_protocol(path).split("/")
+        return "/".join([host, *(name for name in names if name not in ("", "."))])
 
     def _split(self, path: str) -> tuple[str, str]:
         # A name may hold `?`, `#` and `%`, so this is not read as a URL.
@@ -106,6 +126,12 @@ class ArchiveFileSystem(AbstractFileSystem):  # type: ignore[misc]
         record = bulk.find_file(self._connect(host), within, **self._tree).record
         assert record is not None
         return self._connect(host), record
+
+    def _checker(self, path: str, record: SystemRecord) -> Callable[[], None]:
+        if not self._checks_parts:
+            return lambda: None
+        host = self._split(path)[0]
+        return lambda: _check_of(host, record, os.getpid()).run(self._connect(host), record)
 
     def _look_up(self, path: str) -> dict[str, Any]:
         path = self._strip_protocol(path)
@@ -190,17 +216,15 @@ class ArchiveFileSystem(AbstractFileSystem):  # type: ignore[misc]
         if mode != "rb":
             self._refuse(path)
         archive, record = self._file(path)
-        if not self._checks_parts:
-            return archive.open(record)
-        return ObjectFile(archive, record, self._check_of(archive, record))
+        return ObjectFile(archive, record, self._checker(path, record))
 
     def cat_file(
         self, path: str, start: int | None = None, end: int | None = None, **kwargs: Any
     ) -> bytes:
         archive, record = self._file(path)
         part = range(record.size)[start:end]
-        if self._checks_parts and len(part) != record.size:
-            self._check_of(archive, record)()
+        if len(part) != record.size:
+            self._checker(path, record)()
         return archive.retrieve(record, offset=part.start, length=len(part))
 
     def get_file(

@@ -36,6 +36,8 @@ def translated(options: Mapping[str, Any], *, records_text: bool = False) -> dic
     A run that `records_text` gets a plain clause as it was typed, so that the tool can repeat it.
     """
     given = dict(options)
+    if "query" in given:
+        raise TypeError("there is no option 'query'; give where= and parameters=")
     where, parameters = given.pop("where", None), given.pop("parameters", ())
     parameters = list(parameters) if isinstance(parameters, Iterator) else parameters
     query = make_query(where, parameters)
