@@ -77,7 +77,7 @@ def test_every_public_name_has_a_docstring():
     found = [
         getattr(module, name) for module in (st5800, aio, bulk, mock) for name in module.__all__
     ]
-    found += [each for each in vars(fn).values() if inspect.getmodule(each) is fn]
+    found += [getattr(fn, name) for name in dir(fn) if name.islower() and name[0] != "_"]
     for owner in filter(inspect.isclass, list(found)):
         found += [getattr(owner, name) for name in vars(owner) if name[0] != "_"]
     described = [each for each in found if inspect.isfunction(each) or type(each) is type]

@@ -139,6 +139,7 @@ def field(name: str) -> Term:
 
 
 def operand(given: Operand) -> _native.Term:
+    """A term or a value, as the C++ half takes it."""
     return given._native if isinstance(given, Term) else _native.value(given)
 
 
