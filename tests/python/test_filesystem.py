@@ -112,6 +112,13 @@ def test_an_outage_is_not_an_empty_archive(fs, cell):
             call("box")
 
 
+def test_a_name_cannot_lead_out_of_the_destination(fs, archive, tmp_path):
+    archive.store(b"", {"file.path": "box/../out"})
+    with pytest.raises(ValueError, match="get_files"):
+        fs.get_file("box/../out", f"{tmp_path}/copy/../out")
+    assert not (tmp_path / "out").exists()
+
+
 def test_it_is_read_only(fs, cell):
     for call in fs.touch, fs.rm, fs.mkdir, lambda path: fs.mv(path, "b"):
         with pytest.raises(OSError, match="read-only"):
