@@ -16,16 +16,16 @@ import st5800
 
 
 class Trickle(io.RawIOBase):
-    """Cannot seek, and moves little at a time."""
+    """Cannot seek, and moves less at a time than the 16 KiB that libcurl hands over."""
 
     def __init__(self, data=b""):
         self.inner = io.BytesIO(data)
 
     def read(self, size):
-        return self.inner.read(min(size, 50_000))
+        return self.inner.read(min(size, 5000))
 
     def write(self, data):
-        return self.inner.write(data[:50_000])
+        return self.inner.write(data[:5000])
 
 
 def test_every_kind_of_source_survives_a_retry(cell, archive, data, tmp_path):
@@ -113,14 +113,14 @@ def test_bytes_are_fetched_with_no_second_copy(archive, start):
     assert child.communicate(timeout=30) == ("1\n", "")
 
 
-def test_a_sink_that_takes_less_gets_the_rest_and_one_that_is_async_is_refused(archive, data):
+def test_a_sink_that_may_not_have_taken_everything_is_refused(archive, data):
     stored, inner = archive.store(data), Trickle()
 
     async def write(part):
         pass
 
-    archive.retrieve(stored, types.SimpleNamespace(write=inner.write))
-    assert inner.inner.getvalue() == data
+    with pytest.raises(st5800.LocalIOError, match="must take them all"):
+        archive.retrieve(stored, types.SimpleNamespace(write=inner.write))
     with pytest.raises(TypeError, match="async"):
         archive.retrieve(stored, types.SimpleNamespace(write=write))
 

@@ -105,12 +105,16 @@ def _writer(file: Any) -> Callable[[bytes], None]:
             count = file.write(data)
             if inspect.isawaitable(count):
                 raise TypeError("the sink's write() is async; give a path or an ordinary file")
-            if count is None and isinstance(file, io.RawIOBase):
+            if not isinstance(file, io.RawIOBase):
+                # A smaller count could mean the bytes that it took, or what it made of them.
+                if type(count) is int and count < len(data):
+                    raise LocalIOError(
+                        f"the sink's write() returned {count} for {len(data)} bytes: "
+                        "it must take them all, unless it is an io.RawIOBase"
+                    )
+                return
+            if not count:
                 raise LocalIOError("cannot write to a non-blocking file that is full")
-            if type(count) is not int:
-                return  # Many a write() takes everything, and does not say so.
-            if count <= 0:
-                raise LocalIOError("cannot write to a sink that takes no bytes")
             data = data[count:]
 
     return write
