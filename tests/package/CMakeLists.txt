@@ -10,6 +10,9 @@ if(BUILD_SHARED_LIBS)
             $<TARGET_FILE:st5800_mock> $<TARGET_FILE:st5800_bulk> $<TARGET_FILE:st5800_tests>)
 endif()
 
+add_test(NAME package/foreign_path
+  COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/foreign_path.sh ${PROJECT_SOURCE_DIR} "${CMAKE_PREFIX_PATH}")
+
 # An outside program cannot load libraries that were built with a sanitizer.
 string(TOUPPER "${CMAKE_BUILD_TYPE}" type)
 if(NOT ST5800_INSTALL OR "${CMAKE_CXX_FLAGS} ${CMAKE_CXX_FLAGS_${type}}" MATCHES "-fsanitize")
