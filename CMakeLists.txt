@@ -30,12 +30,13 @@ if(PROJECT_IS_TOP_LEVEL)
   set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
   set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
   set(CMAKE_ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
-  # CMake would take packages from beside PATH, but not plain libraries. With a conda environment
-  # active, that compiles with conda's headers and links with the system's libraries.
+  # CMake would take pkg-config and packages from PATH, but not plain libraries. With a conda
+  # environment active, that mixes conda's headers with the system's libraries. So PATH gives only
+  # the programs that the system lacks.
   if(NOT DEFINED CMAKE_FIND_USE_SYSTEM_ENVIRONMENT_PATH)
     set(CMAKE_FIND_USE_SYSTEM_ENVIRONMENT_PATH OFF)
     cmake_path(CONVERT "$ENV{PATH}" TO_CMAKE_PATH_LIST program_directories)
-    list(APPEND CMAKE_PROGRAM_PATH ${program_directories})
+    list(APPEND CMAKE_SYSTEM_PROGRAM_PATH ${program_directories})
   endif()
 endif()
 

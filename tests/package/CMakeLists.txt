@@ -10,8 +10,10 @@ if(BUILD_SHARED_LIBS)
             $<TARGET_FILE:st5800_mock> $<TARGET_FILE:st5800_bulk> $<TARGET_FILE:st5800_tests>)
 endif()
 
+set(compilers CC=${CMAKE_C_COMPILER} CXX=${CMAKE_CXX_COMPILER})
 add_test(NAME package/foreign_path
-  COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/foreign_path.sh ${PROJECT_SOURCE_DIR} "${CMAKE_PREFIX_PATH}")
+  COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/foreign_path.sh "${CMAKE_PREFIX_PATH}")
+set_tests_properties(package/foreign_path PROPERTIES ENVIRONMENT "${compilers}")
 
 # An outside program cannot load libraries that were built with a sanitizer.
 string(TOUPPER "${CMAKE_BUILD_TYPE}" type)
@@ -27,7 +29,5 @@ endif()
 foreach(way IN LISTS ways)
   add_test(NAME package/${way}
     COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/installed.sh ${way} ${PROJECT_BINARY_DIR})
-  set_tests_properties(package/${way} PROPERTIES
-    TIMEOUT 600
-    ENVIRONMENT "CC=${CMAKE_C_COMPILER};CXX=${CMAKE_CXX_COMPILER}")
+  set_tests_properties(package/${way} PROPERTIES TIMEOUT 600 ENVIRONMENT "${compilers}")
 endforeach()
