@@ -125,6 +125,23 @@ def test_a_sink_that_may_not_have_taken_everything_is_refused(archive, data):
         archive.retrieve(stored, types.SimpleNamespace(write=write))
 
 
+@pytest.mark.parametrize("base", [io.RawIOBase, object])
+def test_what_write_returns_never_changes_the_data(archive, base):
+    stored = archive.store(b"0123456789")
+
+    def written(answer):
+        parts = []
+        sink = type("Sink", (base,), {"write": lambda _, part: parts.append(part) or answer})
+        archive.retrieve(stored, sink())
+        return parts
+
+    for answer in True, "done", 10, numpy.int64(10), 20:
+        assert written(answer) == [b"0123456789"]
+    for answer in -1, 0, numpy.int64(0):
+        with pytest.raises(st5800.LocalIOError, match=f"returned {answer} for 10 bytes"):
+            written(answer)
+
+
 def test_an_array_of_objects_is_not_data(archive):
     stored = archive.store(numpy.zeros(2, [("Oslo", "i4")]))
     for call in archive.store, lambda sink: archive.retrieve(stored, sink):

@@ -9,6 +9,7 @@ import os
 import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from numbers import Integral
 from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
 
 from st5800._errors import LocalIOError
@@ -105,17 +106,19 @@ def _writer(file: Any) -> Callable[[bytes], None]:
             count = file.write(data)
             if inspect.isawaitable(count):
                 raise TypeError("the sink's write() is async; give a path or an ordinary file")
-            if not isinstance(file, io.RawIOBase):
-                # A smaller count could mean the bytes that it took, or what it made of them.
-                if type(count) is int and count < len(data):
-                    raise LocalIOError(
-                        f"the sink's write() returned {count} for {len(data)} bytes: "
-                        "it must take them all, unless it is an io.RawIOBase"
-                    )
-                return
-            if not count:
+            raw = isinstance(file, io.RawIOBase)
+            if raw and count is None:
                 raise LocalIOError("cannot write to a non-blocking file that is full")
-            data = data[count:]
+            if isinstance(count, bool) or not isinstance(count, Integral):
+                return  # Many a write() takes everything, and does not say so.
+            taken = int(count)
+            # From any other sink, a smaller count could also be what it made of the bytes.
+            if taken < (1 if raw else len(data)):
+                raise LocalIOError(
+                    f"the sink's write() returned {taken} for {len(data)} bytes: "
+                    "it must take them all, or some if it is an io.RawIOBase"
+                )
+            data = data[taken:]
 
     return write
 
