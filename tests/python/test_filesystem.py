@@ -1,4 +1,5 @@
 import pickle
+from pathlib import Path
 
 import dask.dataframe
 import fsspec
@@ -114,8 +115,9 @@ def test_an_outage_is_not_an_empty_archive(fs, cell):
 
 def test_a_name_cannot_lead_out_of_the_destination(fs, archive, tmp_path):
     archive.store(b"", {"file.path": "box/../out"})
-    with pytest.raises(ValueError, match="get_files"):
-        fs.get_file("box/../out", f"{tmp_path}/copy/../out")
+    for name in f"{fs.path}/box/../out", Path(fs.path, "box/../out"):
+        with pytest.raises(ValueError, match="get_files"):
+            fs.fs.get_file(name, f"{tmp_path}/copy/../out")
     assert not (tmp_path / "out").exists()
 
 

@@ -240,7 +240,7 @@ class ArchiveFileSystem(AbstractFileSystem):  # type: ignore[misc]
         if not isfilelike(sink):
             sink = Path(sink)
             # Older releases of fsspec would let such a name lead out of the destination.
-            if ".." in rpath.split("/") and ".." in sink.parts:
+            if ".." in Path(rpath).parts and ".." in sink.parts:
                 raise InvalidArgumentError(f"{rpath} has '..' in it: use bulk.get_files()")
             if self.isdir(rpath):
                 sink.mkdir(parents=True, exist_ok=True)
