@@ -69,7 +69,7 @@ def test_the_typed_keywords_are_those_that_each_call_takes(cell, archive):
         with pytest.raises((TypeError, ValueError), match="the options are") as caught:
             call(unknown=1)
         taken = set(str(caught.value).partition("the options are ")[2].split(", "))
-        translated = {"where", "parameters", "query", "schema", "clock", "seed", "reason"}
+        translated = {"schema", "clock", "seed", "reason"}
         assert taken - translated == options.__optional_keys__ - translated, options
 
 

@@ -226,6 +226,10 @@ Options read_options(const py::dict& keywords) {
   for (const auto& [key, value] : keywords) {
     const std::string name = py::str{key};
     if (std::ranges::find(names, name) != names.end()) continue;
+    if (std::erase(names, "query") != 0) {  // The Python half makes it of these two.
+      std::erase(names, "where");
+      names.insert(names.begin(), {"where", "parameters"});
+    }
     throw py::type_error{
         fmt::format("there is no option '{}'; the options are {}", name, fmt::join(names, ", "))};
   }
