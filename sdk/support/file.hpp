@@ -45,7 +45,10 @@ class File {
  public:
   /// `flags` are those of open(2). `code` is thrown if the file cannot be opened.
   File(std::filesystem::path path, int flags, ErrorCode code = ErrorCode::io, mode_t mode = 0666)
-      : path_{std::move(path)}, descriptor_{::open(path_.c_str(), flags | O_CLOEXEC, mode)} {
+      : path_{std::move(path)} {
+    do {
+      descriptor_ = ::open(path_.c_str(), flags | O_CLOEXEC, mode);
+    } while (descriptor_ < 0 && errno == EINTR);
     if (descriptor_ < 0) throw_errno((flags & O_CREAT) != 0 ? "create" : "open", path_, code);
   }
   /// Adopts `descriptor`. `path` only names it in errors.
@@ -125,7 +128,7 @@ class File {
   }
 
   std::filesystem::path path_;
-  int descriptor_;
+  int descriptor_ = -1;
 };
 
 /// A file with no name, so it goes with the process however that ends. With no `directory` it is

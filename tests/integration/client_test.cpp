@@ -7,6 +7,7 @@
 #include <gtest/gtest.h>
 
 #include <cmath>
+#include <csignal>
 #include <fstream>
 #include <limits>
 #include <sstream>
@@ -100,6 +101,34 @@ TEST(Client, SpoolsAPipeAndAFileThatClaimsToBeEmpty) {
   fs::create_directory(directory / "spool");
   EXPECT_EQ(rig.archive.store(trickle(large)).size, large.size());
   EXPECT_TRUE(fs::is_empty(directory / "spool"));
+}
+
+TEST(Client, WaitsThroughSignalsForThePipesReader) {
+  const Rig rig;
+  const TempDir directory;
+  const ObjectId id = rig.archive.store(trickle("piped")).id;
+  ASSERT_EQ(::mkfifo((directory / "pipe").c_str(), 0600), 0);
+  struct sigaction interrupting {};
+  struct sigaction before {};
+  interrupting.sa_handler = [](int /*signal*/) {};
+  ASSERT_EQ(::sigaction(SIGUSR1, &interrupting, &before), 0);
+  std::string got;
+  std::thread reader{[&, writer = ::pthread_self()] {
+    for (int signals = 0; signals < 20; ++signals) {
+      std::this_thread::sleep_for(5ms);
+      ::pthread_kill(writer, SIGUSR1);
+    }
+    got = read_file(directory / "pipe");
+  }};
+  try {
+    rig.archive.retrieve(id, Sink::file(directory / "pipe"));
+  } catch (const Error& error) {
+    // So that the reader ends. A signal can interrupt this open too.
+    while (!(std::ofstream{directory / "pipe"} << error.what())) std::this_thread::yield();
+  }
+  reader.join();
+  ::sigaction(SIGUSR1, &before, nullptr);
+  EXPECT_EQ(got, "piped");
 }
 
 TEST(Client, ReplacesAFileThroughItsLinkAndKeepsItsPermissions) {
