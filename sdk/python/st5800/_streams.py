@@ -104,6 +104,8 @@ def _writer(file: Any) -> Callable[[bytes], None]:
     def write(data: bytes) -> None:
         while data:
             count = file.write(data)
+            if type(count) is int and count == len(data):
+                return  # The usual case, spared the checks below, which cost more than a write.
             if inspect.isawaitable(count):
                 raise TypeError("the sink's write() is async; give a path or an ordinary file")
             raw = isinstance(file, io.RawIOBase)
