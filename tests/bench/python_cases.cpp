@@ -33,6 +33,7 @@ void race_python(const PythonCase& run, const std::string& address, const Settin
     return seconds;
   };
   const Trial in_cpp = [&] {
+    run.in_cpp();  // Untimed, as in Python: a virtual machine gives just-freed memory far faster.
     return seconds_for([&] {
       for (int i = 0; i < run.repeats; ++i) run.in_cpp();
     });

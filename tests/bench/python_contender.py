@@ -31,6 +31,7 @@ work = {
     "python-store-1g": lambda: archive.store(held),
 }[case]
 
+work()
 start = time.perf_counter()
 for _ in range(int(repeats)):
     work()
