@@ -46,10 +46,8 @@ class File {
   /// `flags` are those of open(2). `code` is thrown if the file cannot be opened.
   File(std::filesystem::path path, int flags, ErrorCode code = ErrorCode::io, mode_t mode = 0666)
       : path_{std::move(path)} {
-    do {
-      descriptor_ = ::open(path_.c_str(), flags | O_CLOEXEC, mode);
-    } while (descriptor_ < 0 && errno == EINTR);
-    if (descriptor_ < 0) throw_errno((flags & O_CREAT) != 0 ? "create" : "open", path_, code);
+    const auto open = [&] { return ::open(path_.c_str(), flags | O_CLOEXEC, mode); };
+    descriptor_ = static_cast<int>(call((flags & O_CREAT) != 0 ? "create" : "open", open, code));
   }
   /// Adopts `descriptor`. `path` only names it in errors.
   File(int descriptor, std::filesystem::path path)
@@ -119,11 +117,12 @@ class File {
 
  private:
   template <typename SystemCall>
-  std::size_t call(std::string_view verb, SystemCall system_call) const {
+  std::size_t call(std::string_view verb, SystemCall system_call,
+                   ErrorCode code = ErrorCode::io) const {
     while (true) {
       const auto result = system_call();
       if (result >= 0) return static_cast<std::size_t>(result);
-      if (errno != EINTR) throw_errno(verb, path_);
+      if (errno != EINTR) throw_errno(verb, path_, code);
     }
   }
 
