@@ -1,6 +1,7 @@
 #include <st5800/client.hpp>
 #include <st5800/mock.hpp>
 
+#include "sdk/support/parallel.hpp"
 #include "sdk/support/xml.hpp"
 #include "sdk/wire/documents.hpp"
 #include "tests/support/assertions.hpp"
@@ -52,14 +53,22 @@ struct Site {
   Client client{cell.address()};
 };
 
-TEST(WebDav, ListsEveryEntryOfAHivePastSunsLimitUnlessItHasQuirks) {
-  for (const bool quirks : {false, true}) {
-    const Site site{{.cells = 2, .quirks = quirks}};
-    for (int i = 0; i < 5010; ++i) site.add("Ann", fmt::format("{:04}.txt", i));
-    EXPECT_EQ(site.list("/byCreator/Ann/").size(), quirks ? 5000U : 5010U);
-    EXPECT_TRUE(
-        holds(site.send("GET", "/byCreator/Ann/").body, quirks ? "5000 entries" : "5010 entries"));
-  }
+/// How many of 5010 files in one folder are listed, by PROPFIND and by the folder's page alike.
+std::size_t listed_past_suns_limit(bool quirks) {
+  const Site site{{.cells = 2, .quirks = quirks}};
+  int next = 0;
+  detail::work_through(
+      8, [&] { return next < 5010 ? std::optional{next++} : std::nullopt; },
+      [&](int i) { site.add("Ann", fmt::format("{:04}.txt", i)); });
+  const std::size_t listed = site.list("/byCreator/Ann/").size();
+  EXPECT_TRUE(holds(site.send("GET", "/byCreator/Ann/").body, fmt::format("{} entries", listed)));
+  return listed;
+}
+
+TEST(WebDav, ListsEveryEntryPastSunsLimit) { EXPECT_EQ(listed_past_suns_limit(false), 5010U); }
+
+TEST(WebDav, ListsNothingPastSunsLimitWithQuirks) {
+  EXPECT_EQ(listed_past_suns_limit(true), 5000U);
 }
 
 TEST(WebDav, FindsEveryNameThatItListsAndKeepsItText) {
