@@ -75,7 +75,8 @@ TEST(Stores, ACancelledUploadLeavesNoObjectEvenAtItsLastByte) {
 }
 
 TEST(Stores, AKilledProcessLeavesNoObject) {
-  Rig rig;
+  // With no field for a digest, the tool does not read the whole file before it sends any.
+  Rig rig{{.schema = recorded_schema()}};
   const TempDir directory;
   write_file(directory / "sparse", "x");
   std::filesystem::resize_file(directory / "sparse", std::uint64_t{8} << 30);
