@@ -3,13 +3,15 @@ find_package(nlohmann_json REQUIRED)
 find_package(rapidcheck REQUIRED)
 
 # Tests spend their time in the libraries, and compile twice as fast unoptimised.
-set(unoptimised -O0)
+# Nor is each use of a pointer in the tests themselves checked for undefined behaviour: those checks
+# make most of a sanitized program, which is loaded again for every test. The libraries keep them.
+set(quick_to_build -O0 -fno-sanitize=null,alignment,vptr,pointer-overflow)
 
 file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp)
 add_library(test_support STATIC ${support_sources})
 st5800_compile_options(test_support)
 st5800_link_internals(test_support)
-target_compile_options(test_support PRIVATE ${unoptimised})
+target_compile_options(test_support PRIVATE ${quick_to_build})
 target_compile_definitions(test_support PUBLIC
   ST5800_SOURCE_DIR="${PROJECT_SOURCE_DIR}"
   ST5800_BINARY_DIR="${PROJECT_BINARY_DIR}")
@@ -30,7 +32,7 @@ list(FILTER test_sources EXCLUDE REGEX "/tests/cluster/[^/]*$")
 add_executable(st5800_tests ${test_sources})
 st5800_compile_options(st5800_tests)
 st5800_link_internals(st5800_tests)
-target_compile_options(st5800_tests PRIVATE ${unoptimised})
+target_compile_options(st5800_tests PRIVATE ${quick_to_build})
 target_link_libraries(st5800_tests PRIVATE test_support SQLite::SQLite3 ${LIBZIP_LIBRARY})
 target_include_directories(st5800_tests SYSTEM PRIVATE ${LIBZIP_INCLUDE_DIR})
 set_target_properties(st5800_tests PROPERTIES

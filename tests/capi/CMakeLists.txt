@@ -2,7 +2,7 @@
 add_executable(capi_test
   harness.c process_test.c records_test.c objects_test.c queries_test.c threads_test.c cell.cpp)
 st5800_compile_options(capi_test)
-target_compile_options(capi_test PRIVATE ${unoptimised})
+target_compile_options(capi_test PRIVATE ${quick_to_build})
 target_compile_definitions(capi_test PRIVATE ST5800_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 target_link_libraries(capi_test PRIVATE st5800::honeycomb st5800::mock Threads::Threads)
 set_target_properties(capi_test PROPERTIES

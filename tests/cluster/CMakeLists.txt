@@ -15,7 +15,7 @@ file(GLOB sources CONFIGURE_DEPENDS *_test.cpp)
 add_executable(st5800_cluster_tests EXCLUDE_FROM_ALL ${sources})
 st5800_compile_options(st5800_cluster_tests)
 st5800_link_internals(st5800_cluster_tests)
-target_compile_options(st5800_cluster_tests PRIVATE ${unoptimised})
+target_compile_options(st5800_cluster_tests PRIVATE ${quick_to_build})
 target_link_libraries(st5800_cluster_tests PRIVATE test_support)
 set_target_properties(st5800_cluster_tests PROPERTIES
   RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
