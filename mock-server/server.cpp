@@ -5,7 +5,7 @@
 #include "mock-server/protocol/dispatch.hpp"
 #include "mock-server/protocol/reply.hpp"
 #include "sdk/support/errors.hpp"
-#include "sdk/support/text.hpp"
+#include "sdk/support/text/text.hpp"
 
 #include <algorithm>
 #include <thread>

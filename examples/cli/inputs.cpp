@@ -5,7 +5,7 @@
 #include "examples/cli/output/console.hpp"
 #include "examples/cli/system/files.hpp"
 #include "examples/cli/system/interrupt.hpp"
-#include "sdk/support/unicode.hpp"
+#include "sdk/support/text/unicode.hpp"
 
 #include <set>
 

@@ -3,7 +3,7 @@
 #include "examples/cli/command.hpp"
 #include "examples/cli/output/console.hpp"
 #include "examples/cli/system/interrupt.hpp"
-#include "sdk/support/file.hpp"
+#include "sdk/support/files/file.hpp"
 
 #include <fcntl.h>
 #include <unistd.h>

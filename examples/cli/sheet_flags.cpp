@@ -1,7 +1,7 @@
 #include "examples/cli/sheet_flags.hpp"
 
 #include "examples/cli/output/console.hpp"
-#include "sdk/support/ascii.hpp"
+#include "sdk/support/text/ascii.hpp"
 
 namespace st5800::cli {
 namespace {

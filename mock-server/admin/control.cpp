@@ -1,9 +1,9 @@
 #include "mock-server/admin/admin.hpp"
 
 #include "mock-server/net/origin.hpp"
-#include "sdk/support/bytes.hpp"
 #include "sdk/support/errors.hpp"
-#include "sdk/support/text.hpp"
+#include "sdk/support/text/bytes.hpp"
+#include "sdk/support/text/text.hpp"
 
 #include <nlohmann/json.hpp>
 

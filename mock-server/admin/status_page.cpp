@@ -2,7 +2,7 @@
 
 #include "mock-server/net/page.hpp"
 #include "mock-server/webdav/attributes.hpp"
-#include "sdk/support/xml.hpp"
+#include "sdk/support/text/xml.hpp"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>

@@ -3,7 +3,7 @@
 #include "mock-server/adopt/family_data.hpp"
 #include "mock-server/adopt/old_schema.hpp"
 #include "sdk/support/errors.hpp"
-#include "sdk/support/parallel.hpp"
+#include "sdk/support/threads/parallel.hpp"
 
 #include <fmt/ranges.h>
 

@@ -1,6 +1,6 @@
 #include "mock-server/adopt/survey.hpp"
 
-#include "sdk/support/bytes.hpp"
+#include "sdk/support/text/bytes.hpp"
 #include "sdk/wire/values.hpp"
 
 namespace st5800::mock {

@@ -2,7 +2,7 @@
 
 #include "mock-server/adopt/new_hive.hpp"
 #include "mock-server/adopt/old_hive.hpp"
-#include "sdk/support/sorter.hpp"
+#include "sdk/support/files/sorter.hpp"
 
 namespace st5800::mock {
 

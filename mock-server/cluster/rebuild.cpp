@@ -3,7 +3,7 @@
 #include "mock-server/cluster/rows.hpp"
 #include "mock-server/cluster/setup.hpp"
 #include "sdk/support/errors.hpp"
-#include "sdk/support/parallel.hpp"
+#include "sdk/support/threads/parallel.hpp"
 
 #include <deque>
 

@@ -2,7 +2,7 @@
 
 #include <st5800/options.hpp>
 
-#include "sdk/support/bytes.hpp"
+#include "sdk/support/text/bytes.hpp"
 #include "sdk/wire/values.hpp"
 
 #include <fmt/format.h>

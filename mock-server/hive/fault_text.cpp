@@ -1,11 +1,11 @@
 #include <st5800/mock.hpp>
 
 #include "mock-server/hive/faults.hpp"
-#include "sdk/support/ascii.hpp"
-#include "sdk/support/bytes.hpp"
 #include "sdk/support/errors.hpp"
-#include "sdk/support/quantities.hpp"
-#include "sdk/support/text.hpp"
+#include "sdk/support/text/ascii.hpp"
+#include "sdk/support/text/bytes.hpp"
+#include "sdk/support/text/quantities.hpp"
+#include "sdk/support/text/text.hpp"
 
 #include <fmt/ranges.h>
 

@@ -2,7 +2,7 @@
 
 #include "mock-server/net/origin.hpp"
 #include "sdk/support/errors.hpp"
-#include "sdk/support/text.hpp"
+#include "sdk/support/text/text.hpp"
 
 #include <algorithm>
 

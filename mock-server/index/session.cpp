@@ -1,6 +1,6 @@
 #include "mock-server/index/session.hpp"
 
-#include "sdk/support/bytes.hpp"
+#include "sdk/support/text/bytes.hpp"
 
 #include <chrono>
 #include <type_traits>

@@ -3,8 +3,8 @@
 
 #include "mock-server/net/http.hpp"
 
-#include "sdk/support/bytes.hpp"
-#include "sdk/support/text.hpp"
+#include "sdk/support/text/bytes.hpp"
+#include "sdk/support/text/text.hpp"
 
 #include <fmt/format.h>
 #include <httplib.h>

@@ -1,8 +1,8 @@
 #include "mock-server/net/network.hpp"
 
-#include "sdk/support/bytes.hpp"
 #include "sdk/support/errors.hpp"
-#include "sdk/support/text.hpp"
+#include "sdk/support/text/bytes.hpp"
+#include "sdk/support/text/text.hpp"
 
 #include <arpa/inet.h>
 

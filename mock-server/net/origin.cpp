@@ -1,6 +1,6 @@
 #include "mock-server/net/origin.hpp"
 
-#include "sdk/support/text.hpp"
+#include "sdk/support/text/text.hpp"
 
 #include <unistd.h>
 

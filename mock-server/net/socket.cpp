@@ -1,8 +1,8 @@
 #include "mock-server/net/socket.hpp"
 
-#include "sdk/support/bytes.hpp"
 #include "sdk/support/errors.hpp"
-#include "sdk/support/text.hpp"
+#include "sdk/support/text/bytes.hpp"
+#include "sdk/support/text/text.hpp"
 
 #include <linux/sockios.h>
 #include <netdb.h>

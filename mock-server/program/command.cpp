@@ -1,7 +1,7 @@
 #include "mock-server/program/command.hpp"
 
 #include "mock-server/program/terminal.hpp"
-#include "sdk/support/file.hpp"
+#include "sdk/support/files/file.hpp"
 
 namespace st5800::mock {
 

@@ -2,7 +2,7 @@
 
 #include "mock-server/program/command.hpp"
 #include "mock-server/program/terminal.hpp"
-#include "sdk/support/file.hpp"
+#include "sdk/support/files/file.hpp"
 
 #include <csignal>
 #include <iostream>

@@ -1,7 +1,7 @@
 #include "mock-server/protocol/call.hpp"
 
 #include "mock-server/protocol/failure.hpp"
-#include "sdk/support/bytes.hpp"
+#include "sdk/support/text/bytes.hpp"
 
 namespace st5800::mock {
 

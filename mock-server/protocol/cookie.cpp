@@ -1,7 +1,7 @@
 #include "mock-server/protocol/cookie.hpp"
 
 #include "mock-server/protocol/failure.hpp"
-#include "sdk/support/bytes.hpp"
+#include "sdk/support/text/bytes.hpp"
 #include "sdk/wire/values.hpp"
 
 namespace st5800::mock {

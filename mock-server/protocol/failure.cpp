@@ -1,6 +1,6 @@
 #include "mock-server/protocol/failure.hpp"
 
-#include "sdk/support/unicode.hpp"
+#include "sdk/support/text/unicode.hpp"
 
 #include <unicode/utf16.h>
 

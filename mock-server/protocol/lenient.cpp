@@ -3,7 +3,7 @@
 #include <st5800/error.hpp>
 
 #include "sdk/model/calendar.hpp"
-#include "sdk/support/bytes.hpp"
+#include "sdk/support/text/bytes.hpp"
 
 #include <algorithm>
 #include <array>

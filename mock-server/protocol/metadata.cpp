@@ -4,8 +4,8 @@
 
 #include "mock-server/protocol/failure.hpp"
 #include "mock-server/protocol/lenient.hpp"
-#include "sdk/support/text.hpp"
-#include "sdk/support/unicode.hpp"
+#include "sdk/support/text/text.hpp"
+#include "sdk/support/text/unicode.hpp"
 #include "sdk/wire/documents.hpp"
 #include "sdk/wire/values.hpp"
 

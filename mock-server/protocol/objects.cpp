@@ -1,7 +1,7 @@
 #include "mock-server/protocol/endpoints.hpp"
 #include "mock-server/protocol/failure.hpp"
 #include "mock-server/protocol/metadata.hpp"
-#include "sdk/support/bytes.hpp"
+#include "sdk/support/text/bytes.hpp"
 #include "sdk/wire/values.hpp"
 
 namespace st5800::mock::endpoints {

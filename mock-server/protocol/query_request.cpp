@@ -4,9 +4,9 @@
 #include "mock-server/protocol/statement.hpp"
 #include "sdk/query/binder.hpp"
 #include "sdk/query/plan.hpp"
-#include "sdk/support/ascii.hpp"
-#include "sdk/support/bytes.hpp"
-#include "sdk/support/unicode.hpp"
+#include "sdk/support/text/ascii.hpp"
+#include "sdk/support/text/bytes.hpp"
+#include "sdk/support/text/unicode.hpp"
 
 namespace st5800::mock {
 namespace {

@@ -2,7 +2,7 @@
 
 #include "mock-server/net/origin.hpp"
 #include "mock-server/net/page.hpp"
-#include "sdk/support/bytes.hpp"
+#include "sdk/support/text/bytes.hpp"
 
 #include <fmt/chrono.h>
 

@@ -6,8 +6,8 @@
 #include "mock-server/protocol/query_request.hpp"
 #include "mock-server/protocol/statement.hpp"
 #include "sdk/query/binder.hpp"
-#include "sdk/support/bytes.hpp"
-#include "sdk/support/unicode.hpp"
+#include "sdk/support/text/bytes.hpp"
+#include "sdk/support/text/unicode.hpp"
 #include "sdk/wire/pages.hpp"
 
 #include <limits>

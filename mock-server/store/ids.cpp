@@ -1,7 +1,7 @@
 #include "mock-server/store/ids.hpp"
 
-#include "sdk/support/bytes.hpp"
 #include "sdk/support/digest.hpp"
+#include "sdk/support/text/bytes.hpp"
 
 #include <st5800/options.hpp>
 

@@ -1,8 +1,8 @@
 #include "mock-server/store/manifest.hpp"
 
-#include "sdk/support/bytes.hpp"
 #include "sdk/support/errors.hpp"
-#include "sdk/support/xml.hpp"
+#include "sdk/support/text/bytes.hpp"
+#include "sdk/support/text/xml.hpp"
 #include "sdk/wire/values.hpp"
 
 #include <algorithm>

@@ -1,6 +1,6 @@
 #include "mock-server/webdav/attributes.hpp"
 
-#include "sdk/support/ascii.hpp"
+#include "sdk/support/text/ascii.hpp"
 
 #include <fmt/format.h>
 

@@ -3,7 +3,7 @@
 #include "mock-server/net/page.hpp"
 #include "mock-server/webdav/attributes.hpp"
 #include "mock-server/webdav/exchange.hpp"
-#include "sdk/support/xml.hpp"
+#include "sdk/support/text/xml.hpp"
 
 #include <fmt/format.h>
 

@@ -1,8 +1,8 @@
 #include "mock-server/protocol/reply.hpp"
 #include "mock-server/webdav/attributes.hpp"
 #include "mock-server/webdav/exchange.hpp"
-#include "sdk/support/ascii.hpp"
-#include "sdk/support/xml.hpp"
+#include "sdk/support/text/ascii.hpp"
+#include "sdk/support/text/xml.hpp"
 
 #include <sys/stat.h>
 

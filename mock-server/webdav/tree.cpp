@@ -2,8 +2,8 @@
 
 #include "mock-server/webdav/attributes.hpp"
 #include "mock-server/webdav/records.hpp"
-#include "sdk/support/bytes.hpp"
 #include "sdk/support/errors.hpp"
+#include "sdk/support/text/bytes.hpp"
 
 #include <algorithm>
 #include <map>

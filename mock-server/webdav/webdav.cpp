@@ -3,8 +3,8 @@
 #include "mock-server/net/origin.hpp"
 #include "mock-server/protocol/failure.hpp"
 #include "mock-server/webdav/attributes.hpp"
-#include "sdk/support/ascii.hpp"
-#include "sdk/support/bytes.hpp"
+#include "sdk/support/text/ascii.hpp"
+#include "sdk/support/text/bytes.hpp"
 
 #include <fmt/ranges.h>
 

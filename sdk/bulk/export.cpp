@@ -17,7 +17,7 @@
 #include "sdk/bulk/hive/records.hpp"
 #include "sdk/bulk/journal/journal.hpp"
 #include "sdk/bulk/run/errors.hpp"
-#include "sdk/support/task.hpp"
+#include "sdk/support/threads/task.hpp"
 
 namespace st5800::bulk {
 namespace {

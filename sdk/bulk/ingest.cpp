@@ -9,7 +9,7 @@
 #include "sdk/bulk/intake/restore.hpp"
 #include "sdk/bulk/journal/store_log.hpp"
 #include "sdk/bulk/run/errors.hpp"
-#include "sdk/support/file_watch.hpp"
+#include "sdk/support/files/file_watch.hpp"
 
 #include <fmt/format.h>
 

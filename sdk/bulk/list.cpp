@@ -2,7 +2,7 @@
 
 #include "sdk/bulk/browse/tree_list.hpp"
 #include "sdk/bulk/run/errors.hpp"
-#include "sdk/support/text.hpp"
+#include "sdk/support/text/text.hpp"
 
 namespace st5800::bulk {
 

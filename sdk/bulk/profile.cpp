@@ -2,10 +2,10 @@
 
 #include "sdk/bulk/files/state_directory.hpp"
 #include "sdk/bulk/run/errors.hpp"
-#include "sdk/support/ascii.hpp"
-#include "sdk/support/file.hpp"
-#include "sdk/support/text.hpp"
-#include "sdk/support/unicode.hpp"
+#include "sdk/support/files/file.hpp"
+#include "sdk/support/text/ascii.hpp"
+#include "sdk/support/text/text.hpp"
+#include "sdk/support/text/unicode.hpp"
 
 #define TOML_ENABLE_FORMATTERS 0
 #include <toml++/toml.h>

@@ -2,8 +2,8 @@
 
 #include "sdk/bulk/sheet/text.hpp"
 #include "sdk/bulk/sheet/values/values.hpp"
-#include "sdk/support/ascii.hpp"
-#include "sdk/support/bytes.hpp"
+#include "sdk/support/text/ascii.hpp"
+#include "sdk/support/text/bytes.hpp"
 
 #include <algorithm>
 #include <cstdint>

@@ -8,7 +8,7 @@
 #include "sdk/bulk/files/field_map.hpp"
 #include "sdk/bulk/run/errors.hpp"
 #include "sdk/bulk/run/run.hpp"
-#include "sdk/support/ascii.hpp"
+#include "sdk/support/text/ascii.hpp"
 
 namespace st5800::bulk {
 namespace {

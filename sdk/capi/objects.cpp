@@ -2,7 +2,7 @@
 
 #include "sdk/capi/records.hpp"
 #include "sdk/capi/session.hpp"
-#include "sdk/support/bytes.hpp"
+#include "sdk/support/text/bytes.hpp"
 
 #include <array>
 #include <cstring>

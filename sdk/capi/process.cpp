@@ -1,7 +1,7 @@
 #include "sdk/capi/process.hpp"
 
 #include "sdk/capi/boundary.hpp"
-#include "sdk/support/bytes.hpp"
+#include "sdk/support/text/bytes.hpp"
 
 #include <fmt/core.h>
 #include <algorithm>

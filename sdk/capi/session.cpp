@@ -2,7 +2,7 @@
 
 #include "sdk/capi/process.hpp"
 #include "sdk/capi/values.hpp"
-#include "sdk/support/fork_guard.hpp"
+#include "sdk/support/threads/fork_guard.hpp"
 
 #include <fmt/format.h>
 

@@ -1,7 +1,7 @@
 #include "sdk/capi/values.hpp"
 
-#include "sdk/support/bytes.hpp"
-#include "sdk/support/fork_guard.hpp"
+#include "sdk/support/text/bytes.hpp"
+#include "sdk/support/threads/fork_guard.hpp"
 
 #include <algorithm>
 #include <cerrno>

@@ -1,7 +1,7 @@
 #include "sdk/client/call.hpp"
 
-#include "sdk/support/interruption.hpp"
-#include "sdk/support/text.hpp"
+#include "sdk/support/text/text.hpp"
+#include "sdk/support/threads/interruption.hpp"
 
 #include <algorithm>
 #include <deque>

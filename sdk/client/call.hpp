@@ -3,7 +3,7 @@
 #include "sdk/client/exchange.hpp"
 #include "sdk/model/schema_miss.hpp"
 #include "sdk/support/errors.hpp"
-#include "sdk/support/task.hpp"
+#include "sdk/support/threads/task.hpp"
 
 #include <exception>
 #include <functional>

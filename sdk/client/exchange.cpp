@@ -1,6 +1,6 @@
 #include "sdk/client/exchange.hpp"
 
-#include "sdk/support/interruption.hpp"
+#include "sdk/support/threads/interruption.hpp"
 #include "sdk/wire/reply.hpp"
 #include "sdk/wire/values.hpp"
 

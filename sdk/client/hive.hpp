@@ -3,7 +3,7 @@
 #include <st5800/options.hpp>
 
 #include "sdk/policy/retry_schedule.hpp"
-#include "sdk/support/fork_guard.hpp"
+#include "sdk/support/threads/fork_guard.hpp"
 #include "sdk/transport/address.hpp"
 #include "sdk/transport/connection_pool.hpp"
 #include "sdk/wire/documents.hpp"

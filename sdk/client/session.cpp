@@ -1,8 +1,8 @@
 #include "sdk/client/session.hpp"
 
 #include "sdk/support/errors.hpp"
-#include "sdk/support/file.hpp"
-#include "sdk/support/task.hpp"
+#include "sdk/support/files/file.hpp"
+#include "sdk/support/threads/task.hpp"
 
 #include <spdlog/logger.h>
 

@@ -2,10 +2,10 @@
 
 #include <st5800/options.hpp>
 
-#include "sdk/support/ascii.hpp"
-#include "sdk/support/bytes.hpp"
 #include "sdk/support/errors.hpp"
-#include "sdk/support/text.hpp"
+#include "sdk/support/text/ascii.hpp"
+#include "sdk/support/text/bytes.hpp"
+#include "sdk/support/text/text.hpp"
 #include "sdk/transport/address.hpp"
 
 #include <array>

@@ -1,7 +1,7 @@
 #include "sdk/model/calendar.hpp"
 
 #include "sdk/support/errors.hpp"
-#include "sdk/support/text.hpp"
+#include "sdk/support/text/text.hpp"
 
 #include <algorithm>
 

@@ -2,7 +2,7 @@
 
 #include "sdk/model/schema_miss.hpp"
 #include "sdk/support/errors.hpp"
-#include "sdk/support/text.hpp"
+#include "sdk/support/text/text.hpp"
 
 #include <algorithm>
 #include <numeric>

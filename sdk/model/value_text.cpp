@@ -3,9 +3,9 @@
 #include <st5800/value.hpp>
 
 #include "sdk/model/calendar.hpp"
-#include "sdk/support/bytes.hpp"
 #include "sdk/support/errors.hpp"
-#include "sdk/support/text.hpp"
+#include "sdk/support/text/bytes.hpp"
+#include "sdk/support/text/text.hpp"
 
 #include <fmt/compile.h>
 

@@ -1,6 +1,6 @@
 #include <st5800/clock.hpp>
 
-#include "sdk/support/heartbeat.hpp"
+#include "sdk/support/threads/heartbeat.hpp"
 
 #include <condition_variable>
 #include <mutex>

@@ -1,6 +1,6 @@
 #include "sdk/policy/governor.hpp"
 
-#include "sdk/support/heartbeat.hpp"
+#include "sdk/support/threads/heartbeat.hpp"
 
 #include <algorithm>
 #include <condition_variable>

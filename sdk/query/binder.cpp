@@ -10,7 +10,7 @@
 #include "sdk/query/creation_time.hpp"
 #include "sdk/query/signatures.hpp"
 #include "sdk/support/errors.hpp"
-#include "sdk/support/text.hpp"
+#include "sdk/support/text/text.hpp"
 
 namespace st5800::detail::query {
 namespace {

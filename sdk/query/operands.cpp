@@ -4,9 +4,9 @@
 
 #include "sdk/query/binder.hpp"
 #include "sdk/query/tokens.hpp"
-#include "sdk/support/bytes.hpp"
 #include "sdk/support/errors.hpp"
-#include "sdk/support/text.hpp"
+#include "sdk/support/text/bytes.hpp"
+#include "sdk/support/text/text.hpp"
 
 // A cell converts each operand to the type of what it meets, silently and at any loss: 1.5 becomes
 // 1. So every operand is converted here first, or refused.

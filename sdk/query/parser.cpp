@@ -9,7 +9,7 @@
 #include "sdk/query/printer.hpp"
 #include "sdk/query/signatures.hpp"
 #include "sdk/support/errors.hpp"
-#include "sdk/support/text.hpp"
+#include "sdk/support/text/text.hpp"
 
 namespace st5800::detail::query {
 namespace {

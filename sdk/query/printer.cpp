@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "sdk/support/errors.hpp"
-#include "sdk/support/text.hpp"
+#include "sdk/support/text/text.hpp"
 
 namespace st5800::detail::query {
 namespace {

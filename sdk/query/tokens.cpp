@@ -5,10 +5,10 @@
 #include <cstdint>
 #include <utility>
 
-#include "sdk/support/ascii.hpp"
-#include "sdk/support/bytes.hpp"
 #include "sdk/support/errors.hpp"
-#include "sdk/support/text.hpp"
+#include "sdk/support/text/ascii.hpp"
+#include "sdk/support/text/bytes.hpp"
+#include "sdk/support/text/text.hpp"
 
 namespace st5800::detail::query {
 namespace {

@@ -9,7 +9,7 @@
 #include "sdk/query/plan.hpp"
 #include "sdk/query/tokens.hpp"
 #include "sdk/support/errors.hpp"
-#include "sdk/support/text.hpp"
+#include "sdk/support/text/text.hpp"
 
 namespace st5800::detail::query {
 namespace {

@@ -3,7 +3,7 @@
 #include <string_view>
 
 #include "sdk/query/tokens.hpp"
-#include "sdk/support/ascii.hpp"
+#include "sdk/support/text/ascii.hpp"
 
 namespace st5800::detail::query {
 namespace {

@@ -3,9 +3,9 @@
 #include "sdk/schema/draft.hpp"
 #include "sdk/schema/element.hpp"
 #include "sdk/support/errors.hpp"
-#include "sdk/support/file.hpp"
-#include "sdk/support/text.hpp"
-#include "sdk/support/xml.hpp"
+#include "sdk/support/files/file.hpp"
+#include "sdk/support/text/text.hpp"
+#include "sdk/support/text/xml.hpp"
 
 #include <fmt/format.h>
 

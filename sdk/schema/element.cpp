@@ -1,7 +1,7 @@
 #include "sdk/schema/element.hpp"
 
 #include "sdk/support/errors.hpp"
-#include "sdk/support/text.hpp"
+#include "sdk/support/text/text.hpp"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>

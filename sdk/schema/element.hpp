@@ -1,6 +1,6 @@
 #pragma once
 
-#include "sdk/support/xml.hpp"
+#include "sdk/support/text/xml.hpp"
 
 #include <initializer_list>
 #include <string>

@@ -2,8 +2,8 @@
 
 #include "sdk/schema/draft.hpp"
 #include "sdk/schema/element.hpp"
-#include "sdk/support/bytes.hpp"
-#include "sdk/support/text.hpp"
+#include "sdk/support/text/bytes.hpp"
+#include "sdk/support/text/text.hpp"
 
 #include <fmt/format.h>
 

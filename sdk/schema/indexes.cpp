@@ -1,7 +1,7 @@
 // The indexes that views and fields ask for.
 
 #include "sdk/schema/draft.hpp"
-#include "sdk/support/text.hpp"
+#include "sdk/support/text/text.hpp"
 
 #include <fmt/format.h>
 

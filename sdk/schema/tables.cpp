@@ -2,9 +2,9 @@
 
 #include "sdk/schema/draft.hpp"
 #include "sdk/schema/element.hpp"
-#include "sdk/support/ascii.hpp"
 #include "sdk/support/errors.hpp"
-#include "sdk/support/text.hpp"
+#include "sdk/support/text/ascii.hpp"
+#include "sdk/support/text/text.hpp"
 
 #include <fmt/format.h>
 

@@ -2,7 +2,7 @@
 
 #include "sdk/schema/draft.hpp"
 #include "sdk/schema/element.hpp"
-#include "sdk/support/text.hpp"
+#include "sdk/support/text/text.hpp"
 
 #include <fmt/format.h>
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "sdk/support/bytes.hpp"
-#include "sdk/support/fork_guard.hpp"
+#include "sdk/support/text/bytes.hpp"
+#include "sdk/support/threads/fork_guard.hpp"
 
 #include <st5800/error.hpp>
 

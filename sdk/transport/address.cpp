@@ -1,8 +1,8 @@
 #include "sdk/transport/address.hpp"
 
-#include "sdk/support/ascii.hpp"
 #include "sdk/support/errors.hpp"
-#include "sdk/support/text.hpp"
+#include "sdk/support/text/ascii.hpp"
+#include "sdk/support/text/text.hpp"
 
 #include <curl/curl.h>
 

@@ -1,8 +1,8 @@
 #include "sdk/transport/connection.hpp"
 
-#include "sdk/support/fork_guard.hpp"
-#include "sdk/support/interruption.hpp"
-#include "sdk/support/sigpipe_guard.hpp"
+#include "sdk/support/files/sigpipe_guard.hpp"
+#include "sdk/support/threads/fork_guard.hpp"
+#include "sdk/support/threads/interruption.hpp"
 #include "sdk/transport/sockets.hpp"
 #include "sdk/transport/watchdog.hpp"
 

@@ -1,7 +1,7 @@
 #include "sdk/transport/connection_pool.hpp"
 
-#include "sdk/support/fork_guard.hpp"
-#include "sdk/support/workers.hpp"
+#include "sdk/support/threads/fork_guard.hpp"
+#include "sdk/support/threads/workers.hpp"
 
 #include <pthread.h>
 

@@ -1,6 +1,6 @@
 #include "sdk/transport/sockets.hpp"
 
-#include "sdk/support/fork_guard.hpp"
+#include "sdk/support/threads/fork_guard.hpp"
 
 #include <pthread.h>
 #include <sys/ioctl.h>

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "sdk/support/bytes.hpp"
-#include "sdk/support/text.hpp"
-#include "sdk/support/xml.hpp"
+#include "sdk/support/text/bytes.hpp"
+#include "sdk/support/text/text.hpp"
+#include "sdk/support/text/xml.hpp"
 #include "sdk/wire/values.hpp"
 
 #include <fmt/format.h>

@@ -1,7 +1,7 @@
 #include "sdk/wire/failures.hpp"
 
-#include "sdk/support/bytes.hpp"
-#include "sdk/support/text.hpp"
+#include "sdk/support/text/bytes.hpp"
+#include "sdk/support/text/text.hpp"
 
 #include <algorithm>
 #include <array>

@@ -1,6 +1,6 @@
 #include "sdk/wire/page_reader.hpp"
 
-#include "sdk/support/bytes.hpp"
+#include "sdk/support/text/bytes.hpp"
 #include "sdk/wire/values.hpp"
 
 #include <algorithm>

@@ -1,7 +1,7 @@
 #include "sdk/wire/reply.hpp"
 
-#include "sdk/support/ascii.hpp"
-#include "sdk/support/text.hpp"
+#include "sdk/support/text/ascii.hpp"
+#include "sdk/support/text/text.hpp"
 #include "sdk/wire/elements.hpp"
 
 #include <algorithm>

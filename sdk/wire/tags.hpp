@@ -1,7 +1,7 @@
 #pragma once
 
 #include "sdk/model/calendar.hpp"
-#include "sdk/support/bytes.hpp"
+#include "sdk/support/text/bytes.hpp"
 #include "sdk/wire/values.hpp"
 
 #include <st5800/error.hpp>

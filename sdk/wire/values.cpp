@@ -1,7 +1,7 @@
 #include "sdk/wire/values.hpp"
 
-#include "sdk/support/bytes.hpp"
-#include "sdk/support/text.hpp"
+#include "sdk/support/text/bytes.hpp"
+#include "sdk/support/text/text.hpp"
 #include "sdk/wire/tags.hpp"
 
 #include <fmt/format.h>

@@ -1,6 +1,6 @@
 #include "tests/bench/canned_cell.hpp"
 
-#include "sdk/support/file.hpp"
+#include "sdk/support/files/file.hpp"
 #include "sdk/wire/documents.hpp"
 #include "sdk/wire/pages.hpp"
 #include "tests/bench/workload.hpp"

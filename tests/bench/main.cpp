@@ -1,5 +1,5 @@
-#include "sdk/support/bytes.hpp"
-#include "sdk/support/file.hpp"
+#include "sdk/support/files/file.hpp"
+#include "sdk/support/text/bytes.hpp"
 #include "tests/bench/bench.hpp"
 #include "tests/bench/canned_cell.hpp"
 

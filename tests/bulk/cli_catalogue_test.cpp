@@ -1,6 +1,6 @@
 #include "tests/support/tool.hpp"
 
-#include "sdk/support/sqlite.hpp"
+#include "sdk/support/files/sqlite.hpp"
 
 #include <nlohmann/json.hpp>
 

@@ -1,7 +1,7 @@
 // The names that export gives to versions, its renames, and withdrawals in a bag.
 
-#include "sdk/support/bytes.hpp"
 #include "sdk/support/digest.hpp"
+#include "sdk/support/text/bytes.hpp"
 #include "tests/support/versions.hpp"
 
 namespace st5800::test::export_items_test {

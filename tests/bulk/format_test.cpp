@@ -1,6 +1,6 @@
 // Field maps in bags, reports and journals, and as format 1 wrote them.
 
-#include "sdk/support/sqlite.hpp"
+#include "sdk/support/files/sqlite.hpp"
 #include "tests/support/collections.hpp"
 
 namespace st5800::test::format_test {

@@ -2,7 +2,7 @@
 
 #include <st5800/files.hpp>
 
-#include "sdk/support/file_watch.hpp"
+#include "sdk/support/files/file_watch.hpp"
 #include "tests/support/collections.hpp"
 
 #include <gtest/gtest.h>

@@ -1,4 +1,4 @@
-#include "sdk/support/bytes.hpp"
+#include "sdk/support/text/bytes.hpp"
 #include "tests/support/collections.hpp"
 
 #include <sys/stat.h>

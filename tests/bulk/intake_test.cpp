@@ -1,6 +1,6 @@
 // What ingest makes of files and disks that do not keep still, or are not as usual.
 
-#include "sdk/support/sqlite.hpp"
+#include "sdk/support/files/sqlite.hpp"
 #include "tests/support/collections.hpp"
 
 #include <linux/magic.h>

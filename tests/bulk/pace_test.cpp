@@ -1,6 +1,6 @@
 // How many requests a run makes, and how many at once.
 
-#include "sdk/support/file.hpp"
+#include "sdk/support/files/file.hpp"
 #include "tests/support/collections.hpp"
 
 #include <gtest/gtest.h>

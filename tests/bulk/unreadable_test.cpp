@@ -1,6 +1,6 @@
 // Records whose fields cannot be read.
 
-#include "sdk/support/bytes.hpp"
+#include "sdk/support/text/bytes.hpp"
 #include "tests/support/collections.hpp"
 
 namespace st5800::test::unreadable_test {

@@ -1,7 +1,7 @@
 #include <st5800/bulk.hpp>
 #include <st5800/mock.hpp>
 
-#include "sdk/support/bytes.hpp"
+#include "sdk/support/text/bytes.hpp"
 #include "tests/support/assertions.hpp"
 #include "tests/support/two_hives.hpp"
 

@@ -6,8 +6,8 @@
 
 #include <st5800/mock.hpp>
 
-#include "sdk/support/bytes.hpp"
-#include "sdk/support/xml.hpp"
+#include "sdk/support/text/bytes.hpp"
+#include "sdk/support/text/xml.hpp"
 #include "sdk/wire/documents.hpp"
 #include "sdk/wire/values.hpp"
 #include "tests/support/helpers.hpp"

@@ -7,7 +7,7 @@
 #include <st5800/client.hpp>
 #include <st5800/mock.hpp>
 
-#include "sdk/support/bytes.hpp"
+#include "sdk/support/text/bytes.hpp"
 #include "sdk/wire/values.hpp"
 #include "tests/support/dav.hpp"
 #include "tests/support/helpers.hpp"

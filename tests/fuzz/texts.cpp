@@ -6,7 +6,7 @@
 #include "sdk/query/parser.hpp"
 #include "sdk/query/plan.hpp"
 #include "sdk/query/printer.hpp"
-#include "sdk/support/file.hpp"
+#include "sdk/support/files/file.hpp"
 #include "tests/fuzz/target.hpp"
 
 #include <sys/mman.h>

@@ -1,6 +1,6 @@
 #include "sdk/model/schema_miss.hpp"
 #include "sdk/support/errors.hpp"
-#include "sdk/support/text.hpp"
+#include "sdk/support/text/text.hpp"
 #include "sdk/wire/documents.hpp"
 #include "sdk/wire/page_reader.hpp"
 #include "sdk/wire/reply.hpp"

@@ -1,6 +1,6 @@
 // AsyncClient, and the hook that sees each attempt.
 
-#include "sdk/support/file.hpp"
+#include "sdk/support/files/file.hpp"
 #include "tests/support/rig.hpp"
 
 #include <st5800/async.hpp>

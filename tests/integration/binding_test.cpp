@@ -1,6 +1,6 @@
 // What the binding of another language needs of the SDK.
 
-#include "sdk/support/heartbeat.hpp"
+#include "sdk/support/threads/heartbeat.hpp"
 #include "tests/support/rig.hpp"
 
 #include <gtest/gtest.h>

@@ -1,6 +1,6 @@
 // The client's calls, sources and sinks, on a healthy cell.
 
-#include "sdk/support/file.hpp"
+#include "sdk/support/files/file.hpp"
 #include "tests/support/recordings.hpp"
 #include "tests/support/rig.hpp"
 

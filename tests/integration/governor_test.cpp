@@ -1,6 +1,6 @@
 // The cap of 25 x nodes, as the cell sees it.
 
-#include "sdk/support/file.hpp"
+#include "sdk/support/files/file.hpp"
 #include "tests/support/rig.hpp"
 
 #include <gtest/gtest.h>

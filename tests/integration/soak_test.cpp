@@ -3,7 +3,7 @@
 
 #include "mock-server/hive/faults.hpp"
 #include "sdk/support/digest.hpp"
-#include "sdk/support/file.hpp"
+#include "sdk/support/files/file.hpp"
 #include "tests/integration/soak_user.hpp"
 #include "tests/support/assertions.hpp"
 #include "tests/support/helpers.hpp"

@@ -1,6 +1,6 @@
 // Each fault as it shows on the wire, and nodes under load.
 
-#include "sdk/support/file.hpp"
+#include "sdk/support/files/file.hpp"
 #include "tests/mock/requests.hpp"
 #include "tests/support/helpers.hpp"
 

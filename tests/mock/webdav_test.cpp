@@ -1,8 +1,8 @@
 #include <st5800/client.hpp>
 #include <st5800/mock.hpp>
 
-#include "sdk/support/parallel.hpp"
-#include "sdk/support/xml.hpp"
+#include "sdk/support/text/xml.hpp"
+#include "sdk/support/threads/parallel.hpp"
 #include "sdk/wire/documents.hpp"
 #include "tests/support/assertions.hpp"
 #include "tests/support/dav.hpp"

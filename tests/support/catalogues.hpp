@@ -2,7 +2,7 @@
 
 #include <st5800/catalogue.hpp>
 
-#include "sdk/support/sqlite.hpp"
+#include "sdk/support/files/sqlite.hpp"
 #include "tests/support/collections.hpp"
 
 #include <map>

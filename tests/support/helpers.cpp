@@ -1,6 +1,6 @@
 #include "tests/support/helpers.hpp"
 
-#include "sdk/support/file.hpp"
+#include "sdk/support/files/file.hpp"
 
 #include <gtest/gtest.h>
 

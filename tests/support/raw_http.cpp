@@ -1,7 +1,7 @@
 #include "tests/support/raw_http.hpp"
 
-#include "sdk/support/bytes.hpp"
-#include "sdk/support/text.hpp"
+#include "sdk/support/text/bytes.hpp"
+#include "sdk/support/text/text.hpp"
 
 #include <arpa/inet.h>
 #include <netinet/tcp.h>

@@ -1,6 +1,6 @@
 #include "tests/support/recordings.hpp"
 
-#include "sdk/support/text.hpp"
+#include "sdk/support/text/text.hpp"
 #include "tests/support/helpers.hpp"
 
 #include <nlohmann/json.hpp>

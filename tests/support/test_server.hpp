@@ -1,6 +1,6 @@
 #pragma once
 
-#include "sdk/support/file.hpp"
+#include "sdk/support/files/file.hpp"
 #include "tests/support/raw_http.hpp"
 
 #include <functional>

@@ -1,5 +1,5 @@
-#include "sdk/support/text.hpp"
-#include "sdk/support/xml.hpp"
+#include "sdk/support/text/text.hpp"
+#include "sdk/support/text/xml.hpp"
 #include "tests/support/helpers.hpp"
 #include "tests/support/recordings.hpp"
 

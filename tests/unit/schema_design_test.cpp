@@ -1,6 +1,6 @@
 #include <st5800/schema_design.hpp>
 
-#include "sdk/support/xml.hpp"
+#include "sdk/support/text/xml.hpp"
 #include "tests/support/helpers.hpp"
 #include "tests/support/recordings.hpp"
 

@@ -1,7 +1,7 @@
 #include "examples/cli/bulk_run.hpp"
 #include "examples/cli/command.hpp"
 #include "examples/cli/inputs.hpp"
-#include "sdk/support/quantities.hpp"
+#include "sdk/support/text/quantities.hpp"
 
 namespace st5800::cli {
 namespace {

@@ -7,7 +7,7 @@
 #include "examples/cli/output/progress.hpp"
 #include "examples/cli/system/files.hpp"
 #include "examples/cli/system/interrupt.hpp"
-#include "sdk/support/file_watch.hpp"
+#include "sdk/support/files/file_watch.hpp"
 
 #include <sys/stat.h>
 

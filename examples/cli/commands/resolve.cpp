@@ -4,8 +4,8 @@
 #include "examples/cli/inputs.hpp"
 #include "examples/cli/output/console.hpp"
 #include "examples/cli/system/interrupt.hpp"
-#include "sdk/support/ascii.hpp"
-#include "sdk/support/bytes.hpp"
+#include "sdk/support/text/ascii.hpp"
+#include "sdk/support/text/bytes.hpp"
 
 #include <algorithm>
 #include <map>

@@ -3,7 +3,7 @@
 #include "examples/cli/inputs.hpp"
 #include "examples/cli/output/console.hpp"
 #include "examples/cli/output/text.hpp"
-#include "sdk/support/quantities.hpp"
+#include "sdk/support/text/quantities.hpp"
 
 #include <fmt/ranges.h>
 

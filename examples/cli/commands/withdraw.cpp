@@ -5,7 +5,7 @@
 #include "examples/cli/inputs.hpp"
 #include "examples/cli/output/console.hpp"
 #include "examples/cli/system/files.hpp"
-#include "sdk/support/ascii.hpp"
+#include "sdk/support/text/ascii.hpp"
 
 #include <unistd.h>
 

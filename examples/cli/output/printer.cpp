@@ -4,7 +4,7 @@
 
 #include "examples/cli/output/console.hpp"
 #include "examples/cli/output/text.hpp"
-#include "sdk/support/formula.hpp"
+#include "sdk/support/text/formula.hpp"
 
 #include <nlohmann/json.hpp>
 

@@ -1,6 +1,6 @@
 #include "examples/cli/output/text.hpp"
 
-#include "sdk/support/unicode.hpp"
+#include "sdk/support/text/unicode.hpp"
 
 #include <fmt/core.h>
 #include <unicode/uchar.h>

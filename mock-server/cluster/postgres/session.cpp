@@ -2,8 +2,8 @@
 
 #include "mock-server/cluster/postgres/session.hpp"
 
-#include "sdk/support/bytes.hpp"
 #include "sdk/support/errors.hpp"
+#include "sdk/support/text/bytes.hpp"
 #include "sdk/wire/values.hpp"
 
 #include <libpq-fe.h>

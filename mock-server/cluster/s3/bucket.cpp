@@ -1,9 +1,9 @@
 #include "mock-server/cluster/s3/bucket.hpp"
 
-#include "sdk/support/bytes.hpp"
 #include "sdk/support/errors.hpp"
-#include "sdk/support/text.hpp"
-#include "sdk/support/xml.hpp"
+#include "sdk/support/text/bytes.hpp"
+#include "sdk/support/text/text.hpp"
+#include "sdk/support/text/xml.hpp"
 
 #include <algorithm>
 #include <regex>

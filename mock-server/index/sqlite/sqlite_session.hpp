@@ -1,7 +1,7 @@
 #pragma once
 
 #include "mock-server/index/session.hpp"
-#include "sdk/support/sqlite.hpp"
+#include "sdk/support/files/sqlite.hpp"
 
 #include <unordered_map>
 

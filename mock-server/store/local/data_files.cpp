@@ -1,7 +1,7 @@
 #include "mock-server/store/local/data_files.hpp"
 
 #include "mock-server/store/local/directory.hpp"
-#include "sdk/support/bytes.hpp"
+#include "sdk/support/text/bytes.hpp"
 
 #include <fmt/format.h>
 

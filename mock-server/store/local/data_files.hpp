@@ -3,7 +3,7 @@
 #include <st5800/object_id.hpp>
 
 #include "mock-server/store/content.hpp"
-#include "sdk/support/file.hpp"
+#include "sdk/support/files/file.hpp"
 
 #include <filesystem>
 #include <vector>

@@ -1,10 +1,10 @@
 #include "mock-server/store/local/directory.hpp"
 
 #include "mock-server/store/local/local_archive.hpp"
-#include "sdk/support/bytes.hpp"
-#include "sdk/support/draft_file.hpp"
 #include "sdk/support/errors.hpp"
-#include "sdk/support/text.hpp"
+#include "sdk/support/files/draft_file.hpp"
+#include "sdk/support/text/bytes.hpp"
+#include "sdk/support/text/text.hpp"
 
 #include <sys/file.h>
 

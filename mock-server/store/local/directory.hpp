@@ -1,7 +1,7 @@
 #pragma once
 
 #include "mock-server/store/storage.hpp"
-#include "sdk/support/file.hpp"
+#include "sdk/support/files/file.hpp"
 
 #include <filesystem>
 #include <mutex>

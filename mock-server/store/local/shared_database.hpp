@@ -1,6 +1,6 @@
 #pragma once
 
-#include "sdk/support/sqlite.hpp"
+#include "sdk/support/files/sqlite.hpp"
 
 #include <condition_variable>
 #include <exception>

@@ -1,8 +1,8 @@
 #include "mock-server/store/local/tables.hpp"
 
 #include "mock-server/store/archive.hpp"
-#include "sdk/support/bytes.hpp"
 #include "sdk/support/errors.hpp"
+#include "sdk/support/text/bytes.hpp"
 
 namespace st5800::mock {
 namespace {

@@ -5,9 +5,9 @@
 #include "sdk/bulk/bagit/tags.hpp"
 #include "sdk/bulk/files/digests.hpp"
 #include "sdk/bulk/run/errors.hpp"
-#include "sdk/support/ascii.hpp"
-#include "sdk/support/bytes.hpp"
-#include "sdk/support/text.hpp"
+#include "sdk/support/text/ascii.hpp"
+#include "sdk/support/text/bytes.hpp"
+#include "sdk/support/text/text.hpp"
 
 #include <algorithm>
 #include <array>

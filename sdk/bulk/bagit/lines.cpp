@@ -1,7 +1,7 @@
 #include "sdk/bulk/bagit/lines.hpp"
 
 #include "sdk/bulk/run/errors.hpp"
-#include "sdk/support/ascii.hpp"
+#include "sdk/support/text/ascii.hpp"
 
 #include <unicode/ucnv.h>
 #include <unicode/unistr.h>

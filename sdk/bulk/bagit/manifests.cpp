@@ -3,8 +3,8 @@
 #include "sdk/bulk/bagit/tags.hpp"
 #include "sdk/bulk/files/names.hpp"
 #include "sdk/bulk/run/errors.hpp"
-#include "sdk/support/ascii.hpp"
-#include "sdk/support/text.hpp"
+#include "sdk/support/text/ascii.hpp"
+#include "sdk/support/text/text.hpp"
 
 #include <fmt/ranges.h>
 

@@ -1,8 +1,8 @@
 #include "sdk/bulk/bagit/syntax.hpp"
 
 #include "sdk/bulk/run/errors.hpp"
-#include "sdk/support/ascii.hpp"
-#include "sdk/support/bytes.hpp"
+#include "sdk/support/text/ascii.hpp"
+#include "sdk/support/text/bytes.hpp"
 
 #include <algorithm>
 

@@ -3,7 +3,7 @@
 #include "sdk/bulk/corrections/outlines.hpp"
 #include "sdk/bulk/files/names.hpp"
 #include "sdk/bulk/run/errors.hpp"
-#include "sdk/support/unicode.hpp"
+#include "sdk/support/text/unicode.hpp"
 
 #include <algorithm>
 

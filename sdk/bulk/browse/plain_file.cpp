@@ -3,7 +3,7 @@
 #include "sdk/bulk/export/payload.hpp"
 #include "sdk/bulk/files/names.hpp"
 #include "sdk/bulk/run/errors.hpp"
-#include "sdk/support/file_watch.hpp"
+#include "sdk/support/files/file_watch.hpp"
 
 #include <fmt/ranges.h>
 

@@ -4,7 +4,7 @@
 #include "sdk/bulk/files/names.hpp"
 #include "sdk/bulk/hive/records.hpp"
 #include "sdk/bulk/run/errors.hpp"
-#include "sdk/support/text.hpp"
+#include "sdk/support/text/text.hpp"
 
 namespace st5800::bulk {
 namespace {

@@ -2,7 +2,7 @@
 
 #include "sdk/bulk/run/errors.hpp"
 #include "sdk/bulk/run/run.hpp"
-#include "sdk/support/bytes.hpp"
+#include "sdk/support/text/bytes.hpp"
 
 #include <algorithm>
 #include <array>

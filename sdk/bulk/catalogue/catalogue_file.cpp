@@ -2,9 +2,9 @@
 
 #include "sdk/bulk/files/local_path.hpp"
 #include "sdk/bulk/files/state_directory.hpp"
-#include "sdk/support/bytes.hpp"
 #include "sdk/support/digest.hpp"
-#include "sdk/support/file.hpp"
+#include "sdk/support/files/file.hpp"
+#include "sdk/support/text/bytes.hpp"
 
 #include <thread>
 

@@ -1,7 +1,7 @@
 #include "sdk/bulk/catalogue/entries.hpp"
 
 #include "sdk/bulk/hive/record_json.hpp"
-#include "sdk/support/bytes.hpp"
+#include "sdk/support/text/bytes.hpp"
 
 #include <algorithm>
 

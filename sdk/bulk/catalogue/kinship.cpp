@@ -2,7 +2,7 @@
 
 #include "sdk/bulk/files/state_directory.hpp"
 #include "sdk/bulk/hive/inventory.hpp"
-#include "sdk/support/file_waits.hpp"
+#include "sdk/support/files/file_waits.hpp"
 
 #include <algorithm>
 

@@ -5,8 +5,8 @@
 #include "sdk/bulk/bagit/lines.hpp"
 #include "sdk/bulk/files/state_directory.hpp"
 #include "sdk/bulk/run/run.hpp"
-#include "sdk/support/ascii.hpp"
-#include "sdk/support/bytes.hpp"
+#include "sdk/support/text/ascii.hpp"
+#include "sdk/support/text/bytes.hpp"
 
 namespace st5800::bulk {
 namespace {

@@ -3,7 +3,7 @@
 #include "sdk/bulk/corrections/path_finder.hpp"
 #include "sdk/bulk/files/names.hpp"
 #include "sdk/bulk/run/errors.hpp"
-#include "sdk/support/text.hpp"
+#include "sdk/support/text/text.hpp"
 
 #include <fmt/ranges.h>
 

@@ -4,7 +4,7 @@
 
 #include "sdk/bulk/files/folder.hpp"
 #include "sdk/bulk/files/names.hpp"
-#include "sdk/support/file_waits.hpp"
+#include "sdk/support/files/file_waits.hpp"
 
 #include <filesystem>
 

@@ -3,7 +3,7 @@
 #include <st5800/bulk.hpp>
 
 #include "sdk/support/digest.hpp"
-#include "sdk/support/file.hpp"
+#include "sdk/support/files/file.hpp"
 
 #include <map>
 #include <set>

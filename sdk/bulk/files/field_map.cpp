@@ -5,8 +5,8 @@
 #include "sdk/bulk/files/media_type.hpp"
 #include "sdk/bulk/files/names.hpp"
 #include "sdk/bulk/run/errors.hpp"
-#include "sdk/support/ascii.hpp"
-#include "sdk/support/bytes.hpp"
+#include "sdk/support/text/ascii.hpp"
+#include "sdk/support/text/bytes.hpp"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>

@@ -2,7 +2,7 @@
 
 #include <st5800/context.hpp>
 
-#include "sdk/support/draft_file.hpp"
+#include "sdk/support/files/draft_file.hpp"
 
 #include <filesystem>
 #include <functional>

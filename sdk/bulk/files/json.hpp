@@ -5,8 +5,8 @@
 #include <st5800/value.hpp>
 
 #include "sdk/bulk/run/errors.hpp"
-#include "sdk/support/bytes.hpp"
-#include "sdk/support/unicode.hpp"
+#include "sdk/support/text/bytes.hpp"
+#include "sdk/support/text/unicode.hpp"
 
 #include <nlohmann/json.hpp>
 

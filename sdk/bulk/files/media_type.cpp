@@ -1,6 +1,6 @@
 #include "sdk/bulk/files/media_type.hpp"
 
-#include "sdk/support/ascii.hpp"
+#include "sdk/support/text/ascii.hpp"
 
 #include <map>
 #include <string>

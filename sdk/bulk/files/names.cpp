@@ -2,8 +2,8 @@
 
 #include "sdk/bulk/files/digests.hpp"
 #include "sdk/bulk/files/folder.hpp"
-#include "sdk/support/bytes.hpp"
-#include "sdk/support/unicode.hpp"
+#include "sdk/support/text/bytes.hpp"
+#include "sdk/support/text/unicode.hpp"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>

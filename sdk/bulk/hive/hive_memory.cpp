@@ -6,9 +6,9 @@
 #include "sdk/bulk/files/state_directory.hpp"
 #include "sdk/bulk/hive/records.hpp"
 #include "sdk/bulk/run/errors.hpp"
-#include "sdk/support/bytes.hpp"
-#include "sdk/support/draft_file.hpp"
-#include "sdk/support/file_waits.hpp"
+#include "sdk/support/files/draft_file.hpp"
+#include "sdk/support/files/file_waits.hpp"
+#include "sdk/support/text/bytes.hpp"
 
 #include <algorithm>
 

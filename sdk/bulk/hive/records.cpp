@@ -1,6 +1,6 @@
 #include "sdk/bulk/hive/records.hpp"
 
-#include "sdk/support/task.hpp"
+#include "sdk/support/threads/task.hpp"
 
 #include <algorithm>
 #include <deque>

@@ -1,7 +1,7 @@
 #include "sdk/bulk/intake/given.hpp"
 
 #include "sdk/bulk/files/digests.hpp"
-#include "sdk/support/ascii.hpp"
+#include "sdk/support/text/ascii.hpp"
 
 #include <fmt/format.h>
 

@@ -2,7 +2,7 @@
 
 #include "sdk/bulk/files/digests.hpp"
 #include "sdk/bulk/hive/inventory.hpp"
-#include "sdk/support/bytes.hpp"
+#include "sdk/support/text/bytes.hpp"
 
 #include <fmt/format.h>
 

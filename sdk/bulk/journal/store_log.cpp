@@ -2,7 +2,7 @@
 
 #include "sdk/bulk/files/field_map.hpp"
 #include "sdk/bulk/hive/records.hpp"
-#include "sdk/support/task.hpp"
+#include "sdk/support/threads/task.hpp"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>

@@ -7,7 +7,7 @@
 #include "sdk/bulk/hive/records.hpp"
 #include "sdk/bulk/mirror/backlog.hpp"
 #include "sdk/bulk/run/errors.hpp"
-#include "sdk/support/draft_file.hpp"
+#include "sdk/support/files/draft_file.hpp"
 
 #include <algorithm>
 

@@ -2,7 +2,7 @@
 
 #include <st5800/value.hpp>
 
-#include "sdk/support/sqlite.hpp"
+#include "sdk/support/files/sqlite.hpp"
 
 #include <cstdint>
 #include <string_view>

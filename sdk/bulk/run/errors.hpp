@@ -1,7 +1,7 @@
 #pragma once
 
 #include "sdk/support/errors.hpp"
-#include "sdk/support/interruption.hpp"
+#include "sdk/support/threads/interruption.hpp"
 
 #include <cerrno>
 #include <string_view>

@@ -1,9 +1,9 @@
 #include "sdk/bulk/run/run.hpp"
 
 #include "sdk/bulk/run/errors.hpp"
-#include "sdk/support/heartbeat.hpp"
-#include "sdk/support/task.hpp"
-#include "sdk/support/workers.hpp"
+#include "sdk/support/threads/heartbeat.hpp"
+#include "sdk/support/threads/task.hpp"
+#include "sdk/support/threads/workers.hpp"
 
 #include <fcntl.h>
 

@@ -3,7 +3,7 @@
 #include <st5800/bulk.hpp>
 
 #include "sdk/bulk/run/concurrency.hpp"
-#include "sdk/support/interruption.hpp"
+#include "sdk/support/threads/interruption.hpp"
 
 #include <atomic>
 #include <condition_variable>

@@ -2,8 +2,8 @@
 
 #include "sdk/bulk/sheet/text.hpp"
 #include "sdk/bulk/sheet/values/values.hpp"
-#include "sdk/support/bytes.hpp"
-#include "sdk/support/formula.hpp"
+#include "sdk/support/text/bytes.hpp"
+#include "sdk/support/text/formula.hpp"
 
 #include <st5800/items.hpp>
 

@@ -1,7 +1,7 @@
 #include "sdk/bulk/sheet/header.hpp"
 
 #include "sdk/bulk/sheet/text.hpp"
-#include "sdk/support/bytes.hpp"
+#include "sdk/support/text/bytes.hpp"
 
 #include <algorithm>
 #include <array>

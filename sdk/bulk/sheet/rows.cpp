@@ -3,9 +3,9 @@
 
 #include <st5800/sheet.hpp>
 
-#include "sdk/support/ascii.hpp"
-#include "sdk/support/bytes.hpp"
-#include "sdk/support/interruption.hpp"
+#include "sdk/support/text/ascii.hpp"
+#include "sdk/support/text/bytes.hpp"
+#include "sdk/support/threads/interruption.hpp"
 
 #include <string_view>
 

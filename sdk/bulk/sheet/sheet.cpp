@@ -8,9 +8,9 @@
 #include "sdk/bulk/sheet/text.hpp"
 #include "sdk/bulk/sheet/widths.hpp"
 #include "sdk/bulk/sheet/workbook/workbook.hpp"
-#include "sdk/support/bytes.hpp"
-#include "sdk/support/file_waits.hpp"
-#include "sdk/support/formula.hpp"
+#include "sdk/support/files/file_waits.hpp"
+#include "sdk/support/text/bytes.hpp"
+#include "sdk/support/text/formula.hpp"
 
 #include <fmt/ranges.h>
 

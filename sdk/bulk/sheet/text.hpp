@@ -1,9 +1,9 @@
 #pragma once
 
-#include "sdk/support/ascii.hpp"
 #include "sdk/support/errors.hpp"
-#include "sdk/support/text.hpp"
-#include "sdk/support/unicode.hpp"
+#include "sdk/support/text/ascii.hpp"
+#include "sdk/support/text/text.hpp"
+#include "sdk/support/text/unicode.hpp"
 
 #include <string>
 #include <string_view>

@@ -1,7 +1,7 @@
 // The summary of a verify as one page of HTML, which needs no other file.
 
 #include "sdk/bulk/verify/report.hpp"
-#include "sdk/support/xml.hpp"
+#include "sdk/support/text/xml.hpp"
 
 #include <fmt/ranges.h>
 

@@ -6,7 +6,7 @@
 #include "sdk/bulk/files/digests.hpp"
 #include "sdk/bulk/files/local_path.hpp"
 #include "sdk/bulk/files/state_directory.hpp"
-#include "sdk/support/draft_file.hpp"
+#include "sdk/support/files/draft_file.hpp"
 
 namespace st5800::bulk {
 namespace {

@@ -7,7 +7,7 @@
 #include "sdk/bulk/files/field_map.hpp"
 #include "sdk/bulk/hive/provenance.hpp"
 #include "sdk/bulk/verify/findings.hpp"
-#include "sdk/support/file.hpp"
+#include "sdk/support/files/file.hpp"
 
 namespace st5800::bulk {
 

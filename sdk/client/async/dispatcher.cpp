@@ -2,9 +2,9 @@
 
 #include "sdk/client/call.hpp"
 #include "sdk/support/errors.hpp"
-#include "sdk/support/fork_guard.hpp"
-#include "sdk/support/interruption.hpp"
-#include "sdk/support/workers.hpp"
+#include "sdk/support/threads/fork_guard.hpp"
+#include "sdk/support/threads/interruption.hpp"
+#include "sdk/support/threads/workers.hpp"
 
 #include <algorithm>
 #include <utility>

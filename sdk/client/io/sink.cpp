@@ -1,11 +1,11 @@
 #include <st5800/io.hpp>
 
 #include "sdk/client/io/streams.hpp"
-#include "sdk/support/bytes.hpp"
-#include "sdk/support/draft_file.hpp"
 #include "sdk/support/errors.hpp"
-#include "sdk/support/file_waits.hpp"
-#include "sdk/support/sigpipe_guard.hpp"
+#include "sdk/support/files/draft_file.hpp"
+#include "sdk/support/files/file_waits.hpp"
+#include "sdk/support/files/sigpipe_guard.hpp"
+#include "sdk/support/text/bytes.hpp"
 
 #include <algorithm>
 #include <climits>

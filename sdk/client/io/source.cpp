@@ -3,9 +3,9 @@
 #include "sdk/client/exchange.hpp"
 #include "sdk/client/io/streams.hpp"
 #include "sdk/support/errors.hpp"
-#include "sdk/support/file.hpp"
-#include "sdk/support/file_watch.hpp"
-#include "sdk/support/interruption.hpp"
+#include "sdk/support/files/file.hpp"
+#include "sdk/support/files/file_watch.hpp"
+#include "sdk/support/threads/interruption.hpp"
 
 #include <poll.h>
 

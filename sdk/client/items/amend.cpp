@@ -6,9 +6,9 @@
 #include "sdk/client/items/place.hpp"
 #include "sdk/client/items/records.hpp"
 #include "sdk/client/transfer/transfer.hpp"
-#include "sdk/support/bytes.hpp"
 #include "sdk/support/digest.hpp"
-#include "sdk/support/text.hpp"
+#include "sdk/support/text/bytes.hpp"
+#include "sdk/support/text/text.hpp"
 #include "sdk/wire/documents.hpp"
 
 #include <st5800/client.hpp>

@@ -4,7 +4,7 @@
 #include "sdk/client/items/index.hpp"
 #include "sdk/client/items/place.hpp"
 #include "sdk/client/items/records.hpp"
-#include "sdk/support/ascii.hpp"
+#include "sdk/support/text/ascii.hpp"
 
 #include <st5800/client.hpp>
 

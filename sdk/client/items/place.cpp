@@ -1,8 +1,8 @@
 #include "sdk/client/items/place.hpp"
 
-#include "sdk/support/ascii.hpp"
-#include "sdk/support/bytes.hpp"
 #include "sdk/support/errors.hpp"
+#include "sdk/support/text/ascii.hpp"
+#include "sdk/support/text/bytes.hpp"
 
 #include <st5800/options.hpp>
 #include <st5800/results.hpp>

@@ -1,6 +1,6 @@
 #include "sdk/client/items/place.hpp"
 #include "sdk/client/items/records.hpp"
-#include "sdk/support/bytes.hpp"
+#include "sdk/support/text/bytes.hpp"
 
 #include <st5800/client.hpp>
 

@@ -2,7 +2,7 @@
 
 #include "sdk/client/operations.hpp"
 #include "sdk/query/tree.hpp"
-#include "sdk/support/interruption.hpp"
+#include "sdk/support/threads/interruption.hpp"
 
 #include <algorithm>
 

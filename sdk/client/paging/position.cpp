@@ -1,10 +1,10 @@
 #include "sdk/client/paging/position.hpp"
 
-#include "sdk/support/ascii.hpp"
-#include "sdk/support/bytes.hpp"
 #include "sdk/support/digest.hpp"
 #include "sdk/support/errors.hpp"
-#include "sdk/support/text.hpp"
+#include "sdk/support/text/ascii.hpp"
+#include "sdk/support/text/bytes.hpp"
+#include "sdk/support/text/text.hpp"
 
 #include <fmt/ranges.h>
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "sdk/client/paging/batch.hpp"
-#include "sdk/support/task.hpp"
+#include "sdk/support/threads/task.hpp"
 
 #include <chrono>
 #include <cstdint>

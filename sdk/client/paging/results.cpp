@@ -1,7 +1,7 @@
 #include <st5800/results.hpp>
 
 #include "sdk/client/paging/fetcher.hpp"
-#include "sdk/support/text.hpp"
+#include "sdk/support/text/text.hpp"
 
 #include <algorithm>
 

@@ -3,8 +3,8 @@
 #include "sdk/client/session.hpp"
 #include "sdk/client/sorting/sort_key.hpp"
 #include "sdk/query/tree.hpp"
-#include "sdk/support/interruption.hpp"
-#include "sdk/support/sorter.hpp"
+#include "sdk/support/files/sorter.hpp"
+#include "sdk/support/threads/interruption.hpp"
 
 #include <map>
 

@@ -1,6 +1,6 @@
 #include "sdk/client/sorting/sort_key.hpp"
 
-#include "sdk/support/bytes.hpp"
+#include "sdk/support/text/bytes.hpp"
 #include "sdk/wire/values.hpp"
 
 #include <bit>

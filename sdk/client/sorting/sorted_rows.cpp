@@ -1,8 +1,8 @@
 #include "sdk/client/sorting/sorted_rows.hpp"
 
 #include "sdk/client/sorting/sort_key.hpp"
-#include "sdk/support/bytes.hpp"
-#include "sdk/support/interruption.hpp"
+#include "sdk/support/text/bytes.hpp"
+#include "sdk/support/threads/interruption.hpp"
 
 #include <ranges>
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "sdk/client/paging/fetcher.hpp"
-#include "sdk/support/sorter.hpp"
+#include "sdk/support/files/sorter.hpp"
 
 namespace st5800::detail::client {
 

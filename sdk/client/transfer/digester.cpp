@@ -1,6 +1,6 @@
 #include "sdk/client/transfer/digester.hpp"
 
-#include "sdk/support/task.hpp"
+#include "sdk/support/threads/task.hpp"
 
 #include <array>
 #include <condition_variable>

@@ -4,8 +4,8 @@
 #include "sdk/client/operations.hpp"
 #include "sdk/client/transfer/duplicates.hpp"
 #include "sdk/client/transfer/upload.hpp"
-#include "sdk/support/bytes.hpp"
-#include "sdk/support/text.hpp"
+#include "sdk/support/text/bytes.hpp"
+#include "sdk/support/text/text.hpp"
 
 #include <algorithm>
 #include <set>

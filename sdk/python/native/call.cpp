@@ -2,7 +2,7 @@
 
 #include "sdk/python/native/convert.hpp"
 #include "sdk/python/native/module.hpp"
-#include "sdk/support/heartbeat.hpp"
+#include "sdk/support/threads/heartbeat.hpp"
 
 #include <cxxabi.h>
 #include <pthread.h>

@@ -7,8 +7,8 @@
 //
 //     const Flag& limit = flag("--limit", "N", "Stop after this many rows");
 
-#include "sdk/support/bytes.hpp"
 #include "sdk/support/errors.hpp"
+#include "sdk/support/text/bytes.hpp"
 
 #include <limits>
 #include <list>

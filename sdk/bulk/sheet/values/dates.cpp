@@ -1,8 +1,8 @@
 #include "sdk/bulk/sheet/values/dates.hpp"
 
 #include "sdk/bulk/sheet/text.hpp"
-#include "sdk/support/ascii.hpp"
-#include "sdk/support/bytes.hpp"
+#include "sdk/support/text/ascii.hpp"
+#include "sdk/support/text/bytes.hpp"
 
 #include <unicode/basictz.h>
 

@@ -1,7 +1,7 @@
 #include "sdk/bulk/sheet/values/numbers.hpp"
 
 #include "sdk/bulk/sheet/text.hpp"
-#include "sdk/support/bytes.hpp"
+#include "sdk/support/text/bytes.hpp"
 
 #include <algorithm>
 #include <string>

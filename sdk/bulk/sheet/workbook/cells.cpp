@@ -1,7 +1,7 @@
 #include "sdk/bulk/sheet/workbook/cells.hpp"
 
 #include "sdk/bulk/sheet/text.hpp"
-#include "sdk/support/bytes.hpp"
+#include "sdk/support/text/bytes.hpp"
 
 #include <unicode/uchar.h>
 

@@ -3,7 +3,7 @@
 #include "sdk/bulk/sheet/text.hpp"
 #include "sdk/bulk/sheet/workbook/cells.hpp"
 #include "sdk/bulk/sheet/workbook/formats.hpp"
-#include "sdk/support/bytes.hpp"
+#include "sdk/support/text/bytes.hpp"
 
 #include <algorithm>
 #include <cmath>

@@ -2,8 +2,8 @@
 
 #include "sdk/bulk/run/errors.hpp"
 #include "sdk/bulk/sheet/text.hpp"
-#include "sdk/support/bytes.hpp"
-#include "sdk/support/xml.hpp"
+#include "sdk/support/text/bytes.hpp"
+#include "sdk/support/text/xml.hpp"
 
 #include <expat.h>
 #include <zip.h>

@@ -4,7 +4,7 @@
 #include "sdk/bulk/sheet/workbook/cells.hpp"
 #include "sdk/bulk/sheet/workbook/formats.hpp"
 #include "sdk/bulk/sheet/workbook/number_format.hpp"
-#include "sdk/support/bytes.hpp"
+#include "sdk/support/text/bytes.hpp"
 
 #include <filesystem>
 #include <map>

@@ -2,8 +2,8 @@
 
 // Amounts as people type them: a whole number and a unit.
 
-#include "sdk/support/bytes.hpp"
 #include "sdk/support/errors.hpp"
+#include "sdk/support/text/bytes.hpp"
 
 #include <algorithm>
 #include <chrono>

@@ -1,4 +1,4 @@
-#include "sdk/support/heartbeat.hpp"
+#include "sdk/support/threads/heartbeat.hpp"
 
 #include <utility>
 

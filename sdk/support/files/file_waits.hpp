@@ -2,8 +2,8 @@
 
 // Waits for other programs, which a context can end.
 
-#include "sdk/support/file.hpp"
-#include "sdk/support/interruption.hpp"
+#include "sdk/support/files/file.hpp"
+#include "sdk/support/threads/interruption.hpp"
 
 #include <poll.h>
 #include <sys/file.h>

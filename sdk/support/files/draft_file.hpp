@@ -2,7 +2,7 @@
 
 // The one way in which a local file is written: whole and on disk, or not at all.
 
-#include "sdk/support/file.hpp"
+#include "sdk/support/files/file.hpp"
 
 #include <filesystem>
 #include <functional>

@@ -1,7 +1,7 @@
-#include "sdk/support/text.hpp"
+#include "sdk/support/text/text.hpp"
 
-#include "sdk/support/ascii.hpp"
-#include "sdk/support/bytes.hpp"
+#include "sdk/support/text/ascii.hpp"
+#include "sdk/support/text/bytes.hpp"
 
 #include <fmt/format.h>
 #include <utf8.h>

@@ -2,9 +2,9 @@
 
 #include <st5800/error.hpp>
 
-#include "sdk/support/bytes.hpp"
-#include "sdk/support/interruption.hpp"
-#include "sdk/support/sqlite_files.hpp"
+#include "sdk/support/files/sqlite_files.hpp"
+#include "sdk/support/text/bytes.hpp"
+#include "sdk/support/threads/interruption.hpp"
 
 #include <sqlite3.h>
 

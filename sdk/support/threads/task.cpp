@@ -1,8 +1,8 @@
-#include "sdk/support/task.hpp"
+#include "sdk/support/threads/task.hpp"
 
-#include "sdk/support/fork_guard.hpp"
-#include "sdk/support/heartbeat.hpp"
-#include "sdk/support/workers.hpp"
+#include "sdk/support/threads/fork_guard.hpp"
+#include "sdk/support/threads/heartbeat.hpp"
+#include "sdk/support/threads/workers.hpp"
 
 #include <st5800/error.hpp>
 

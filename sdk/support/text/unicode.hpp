@@ -2,8 +2,8 @@
 
 // Link ICU::uc.
 
-#include "sdk/support/bytes.hpp"
 #include "sdk/support/errors.hpp"
+#include "sdk/support/text/bytes.hpp"
 
 #include <unicode/ucnv.h>
 #include <unicode/utf8.h>

@@ -1,6 +1,6 @@
-#include "sdk/support/workers.hpp"
+#include "sdk/support/threads/workers.hpp"
 
-#include "sdk/support/fork_guard.hpp"
+#include "sdk/support/threads/fork_guard.hpp"
 
 #include <openssl/crypto.h>
 #include <pthread.h>

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "sdk/support/heartbeat.hpp"
+#include "sdk/support/threads/heartbeat.hpp"
 
 #include <st5800/context.hpp>
 #include <st5800/error.hpp>

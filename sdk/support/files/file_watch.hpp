@@ -2,7 +2,7 @@
 
 #include <st5800/value.hpp>
 
-#include "sdk/support/file.hpp"
+#include "sdk/support/files/file.hpp"
 
 #include <algorithm>
 #include <chrono>

@@ -1,7 +1,7 @@
-#include "sdk/support/xml.hpp"
+#include "sdk/support/text/xml.hpp"
 
-#include "sdk/support/bytes.hpp"
-#include "sdk/support/text.hpp"
+#include "sdk/support/text/bytes.hpp"
+#include "sdk/support/text/text.hpp"
 
 #include <expat.h>
 #include <fmt/format.h>

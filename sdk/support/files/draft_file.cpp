@@ -1,4 +1,4 @@
-#include "sdk/support/draft_file.hpp"
+#include "sdk/support/files/draft_file.hpp"
 
 #include <linux/limits.h>
 #include <sys/xattr.h>

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "sdk/support/bytes.hpp"
+#include "sdk/support/text/bytes.hpp"
 
 #include <algorithm>
 #include <array>

@@ -1,4 +1,4 @@
-#include "sdk/support/sorter.hpp"
+#include "sdk/support/files/sorter.hpp"
 
 #include <algorithm>
 #include <cstring>
