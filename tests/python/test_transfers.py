@@ -137,7 +137,7 @@ def test_what_write_returns_never_changes_the_data(archive, base):
 
     for answer in True, "done", 10, numpy.int64(10), 20:
         assert written(answer) == [b"0123456789"]
-    for answer in -1, 0, numpy.int64(0):
+    for answer in -1, 0, numpy.int64(0), False, 0.0:
         with pytest.raises(st5800.LocalIOError, match=f"returned {answer} for 10 bytes"):
             written(answer)
 

@@ -9,7 +9,7 @@ import os
 import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from numbers import Integral
+from numbers import Real
 from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
 
 from st5800._errors import LocalIOError
@@ -111,13 +111,13 @@ def _writer(file: Any) -> Callable[[bytes], None]:
             raw = isinstance(file, io.RawIOBase)
             if raw and count is None:
                 raise LocalIOError("cannot write to a non-blocking file that is full")
-            if isinstance(count, bool) or not isinstance(count, Integral):
+            if count is True or not isinstance(count, Real):
                 return  # Many a write() takes everything, and does not say so.
-            taken = int(count)
+            taken = int(float(count))
             # From any other sink, a smaller count could also be what it made of the bytes.
             if taken < (1 if raw else len(data)):
                 raise LocalIOError(
-                    f"the sink's write() returned {taken} for {len(data)} bytes: "
+                    f"the sink's write() returned {count} for {len(data)} bytes: "
                     "it must take them all, or some if it is an io.RawIOBase"
                 )
             data = data[taken:]
