@@ -3,8 +3,8 @@ find_package(nlohmann_json REQUIRED)
 find_package(rapidcheck REQUIRED)
 
 # Tests spend their time in the libraries, and compile twice as fast unoptimised.
-# Nor is each use of a pointer in the tests themselves checked for undefined behaviour: those checks
-# make most of a sanitized program, which is loaded again for every test. The libraries keep them.
+# Nor does UBSan check each use of a pointer in a test, or in an inline function that it compiles:
+# those checks would make most of a program that is loaded for every test. The libraries have them.
 set(quick_to_build -O0 -fno-sanitize=null,alignment,vptr,pointer-overflow)
 
 file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp)
