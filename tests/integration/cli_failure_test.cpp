@@ -229,6 +229,28 @@ TEST_F(CliFailure, StopsOnCtrlCWhileNobodyReadsItsOutput) {
   EXPECT_EQ(get.wait().signal, SIGINT);
 }
 
+TEST_F(CliFailure, StopsOnCtrlCWhileANamedPipeKeepsItWaiting) {
+  const std::string id = store({}, pattern(2'000'000));
+  const std::string pipe = directory / "st5800/profiles.toml";
+  std::filesystem::create_directory(directory / "st5800");
+  ASSERT_EQ(::mkfifo(pipe.c_str(), 0600), 0);
+  for (const bool has_other_end : {false, true}) {
+    for (const Words& words : {Words{"put", pipe}, Words{"get", id, pipe},
+                               Words{"query", "@" + pipe}, Words{"status", "--cell", "profile"}}) {
+      SCOPED_TRACE(words.front());
+      std::optional<File> silent;
+      if (has_other_end) silent.emplace(pipe, O_RDWR);
+      ProcessOptions options;
+      if (words.front() == "status") options.environment["XDG_CONFIG_HOME"] = directory.path();
+      Process waiting = start(words, options);
+      std::this_thread::sleep_for(200ms);  // Time to reach the pipe.
+      waiting.signal(SIGINT);
+      EXPECT_EQ(waiting.wait().signal, SIGINT);
+    }
+  }
+  EXPECT_EQ(cell.records().size(), 1U);
+}
+
 TEST_F(CliFailure, ShowsProgressOnATerminalAndErasesIt) {
   const Terminal terminal;
   output({"put", "-"},

@@ -7,6 +7,7 @@ import os
 import signal
 import subprocess
 import threading
+import time
 from pathlib import Path
 
 import pytest
@@ -73,6 +74,21 @@ def test_ctrl_c_ends_a_call_and_leaves_nothing(
     wait_until(lambda: cell.fired(injected))
     child.send_signal(signal.SIGINT)
     assert child.communicate(timeout=30) == ("[] 1\n", "")
+
+
+def test_ctrl_c_ends_a_wait_for_a_schema_from_a_pipe(start, tmp_path):
+    os.mkfifo(tmp_path / "fifo")
+    child = start("""
+        import st5800.mock
+        try:
+            st5800.mock.Cell(schema=[Path("fifo")])
+        except KeyboardInterrupt:
+            print("stopped")
+    """)
+    with (tmp_path / "fifo").open("wb"):
+        time.sleep(0.2)  # The child has opened the pipe, and goes on to read it.
+        child.send_signal(signal.SIGINT)
+        assert child.communicate(timeout=30) == ("stopped\n", "")
 
 
 def test_a_timeout_ends_a_wait_for_another_program(cell, archive, data, tree, tmp_path):

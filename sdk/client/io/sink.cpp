@@ -54,23 +54,22 @@ class Device {
     if (!S_ISREG(file_->status().st_mode)) most_at_once_ = PIPE_BUF;
   }
 
-  /// False for a pipe that has no reader yet.
-  bool try_open() try {
-    if (!file_) file_.emplace(path_, O_WRONLY | O_NONBLOCK, ErrorCode::invalid_argument);
+  /// False for a pipe that has no reader yet, or if a signal ended the wait for one.
+  bool try_open(int flags = O_NONBLOCK) try {
+    if (!file_) file_.emplace(path_, O_WRONLY | flags, ErrorCode::invalid_argument);
     return true;
   } catch (const Error& error) {
-    if (std::error_code ignored; error.detail().os_error != ENXIO || !is_fifo(path_, ignored))
-      throw;
-    return false;
+    const int cause = error.detail().os_error;
+    std::error_code ignored;
+    if (cause == EINTR || (cause == ENXIO && is_fifo(path_, ignored))) return false;
+    throw;
   }
 
   void begin(const Context& context) {
     context_ = context;
     // Only an open that blocks keeps a reader that does not wait from seeing the end at once.
-    if (!file_ && !context.stop.stop_possible() && !context.deadline) {
-      file_.emplace(path_, O_WRONLY, ErrorCode::invalid_argument);
-    }
-    detail::keep_trying(context_, [&] { return try_open(); });
+    const bool can_end = context.stop.stop_possible() || context.deadline;
+    detail::keep_trying(context_, [&] { return try_open(can_end ? O_NONBLOCK : 0); });
   }
 
   void write(std::string_view data) const {

@@ -12,7 +12,6 @@
 #include <cstdint>
 #include <cstdlib>
 #include <filesystem>
-#include <functional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -44,10 +43,10 @@ inline rlim_t raise_descriptor_limit() {
 class File {
  public:
   /// `flags` are those of open(2). `code` is thrown if the file cannot be opened.
+  /// A signal ends the wait for a pipe's other end, which is how Ctrl-C stops it.
   File(std::filesystem::path path, int flags, ErrorCode code = ErrorCode::io, mode_t mode = 0666)
-      : path_{std::move(path)} {
-    const auto open = [&] { return ::open(path_.c_str(), flags | O_CLOEXEC, mode); };
-    descriptor_ = static_cast<int>(call((flags & O_CREAT) != 0 ? "create" : "open", open, code));
+      : path_{std::move(path)}, descriptor_{::open(path_.c_str(), flags | O_CLOEXEC, mode)} {
+    if (descriptor_ < 0) throw_errno((flags & O_CREAT) != 0 ? "create" : "open", path_, code);
   }
   /// Adopts `descriptor`. `path` only names it in errors.
   File(int descriptor, std::filesystem::path path)
@@ -117,17 +116,16 @@ class File {
 
  private:
   template <typename SystemCall>
-  std::size_t call(std::string_view verb, SystemCall system_call,
-                   ErrorCode code = ErrorCode::io) const {
+  std::size_t call(std::string_view verb, SystemCall system_call) const {
     while (true) {
       const auto result = system_call();
       if (result >= 0) return static_cast<std::size_t>(result);
-      if (errno != EINTR) throw_errno(verb, path_, code);
+      if (errno != EINTR) throw_errno(verb, path_);
     }
   }
 
   std::filesystem::path path_;
-  int descriptor_ = -1;
+  int descriptor_;
 };
 
 /// A file with no name, so it goes with the process however that ends. With no `directory` it is
@@ -155,12 +153,20 @@ inline File open_to_read(const std::filesystem::path& path, int flags = 0) {
   return readable({path, O_RDONLY | flags, ErrorCode::invalid_argument});
 }
 
+/// As File::read, but a signal ends the wait for a pipe. For a caller that has no context to do so.
+inline std::size_t read_unless_signalled(const File& file, std::span<char> buffer) {
+  const ssize_t count = ::read(file.descriptor(), buffer.data(), buffer.size());
+  if (count < 0) throw_errno("read", file.path());
+  return static_cast<std::size_t>(count);
+}
+
 /// The rest of `file`, by way of `read(file, buffer)`. Refuses more than `most_mebibytes`.
-template <typename Read = decltype(&File::read)>
-std::string read_all(const File& file, std::size_t most_mebibytes, Read read = &File::read) {
+template <typename Read = decltype(&read_unless_signalled)>
+std::string read_all(const File& file, std::size_t most_mebibytes,
+                     Read read = read_unless_signalled) {
   std::string text;
   std::string buffer(std::size_t{64} << 10, '\0');
-  while (const std::size_t count = std::invoke(read, file, buffer)) {
+  while (const std::size_t count = read(file, buffer)) {
     if (count > (most_mebibytes << 20) - text.size()) {
       refuse("{} is over the limit of {} MiB", file.path().string(), most_mebibytes);
     }
